@@ -1,0 +1,75 @@
+"""An upgrade from the first release replaces nothing that holds state.
+
+CloudFormation replaces a resource whose logical id or create-only properties change, so the values here must stay.
+"""
+
+import pytest
+
+from tests.stack.synthesis import synthesize
+from tests.stack.test_options import with_nothing, with_own_domain, with_what_exists
+
+# A change to one of these replaces the resource. On a KMS key, it is refused and the update fails.
+FIXED = {
+    "DynamoDB::Table": ("TableName", "KeySchema", "LocalSecondaryIndexes", "ImportSourceSpecification"),
+    "KMS::Key": ("KeySpec", "KeyUsage", "MultiRegion", "Origin"),
+    "OpenSearchServerless::CollectionGroup": ("Name", "StandbyReplicas", "Generation"),
+    "OpenSearchServerless::Collection": ("Name", "Type", "StandbyReplicas", "CollectionGroupName", "EncryptionConfig"),
+    "OpenSearchService::Domain": (
+        *("DomainName", "EngineMode", "EngineVersion"),
+        *("EncryptionAtRestOptions", "AdvancedSecurityOptions", "VPCOptions"),
+    ),
+}
+NAME = "memsteward-prod-cab57d"
+TABLE = (
+    "DynamoDB::Table",
+    {"KeySchema": [{"AttributeName": "pk", "KeyType": "HASH"}, {"AttributeName": "sk", "KeyType": "RANGE"}]},
+)
+ALWAYS = {
+    "MemoryStorageControl20B05670": TABLE,
+    "MemoryErasureSigningKeyFCA427D4": ("KMS::Key", {"KeySpec": "ECC_NIST_P256", "KeyUsage": "SIGN_VERIFY"}),
+}
+DATA = {"MemoryStorageData247A8F99": TABLE}
+COLLECTION = {
+    "MemorySearchGroup2A7A7046": (
+        "OpenSearchServerless::CollectionGroup",
+        {"Name": NAME, "StandbyReplicas": "ENABLED", "Generation": "NEXTGEN"},
+    ),
+    "MemorySearchCollection0AA4B3F4": (
+        "OpenSearchServerless::Collection",
+        {"Name": NAME, "Type": "VECTORSEARCH", "CollectionGroupName": NAME, "EncryptionConfig": {"AWSOwnedKey": True}},
+    ),
+}
+DOMAIN_AND_KEY = {
+    "MemoryEncryptionKey7FF64D19": ("KMS::Key", {}),
+    "MemorySearchDomainE39B852D": (
+        "OpenSearchService::Domain",
+        {
+            "EngineVersion": "OpenSearch_3.5",
+            "EncryptionAtRestOptions": {"Enabled": True, "KmsKeyId": "MemoryEncryptionKey7FF64D19"},
+        },
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("deployment", "stack", "released"),
+    [
+        (synthesize, "memsteward-prod", ALWAYS | DATA | COLLECTION),
+        (with_own_domain, "memsteward-prod", ALWAYS | DATA | DOMAIN_AND_KEY),
+        (with_what_exists, "memsteward-dev", ALWAYS),
+        (with_nothing, "memsteward-prod", ALWAYS | DATA),
+    ],
+    ids=["default", "own domain", "what exists", "nothing"],
+)
+def test_an_upgrade_replaces_no_table_key_or_index(deployment, stack, released):
+    template = deployment()
+    now = {
+        logical_id: (kind, {name: properties[name] for name in names if name in properties})
+        for kind, names in FIXED.items()
+        for logical_id, properties in template.all(kind).items()
+    }
+    assert template.path.name == f"{stack}.template.json"
+    assert {logical_id: now.get(logical_id) for logical_id in released} == released
+    for table in template.all("DynamoDB::Table").values():
+        types = {key["AttributeName"]: key["AttributeType"] for key in table["AttributeDefinitions"]}
+        assert (types["pk"], types["sk"]) == ("S", "S")
