@@ -60,7 +60,8 @@ def docx(*paragraphs):
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_markdown_reads_the_same_however_it_was_saved(read, encoding, line_end):
     data = MARKDOWN.replace("\n", line_end).encode(encoding)
-    assert read("RULES.MD", data) == DocumentFile("Café rules", MARKDOWN)
+    file = read("RULES.MD", data)
+    assert (file.title, file.text, bool(file.warnings)) == ("Café rules", MARKDOWN, encoding == "cp1252")
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
@@ -76,11 +77,22 @@ def test_another_legacy_encoding_is_not_misread_as_western(read):
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_html_becomes_markdown(read, encoding):
     text = "# Prices\n\nIt’s 5 € for max_size. A cup\n\n| Size | Price |\n| --- | --- |\n| S | 5 |\n"
-    assert read("page.HTM", HTML.encode(encoding)) == DocumentFile("Café rules", text)
+    file = read("page.HTM", HTML.encode(encoding))
+    assert (file.title, file.text, bool(file.warnings)) == ("Café rules", text, encoding == "cp1252")
 
 
-def test_html_in_the_encoding_it_declares(read):
-    assert read("a.html", '<meta charset="iso-8859-2"><p>Łódź</p>'.encode("iso-8859-2")).text == "Łódź\n"
+@pytest.mark.parametrize(
+    ("declared", "saved", "text"),
+    [
+        ("iso-8859-2", "iso-8859-2", "Łódź"),
+        ("iso-8859-1", "cp1252", "It’s 5 €"),
+        ("shift_jis", "cp932", "①の手順"),
+        ("windows-1252", "utf-8", "Café"),
+        ("nonsense", "cp1252", "Café"),
+    ],
+)
+def test_html_in_the_encoding_it_declares(read, declared, saved, text):
+    assert read("a.html", f'<meta charset="{declared}"><p>{text}</p>'.encode(saved)).text == text + "\n"
 
 
 @pytest.mark.parametrize(
@@ -123,7 +135,6 @@ UNREADABLE = {
     "script.html": (b"<script>run()</script>", "no text"),
     "deep.html": (b"<b>x" * 2000, "nested"),
     "image.txt": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "binary"),
-    "cut.txt": ("größer größer".encode() + b"\xc3", "UTF-8 is damaged at byte 17"),
     "sheet.xlsx": (b"PK", "not supported"),
 }
 
@@ -135,13 +146,17 @@ def test_an_unreadable_file_names_its_cause(read, name):
         read(name, data)
 
 
+def test_utf8_that_was_cut_short_is_reported_with_the_place(read):
+    assert "byte 17 (0xC3, line 1) is not UTF-8" in read("cut.txt", "größer größer".encode() + b"\xc3").warnings[0]
+
+
 def test_a_missing_file(tmp_path):
     with pytest.raises(UnreadableFileError, match="No such file"):
         read_document(tmp_path / "gone.md")
 
 
 def test_without_the_extra_text_works_and_the_rest_says_what_to_install(read, monkeypatch):
-    for module in ("pypdf", "mammoth", "bs4", "bs4.dammit", "markdownify", "charset_normalizer"):
+    for module in ("pypdf", "mammoth", "bs4", "bs4.dammit", "markdownify", "lxml"):
         monkeypatch.setitem(sys.modules, module, None)
     for encoding in ENCODINGS:
         assert read("a.md", MARKDOWN.encode(encoding)).text == MARKDOWN

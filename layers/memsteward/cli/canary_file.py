@@ -23,8 +23,8 @@ def _parse(number: int, line: str) -> CanaryLine:
         raise InvalidRequestError(f"Line {number} of the canary file: {invalid(error.errors()).detail}") from None
 
 
-def read_canaries(file: Path) -> list[CanaryLine]:
-    text = read_text(file)
+def read_canaries(file: Path, encoding: str | None = None) -> list[CanaryLine]:
+    text = read_text(file, encoding)
     lines = [_parse(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not lines:
         raise InvalidRequestError(f"{file} holds no queries.")

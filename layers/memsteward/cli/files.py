@@ -1,5 +1,6 @@
 """Markdown, text, HTML, PDF and DOCX files to a title and Markdown."""
 
+import codecs
 import io
 import logging
 import os
@@ -10,8 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memsteward.cli.text_encoding import UndecodableError, decode_text
 from memsteward.domain.chunking import first_heading
+from memsteward.readers.text import PROSE, DecodedText, UndecodableError, decode_text
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup
@@ -24,20 +25,22 @@ _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__MACOSX"})
 # What programs write into a PDF that was given no title.
 _STAND_IN_TITLE = re.compile(r"untitled|about:blank|Microsoft \w+ - .*|.*\.(docx?|odt|pdf|dvi|indd)", re.IGNORECASE)
-# HTML lets these go unclosed: the next of their kind within the same container ends them.
-_SELF_ENDING = (
-    (("thead", "tbody", "tfoot"), ("table",)),
-    (("tr",), ("table",)),
-    (("td", "th"), ("tr", "table")),
-    (("li",), ("ul", "ol")),
-)
+# As in browsers, a page that declares one of these is read in the encoding that extends it.
+_SUPERSETS = {
+    "ascii": "cp1252",
+    "iso8859-1": "cp1252",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+}
 
 
 @dataclass(frozen=True)
 class DocumentFile:
     title: str
     text: str
-    # What the file holds that `text` lacks.
+    # What the file holds that `text` lacks, or may have got wrong.
     warnings: tuple[str, ...] = ()
 
 
@@ -57,9 +60,10 @@ def find_documents(paths: Iterable[Path]) -> list[Path]:
     return list(found.values())
 
 
-def read_document(path: Path) -> DocumentFile:
+def read_document(path: Path, encoding: str | None = None) -> DocumentFile:
+    """`encoding` is that of a text or HTML file that is not Unicode."""
     try:
-        document = _read(path)
+        document = _read(path, encoding)
     except OSError as error:
         raise UnreadableFileError(f"it cannot be opened: {error.strerror}") from None
     except UndecodableError as error:
@@ -85,7 +89,7 @@ def _documents_under(folder: Path) -> Iterator[Path]:
     yield from (Path(error.filename) for error in unlisted)
 
 
-def _read(path: Path) -> DocumentFile:
+def _read(path: Path, encoding: str | None) -> DocumentFile:
     size = path.stat().st_size
     if not path.is_file():
         raise UnreadableFileError("it is neither a file nor a folder that can be listed")
@@ -94,7 +98,7 @@ def _read(path: Path) -> DocumentFile:
         raise UnreadableFileError(f"its type is not supported; use one of {', '.join(_READERS)}")
     if size == 0:
         raise UnreadableFileError("it is empty")
-    return reader(path.read_bytes())
+    return reader(path.read_bytes(), encoding)
 
 
 def _storable(text: str) -> str:
@@ -102,27 +106,33 @@ def _storable(text: str) -> str:
     return text.replace("\0", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _read_text(data: bytes) -> DocumentFile:
-    text = decode_text(data)
-    front_matter = _FRONT_MATTER.match(text)
-    if front_matter is None:
-        return DocumentFile("", text)
-    title = _TITLE_FIELD.search(front_matter[1])
-    return DocumentFile(title[1].strip().strip("\"'") if title else first_heading(text[front_matter.end() :]), text)
+def _warnings(decoded: DecodedText) -> tuple[str, ...]:
+    return (decoded.warning,) if decoded.warning else ()
 
 
-def _read_html(data: bytes) -> DocumentFile:
+def _read_text(data: bytes, encoding: str | None) -> DocumentFile:
+    decoded = decode_text(data, encoding)
+    text, title = decoded.text, ""
+    if front_matter := _FRONT_MATTER.match(text):
+        field = _TITLE_FIELD.search(front_matter[1])
+        title = field[1].strip().strip("\"'") if field else first_heading(text[front_matter.end() :])
+    return DocumentFile(title, text, _warnings(decoded))
+
+
+def _declared_encodings(html: bytes) -> tuple[str, ...]:
     from bs4.dammit import EncodingDetector
 
-    return _from_html(decode_text(data, EncodingDetector.find_declared_encoding(data, is_html=True)))
+    try:
+        name = codecs.lookup(EncodingDetector.find_declared_encoding(html, is_html=True) or "").name
+    except (LookupError, ValueError):
+        return ()
+    # An editor that saves a page in a code page leaves its claim of UTF-8 in place.
+    return () if name.startswith("utf") else (_SUPERSETS.get(name, name),)
 
 
-def _end_open_tags(page: "BeautifulSoup") -> None:
-    """Python's parser puts each inside the one before."""
-    for kinds, containers in _SELF_ENDING:
-        for tag in page.find_all(kinds):
-            if (outer := tag.find_parent([*kinds, *containers])) and outer.name in kinds:
-                outer.insert_after(tag, *tag.next_siblings)
+def _read_html(data: bytes, encoding: str | None) -> DocumentFile:
+    decoded = decode_text(data, encoding, candidates=_declared_encodings(data) or PROSE)
+    return replace(_from_html(decoded.text), warnings=_warnings(decoded))
 
 
 def _keep_meaning(page: "BeautifulSoup") -> None:
@@ -138,17 +148,18 @@ def _keep_meaning(page: "BeautifulSoup") -> None:
 
 
 def _from_html(html: str) -> DocumentFile:
+    # Without this import, a missing parser would not be reported as a missing extra.
+    import lxml  # noqa: F401
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
-    # The wrapper keeps Beautiful Soup from taking a short page for a file name.
-    page = BeautifulSoup(f"<div>{html}</div>", "html.parser")
+    # lxml closes the tags that HTML lets go unclosed. The doctype keeps a short page from being taken for a file name.
+    page = BeautifulSoup(f"<!DOCTYPE html>{html}", "lxml")
     for unseen in page.find_all(["script", "style", "template", "svg", "nav"]):
         unseen.extract()
     title = page.title.extract().get_text() if page.title else ""
     for image in page.find_all("img"):
         image.replace_with(str(image.get("alt") or ""))
-    _end_open_tags(page)
     _keep_meaning(page)
     converter = MarkdownConverter(heading_style="atx", bullets="-", escape_underscores=False, table_infer_header=True)
     try:
@@ -157,7 +168,7 @@ def _from_html(html: str) -> DocumentFile:
         raise UnreadableFileError("its tags are nested too deeply; some may be left unclosed") from None
 
 
-def _read_docx(data: bytes) -> DocumentFile:
+def _read_docx(data: bytes, _encoding: str | None) -> DocumentFile:
     import mammoth
 
     if data.startswith(_OLE_SIGNATURE):
@@ -182,7 +193,7 @@ def _is_filled_in(pdf: "PdfReader") -> bool:
     return False
 
 
-def _read_pdf(data: bytes) -> DocumentFile:
+def _read_pdf(data: bytes, _encoding: str | None) -> DocumentFile:
     import pypdf
 
     # It logs every flaw that it repairs.
@@ -208,7 +219,7 @@ def _read_pdf(data: bytes) -> DocumentFile:
     return DocumentFile(title, "\n\n".join(filter(None, pages)), tuple(warnings))
 
 
-_READERS: dict[str, Callable[[bytes], DocumentFile]] = {
+_READERS: dict[str, Callable[[bytes, str | None], DocumentFile]] = {
     **dict.fromkeys((".md", ".markdown", ".txt"), _read_text),
     **dict.fromkeys((".html", ".htm"), _read_html),
     ".pdf": _read_pdf,

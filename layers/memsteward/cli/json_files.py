@@ -4,24 +4,29 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from memsteward.cli.text_encoding import UndecodableError, decode_text
+from memsteward.cli import output
 from memsteward.errors import InvalidRequestError
+from memsteward.readers.text import PROSE, UndecodableError, decode_text
 
 _BLANK = re.compile(r"[\s\ufeff]*")
 
 
-def read_text(file: Path) -> str:
+def read_text(file: Path, encoding: str | None = None, candidates: Sequence[str] = PROSE) -> str:
     """`-` is standard input."""
     try:
-        return decode_text(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
+        data = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+        decoded = decode_text(data, encoding, candidates=candidates)
     except OSError as error:
         raise InvalidRequestError(f"{file} cannot be read: {error.strerror}.") from None
     except UndecodableError as error:
         raise InvalidRequestError(f"{file} cannot be read: {error}.") from None
+    if decoded.warning:
+        output.warn(f"warning: {file}: {decoded.warning}.")
+    return decoded.text
 
 
 def _finite(text: str) -> float:

@@ -54,8 +54,10 @@ def _holds_credential(document: Document) -> bool:
 
 
 class Loader:
-    def __init__(self, client: "Memsteward", approve: bool, groups: list[str] | None, everyone: bool) -> None:
-        self._client, self._approve = client, approve
+    def __init__(
+        self, client: "Memsteward", approve: bool, groups: list[str] | None, everyone: bool, encoding: str | None = None
+    ) -> None:
+        self._client, self._approve, self._encoding = client, approve, encoding
         self._groups, self._everyone = groups, everyone
         self._stored = {document.id: document for document in client.paginate(client.list_documents, limit=1000)}
         self._taken: dict[str, Path] = {}
@@ -65,7 +67,7 @@ class Loader:
         try:
             if (first := self._taken.setdefault(document_id, path)) != path:
                 raise UnreadableFileError(f"{first} has the same id; give --root a folder that holds both")
-            self._store(read_document(path), loaded)
+            self._store(read_document(path, self._encoding), loaded)
         except UnreadableFileError as error:
             loaded.error = str(error)
         except MemstewardError as error:

@@ -3,19 +3,36 @@
 import importlib
 import pkgutil
 import sys
+from typing import Annotated
 
 import typer
 
 from memsteward.cli import commands, output
 from memsteward.errors import ConsentRequiredError, MemstewardError
+from memsteward.version import __version__
 
 # By HTTP status. 1 is any other failure, and 2 a wrong command line.
 EXIT_CODES = {401: 3, 403: 3, 404: 4, 409: 5, 412: 5, 400: 6, 413: 6, 422: 6, 429: 7, 503: 7}
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        output.say(f"memsteward {__version__}")
+        raise typer.Exit
+
+
+def _own_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Typer takes the options that stand before a command from this signature."""
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Memory for AI agents that shows what it put in a prompt and can prove that it forgot.",
+        callback=_own_options,
         no_args_is_help=True,
         add_completion=False,
         # Its tracebacks would print local variables, and so keys and content.

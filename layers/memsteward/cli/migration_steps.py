@@ -46,12 +46,12 @@ class Steps:
     def state(self) -> IndexState:
         return load_index_state(self.backend)[0]
 
-    def read_questions(self, file: Path | None, tenant: str | None) -> Questions | None:
+    def read_questions(self, file: Path | None, tenant: str | None, encoding: str | None = None) -> Questions | None:
         if file is None:
             if tenant:
                 raise InvalidRequestError("--tenant says whom the queries of --canaries are for. Give both.")
             return None
-        lines = read_canaries(file)
+        lines = read_canaries(file, encoding)
         calls = [tenants.operator_call(self.backend, tenant)] if tenant else every_tenant(self.backend)
         if len(calls) != 1:
             raise InvalidRequestError("Name the tenant whose documents the canaries are about, with --tenant.")

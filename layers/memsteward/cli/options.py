@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsteward.errors import UserRequiredError
+from memsteward.readers.text import UndecodableError, codec_name
 
 if TYPE_CHECKING:
     from memsteward.client import Memsteward
@@ -20,6 +21,24 @@ Groups = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        return codec_name(name)
+    except UndecodableError as error:
+        raise typer.BadParameter(str(error)) from None
+
+
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        parser=_known_encoding,
+        metavar="NAME",
+        show_default=False,
+        help="The encoding of files that are not Unicode, such as cp1250. By default, the likeliest.",
+    ),
+]
 
 
 def connect(user: str | None = None, groups: list[str] | None = None, *, personal: bool = False) -> "Memsteward":

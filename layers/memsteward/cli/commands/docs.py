@@ -10,7 +10,7 @@ import typer
 from memsteward.cli import output
 from memsteward.cli.arguments import chosen_groups
 from memsteward.cli.loading import Loaded, Loader, name_files
-from memsteward.cli.options import AsJson, Yes, connect
+from memsteward.cli.options import AsJson, Encoding, Yes, connect
 from memsteward.errors import InvalidRequestError
 from memsteward.models.documents import Document, DocumentStatus
 
@@ -55,6 +55,7 @@ def add(
         Path | None, typer.Option(exists=True, file_okay=False, help="Ids are paths from here, not the current folder.")
     ] = None,
     wait: Annotated[bool, typer.Option(help="With --approve, wait until they can be found.")] = True,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Add files and folders as drafts, skipping what has not changed."""
@@ -63,7 +64,7 @@ def add(
     if not files:
         raise InvalidRequestError("There are no Markdown, text, HTML, PDF or DOCX files there.")
     client = connect()
-    loader, results = Loader(client, approve, group, everyone), []
+    loader, results = Loader(client, approve, group, everyone, encoding), []
     for number, (path, document_id) in enumerate(files, 1):
         results.append(loader.load(path, document_id))
         _show_progress(results[-1], number, len(files))

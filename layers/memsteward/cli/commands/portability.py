@@ -14,7 +14,7 @@ import typer
 from memsteward import jsontext, limits
 from memsteward.cli import output
 from memsteward.cli.json_files import json_values, read_text
-from memsteward.cli.options import AsJson, Groups, User, connect
+from memsteward.cli.options import AsJson, Encoding, Groups, User, connect
 from memsteward.errors import InvalidRequestError, MemstewardError, UnavailableError
 
 _RECORDS_PER_REQUEST, _BYTES_PER_REQUEST = 100, 2 * limits.MB
@@ -76,10 +76,10 @@ def export(
     output.warn(f"Exported {output.count(counts.total(), 'record')}: {kinds}." if counts else nothing)
 
 
-def _read_records(file: Path) -> list[dict[str, Any]]:
+def _read_records(file: Path, encoding: str | None) -> list[dict[str, Any]]:
     """JSON Lines, a JSON list, or pages of GET /v1/export. All is read first, so a damaged file imports nothing."""
     records, last_page_has_next = [], False
-    for line, value in json_values(file, read_text(file)):
+    for line, value in json_values(file, read_text(file, encoding)):
         if isinstance(value, dict) and "type" not in value:
             last_page_has_next = bool(value.get("next"))
             value = value.get("items", value.get("records", value))
@@ -115,10 +115,11 @@ def _batches(records: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]
 def import_file(
     file: Annotated[Path, typer.Argument(help="An export, or - for standard input.", allow_dash=True)],
     user: User = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Load an export for a user. It replaces nothing, and can be run again."""
-    records, client = _read_records(file), connect(user, personal=True)
+    records, client = _read_records(file, encoding), connect(user, personal=True)
     imported, skipped = 0, Counter[str]()
     for batch in _batches(records):
         try:

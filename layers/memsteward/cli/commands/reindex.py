@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsteward.cli.deployment import DataDir, Stack, needing
-from memsteward.cli.options import AsJson
+from memsteward.cli.options import AsJson, Encoding
 from memsteward.errors import InvalidRequestError
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def migrate(
     embedder: Embedder = None,
     canaries: Canaries = None,
     tenant: Tenant = None,
+    encoding: Encoding = None,
     force: Force = False,
     keep_old: Annotated[bool, typer.Option("--keep-old", help="Keep the old index current, for a rollback.")] = False,
     data_dir: DataDir = None,
@@ -55,7 +56,7 @@ def migrate(
             raise InvalidRequestError(f"Put the options after `{step}`.")
         return
     with _steps(data_dir, stack) as steps:
-        questions = steps.read_questions(canaries, tenant)
+        questions = steps.read_questions(canaries, tenant, encoding)
         steps.start(embedder)
         steps.wait_until_built()
         if questions or not force:
@@ -79,10 +80,16 @@ def status(data_dir: DataDir = None, stack: Stack = None, as_json: AsJson = Fals
 
 
 @reindex.command()
-def compare(canaries: Canaries = None, tenant: Tenant = None, data_dir: DataDir = None, stack: Stack = None) -> None:
+def compare(
+    canaries: Canaries = None,
+    tenant: Tenant = None,
+    encoding: Encoding = None,
+    data_dir: DataDir = None,
+    stack: Stack = None,
+) -> None:
     """Ask both indexes the canary queries. Exits with 1 if the new one does worse."""
     with _steps(data_dir, stack) as steps:
-        if not steps.compare(steps.read_questions(canaries, tenant)).passed:
+        if not steps.compare(steps.read_questions(canaries, tenant, encoding)).passed:
             raise typer.Exit(1)
 
 

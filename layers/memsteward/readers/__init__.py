@@ -1,0 +1,1 @@
+"""Files to text, for the command line and for Python callers."""
