@@ -91,9 +91,38 @@ def test_a_second_process_shares_the_file(index, tmp_path):
 def test_a_search_gives_up_on_a_locked_file(index, tmp_path):
     index.put(document("a", "apples"))
     with closing(sqlite3.connect(tmp_path / "index.db")) as other:
+        other.execute("PRAGMA locking_mode = EXCLUSIVE")
         other.execute("BEGIN EXCLUSIVE")
         with pytest.raises(UnavailableError, match="SQLITE_BUSY"):
             scores(index, "apples", timeout=0.01)
+
+
+def test_a_search_does_not_wait_for_a_write(index, tmp_path):
+    index.put(document("a", "apples"))
+    with closing(sqlite3.connect(tmp_path / "index.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        other.execute("DELETE FROM pages")
+        assert scores(index, "apples", timeout=0).keys() == {"a"}
+
+
+def test_scrub_empties_a_log_that_another_connection_keeps_in_place(index, tmp_path):
+    index.put(document("kept", "apples"))
+    with closing(sqlite3.connect(tmp_path / "index.db")) as other:
+        other.execute("SELECT count(*) FROM pages").fetchall()
+        index.put(document("gone", "zzsecret"))
+        assert b"zzsecret" in (tmp_path / "index.db-wal").read_bytes()
+        index.delete("gone", 1)
+        index.scrub()
+        assert not any(b"zzsecret" in file.read_bytes() for file in tmp_path.iterdir())
+
+
+def test_a_copy_has_no_trace_of_the_revisions_that_it_was_not_asked_for(index, tmp_path):
+    for name in ("kept", "deleted", "unasked"):
+        index.put(document(name, f"apples zz{name}"))
+    index.delete("deleted", 1)
+    index.copy_to(tmp_path / "copy.db", {"kept", "deleted"})
+    assert scores(SqliteIndex(tmp_path / "copy.db"), "apples").keys() == {"kept"}
+    assert not any(word in (tmp_path / "copy.db").read_bytes() for word in (b"zzdelet", b"zzunask"))
 
 
 def test_a_damaged_file_is_unavailable_and_can_be_dropped(index, tmp_path):

@@ -208,6 +208,7 @@ def test_worse_canaries_block_the_promotion_unless_it_is_forced(world):
 
 
 def test_derived_canaries_notice_an_index_that_lost_its_passages(local_world):
+    faulty_index(local_world)
     publish(local_world, cars="# Cars\n\n## Parking\n\nBehind the depot")
     build(local_world)
     local_world.backend.open_index(state(local_world).standby.name).drop()

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
+from memsteward.adapters.sqlite_index import SqliteIndex
 from memsteward.domain.items import Put
 from memsteward.errors import ThrottledError, UnavailableError
 
@@ -164,7 +165,10 @@ def faulty_index(world, settle_seconds=0, write_seconds=0):
     """Wraps every index, and returns the one that serves. Its `inner` is the `LaggingIndex`."""
     from memsteward.services.indexes import load_index_state
 
-    real = world.backend.open_index
+    def real(name):
+        """Bare, like a remote index: the data folder's own would refuse a late write and rebuild itself."""
+        return SqliteIndex(world.data_dir / f"{name}.db")
+
     world.backend.open_index = cache(
         lambda name: Faulty(LaggingIndex(real(name), world.clock, settle_seconds, write_seconds))
     )

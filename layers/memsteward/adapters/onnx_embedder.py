@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,6 +28,7 @@ class OnnxEmbedder:
     def __init__(self, source: str) -> None:
         self._source = source
         self._lock = threading.Lock()
+        self._passages_turn = threading.Lock()
         self._encoder: _Encoder | None = None
         self._failure = ""
         self._retry_at = float("-inf")
@@ -44,7 +46,9 @@ class OnnxEmbedder:
         vectors: dict[int, list[float]] = {}
         for start in range(0, len(order), _BATCH_SIZE):
             batch = order[start : start + _BATCH_SIZE]
-            vectors.update(zip(batch, encoder.encode([texts[number] for number in batch]), strict=True))
+            # One batch already uses every core. So jobs take turns, and a query never waits for them.
+            with self._passages_turn if purpose == "passage" else nullcontext():
+                vectors.update(zip(batch, encoder.encode([texts[number] for number in batch]), strict=True))
         return [vectors[number] for number in range(len(texts))]
 
     def _loaded(self) -> "_Encoder":

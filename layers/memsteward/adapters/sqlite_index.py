@@ -3,18 +3,17 @@
 import json
 import secrets
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from memsteward.adapters.sqlite_index_file import IndexFile
 from memsteward.adapters.sqlite_scoring import TenantView, term_prefix
 from memsteward.domain.passage_ranking import fuse, page_terms, passage_terms
 from memsteward.domain.passages import DocumentQuery, IndexedDocument, PassageHit
 from memsteward.errors import UnavailableError
 
-_LOCK_WAIT_SECONDS = 60.0
 _CACHED_TENANTS = 16
 _SCHEMA = """
 BEGIN IMMEDIATE;
@@ -40,20 +39,18 @@ COMMIT;
 
 
 class SqliteIndex:
-    """Each call has its own connection, so threads and processes share the file under SQLite's locks."""
-
     settle_seconds = 0.0
     write_seconds = 0.0
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._file = IndexFile(path, _SCHEMA)
         self._views: dict[str, TenantView] = {}
 
     def put(self, document: IndexedDocument) -> None:
         whole, parts = page_terms(document), passage_terms(document)
         vectors = np.array(document.vectors, dtype="<f4") if document.vectors else None
         dimensions = None if vectors is None else vectors.shape[1]
-        with self._connection(create=True) as db:
+        with self._file.writer(create=True) as db:
             db.execute("BEGIN IMMEDIATE")
             _check_dimensions(db, dimensions)
             _remove(db, document.revision)
@@ -73,12 +70,12 @@ class SqliteIndex:
             _mark_changed(db, document.tenant)
 
     def delete(self, revision: str, passage_count: int) -> None:
-        with self._connection() as db:
+        with self._file.writer() as db:
             db.execute("BEGIN IMMEDIATE")
             _remove(db, revision)
 
     def search(self, query: DocumentQuery) -> list[PassageHit]:
-        with self._connection(wait_seconds=query.timeout_seconds) as db:
+        with self._file.reader(query.timeout_seconds) as db:
             db.execute("BEGIN")
             hits = []
             for passage, score in fuse(*self._view(db, query.tenant).signals(db, query), query.limit):
@@ -92,27 +89,38 @@ class SqliteIndex:
 
     def revisions(self, tenant: str, document: str | None = None) -> dict[str, int]:
         select = "SELECT revision, passage_count FROM pages WHERE tenant = ?"
-        with self._connection() as db:
+        with self._file.reader() as db:
             if document is None:
                 return dict(db.execute(select, (tenant,)))
             return dict(db.execute(f"{select} AND document = ?", (tenant, document)))
 
     def scrub(self) -> None:
         self._views = {}
-        with self._connection() as db:
+        with self._file.writer() as db:
             (latest,) = db.execute("SELECT max(id) FROM unscrubbed").fetchone()
-            if latest is None:
-                return
-            # FTS5 keeps deleted terms in its segments, and SQLite old bytes in its pages.
-            db.execute("INSERT INTO page_terms (page_terms) VALUES ('rebuild')")
-            db.execute("INSERT INTO passage_terms (passage_terms) VALUES ('rebuild')")
-            db.execute("VACUUM")
-            db.execute("DELETE FROM unscrubbed WHERE id <= ?", (latest,))
+            if latest is not None:
+                # FTS5 keeps deleted terms in its segments, and SQLite old bytes in its pages.
+                db.execute("INSERT INTO page_terms (page_terms) VALUES ('rebuild')")
+                db.execute("INSERT INTO passage_terms (passage_terms) VALUES ('rebuild')")
+                db.execute("VACUUM")
+                db.execute("DELETE FROM unscrubbed WHERE id <= ?", (latest,))
+        self._file.empty_log()
 
     def drop(self) -> None:
         self._views = {}
-        self._path.unlink(missing_ok=True)
-        Path(f"{self._path}-journal").unlink(missing_ok=True)
+        self._file.remove()
+
+    def copy_to(self, path: Path, revisions: Collection[str]) -> None:
+        """Write a new index that holds no trace of anything but these revisions. Reads and writes go on."""
+        with self._file.reader() as db:
+            db.execute("VACUUM INTO ?", (str(path),))
+        copy = SqliteIndex(path)
+        with copy._file.writer() as db:
+            db.execute("BEGIN IMMEDIATE")
+            for (revision,) in db.execute("SELECT revision FROM pages").fetchall():
+                if revision not in revisions:
+                    _remove(db, revision)
+        copy.scrub()
 
     def _view(self, db: sqlite3.Connection, tenant: str) -> TenantView:
         (change,) = db.execute("SELECT max(change) FROM tenants WHERE tenant = ?", (tenant,)).fetchone()
@@ -122,27 +130,6 @@ class SqliteIndex:
             # Replaced, never changed in place, because other threads are reading it.
             self._views = dict([*self._views.items(), (tenant, view)][-_CACHED_TENANTS:])
         return view
-
-    @contextmanager
-    def _connection(
-        self, *, create: bool = False, wait_seconds: float = _LOCK_WAIT_SECONDS
-    ) -> Iterator[sqlite3.Connection]:
-        """Commits on success. Only `put` makes the file; until then the index reads as an empty one."""
-        try:
-            if create:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                if not self._path.exists():
-                    self._path.touch(mode=0o600)
-            location = self._path if self._path.exists() else ":memory:"
-            # The default rollback journal is deleted at each commit; a write-ahead log would keep text.
-            with closing(sqlite3.connect(location, wait_seconds, isolation_level=None)) as db, db:
-                db.execute("PRAGMA secure_delete = ON")
-                if db.execute("PRAGMA user_version").fetchone() == (0,):
-                    db.executescript(_SCHEMA)
-                yield db
-        except (sqlite3.Error, OSError) as error:
-            cause = getattr(error, "sqlite_errorname", type(error).__name__)
-            raise UnavailableError(f"The embedded document index is unavailable: {cause}.") from None
 
 
 def _check_dimensions(db: sqlite3.Connection, dimensions: int | None) -> None:

@@ -54,5 +54,5 @@ def open_folder(data_dir: Path, settings: Settings | None = None) -> Runner:
     runner = Runner()
     runner.backend = wiring.local_backend(settings, data_dir, runner, runner)
     if runner.backend.open_index:
-        runner.backend.open_index = index_opener(data_dir, settings)
+        runner.backend.open_index = index_opener(runner.backend, data_dir, settings)
     return runner

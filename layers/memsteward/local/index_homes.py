@@ -4,6 +4,7 @@ After `--opensearch-url` has changed, the old index must still be reached: it se
 complete, and erasure must cover it until it is dropped.
 """
 
+import threading
 from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
@@ -11,9 +12,11 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from memsteward.local.folder_index import FolderIndex
 from memsteward.ports import DocumentIndex
 from memsteward.runtime import wiring
 from memsteward.runtime.settings import Settings
+from memsteward.services.backend import Backend
 
 HOMES_FILE = "index-homes.json"
 
@@ -43,13 +46,22 @@ class Homes(BaseModel):
         return Homes(current=home, elsewhere={name: place for name, place in places.items() if place != home})
 
 
-def index_opener(data_dir: Path, settings: Settings) -> Callable[[str], DocumentIndex]:
+def index_opener(backend: Backend, data_dir: Path, settings: Settings) -> Callable[[str], DocumentIndex]:
+    lock = threading.Lock()
+
     @cache
     def open_index(name: str) -> DocumentIndex:
         homes = Homes.read(data_dir, settings)
         at_home = settings.model_copy(update=homes.elsewhere.get(name, homes.current)._asdict())
+        if at_home.search_kind == "embedded":
+            return FolderIndex(backend, data_dir, name)
         opener = wiring.document_indexes(at_home, data_dir)
         assert opener
         return opener(name)
 
-    return open_index
+    def open_once(name: str) -> DocumentIndex:
+        # `cache` alone lets two threads each make their own, and an index's write lock must be shared.
+        with lock:
+            return open_index(name)
+
+    return open_once

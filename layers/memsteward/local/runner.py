@@ -2,10 +2,13 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from memsteward.domain.items import Key
+from memsteward.local.folder_index import repair_indexes
+from memsteward.local.job_queue import JobQueue
 from memsteward.services import jobs
 from memsteward.services.backend import Backend
 from memsteward.services.erasure.ledger import ErasureRecord
@@ -15,8 +18,12 @@ from memsteward.services.records import ref_of
 from memsteward.services.sweep import due_entries, sweep
 
 STEP_TRIES = 3
-IDLE_SWEEP_SECONDS = 1
-BUSY_SWEEP_SECONDS = 60
+SHORTEST_SWEEP_PAUSE_SECONDS, LONGEST_SWEEP_PAUSE_SECONDS = 1, 60
+# How long running work gets to end after `stop`. What is cut off is still in the table at the next start.
+STOP_SECONDS = 4
+# Erasures that follow each other this closely are verified together, and so share one rewrite of the files.
+GATHER_SECONDS, LONGEST_GATHER_SECONDS = 0.25, 5
+_POLL_SECONDS = 0.25
 # Beyond the latest due time that an unfinished erasure can have.
 _RESUME_HORIZON_SECONDS = 2 * 3600
 
@@ -28,29 +35,35 @@ class _Execution:
     failures: int = 0
 
 
+def _started(work: Callable[[], None]) -> threading.Thread:
+    # A daemon, so that a model call that hangs cannot keep the process from ending.
+    thread = threading.Thread(target=work, name="memsteward-runner", daemon=True)
+    thread.start()
+    return thread
+
+
 class Runner:
-    """One thread does all the work, so no index write can be in flight while an erasure verifies."""
+    """`run_until_stopped` works in the background. `work` and `sweep` do the same on the caller's thread."""
 
     backend: Backend
 
     def __init__(self) -> None:
-        self._jobs: dict[Key, None] = {}
+        self._jobs = JobQueue()
         self._executions: dict[tuple[str, str], _Execution] = {}
-        self._lock = threading.Lock()
-        self._wake = threading.Event()
-        self._stopping = False
+        self._lock, self._stepping = threading.Lock(), threading.Lock()
+        self._jobs_changed, self._erasure_started = threading.Event(), threading.Event()
+        self._stopping = threading.Event()
 
     def notify(self, keys: Sequence[Key], delay_seconds: int = 0) -> None:
         # A delayed job has a due time, and the sweep comes round every second.
         if not delay_seconds:
-            with self._lock:
-                self._jobs.update(dict.fromkeys(keys))
-            self._wake.set()
+            self._jobs.add(keys)
+            self._jobs_changed.set()
 
     def start(self, tenant: str, erasure: str, attempt: int) -> None:
         with self._lock:
             self._executions.setdefault((tenant, erasure), _Execution())
-        self._wake.set()
+        self._erasure_started.set()
 
     def resume_erasures(self) -> None:
         """After a restart, without waiting for them to look stalled."""
@@ -82,26 +95,32 @@ class Runner:
             del self._executions[ids]
 
     def step_erasure(self) -> bool:
-        """Take one step of an erasure, if one is ready."""
-        with self._lock:
-            ready = [pair for pair in self._executions.items() if pair[1].not_before <= self.backend.now()]
-        if ready:
-            self._advance(*min(ready, key=lambda pair: pair[1].not_before))
+        """Take one step of an erasure, if one is ready. New ones come first, so that one rewrite covers them all."""
+        with self._stepping:
+            with self._lock:
+                ready = [pair for pair in self._executions.items() if pair[1].not_before <= self.backend.now()]
+            if ready:
+                self._advance(*min(ready, key=lambda pair: pair[1].not_before))
         return bool(ready)
+
+    def _run(self, key: Key) -> None:
+        try:
+            try:
+                jobs.run(self.backend, key)
+            finally:
+                asked_again = self._jobs.finish(key)
+                self._jobs_changed.set()
+            # The sweep also asks for a job that is merely slow, which must not cut short its wait after a failure.
+            if asked_again and (item := self.backend.table.get(key)) and (item.due or 0) <= self.backend.now():
+                self.notify([key])
+        except Exception as error:
+            log_failure("background work", error)
 
     def run_job(self) -> bool:
         """Run one job, if one is waiting."""
-        with self._lock:
-            # A user's own jobs are short, and should not wait behind a folder of documents.
-            key = next((key for key in self._jobs if key.partition.startswith("user#")), next(iter(self._jobs), None))
-            if key is None:
-                return False
-            del self._jobs[key]
-        try:
-            jobs.run(self.backend, key)
-        except Exception as error:
-            log_failure("background work", error)
-        return True
+        if key := self._jobs.take():
+            self._run(key)
+        return key is not None
 
     def work(self) -> bool:
         stepped = self.step_erasure()
@@ -112,21 +131,52 @@ class Runner:
             sweep(self.backend, most_seconds=5)
             if drop_lapsed := getattr(self.backend.table, "drop_lapsed", None):
                 drop_lapsed(self.backend.now())
+            repair_indexes(self.backend)
         except Exception as error:
             log_failure("background work", error)
 
+    def _keep_sweeping(self) -> None:
+        while not self._stopping.is_set():
+            began = time.monotonic()
+            self.sweep()
+            # A sweep reads every waiting job, so under a backlog it gets a small share of the time.
+            pause = max(SHORTEST_SWEEP_PAUSE_SECONDS, 10 * (time.monotonic() - began))
+            self._stopping.wait(min(pause, LONGEST_SWEEP_PAUSE_SECONDS))
+
+    def _gather_erasures(self) -> None:
+        deadline = time.monotonic() + LONGEST_GATHER_SECONDS
+        while self._erasure_started.is_set() and time.monotonic() < deadline:
+            self._erasure_started.clear()
+            self._stopping.wait(GATHER_SECONDS)
+        self._erasure_started.clear()
+
+    def _keep_erasing(self) -> None:
+        try:
+            self.resume_erasures()
+        except Exception as error:
+            # The sweep starts them again once they look stalled.
+            log_failure("resuming erasures", error)
+        while not self._stopping.is_set():
+            self._gather_erasures()
+            while not self._stopping.is_set() and self.step_erasure():
+                pass
+            self._erasure_started.wait(_POLL_SECONDS)
+
     def run_until_stopped(self) -> None:
-        self.resume_erasures()
-        swept_at = float("-inf")
-        while not self._stopping:
-            self._wake.clear()
-            busy = self.work()
-            if time.monotonic() - swept_at >= (BUSY_SWEEP_SECONDS if busy else IDLE_SWEEP_SECONDS):
-                self.sweep()
-                swept_at = time.monotonic()
-            elif not busy:
-                self._wake.wait(IDLE_SWEEP_SECONDS / 4)
+        """Erasures, the sweep and each running job have a thread of their own, so none waits for another."""
+        threads = [_started(self._keep_erasing), _started(self._keep_sweeping)]
+        while not self._stopping.is_set():
+            if key := self._jobs.take():
+                threads = [*filter(threading.Thread.is_alive, threads), _started(partial(self._run, key))]
+            else:
+                self._jobs_changed.wait()
+                self._jobs_changed.clear()
+        deadline = time.monotonic() + STOP_SECONDS
+        for thread in threads:
+            thread.join(max(0, deadline - time.monotonic()))
 
     def stop(self) -> None:
-        self._stopping = True
-        self._wake.set()
+        """Begin no more work. `run_until_stopped` returns when what is running has ended, or after `STOP_SECONDS`."""
+        self._stopping.set()
+        self._jobs_changed.set()
+        self._erasure_started.set()
