@@ -1,0 +1,79 @@
+"""Copying a data folder while it may be served."""
+
+import os
+import shutil
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from memsteward.adapters.sqlite_index import SqliteIndex
+from memsteward.adapters.sqlite_table import SqliteTable
+from memsteward.errors import ConflictError, InvalidRequestError, UnavailableError
+from memsteward.local.folder import open_folder
+from memsteward.local.folder_index import ledgers_of
+from memsteward.services.indexes import load_index_state
+from memsteward.services.reindex.coordination import every_tenant
+
+_TABLES = "tables.db"
+# Each of these is replaced whole, so a plain copy is consistent.
+_SMALL_FILES = ("receipt-key.pem", "credentials.json", "settings.json", "index-homes.json")
+
+
+def _copy_indexes(source: Path, draft: Path) -> list[str]:
+    """An index is copied later than the table, so it is cut down to what the table's copy knows.
+
+    Anything more could never be erased. What it lacks is indexed again when the copy is served.
+    """
+    backend, left_out = open_folder(draft).backend, []
+    assert isinstance(backend.table, SqliteTable)
+    with closing(backend.table):
+        for space in load_index_state(backend)[0].live:
+            if not (file := source / f"{space.name}.db").exists():
+                continue
+            known = {each.record.revision for call in every_tenant(backend) for each in ledgers_of(call, space.name)}
+            try:
+                SqliteIndex(file).copy_to(draft / file.name, known)
+            except UnavailableError as error:
+                SqliteIndex(draft / file.name).drop()
+                left_out.append(f"{file.name} was left out, and is rebuilt when the backup is served. {error.detail}")
+    return left_out
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _write(source: Path, target: Path) -> list[str]:
+    with tempfile.TemporaryDirectory(prefix="unfinished-", dir=target) as name:
+        draft = Path(name)
+        with closing(SqliteTable(source / _TABLES)) as table:
+            table.copy_to(draft / _TABLES)
+        # After the table, so that the key of every receipt in it exists.
+        for small in _SMALL_FILES:
+            if (source / small).exists():
+                shutil.copyfile(source / small, draft / small)
+        warnings = _copy_indexes(source, draft)
+        # The table goes last, so that a backup that was cut off is not a data folder.
+        for file in sorted(draft.iterdir(), key=lambda file: file.name == _TABLES):
+            file.chmod(0o600)
+            _flush(file)
+            file.rename(target / file.name)
+    _flush(target)
+    return warnings
+
+
+def back_up(source: Path, target: Path) -> list[str]:
+    """Write a data folder with the state of one moment. Returns warnings."""
+    if target.resolve().is_relative_to(source.resolve()):
+        raise InvalidRequestError(f"{target} is inside the data folder. Choose a place outside it.")
+    try:
+        if target.exists() and (not target.is_dir() or any(target.iterdir())):
+            raise ConflictError(f"{target} exists and is not an empty folder. Choose a new one.")
+        target.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return _write(source, target)
+    except OSError as error:
+        raise UnavailableError(f"The backup cannot be written to {target}: {error.strerror}.") from None
