@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from memsteward.local.index_homes import index_opener
+from memsteward.local.index_homes import FolderIndexes
 from memsteward.runtime.settings import Settings
 from tests.support.privacy import in_files
 
@@ -45,7 +45,7 @@ def index_file(world):
 
 def restart(world):
     world.runner.__init__()
-    world.backend.open_index = index_opener(world.backend, world.data_dir, Settings(search_kind="embedded"))
+    world.backend.open_index = FolderIndexes(world.backend, world.data_dir, Settings(search_kind="embedded"))
 
 
 def search(world):

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from memsteward.errors import UnavailableError
-from memsteward.local.index_homes import index_opener
+from memsteward.local.index_homes import FolderIndexes
 from memsteward.local.runner import Runner
 from memsteward.runtime import wiring
 from memsteward.runtime.settings import Settings
@@ -54,5 +54,5 @@ def open_folder(data_dir: Path, settings: Settings | None = None) -> Runner:
     runner = Runner()
     runner.backend = wiring.local_backend(settings, data_dir, runner, runner)
     if runner.backend.open_index:
-        runner.backend.open_index = index_opener(runner.backend, data_dir, settings)
+        runner.backend.open_index = FolderIndexes(runner.backend, data_dir, settings)
     return runner

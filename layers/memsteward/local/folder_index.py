@@ -111,9 +111,3 @@ class FolderIndex(SqliteIndex):
         self._compared, self._compared_at = file, time.monotonic()
         if lost:
             logger.warning("The index %s lacks %d documents, which are being indexed again.", self._name, lost)
-
-
-def repair_indexes(backend: Backend) -> None:
-    for space in load_index_state(backend)[0].live if backend.open_index else ():
-        if isinstance(index := backend.require_index(space.name), FolderIndex):
-            index.repair()

@@ -5,8 +5,7 @@ complete, and erasure must cover it until it is dropped.
 """
 
 import threading
-from collections.abc import Callable, Iterable
-from functools import cache
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from memsteward.ports import DocumentIndex
 from memsteward.runtime import wiring
 from memsteward.runtime.settings import Settings
 from memsteward.services.backend import Backend
+from memsteward.services.indexes import load_index_state
 
 HOMES_FILE = "index-homes.json"
 
@@ -46,22 +46,32 @@ class Homes(BaseModel):
         return Homes(current=home, elsewhere={name: place for name, place in places.items() if place != home})
 
 
-def index_opener(backend: Backend, data_dir: Path, settings: Settings) -> Callable[[str], DocumentIndex]:
-    lock = threading.Lock()
+class FolderIndexes:
+    """Opens each index once, so that every thread shares its write lock."""
 
-    @cache
-    def open_index(name: str) -> DocumentIndex:
-        homes = Homes.read(data_dir, settings)
-        at_home = settings.model_copy(update=homes.elsewhere.get(name, homes.current)._asdict())
+    def __init__(self, backend: Backend, data_dir: Path, settings: Settings) -> None:
+        self._backend, self._data_dir, self._settings = backend, data_dir, settings
+        self._lock = threading.Lock()
+        self._opened: dict[str, DocumentIndex] = {}
+
+    def __call__(self, name: str) -> DocumentIndex:
+        with self._lock:
+            if name not in self._opened:
+                self._opened[name] = self._open(name)
+            return self._opened[name]
+
+    def _open(self, name: str) -> DocumentIndex:
+        homes = Homes.read(self._data_dir, self._settings)
+        at_home = self._settings.model_copy(update=homes.elsewhere.get(name, homes.current)._asdict())
         if at_home.search_kind == "embedded":
-            return FolderIndex(backend, data_dir, name)
-        opener = wiring.document_indexes(at_home, data_dir)
+            return FolderIndex(self._backend, self._data_dir, name)
+        opener = wiring.document_indexes(at_home, self._data_dir)
         assert opener
         return opener(name)
 
-    def open_once(name: str) -> DocumentIndex:
-        # `cache` alone lets two threads each make their own, and an index's write lock must be shared.
-        with lock:
-            return open_index(name)
-
-    return open_once
+    def repair(self) -> None:
+        """Queue for indexing whatever the live indexes in the folder have lost."""
+        state, stored = load_index_state(self._backend)
+        for space in state.live if stored else ():
+            if isinstance(index := self(space.name), FolderIndex):
+                index.repair()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from memsteward.domain.items import Key
-from memsteward.local.folder_index import repair_indexes
+from memsteward.local.index_homes import FolderIndexes
 from memsteward.local.job_queue import JobQueue
 from memsteward.services import jobs
 from memsteward.services.backend import Backend
@@ -131,7 +131,8 @@ class Runner:
             sweep(self.backend, most_seconds=5)
             if drop_lapsed := getattr(self.backend.table, "drop_lapsed", None):
                 drop_lapsed(self.backend.now())
-            repair_indexes(self.backend)
+            if isinstance(self.backend.open_index, FolderIndexes):
+                self.backend.open_index.repair()
         except Exception as error:
             log_failure("background work", error)
 
