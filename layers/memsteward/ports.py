@@ -28,8 +28,17 @@ class Table(Protocol):
     ) -> list[tuple[int, Key]]:
         """One page of due times and keys, oldest first; empty at the end. May lag behind writes."""
 
-    def scrub(self) -> None:
-        """Remove what deleted items left in the store's own files, where that is possible."""
+    def has_held(self, partition: str) -> bool:
+        """False only if the store knows that no item was ever written to this partition of the data table."""
+
+    def note_purged(self, partition: str) -> None:
+        """Everything of this partition's owner is deleted, so any rewrite from now on also serves its `scrub`."""
+
+    def scrub(self, partition: str | None = None) -> None:
+        """Remove what deleted items left in the store's own files, where that is possible: all, or one partition's."""
+
+    def is_rewriting(self) -> bool:
+        """Whether a write would now have to wait for a `scrub`."""
 
 
 class DocumentIndex(Protocol):

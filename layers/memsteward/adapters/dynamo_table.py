@@ -213,5 +213,14 @@ class DynamoTable:
                 return [(int(r["due_at"]["N"]), Key(table, r["pk"]["S"], r["sk"]["S"])) for r in answer["Items"]]
             request["ExclusiveStartKey"] = answer["LastEvaluatedKey"]
 
-    def scrub(self) -> None:
+    def has_held(self, partition: str) -> bool:
+        return True
+
+    def note_purged(self, partition: str) -> None:
+        pass
+
+    def is_rewriting(self) -> bool:
+        return False
+
+    def scrub(self, partition: str | None = None) -> None:
         """DynamoDB has no files of ours; its backups lapse by the date on the receipt."""

@@ -61,6 +61,7 @@ class SqliteTable:
         self._connections = Connections(path)
         # Purged partitions, and whether the file was rewritten since. After a crash it is simply rewritten again.
         self._rewritten_since_purge: dict[str, bool] = {}
+        self._rewriting = False
         with self._connections.writer() as db:
             db.executescript("".join(_SCHEMA.format(name) for name in TABLE_NAMES))
             # Asked first without a transaction, so that opening the file does not wait for another process's write.
@@ -160,11 +161,23 @@ class SqliteTable:
             if partition is None or (
                 not self._rewritten_since_purge.pop(partition, False) and self.has_held(partition)
             ):
-                db.execute("VACUUM")
-                db.execute("DELETE FROM used_partitions WHERE pk = '*'")
-                self._rewritten_since_purge = dict.fromkeys(self._rewritten_since_purge, True)
+                self._rewrite(db)
         # Even a write that was never committed can have left bytes in the log.
         self._connections.empty_log()
+
+    def _rewrite(self, db: sqlite3.Connection) -> None:
+        self._rewriting = True
+        try:
+            db.execute("VACUUM")
+            db.execute("DELETE FROM used_partitions WHERE pk = '*'")
+            self._rewritten_since_purge = dict.fromkeys(self._rewritten_since_purge, True)
+            # Copying the rewrite out of the log holds up writes just as long.
+            db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        finally:
+            self._rewriting = False
+
+    def is_rewriting(self) -> bool:
+        return self._rewriting
 
     def copy_to(self, path: Path) -> None:
         """Write the state of one moment to a new file, without what was deleted. Reads and writes go on."""

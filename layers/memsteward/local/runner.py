@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -94,14 +94,20 @@ class Runner:
         with self._lock:
             del self._executions[ids]
 
-    def step_erasure(self) -> bool:
-        """Take one step of an erasure, if one is ready. New ones come first, so that one rewrite covers them all."""
+    def _step_one_of(self, erasures: Container[tuple[str, str]]) -> bool:
         with self._stepping:
             with self._lock:
-                ready = [pair for pair in self._executions.items() if pair[1].not_before <= self.backend.now()]
+                now = self.backend.now()
+                ready = [
+                    (ids, each) for ids, each in self._executions.items() if ids in erasures and each.not_before <= now
+                ]
             if ready:
                 self._advance(*min(ready, key=lambda pair: pair[1].not_before))
         return bool(ready)
+
+    def step_erasure(self) -> bool:
+        """Take one step of an erasure, if one is ready. New ones come first, so that one rewrite covers them all."""
+        return self._step_one_of(self._executions)
 
     def _run(self, key: Key) -> None:
         try:
@@ -159,7 +165,11 @@ class Runner:
             log_failure("resuming erasures", error)
         while not self._stopping.is_set():
             self._gather_erasures()
-            while not self._stopping.is_set() and self.step_erasure():
+            with self._lock:
+                gathered = set(self._executions)
+            # Later ones wait for the next round, but a long erasure does not keep that from beginning.
+            until = time.monotonic() + LONGEST_GATHER_SECONDS
+            while not self._stopping.is_set() and self._step_one_of(gathered) and time.monotonic() < until:
                 pass
             self._erasure_started.wait(_POLL_SECONDS)
 
