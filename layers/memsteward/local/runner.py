@@ -34,6 +34,11 @@ class _Execution:
     not_before: float = 0
     failures: int = 0
 
+    @property
+    def turn(self) -> float:
+        """Verifying gives way to purging for a while, so that one rewrite covers every erasure under way."""
+        return self.not_before + (LONGEST_GATHER_SECONDS if self.step == "verify" else 0)
+
 
 def _started(work: Callable[[], None]) -> threading.Thread:
     # A daemon, so that a model call that hangs cannot keep the process from ending.
@@ -102,11 +107,11 @@ class Runner:
                     (ids, each) for ids, each in self._executions.items() if ids in erasures and each.not_before <= now
                 ]
             if ready:
-                self._advance(*min(ready, key=lambda pair: pair[1].not_before))
+                self._advance(*min(ready, key=lambda pair: pair[1].turn))
         return bool(ready)
 
     def step_erasure(self) -> bool:
-        """Take one step of an erasure, if one is ready. New ones come first, so that one rewrite covers them all."""
+        """Take one step of an erasure, if one is ready."""
         return self._step_one_of(self._executions)
 
     def _run(self, key: Key) -> None:
