@@ -149,10 +149,10 @@ class Runner:
 
     def _keep_sweeping(self) -> None:
         while not self._stopping.is_set():
-            began = time.monotonic()
+            began = time.thread_time()
             self.sweep()
-            # A sweep reads every waiting job, so under a backlog it gets a small share of the time.
-            pause = max(SHORTEST_SWEEP_PAUSE_SECONDS, 10 * (time.monotonic() - began))
+            # A sweep reads every waiting job, so under a backlog it gets a small share of the processor.
+            pause = max(SHORTEST_SWEEP_PAUSE_SECONDS, 10 * (time.thread_time() - began))
             self._stopping.wait(min(pause, LONGEST_SWEEP_PAUSE_SECONDS))
 
     def _gather_erasures(self) -> None:
