@@ -65,7 +65,7 @@ lock: | $(UV) ## Resolve the dependencies again after a change to pyproject.toml
 		--output-file infra/layer-requirements.txt
 
 openapi: $(DEV) ## Write the OpenAPI file again after a change to the routes or models
-	$(BIN)/python -m memsteward.runtime.openapi > .venv/openapi.json
+	$(BIN)/python -m memsteward.entrypoints.openapi > .venv/openapi.json
 	mv .venv/openapi.json layers/memsteward/openapi.json
 
 soak: $(DEV) ## Run the reliability tests at full length

@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 
 from benchmarks.recall_data import TOP, CachedEmbedder, TurnId
 from memsteward import limits
+from memsteward.application import Application
 from memsteward.domain.items import Item, Key, Page, Range
+from memsteward.entrypoints import router
 from memsteward.ids import encode_id
-from memsteward.local import folder, gateway
+from memsteward.kernel.indexes import load_index_state
+from memsteward.local import folder
 from memsteward.ports import Table
-from memsteward.runtime import wiring
 from memsteward.runtime.settings import Settings
-from memsteward.services import tenants
-from memsteward.services.indexes import load_index_state
+from memsteward.workflows.erasure import tenants
 
 # Long enough for reads that do not wait for each other to overlap.
 _LATENCY_SECONDS = 0.1
@@ -74,11 +75,10 @@ class Service:
         self._key = tenants.create_tenant(backend, "benchmark")
 
     def _send(self, method: str, path: str, body: object, user: str | None = None) -> tuple[Any, float]:
-        wiring.use(self._backend)
         headers = [("Authorization", f"Bearer {self._key}"), *([("Memory-User", user)] if user else [])]
         content = json.dumps(body).encode()
         started = time.process_time()
-        answer = gateway.handle(method, path, "", headers, content)
+        answer = router.handle(Application(self._backend), method, path, "", headers, content)
         seconds = time.process_time() - started
         result = json.loads(answer.body)
         if answer.status >= 300 or result.get("degraded"):
@@ -141,7 +141,7 @@ class Service:
         if self._backend.open_index:
             self._backend.open_index(load_index_state(self._backend)[0].active.name).drop()
         self._backend.table.close()  # type: ignore[attr-defined]
-        wiring.use(None)
+        folder.close_folder(self._runner)
 
 
 @contextmanager

@@ -17,7 +17,10 @@ from uv import find_uv_bin
 PYTHON_VERSION = "3.14"
 PLATFORM = "aarch64-manylinux_2_28"
 LOCK = Path(__file__).with_name("layer-requirements.txt")
-LEFT_OUT = frozenset({"__main__.py", "cli", "client", "integrations", "local"})
+# The folders and files, at any depth, that only a laptop runs.
+LEFT_OUT = frozenset(
+    {"__main__.py", "asgi.py", "cli", "client", "in_process.py", "integrations", "local", "testing.py"}
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Bundle:
 def package_files(package: Path) -> list[Path]:
     """The files of the package that belong in the layer, relative to it."""
     names = (path.relative_to(package) for path in package.rglob("*") if path.is_file())
-    return sorted(name for name in names if name.parts[0] not in LEFT_OUT and "__pycache__" not in name.parts)
+    return sorted(name for name in names if LEFT_OUT.isdisjoint(name.parts) and "__pycache__" not in name.parts)
 
 
 def _cached_layer(inputs: Iterable[bytes], fill: Callable[[Path], None], compiler: str | None) -> Path:

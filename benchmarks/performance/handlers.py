@@ -36,10 +36,10 @@ def _recording() -> str:
         workload.append(caller, "s")
         world.backend.cache.clear()
         world.table._client.meta.events.register("needs-retry.dynamodb", record)
-        with mock.patch.object(sessions, "handler", wraps=sessions.handler) as handler:
+        with mock.patch.object(sessions.handler, "run", wraps=sessions.handler.run) as handler:
             for _ in ("cold", "warm"):
                 workload.append(caller, "s")
-        event = handler.call_args.args[0]
+        event = handler.call_args.args[1]
     return json.dumps({"event": event, "answers": answers})
 
 

@@ -1,15 +1,5 @@
 """Drafting, approving and revoking documents."""
 
-from memsteward.runtime.api import Api
-from memsteward.services.documents import editing
+from memsteward.entrypoints.aws_lambda import http_handler
 
-api = Api()
-api.serve(
-    editing.list_documents,
-    editing.put_document,
-    editing.get_document,
-    editing.delete_document,
-    editing.approve_document,
-    editing.revoke_document,
-)
-handler = api.handle
+handler = http_handler("documents")

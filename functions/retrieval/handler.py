@@ -1,9 +1,5 @@
 """Search and context."""
 
-from memsteward.runtime.api import Api
-from memsteward.services.retrieval.context import context
-from memsteward.services.retrieval.searching import search
+from memsteward.entrypoints.aws_lambda import http_handler
 
-api = Api()
-api.serve(search, context)
-handler = api.handle
+handler = http_handler("retrieval")

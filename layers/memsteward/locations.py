@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 CREDENTIALS_FILE = "credentials.json"
+DEFAULT_EMBEDDER = "onnx:Xenova/all-MiniLM-L6-v2"
 
 
 def default_data_dir() -> Path:

@@ -8,9 +8,10 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from memsteward import __version__, jsontext
+from memsteward import jsontext
 from memsteward.errors import MemstewardError
 from memsteward.tool_specs import FORGET, RECALL, TOOLS, ToolSpec, told
+from memsteward.version import __version__
 
 Json = dict[str, Any]
 # Takes a tool's name and arguments, and gives what `tool_result` made.

@@ -1,6 +1,6 @@
 """The route table: which function serves each operation, and which roles may call it.
 
-The stack, the local gateway, the handlers and the client all read this one table.
+The stack, the entry points, the application and the client all read this one table.
 """
 
 from dataclasses import dataclass
@@ -13,10 +13,16 @@ class Route:
     path: str
     function: str
     roles: frozenset[str]
+    feature: str
 
     @property
     def public(self) -> bool:
         return not self.roles
+
+    @property
+    def status(self) -> int:
+        """The status of an answer that has a body."""
+        return 202 if self.operation == "request_erasure" else 200
 
 
 PUBLIC: frozenset[str] = frozenset()
@@ -35,16 +41,15 @@ _MEMORY = "/v1/memories/{key}"
 _NOTEBOOK = "/v1/notebooks/{project}"
 _DOCUMENT = "/v1/documents/{document_id}"
 
-_TABLE: dict[str, list[tuple[str, str, str, frozenset[str]]]] = {
-    "sessions": [
+# By the Lambda function and the feature that serve them.
+_TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
+    ("sessions", "sessions"): [
         ("list_sessions", "GET", "/v1/sessions", PERSONAL),
         ("put_session", "PUT", _SESSION, PERSONAL),
         ("patch_session", "PATCH", _SESSION, PERSONAL),
         ("get_session", "GET", _SESSION, PERSONAL),
-        ("delete_session", "DELETE", _SESSION, PERSONAL),
         ("append_turns", "POST", f"{_SESSION}/turns", PERSONAL),
         ("list_turns", "GET", f"{_SESSION}/turns", PERSONAL),
-        ("delete_turn", "DELETE", f"{_SESSION}/turns/{{seq}}", PERSONAL),
         ("get_summary", "GET", f"{_SESSION}/summary", PERSONAL),
         ("put_summary", "PUT", f"{_SESSION}/summary", PERSONAL),
         ("regenerate_summary", "POST", f"{_SESSION}/summary/regenerate", PERSONAL),
@@ -53,9 +58,15 @@ _TABLE: dict[str, list[tuple[str, str, str, frozenset[str]]]] = {
         ("get_scratch", "GET", f"{_SESSION}/scratch/{{key}}", PERSONAL),
         ("delete_scratch", "DELETE", f"{_SESSION}/scratch/{{key}}", PERSONAL),
     ],
-    "memories": [
+    ("sessions", "forgetting"): [
+        ("delete_session", "DELETE", _SESSION, PERSONAL),
+        ("delete_turn", "DELETE", f"{_SESSION}/turns/{{seq}}", PERSONAL),
+    ],
+    ("memories", "access"): [
         ("get_consent", "GET", "/v1/consent", PERSONAL),
         ("put_consent", "PUT", "/v1/consent", PERSONAL),
+    ],
+    ("memories", "memories"): [
         ("list_memories", "GET", "/v1/memories", READERS),
         ("put_memory", "PUT", _MEMORY, READERS),
         ("get_memory", "GET", _MEMORY, READERS),
@@ -67,14 +78,18 @@ _TABLE: dict[str, list[tuple[str, str, str, frozenset[str]]]] = {
         ("list_proposals", "GET", "/v1/proposals", PERSONAL),
         ("approve_proposal", "POST", "/v1/proposals/{proposal_id}/approve", PERSONAL),
         ("reject_proposal", "POST", "/v1/proposals/{proposal_id}/reject", PERSONAL),
+    ],
+    ("memories", "learning"): [
         ("extract_proposals", "POST", f"{_SESSION}/extract", PERSONAL),
-        ("archive_session", "POST", f"{_SESSION}/archive", PERSONAL),
         ("close_session", "POST", f"{_SESSION}/close", PERSONAL),
+    ],
+    ("memories", "episodes"): [
+        ("archive_session", "POST", f"{_SESSION}/archive", PERSONAL),
         ("list_episodes", "GET", "/v1/episodes", PERSONAL),
         ("get_episode", "GET", "/v1/episodes/{episode_id}", PERSONAL),
         ("delete_episode", "DELETE", "/v1/episodes/{episode_id}", PERSONAL),
     ],
-    "notebooks": [
+    ("notebooks", "notebooks"): [
         ("get_notebook", "GET", _NOTEBOOK, READERS),
         ("put_notebook", "PUT", _NOTEBOOK, MAINTAINER),
         ("delete_notebook", "DELETE", _NOTEBOOK, READERS),
@@ -83,7 +98,7 @@ _TABLE: dict[str, list[tuple[str, str, str, frozenset[str]]]] = {
         ("open_run", "POST", f"{_NOTEBOOK}/runs", READERS),
         ("close_run", "POST", f"{_NOTEBOOK}/runs/{{run_id}}/close", READERS),
     ],
-    "documents": [
+    ("documents", "documents"): [
         ("list_documents", "GET", "/v1/documents", READERS),
         ("put_document", "PUT", _DOCUMENT, MAINTAINER),
         ("get_document", "GET", _DOCUMENT, READERS),
@@ -92,12 +107,14 @@ _TABLE: dict[str, list[tuple[str, str, str, frozenset[str]]]] = {
         ("revoke_document", "POST", f"{_DOCUMENT}/revoke", MAINTAINER),
     ],
     # Namespaces often hold user ids, so these take their addresses in the body, even to read.
-    "frameworks": [
+    ("frameworks", "store"): [
         ("put_store_item", "PUT", "/v1/store", PERSONAL),
         ("get_store_item", "POST", "/v1/store/get", PERSONAL),
         ("delete_store_item", "POST", "/v1/store/delete", PERSONAL),
         ("search_store", "POST", "/v1/store/search", PERSONAL),
         ("list_store_namespaces", "POST", "/v1/store/namespaces", PERSONAL),
+    ],
+    ("frameworks", "checkpoints"): [
         ("put_checkpoint", "PUT", _CHECKPOINTS, PERSONAL),
         ("get_checkpoint", "POST", f"{_CHECKPOINTS}/get", PERSONAL),
         ("list_checkpoints", "POST", f"{_CHECKPOINTS}/list", PERSONAL),
@@ -107,27 +124,31 @@ _TABLE: dict[str, list[tuple[str, str, str, frozenset[str]]]] = {
         ("put_blob", "POST", f"{_SESSION}/blobs", PERSONAL),
         ("get_blob", "POST", f"{_SESSION}/blobs/get", PERSONAL),
     ],
-    "retrieval": [
+    ("retrieval", "search"): [
         ("search", "POST", "/v1/search", READERS),
+    ],
+    ("retrieval", "context"): [
         ("context", "POST", "/v1/context", READERS),
     ],
-    "privacy": [
+    ("privacy", "export"): [
         ("export", "GET", "/v1/export", SUBJECT_RIGHTS),
         ("import_records", "POST", "/v1/import", frozenset({"agent", "privacy"})),
+    ],
+    ("privacy", "erasure"): [
         ("request_erasure", "POST", "/v1/erasures", SUBJECT_RIGHTS),
         ("list_erasures", "GET", "/v1/erasures", SUBJECT_RIGHTS),
         ("get_erasure", "GET", "/v1/erasures/{erasure_id}", SUBJECT_RIGHTS | {RECEIPT}),
         ("lift_block", "DELETE", "/v1/erasures/{erasure_id}/block", PRIVACY),
         ("receipt_key", "GET", "/v1/receipt-key", PUBLIC),
     ],
-    "panel": [
+    ("panel", "panel"): [
         ("panel", "GET", "/panel", PUBLIC),
         ("panel_asset", "GET", "/panel/{name}", PUBLIC),
     ],
-    "mcp": [
+    ("mcp", "tools"): [
         ("mcp", "POST", "/mcp", READERS),
     ],
-    "admin": [
+    ("admin", "access"): [
         ("health", "GET", "/health", PUBLIC),
         ("openapi", "GET", "/openapi.json", PUBLIC),
         ("whoami", "GET", "/v1/whoami", READERS | PRIVACY | ADMIN),
@@ -142,8 +163,8 @@ _TABLE: dict[str, list[tuple[str, str, str, frozenset[str]]]] = {
 }
 
 ROUTES: dict[str, Route] = {
-    operation: Route(operation, method, path, function, roles)
-    for function, rows in _TABLE.items()
+    operation: Route(operation, method, path, function, roles, feature)
+    for (function, feature), rows in _TABLE.items()
     for operation, method, path, roles in rows
 }
-HTTP_FUNCTIONS: tuple[str, ...] = tuple(_TABLE)
+HTTP_FUNCTIONS: tuple[str, ...] = tuple(dict.fromkeys(function for function, _ in _TABLE))

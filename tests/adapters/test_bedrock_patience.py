@@ -8,7 +8,7 @@ from botocore.exceptions import ClientError
 
 from memsteward.adapters.bedrock_embedder import WAIT_SECONDS, BedrockEmbedder
 from memsteward.errors import UnavailableError
-from memsteward.services.retrieval.searching import INDEX_WAIT_SECONDS
+from memsteward.workflows.search.operations import INDEX_WAIT_SECONDS
 
 
 class Bedrock:

@@ -7,7 +7,7 @@ from botocore.stub import Stubber
 from memsteward.adapters.dynamo_table import ATTEMPTS, DynamoTable
 from memsteward.domain.items import ConditionFailedError, Delete, Key, Range
 from memsteward.errors import ThrottledError, UnavailableError
-from memsteward.services.records import pages
+from memsteward.kernel.records import pages
 
 KEY, OTHER = Key("data", "p", "a"), Key("data", "p", "b")
 

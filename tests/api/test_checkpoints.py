@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from memsteward.kernel import jobs
 from memsteward.models.checkpoints import DATA_BYTES
-from memsteward.services import jobs
 
 S = "/v1/sessions/s"
 C = f"{S}/checkpoints"

@@ -2,7 +2,7 @@ import pytest
 
 from memsteward import limits
 from memsteward.errors import UnavailableError
-from memsteward.services.indexes import load_index_state
+from memsteward.kernel.indexes import load_index_state
 from tests.support.faults import faulty_index
 
 D = "/v1/documents/guide"

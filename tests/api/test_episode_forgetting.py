@@ -1,4 +1,4 @@
-from memsteward.services.episodes import archiving
+from memsteward.features.episodes import archive as archiving
 from tests.support.episodes import archive, entries, filler, found, indexes
 
 DAY = 86_400

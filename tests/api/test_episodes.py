@@ -4,9 +4,11 @@ import pytest
 
 from memsteward import jsontext, limits
 from memsteward.domain.episodes.segments import MAX_SEGMENT_BYTES
-from memsteward.services import episodes
-from memsteward.services.change import transact
-from memsteward.services.episodes import archiving, catalog
+from memsteward.features.episodes import archive as archiving
+from memsteward.features.episodes import catalog
+from memsteward.features.episodes.archive import archive_session
+from memsteward.features.episodes.jobs import ask_for_vectors as ask_for_episode_vectors
+from memsteward.kernel.transaction import transact
 from tests.support.episodes import archive, entries, filler, found, indexes, segments
 
 ARCHIVE = "/v1/sessions/s/archive"
@@ -82,7 +84,7 @@ def test_concurrent_archives_add_each_turn_once(local_world):
     for session in "ab":
         ada.say(session, *(f"note {session} {n}" for n in range(50)))
     with ThreadPoolExecutor(4) as pool:
-        results = pool.map(lambda session: episodes.archive_session(local_world.call("ada"), session), "aabb")
+        results = pool.map(lambda session: archive_session(local_world.call("ada"), session), "aabb")
         assert sum(result.added for result in results) == 100
     assert len(set(found(ada, "note", limit=100))) == len(entries(local_world)) == 100
 
@@ -218,7 +220,7 @@ def test_a_new_model_embeds_everything_again_and_never_mixes(world, ada, monkeyp
     world.backend.default_embedder = "hash:1024"
     assert not ada.get("/v1/episodes/a")["indexed"]
     assert found(ada, "dog") == []
-    transact(world.call("ada"), "user", episodes.ask_for_vectors)
+    transact(world.call("ada"), "user", ask_for_episode_vectors)
     world.runner.run_job()
     assert {(s.model, s.vectors.shape[1] * 8) for s in segments(world)} == {("hash:256", 256), ("hash:1024", 1024)}
     assert found(ada, "automobile")[0] == "my automobile"

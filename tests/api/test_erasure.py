@@ -3,16 +3,15 @@ import json
 import pytest
 
 from memsteward.errors import InvalidRequestError
+from memsteward.features.memories import revisions
+from memsteward.features.memories.catalog import Catalog
+from memsteward.features.memories.records import Scope
 from memsteward.ids import encode_id
+from memsteward.kernel.transaction import Transaction
 from memsteward.models.memories import MemoryInput
-from memsteward.services import hooks
-from memsteward.services.change import Change
-from memsteward.services.memories import writing
-from memsteward.services.memories.catalog import Catalog
-from memsteward.services.memories.records import Scope
-from memsteward_functions.deletion_events.handler import handler as deletion_events
 from tests.support.fakes import ScriptedModel
 from tests.support.faults import Faulty
+from tests.support.kinds import COUNTED
 from tests.support.privacy import COUNTS, ask_directly, filled, is_signed
 from tests.support.world import Caller
 
@@ -20,7 +19,7 @@ DAY = 86_400
 
 
 def test_the_sample_user_has_every_kind_that_a_receipt_counts():
-    assert {kind.COUNTED_AS for kind in hooks.record_kinds().values()} - {None} == COUNTS.keys() - {"keys", "passages"}
+    assert COUNTS.keys() - {"keys", "passages"} == COUNTED
 
 
 def test_an_erasure_takes_everything_of_one_user_and_nothing_of_a_neighbour(world):
@@ -91,10 +90,10 @@ def test_bulk_delete_does_not_stop_after_one_page(world, ada):
     # Many to a transaction, because moto takes minutes over 1,250 requests.
     call, scope = world.call("ada"), Scope("user")
     for start in range(0, 1250, 50):
-        change, catalog = Change(call, "user"), Catalog.read(call, scope.writable(call))
+        transaction, catalog = Transaction(call, "user"), Catalog.read(call, scope.writable(call))
         for number in range(start, start + 50):
-            writing.write(change, catalog, None, scope, f"k{number}", MemoryInput(value=number), "agent", [])
-        change.commit()
+            revisions.write(transaction, catalog, None, scope, f"k{number}", MemoryInput(value=number), "agent", [])
+        transaction.commit()
     assert len(ada.all("/v1/memories?limit=1000")) == 1250
     assert world.erase(ada)["receipt"]["counts"] == {"memories": 1250}
     assert (len(ada.all("/v1/memories")), len(bob.all("/v1/memories"))) == (0, 3)
@@ -212,20 +211,22 @@ def test_a_project_notebook_survives_its_member(world):
     assert not world.stores("ada@example.org")
 
 
-def deliver(event_id="event-1", **detail):
-    return deletion_events({"id": event_id, "detail": {"tenant": "acme", "user": "ada"} | detail})["erasure"]
+def deliver(world, event_id="event-1", **detail):
+    return world.invoke("deletion_events", {"id": event_id, "detail": {"tenant": "acme", "user": "ada"} | detail})[
+        "erasure"
+    ]
 
 
 def test_deletion_events_may_repeat_and_come_in_any_order(world, ada):
     ada.remember("city", "Kyoto")
-    erasure = deliver(request_id="second", extra="ignored")
-    assert deliver("event-2", request_id="first") == deliver("event-3", request_id="second") == erasure
+    erasure = deliver(world, request_id="second", extra="ignored")
+    assert deliver(world, "event-2", request_id="first") == deliver(world, "event-3", request_id="second") == erasure
     world.settle()
     assert ada.error("PUT", "/v1/sessions/s", {}) == "user_erased"
     world.owner.delete(f"/v1/erasures/{erasure}/block")
     ada.say("s", "since")
 
-    assert deliver("event-4", request_id="first") == erasure
+    assert deliver(world, "event-4", request_id="first") == erasure
     world.settle()
     assert len(ada.all("/v1/sessions")) == 1
     assert world.recorder.events == [
@@ -235,12 +236,19 @@ def test_deletion_events_may_repeat_and_come_in_any_order(world, ada):
 
 
 def test_an_event_that_overtakes_the_users_first_write_blocks_it(world):
-    erasure = deliver()
+    erasure = deliver(
+        world,
+    )
     world.settle()
-    assert deliver() == erasure
+    assert (
+        deliver(
+            world,
+        )
+        == erasure
+    )
     assert not world.owner.get(f"/v1/erasures/{erasure}")["receipt"]["user_found"]
     assert Caller(world.key, "ada").error("PUT", "/v1/sessions/s", {}) == "user_erased"
-    deliver(user="bob", block=False)
+    deliver(world, user="bob", block=False)
     world.settle()
     world.user("bob")
 
@@ -260,7 +268,7 @@ def test_an_event_that_overtakes_the_users_first_write_blocks_it(world):
 def test_a_malformed_event_raises_without_naming_the_user(local_world, detail):
     before = local_world.items()
     with pytest.raises(InvalidRequestError) as raised:
-        deletion_events({"id": "event-1", "detail": detail})
+        local_world.invoke("deletion_events", {"id": "event-1", "detail": detail})
     assert "ada" not in str(raised.value)
     assert local_world.items() == before
 
@@ -269,7 +277,7 @@ def test_the_sweep_starts_a_request_that_never_began(world, ada):
     ada.remember("city", "Kyoto")
     world.backend.workflow = workflow = Faulty(world.runner)
     workflow.fail("start", times=2)
-    path = f"/v1/erasures/{deliver()}"
+    path = f"/v1/erasures/{deliver(world)}"
     world.pass_time(120)
     assert world.owner.get(path)["status"] == "pending"
     world.pass_time(600)

@@ -7,11 +7,11 @@ import pytest
 
 from memsteward.domain.items import Put
 from memsteward.errors import ThrottledError
-from memsteward.services import owners, tenants
-from memsteward.services.erasure import progress
-from memsteward.services.erasure.steps import run_step
-from memsteward.services.indexes import load_index_state
-from memsteward.services.records import Record, encode
+from memsteward.kernel import owners
+from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.records import Record, encode
+from memsteward.workflows.erasure import progress, tenants
+from memsteward.workflows.erasure.steps import run_step
 from tests.support.faults import ALWAYS, Crash, Faulty, faulty_index, faulty_signer, faulty_table, writes
 from tests.support.privacy import COUNTS, ask_directly, filled, in_files, is_signed, restore, snapshot
 
@@ -130,7 +130,7 @@ def test_a_pointer_from_a_newer_release_is_not_dropped_unfollowed(world, ada):
     class Novel(Record):
         KIND = "novel_pointer"
 
-    world.table.write([Put(encode(owners.pointers(world.call("ada").personal).key("novel"), Novel()))])
+    world.table.write([Put(encode(owners.pointers(world.call("ada").areas.personal).key("novel"), Novel()))])
     erasure_id = world.erase(ada)["id"]
     world.pass_time(10, steps=5)
     assert status(world, erasure_id) == "failed"
@@ -176,7 +176,7 @@ def interruptions(world, stride, interrupt):
 
 def stride(world):
     """Every call on SQLite; moto is too slow for that."""
-    return 1 if world.table is world.sqlite else 17
+    return 1 if world.on_sqlite else 17
 
 
 def test_a_crash_at_any_table_call_ends_in_a_true_receipt(world):

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from memsteward import limits
-from memsteward.services import hooks
-from memsteward.services.change import Job
-from memsteward.services.portability import exporting
+from memsteward.kernel.transaction import Job
+from memsteward.workflows.export import operations
 from tests.support.faults import faulty_table
+from tests.support.kinds import IMPORTED, KINDS
 from tests.support.privacy import ask_directly, filled
 from tests.support.world import Caller
 
@@ -51,14 +51,13 @@ def elsewhere(world):
 
 
 def test_every_kind_of_record_is_exported_or_has_a_reason_not_to_be():
-    kinds = hooks.record_kinds()
-    unexported = {name for name, kind in kinds.items() if name not in hooks.exports and not issubclass(kind, Job)}
+    unexported = {name for name, kind in KINDS.items() if not kind.export and not issubclass(kind.record, Job)}
     assert unexported == set().union(*NOT_EXPORTED.values())
-    assert {name for name in kinds if kinds[name].COUNTED_AS and name not in hooks.exports} == {
+    assert {name for name, kind in KINDS.items() if kind.record.COUNTED_AS and not kind.export} == {
         "document",  # through its pointer
         "idempotency",
     }
-    assert set(hooks.imports) == TYPES
+    assert IMPORTED == TYPES
 
 
 def test_an_export_holds_everything_of_one_user_and_nothing_else(world):
@@ -138,7 +137,7 @@ def test_pages_stay_within_what_lambda_can_return(ada):
 def test_a_page_that_runs_out_of_time_loses_nothing(local_world, monkeypatch):
     ada = filled(local_world, "ada", "zebrafinch")
     whole = exported(ada)
-    monkeypatch.setattr(exporting, "PAGE_SECONDS", -1)
+    monkeypatch.setattr(operations, "PAGE_SECONDS", -1)
     assert ada.get("/v1/export")["next"]
     assert exported(ada) == whole
 

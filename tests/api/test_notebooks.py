@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memsteward.features.notebooks.pieces import notebook_pieces
 from memsteward.models.admin import DAY
-from memsteward.services.notebooks import notebook_pieces
 
 BOOK = "/v1/notebooks/billing"
 SHARED = "?scope=project"
@@ -165,13 +165,13 @@ def test_a_personal_notebook_needs_its_user(world):
 
 
 def test_concurrent_runs_all_write_back(local_world):
+    from memsteward.features.notebooks import operations, runs
     from memsteward.models.notebooks import CloseRunInput, EntryInput
-    from memsteward.services.notebooks import editing, runs
 
     def work(name):
         run = runs.open_run(local_world.call(name), "billing", "project")
         for number in range(5):
-            editing.put_notebook_entry(
+            operations.put_notebook_entry(
                 local_world.call(name), "billing", f"{name}{number}", EntryInput(**DECISION), "project"
             )
         runs.close_run(local_world.call(name), "billing", run.id, CloseRunInput(status=STATUS), "project")
@@ -187,7 +187,7 @@ def test_erasure_takes_the_personal_notebook_and_leaves_the_shared_one_without_a
     zelda.put(f"{BOOK}/entries/mine", DECISION | {"text": "Keeps bees"})
     zelda.put(f"{BOOK}/entries/ours{SHARED}", DECISION)
     close(zelda, zelda.post(f"{BOOK}/runs{SHARED}"), SHARED)
-    user_ref = world.call("zelda").user_ref
+    user_ref = world.call("zelda").caller.user_ref
 
     counts = world.erase(zelda, block=True)["receipt"]["counts"]
     assert (counts["notebooks"], counts["notebook_entries"]) == (1, 1)

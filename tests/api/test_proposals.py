@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memsteward.services.sessions.turns import delete_turn
+from memsteward.workflows.forgetting.operations import delete_turn
 from tests.support.fakes import ScriptedModel
 
 P = "/v1/proposals"

@@ -3,13 +3,13 @@ from functools import partial
 import pytest
 
 from memsteward.errors import ConflictError, InvalidRequestError, UnavailableError
-from memsteward.services import tenants
-from memsteward.services.documents.indexing import Ledger
-from memsteward.services.indexes import Verdict, load_index_state
-from memsteward.services.memories.records import MemoryHead
-from memsteward.services.records import decode
-from memsteward.services.reindex import automatic, building, coordination, migration
-from memsteward.services.reindex.canaries import Canary
+from memsteward.features.documents.jobs import Ledger
+from memsteward.features.memories.records import MemoryHead
+from memsteward.kernel.indexes import Verdict, load_index_state
+from memsteward.kernel.records import decode
+from memsteward.workflows.erasure import tenants
+from memsteward.workflows.reindex import automatic, backfill, coordination, migration
+from memsteward.workflows.reindex.canaries import Canary
 from tests.support.faults import ALWAYS, faulty_index, faulty_table, writes
 from tests.support.world import Caller, open_world
 
@@ -186,9 +186,9 @@ def test_more_documents_than_one_job_takes_and_only_approved_ones(local_world):
     publish(world, **{f"d{number}": f"Text {number}" for number in range(60)})
     world.owner.put("/v1/documents/draft", {"title": "Draft", "text": "Not approved"})
     new = migration.start(world.backend).standby
-    assert building.progress(world.backend, new) == (60, 0, 0)
+    assert backfill.progress(world.backend, new) == (60, 0, 0)
     world.settle()
-    assert (building.progress(world.backend, new), len(revisions(world, new))) == ((60, 60, 60), 60)
+    assert (backfill.progress(world.backend, new), len(revisions(world, new))) == ((60, 60, 60), 60)
     assert (new.embedder, new.name.startswith("passages-")) == ("hash:256", True)
 
 

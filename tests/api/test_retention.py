@@ -2,8 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from memsteward.local.gateway import function_handler
-from memsteward.services.sweep import sweep
+from memsteward.workflows.retention import sweep
 
 DAY = 86_400
 BOOKKEEPING = {"memory_catalog"}
@@ -40,7 +39,7 @@ def test_a_dry_run_counts_and_touches_nothing(world, ada, stocked):
     world.settle()
     world.clock.advance(11 * DAY)
     before = world.items()
-    report = function_handler("retention_sweep")({"dry_run": True}, None)
+    report = world.invoke("retention_sweep", {"dry_run": True})
     assert report["due"] == {"note": 1, "proposal": 1, "document": 1, "document_pointer": 1}
     assert world.items() == before
 

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 import memsteward
-from memsteward.local.gateway import function_handler
-from memsteward.routes import HTTP_FUNCTIONS, ROUTES
-from memsteward.runtime import openapi
+from memsteward.application import FEATURES
+from memsteward.entrypoints import openapi
+from memsteward.kernel import registry
+from memsteward.routes import ROUTES
 from tests.support.every_route import ID, MARKER, Stocked
 from tests.support.world import Caller
 
@@ -40,11 +41,11 @@ ALLOWED = {operation: roles.split() for roles, operations in RULES.items() for o
 SHARED = ("list_documents", "get_document")
 
 
-def test_every_route_has_a_rule_and_is_served_by_its_own_function():
+def test_every_route_has_a_rule_and_is_served_by_its_own_feature():
     assert ALLOWED.keys() == ROUTES.keys()
-    for function in HTTP_FUNCTIONS:
-        served = {use_case.__name__ for use_case, _ in function_handler(function).__self__.operations}
-        assert served == {operation for operation, route in ROUTES.items() if route.function == function}
+    for package in FEATURES:
+        served = {operation.__name__ for operation in registry.feature(package).operations}
+        assert served == {name for name, route in ROUTES.items() if package.endswith(f".{route.feature}")}
 
 
 def test_the_openapi_file_is_current():

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memsteward.features.sessions.turns import append_turns
 from memsteward.ids import encode_id
 from memsteward.models.sessions import TurnsInput
-from memsteward.services.sessions.turns import append_turns
 from tests.support.world import Caller
 
 DAY = 86_400

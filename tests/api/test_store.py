@@ -1,6 +1,6 @@
 import pytest
 
-from memsteward.services.store import records
+from memsteward.features.store import records
 from tests.support.world import Caller
 
 DAY = 86_400

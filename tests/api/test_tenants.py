@@ -7,8 +7,7 @@ from itertools import count
 import pytest
 
 from memsteward.errors import NotFoundError
-from memsteward.services import tenants
-from memsteward.services.erasure import operations, progress
+from memsteward.workflows.erasure import progress, tenant_wide, tenants
 from tests.support.faults import ALWAYS, Crash, Faulty, faulty_index, faulty_table
 from tests.support.privacy import COUNTS, filled, in_files, is_signed, restore, snapshot
 from tests.support.world import Caller
@@ -27,7 +26,7 @@ def populate(world, name="doomed"):
 
 
 def read(world, operation):
-    return operations.read(world.backend, operation)
+    return tenant_wide.read(world.backend, operation)
 
 
 def assert_gone(world, operation, counts=TENANT_COUNTS):
@@ -92,7 +91,7 @@ def test_an_erasure_under_way_ends_with_its_own_receipt(world):
     world.pass_time(60, steps=2)
     assert read(world, operation).status == "running"
     world.pass_time(120, steps=4)
-    (own,) = operations.of_users(world.backend, operation.tenant_id)
+    (own,) = tenant_wide.of_users(world.backend, operation.tenant_id)
     assert own.receipt.counts == COUNTS
     assert (
         "ErasureCompleted",

@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from memsteward.adapters.dynamo_table import _attributes
-from memsteward.runtime import openapi
+from memsteward.entrypoints import openapi
 from tests.support.every_route import ID, Stocked
 from tests.support.world import open_world
 
@@ -64,7 +64,7 @@ def record(folder):
         write_json(folder / "expected.json.gz", {"key": world.key, "user": stocked.user, "answers": answers})
         write_json(folder / "tables.json.gz", [(item.key.table, _attributes(item)) for item in world.items()])
         write_json(folder / "openapi.json.gz", openapi.build())
-        world.sqlite.scrub()
+        world.table.scrub()
         with tarfile.open(folder / "folder.tar.gz", "w:gz") as archive:
             for path in sorted(world.data_dir.glob("*.db*")):
                 if not path.name.endswith("-shm"):

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from memsteward.domain.items import Item, Key
+from memsteward.entrypoints import openapi
 from memsteward.errors import UnavailableError
-from memsteward.runtime import openapi
-from memsteward.services.records import Record, decode
+from memsteward.kernel.records import Record, decode
 from tests.compatibility.breaks import breaking_changes
 from tests.support.world import Caller, open_world
 

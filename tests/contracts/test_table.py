@@ -8,8 +8,8 @@ import pytest
 
 from memsteward.adapters.sqlite_table import SqliteTable
 from memsteward.domain.items import ABSENT, Check, ConditionFailedError, Delete, Item, Key, Put, Range
-from memsteward.services.records import pages, random_id
-from memsteward.services.sweep import due_entries
+from memsteward.kernel.records import pages, random_id
+from memsteward.workflows.retention import due_entries
 from tests.support.dynamo import dynamo_table
 
 

@@ -7,9 +7,9 @@ from playwright.sync_api import expect
 
 from memsteward import Memsteward
 from memsteward.errors import UnauthenticatedError
-from memsteward.services import hooks
 from tests.panel import sample
 from tests.panel.browser import card, dialog, finish, go_to, press
+from tests.support.kinds import COUNTED
 
 
 def downloaded(page, button):
@@ -91,7 +91,7 @@ def test_the_receipt_has_a_label_for_every_count_and_shows_an_unknown_one(visit,
     page = visit(person.panel_link())
     labels = dict(page.evaluate("async () => [...(await import('./panel/receipt.js')).COUNTED]"))
     # The last three are counted by an erasure's steps, and not by a kind of record.
-    counted = {kind.COUNTED_AS for kind in hooks.record_kinds().values() if kind.COUNTED_AS}
+    counted = COUNTED
     assert set(labels) == counted | {"keys", "passages", "users"}
 
     def with_every_count(route):

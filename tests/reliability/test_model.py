@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from memsteward.ids import encode_id
-from memsteward.services import jobs
+from memsteward.kernel import jobs
 from tests.support.soak import size
 from tests.support.world import Caller, open_world
 

@@ -6,7 +6,6 @@ call that it makes is noted as the IAM action and resource that AWS would check.
 
 import io
 import json
-import threading
 import time
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager
@@ -19,20 +18,20 @@ from moto import mock_aws
 from moto.stepfunctions.parser.asl.component.state.exec.state_task import lambda_eval_utils
 
 from memsteward.adapters.sqlite_index import SqliteIndex
+from memsteward.application import Application
 from memsteward.errors import UnavailableError
-from memsteward.local import gateway
 from memsteward.runtime import wiring
 from memsteward.runtime.settings import Settings
-from memsteward.services import tenants
+from memsteward.workflows.erasure import tenants
 from tests.stack import iam
 from tests.stack.synthesis import ACCOUNT, QUICK_RETRIES, REGION, Template, synthesize
 from tests.stack.tools import eventually
+from tests.support import gateways
 from tests.support.dynamo import sound_moto
 from tests.support.fakes import HashEmbedder
-from tests.support.world import Caller
+from tests.support.world import OPEN, Caller
 
 _session = boto3.Session(region_name=REGION)
-_real_handler = gateway.function_handler
 
 
 def _answer_as_bedrock(model, params, **_):
@@ -64,8 +63,6 @@ class Deployment:
         self.calls, self.index_calls = defaultdict(set), defaultdict(set)
         self.routes_answered, self.published = set(), []
         self.index_is_down, self.seconds_ahead = False, 0
-        # The backend in use is global, as it is in a Lambda process, and workflows run in threads.
-        self._one_at_a_time = threading.RLock()
         self.aws = cache(_session.client)
         self.index = cache(lambda name: SqliteIndex(folder / f"{name}.db"))
         self.backend_of = cache(self._backend)
@@ -109,10 +106,8 @@ class Deployment:
             client.meta.events.register("before-call", _answer_as_bedrock)
         return client
 
-    def invoke(self, function, event, context=None):
-        with self._one_at_a_time:
-            wiring.use(self.backend_of(function))
-            answer = _real_handler(function)(event, context)
+    def invoke(self, function, event):
+        answer = gateways.invoke(Application(self.backend_of(function)), function, event)
         if answer.get("statusCode", 500) < 400:
             self.routes_answered.add(event["routeKey"])
         return answer
@@ -177,12 +172,10 @@ def deployed(folder):
     with ExitStack() as stack:
         stack.enter_context(mock_aws(config=config))
         stack.enter_context(sound_moto())
-        stack.callback(wiring.use, None)
         deployment = Deployment(folder)
         lambda_client = SimpleNamespace(invoke=deployment.invoke_for_workflow)
         stack.enter_context(mock.patch.object(lambda_eval_utils, "boto_client_for", return_value=lambda_client))
-        stack.enter_context(
-            mock.patch.object(gateway, "function_handler", lambda name: partial(deployment.invoke, name))
-        )
+        OPEN.append(gateways.through_lambda(deployment.invoke))
+        stack.callback(OPEN.pop)
         stack.callback(deployment.finished_executions)
         yield deployment

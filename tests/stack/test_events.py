@@ -7,7 +7,7 @@ import pytest
 
 from memsteward.errors import InvalidRequestError
 from memsteward.routes import ROUTES
-from memsteward.services.tenants import operator_call
+from memsteward.workflows.erasure.tenants import operator_call
 from tests.stack.synthesis import FUNCTIONS, ROOT
 
 SAMPLES = {path.name.removesuffix(".json"): path for path in (ROOT / "events").glob("*.json")}

@@ -2,8 +2,8 @@
 
 import json
 
-from memsteward.services.indexes import load_index_state
-from memsteward.services.tenants import operator_call
+from memsteward.kernel.indexes import load_index_state
+from memsteward.workflows.erasure.tenants import operator_call
 
 HOUR = 3600
 

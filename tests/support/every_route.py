@@ -32,7 +32,7 @@ class Stocked:
         self.ids["proposal_id"], self.ids["run_id"] = self.make("create_proposal")["id"], self.make("open_run")["id"]
         self.ids["key_id"] = world.owner.post("/v1/keys", {"roles": ["agent"]})["id"]
         world.settle()
-        self.partition = world.call(self.user).user_partition.partition
+        self.partition = world.call(self.user).areas.user_partition.partition
 
     def make(self, operation):
         response = self.send(self.caller, operation)

@@ -9,17 +9,6 @@ from memsteward.errors import UnavailableError
 START = 1_800_000_000.0
 
 
-class Clock:
-    def __init__(self):
-        self.now = START
-
-    def __call__(self):
-        return self.now
-
-    def advance(self, seconds):
-        self.now += seconds
-
-
 class HashEmbedder:
     """`hash:<dimensions>`: texts are close when they share words, or words that SYNONYMS joins."""
 

@@ -163,7 +163,7 @@ def faulty_signer(world):
 
 def faulty_index(world, settle_seconds=0, write_seconds=0):
     """Wraps every index, and returns the one that serves. Its `inner` is the `LaggingIndex`."""
-    from memsteward.services.indexes import load_index_state
+    from memsteward.kernel.indexes import load_index_state
 
     def real(name):
         """Bare, like a remote index: the data folder's own would refuse a late write and rebuild itself."""

@@ -5,7 +5,7 @@ import base64
 from memsteward.domain.items import Put
 from memsteward.domain.receipts import why_invalid
 from memsteward.models.privacy import ErasureInput
-from memsteward.services.erasure.requests import request_erasure
+from memsteward.workflows.erasure.operations import request_erasure
 
 # What `fill` stores, as a receipt counts it.
 COUNTS = {

@@ -1,4 +1,4 @@
-"""A whole deployment in this process: the real gateway, authorizer and handlers, on a clock that tests move."""
+"""A whole deployment in this process: the test kit, reached through ASGI on SQLite and through Lambda on moto."""
 
 import json
 import logging
@@ -8,25 +8,26 @@ from functools import cache
 from urllib.parse import quote
 
 import httpx
+from anyio.from_thread import start_blocking_portal
 
 from memsteward.domain.items import TABLE_NAMES, Range
-from memsteward.local import folder, gateway
-from memsteward.runtime import wiring
-from memsteward.runtime.settings import Settings
-from memsteward.services import tenants
-from memsteward.services.access import Call
-from memsteward.services.records import pages
-from memsteward.services.sweep import due_entries
-from tests.support.fakes import Clock, HashEmbedder, Recorder
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import pages
+from memsteward.testing import Deployment
+from memsteward.workflows.erasure import tenants
+from memsteward.workflows.retention import due_entries
+from tests.support import gateways
+from tests.support.fakes import START, HashEmbedder, Recorder
 
 URL = "http://127.0.0.1"
 
 
+# The way in to each deployment that is open. A `Caller` takes that of the latest.
+OPEN = []
+
+
 def through_gateway(request):
-    path, _, query = request.url.raw_path.decode().partition("?")
-    headers = [(name.decode(), value.decode("latin-1")) for name, value in request.headers.raw]
-    answer = gateway.handle(request.method, path, query, headers, request.read())
-    return httpx.Response(answer.status, headers=answer.headers, content=answer.body)
+    return OPEN[-1](request)
 
 
 class Caller:
@@ -102,21 +103,25 @@ class Caller:
 class World:
     """Background work happens only in `settle` and `pass_time`, so a test decides what lags."""
 
-    def __init__(self, data_dir, table=None, embedder="hash:256", tenant="acme"):
-        self.data_dir, self.clock, self.recorder = data_dir, Clock(), Recorder()
+    def __init__(self, data_dir, portal, table=None, embedder="hash:256", tenant="acme"):
+        self.data_dir, self.recorder = data_dir, Recorder()
         # Unexpected errors, which background work would otherwise only log and retry.
         self.bugs = []
-        self.runner = folder.open_folder(data_dir, Settings(search_kind="embedded"))
-        self.backend = backend = self.runner.backend
-        self.sqlite = backend.table
-        self.table = backend.table = table or backend.table
-        backend.clock, backend.events, backend.meter = self.clock, self.recorder, self.recorder
+        self.deployment = kit = Deployment(data_dir, tenant=tenant, now=START, table=table)
+        self.runner, self.clock, self.key, self.application = kit.runner, kit.clock, kit.key, kit.application
+        self.backend = backend = kit.backend
+        self.table, self.on_sqlite = backend.table, table is None
+        backend.events = backend.meter = self.recorder
         backend.default_embedder = embedder
         backend.open_embedder = cache(lambda spec: None if spec == "none" else HashEmbedder(spec))
-        wiring.use(backend)
-        self.key = tenants.create_tenant(backend, tenant)
+        self.send = (
+            gateways.through_asgi(self.application, portal) if self.on_sqlite else gateways.through_lambda(self.invoke)
+        )
         self.owner = Caller(self.key)
-        self.transport = httpx.MockTransport(through_gateway)
+        self.transport = httpx.MockTransport(self.send)
+
+    def invoke(self, function, event):
+        return gateways.invoke(self.application, function, event)
 
     def user(self, name, *, consent=True, groups=(), key=None):
         """The owner's key acting for a user, who has by default consented to everything."""
@@ -139,17 +144,12 @@ class World:
 
     def settle(self):
         """Run the queued jobs and erasure steps that need no waiting."""
-        for _ in range(20_000):
-            if not self.runner.work():
-                return
-        raise AssertionError("background work does not end")
+        self.deployment.run_queued_jobs()
 
     def pass_time(self, seconds, steps=1):
         """Move the clock, then sweep and settle."""
         for _ in range(steps):
-            self.clock.advance(seconds / steps)
-            self.runner.sweep()
-            self.settle()
+            self.deployment.advance(seconds / steps)
 
     def erase(self, caller, **body):
         erasure = caller.post("/v1/erasures", body)
@@ -160,7 +160,7 @@ class World:
         return list(due_entries(self.table, self.clock()))
 
     def _partitions(self, name):
-        if self.table is self.sqlite:
+        if self.on_sqlite:
             with closing(sqlite3.connect(self.data_dir / "tables.db")) as db:
                 return [row[0] for row in db.execute(f"SELECT DISTINCT pk FROM {name}")]
         scanned = self.table._client.get_paginator("scan").paginate(TableName=name, ProjectionExpression="pk")
@@ -190,9 +190,10 @@ def open_world(data_dir, adapter="sqlite", **options):
             from tests.support.dynamo import dynamo_table
 
             table = stack.enter_context(dynamo_table())
-        world = World(data_dir, table, **options)
-        stack.callback(world.sqlite.close)
-        stack.callback(wiring.use, None)
+        world = World(data_dir, stack.enter_context(start_blocking_portal()), table, **options)
+        stack.enter_context(world.deployment)
+        OPEN.append(world.send)
+        stack.callback(OPEN.remove, world.send)
         unexpected = logging.Handler(logging.ERROR)
         unexpected.emit = lambda record: world.bugs.append((record.getMessage(), record.frames[-4:]))
         logging.getLogger("memsteward").addHandler(unexpected)

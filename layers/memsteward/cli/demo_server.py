@@ -12,9 +12,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from memsteward.cli import output
-from memsteward.cli.deployment import needing
 from memsteward.client import Memsteward
 from memsteward.errors import UnavailableError
+from memsteward.extras import needing
 from memsteward.locations import CREDENTIALS_FILE
 
 _START_SECONDS = 120

@@ -1,8 +1,6 @@
 """Reaching a deployment's stores directly, as its operator: a data folder, or a stack by AWS credentials."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,25 +8,14 @@ import typer
 
 from memsteward.cli import output
 from memsteward.errors import InvalidRequestError, NotFoundError, UnavailableError
+from memsteward.extras import needing
 from memsteward.locations import default_data_dir
 
 if TYPE_CHECKING:
-    from memsteward.services.backend import Backend
+    from memsteward.kernel.backend import Backend
 
 DataDir = Annotated[Path | None, typer.Option(help="A local deployment's data folder.", show_default=False)]
 Stack = Annotated[str | None, typer.Option(help="A deployed CloudFormation stack's name.", show_default=False)]
-
-
-@contextmanager
-def needing(extra: str) -> Iterator[None]:
-    """Around the imports of an optional part."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise UnavailableError(
-            f"This needs memsteward's `{extra}` extra ({error.name} is missing). "
-            f'In a checkout, run: pip install ".[{extra}]"'
-        ) from None
 
 
 def stack_outputs(stack: str) -> dict[str, str]:

@@ -11,15 +11,16 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from memsteward.cli import output
 from memsteward.cli.canary_file import read_canaries
-from memsteward.cli.deployment import data_folder, needing, open_deployment
+from memsteward.cli.deployment import data_folder, open_deployment
 from memsteward.errors import InvalidRequestError
-from memsteward.services import tenants
-from memsteward.services.access import Call
-from memsteward.services.backend import Backend
-from memsteward.services.indexes import IndexSpace, IndexState, Verdict, load_index_state
-from memsteward.services.reindex import building, canaries, migration
-from memsteward.services.reindex.canaries import Canary
-from memsteward.services.reindex.coordination import Pause, candidate, every_tenant
+from memsteward.extras import needing
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.indexes import IndexSpace, IndexState, Verdict, load_index_state
+from memsteward.workflows.erasure import tenants
+from memsteward.workflows.reindex import backfill, canaries, migration
+from memsteward.workflows.reindex.canaries import Canary
+from memsteward.workflows.reindex.coordination import Pause, candidate, every_tenant
 
 _LOG_LINE_SECONDS = 10
 Questions = tuple[Call, list[Canary]]
@@ -67,7 +68,7 @@ class Steps:
         with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
             task = bar.add_task("Documents", total=None)
 
-            def report(made: building.Progress) -> None:
+            def report(made: backfill.Progress) -> None:
                 nonlocal logged_at
                 bar.update(task, total=made.documents, completed=made.searchable)
                 if not console.is_terminal and (made.complete or time.monotonic() > logged_at + _LOG_LINE_SECONDS):
@@ -115,7 +116,7 @@ class Steps:
 
     def status(self, as_json: bool) -> None:
         state = self.state
-        made = building.progress(self.backend, state.standby or state.active)
+        made = backfill.progress(self.backend, state.standby or state.active)
         phase = state.phase if state.standby else "dropping" if state.retired else "idle"
         phase = "built" if phase == "building" and made.complete else phase
         if as_json:

@@ -12,9 +12,9 @@ from memsteward.cli.deployment import data_folder, open_deployment
 from memsteward.errors import UnavailableError
 
 if TYPE_CHECKING:
-    from memsteward.services.backend import Backend
-    from memsteward.services.erasure.ledger import ErasureRecord
-    from memsteward.services.erasure.operations import Operation
+    from memsteward.kernel.backend import Backend
+    from memsteward.workflows.erasure.ledger import ErasureRecord
+    from memsteward.workflows.erasure.tenant_wide import Operation
 
 Timeout = Annotated[int, typer.Option(min=0, help="Seconds to wait.")]
 _LOCAL_POLL_SECONDS, _STACK_POLL_SECONDS = 0.2, 2.0
@@ -51,13 +51,13 @@ class Deployment:
             yield help_or_wait
 
     def wait(self, started: Sequence["Operation"], timeout: float) -> list["ErasureRecord"]:
-        from memsteward.services.erasure import operations
+        from memsteward.workflows.erasure import tenant_wide
 
         deadline, completed = time.monotonic() + timeout, []
         carries_on = "It carries on in the server or the stack; run this command again to see it end."
         with self._helping() as pass_time:
             for operation in started:
-                while (erasure := operations.read(self.backend, operation)).status != "completed":
+                while (erasure := tenant_wide.read(self.backend, operation)).status != "completed":
                     if erasure.status == "failed":
                         raise UnavailableError(f"Erasure {erasure.id} failed; the log names the store. {carries_on}")
                     if time.monotonic() > deadline:

@@ -2,6 +2,7 @@
 
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar, Unpack, overload
 
 import httpx
@@ -10,6 +11,7 @@ from memsteward.client.admin import Admin
 from memsteward.client.base import Conditions, M, PathValues, QueryValues
 from memsteward.client.checkpoints import Checkpoints
 from memsteward.client.documents import Documents
+from memsteward.client.in_process import embedded_connection
 from memsteward.client.memories import Memories
 from memsteward.client.notebook_run import AsyncNotebookRun, NotebookRun
 from memsteward.client.notebooks import Notebooks
@@ -62,6 +64,24 @@ class Memsteward(Operations, SyncDriver):
     ) -> None:
         super().__init__(url, key, user, groups, timeout, retries)
         self._http = httpx.Client(transport=transport, **self._http_options)
+
+    @classmethod
+    def embedded(
+        cls,
+        folder: str | Path,
+        *,
+        user: str | None = None,
+        groups: Iterable[str] = (),
+        embedder: str | None = None,
+        language_model: str | None = None,
+        language_model_url: str | None = None,
+    ) -> Self:
+        """A client with no server: the whole backend runs in this process, on a data folder, until it is closed.
+
+        The models are named as for `memsteward serve`. This needs the `server` extra.
+        """
+        with embedded_connection(folder, embedder, language_model, language_model_url) as connection:
+            return cls(**connection, user=user, groups=groups)
 
     def close(self) -> None:
         """Close the connections, unless they are borrowed through `for_user`."""
@@ -139,6 +159,21 @@ class AsyncMemsteward(Operations, AsyncDriver):
     ) -> None:
         super().__init__(url, key, user, groups, timeout, retries)
         self._http = httpx.AsyncClient(transport=transport, **self._http_options)
+
+    @classmethod
+    def embedded(
+        cls,
+        folder: str | Path,
+        *,
+        user: str | None = None,
+        groups: Iterable[str] = (),
+        embedder: str | None = None,
+        language_model: str | None = None,
+        language_model_url: str | None = None,
+    ) -> Self:
+        """See `Memsteward.embedded`."""
+        with embedded_connection(folder, embedder, language_model, language_model_url) as connection:
+            return cls(**connection, user=user, groups=groups)
 
     async def close(self) -> None:
         """Close the connections, unless they are borrowed through `for_user`."""

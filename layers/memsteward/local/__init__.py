@@ -1,1 +1,1 @@
-"""Local mode: the deployed handlers, behind stand-ins for API Gateway, SQS, Step Functions and the schedule."""
+"""Local mode: the application on a data folder, with stand-ins for SQS, Step Functions and the schedule."""

@@ -9,10 +9,10 @@ from pathlib import Path
 from memsteward.adapters.sqlite_index import SqliteIndex
 from memsteward.adapters.sqlite_table import SqliteTable
 from memsteward.errors import ConflictError, InvalidRequestError, UnavailableError
+from memsteward.kernel.indexes import load_index_state
 from memsteward.local.folder import open_folder
 from memsteward.local.folder_index import ledgers_of
-from memsteward.services.indexes import load_index_state
-from memsteward.services.reindex.coordination import every_tenant
+from memsteward.workflows.reindex.coordination import every_tenant
 
 _TABLES = "tables.db"
 # Each of these is replaced whole, so a plain copy is consistent.

@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
+from memsteward.adapters.sqlite_table import SqliteTable
 from memsteward.errors import UnavailableError
 from memsteward.local.index_homes import FolderIndexes
 from memsteward.local.runner import Runner
@@ -41,18 +42,22 @@ def remember_settings(data_dir: Path, settings: Settings) -> None:
     write_private(data_dir / _SETTINGS_FILE, settings.model_dump(include={"search_kind", "search_url", "embedder"}))
 
 
+def remembered_settings(data_dir: Path) -> Settings | None:
+    file = data_dir / _SETTINGS_FILE
+    return Settings.model_validate_json(file.read_bytes()) if file.exists() else None
+
+
 def open_folder(data_dir: Path, settings: Settings | None = None) -> Runner:
     """A runner with its backend. Without `settings`, those that the folder was last served with."""
     make_folder(data_dir)
-    if settings is None:
-        remembered = data_dir / _SETTINGS_FILE
-        settings = (
-            Settings.model_validate_json(remembered.read_bytes())
-            if remembered.exists()
-            else Settings(search_kind="embedded")
-        )
+    settings = settings or remembered_settings(data_dir) or Settings(search_kind="embedded")
     runner = Runner()
     runner.backend = wiring.local_backend(settings, data_dir, runner, runner)
     if runner.backend.open_index:
         runner.backend.open_index = FolderIndexes(runner.backend, data_dir, settings)
     return runner
+
+
+def close_folder(runner: Runner) -> None:
+    if isinstance(table := runner.backend.table, SqliteTable):
+        table.close()

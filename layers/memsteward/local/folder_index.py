@@ -14,22 +14,22 @@ from memsteward.adapters.sqlite_index import SqliteIndex
 from memsteward.domain.items import Key
 from memsteward.domain.passages import DocumentQuery, IndexedDocument, PassageHit
 from memsteward.errors import UnavailableError
-from memsteward.services.access import Call
-from memsteward.services.backend import Backend
-from memsteward.services.change import Change, transact
-from memsteward.services.documents import records
-from memsteward.services.documents.indexing import Ledger, wanted_revisions
-from memsteward.services.faults import logger
-from memsteward.services.indexes import load_index_state
-from memsteward.services.records import Stored, changed, load, scan
-from memsteward.services.reindex.coordination import every_tenant
+from memsteward.features.documents import records
+from memsteward.features.documents.jobs import Ledger, wanted_revisions
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.faults import logger
+from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.records import Stored, changed, load, scan
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.workflows.reindex.coordination import every_tenant
 
 # A file that was overwritten in place looks the same from outside, so it is also compared from time to time.
 _COMPARE_SECONDS = 600
 
 
 def ledgers_of(call: Call, index: str) -> Iterator[Stored[Ledger]]:
-    every = scan(call.table, Ledger, call.shared.within("ledger").everything)
+    every = scan(call.table, Ledger, call.areas.shared.within("ledger").everything)
     return (ledger for ledger in every if ledger.record.index == index)
 
 
@@ -37,10 +37,10 @@ def _document_of(ledger: Key) -> str:
     return ledger.sort.split("#")[1]
 
 
-def _index_again(key: Key, change: Change) -> None:
-    if ledger := load(change.call.table, Ledger, key):
-        change.update(ledger, changed(ledger.record, complete=False))
-        records.ask_to_reconcile(change, _document_of(key))
+def _index_again(key: Key, transaction: Transaction) -> None:
+    if ledger := load(transaction.call.table, Ledger, key):
+        transaction.update(ledger, changed(ledger.record, complete=False))
+        records.ask_to_reconcile(transaction, _document_of(key))
 
 
 class FolderIndex(SqliteIndex):

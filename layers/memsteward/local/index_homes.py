@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.indexes import load_index_state
 from memsteward.local.folder_index import FolderIndex
 from memsteward.ports import DocumentIndex
 from memsteward.runtime import wiring
 from memsteward.runtime.settings import Settings
-from memsteward.services.backend import Backend
-from memsteward.services.indexes import load_index_state
 
 HOMES_FILE = "index-homes.json"
 

@@ -9,16 +9,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from memsteward.errors import ConflictError
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.faults import log_failure
+from memsteward.kernel.indexes import load_index_state
 from memsteward.local import folder
 from memsteward.local.index_homes import HOMES_FILE, Home, Homes
 from memsteward.local.runner import Runner
 from memsteward.runtime.settings import Settings
 from memsteward.runtime.telemetry import logger
-from memsteward.services.backend import Backend
-from memsteward.services.faults import log_failure
-from memsteward.services.indexes import load_index_state
-from memsteward.services.reindex import automatic
-from memsteward.services.reindex.coordination import Pause
+from memsteward.workflows.reindex import automatic
+from memsteward.workflows.reindex.coordination import Pause
 
 _RETRY_SECONDS = 300
 

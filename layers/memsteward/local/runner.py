@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from functools import partial
 
 from memsteward.domain.items import Key
+from memsteward.kernel import jobs
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.faults import log_failure
+from memsteward.kernel.records import ref_of
 from memsteward.local.index_homes import FolderIndexes
 from memsteward.local.job_queue import JobQueue
-from memsteward.services import jobs
-from memsteward.services.backend import Backend
-from memsteward.services.erasure.ledger import ErasureRecord
-from memsteward.services.erasure.steps import Step, run_step
-from memsteward.services.faults import log_failure
-from memsteward.services.records import ref_of
-from memsteward.services.sweep import due_entries, sweep
+from memsteward.workflows.erasure.ledger import ErasureRecord
+from memsteward.workflows.erasure.steps import Step, run_step
+from memsteward.workflows.retention import due_entries, sweep
 
 STEP_TRIES = 3
 SHORTEST_SWEEP_PAUSE_SECONDS, LONGEST_SWEEP_PAUSE_SECONDS = 1, 60

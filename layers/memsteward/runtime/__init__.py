@@ -1,1 +1,1 @@
-"""What binds the services to Lambda: settings, wiring, Powertools and the mapping of errors."""
+"""Settings, telemetry, and the wiring that turns settings into adapters."""

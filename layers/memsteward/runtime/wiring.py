@@ -7,29 +7,16 @@ from threading import Lock
 from typing import Any
 
 from memsteward import ports
+from memsteward.application import FEATURES
 from memsteward.errors import InvalidRequestError
+from memsteward.kernel.backend import Backend
 from memsteward.runtime.settings import Settings
 from memsteward.runtime.telemetry import CloudWatchMeter, LoggedEvents, SilentMeter
-from memsteward.services.backend import Backend
 
 AwsClients = Callable[[str], Any]
 # Seconds to connect and to read, and attempts. botocore's own 60 seconds would outlast the gateway.
 _PATIENCE = {"dynamodb": (2, 5, 4), "sqs": (1, 2, 2), "bedrock-runtime": (2, 20, 1)}
 _DEFAULT_PATIENCE = (2, 5, 3)
-_backend: Backend | None = None
-
-
-def backend() -> Backend:
-    """This process's backend: the one installed by `use`, or else AWS as the environment describes it."""
-    global _backend
-    if _backend is None:
-        _backend = aws_backend(Settings.from_environment())
-    return _backend
-
-
-def use(chosen: Backend | None) -> None:
-    global _backend
-    _backend = chosen
 
 
 def aws_clients() -> AwsClients:
@@ -123,8 +110,9 @@ def _token_verifier(settings: Settings) -> ports.TokenVerifier | None:
     return OidcVerifier(settings.oidc_issuer, settings.oidc_audiences.replace(",", " ").split(), names)
 
 
-def _models_and_search(settings: Settings, aws: AwsClients, data_dir: Path | None) -> dict[str, Any]:
+def _common_parts(settings: Settings, aws: AwsClients, data_dir: Path | None) -> dict[str, Any]:
     return {
+        "features": FEATURES,
         "default_embedder": settings.embedder,
         "open_embedder": _embedders(settings, aws),
         "open_index": document_indexes(settings, data_dir),
@@ -146,7 +134,7 @@ def aws_backend(settings: Settings, aws: AwsClients | None = None) -> Backend:
         events=EventBridgeEvents(partial(aws, "events"), settings.event_bus),
         signer=KmsSigner(partial(aws, "kms"), settings.signing_key_arn),
         meter=CloudWatchMeter(),
-        **_models_and_search(settings, aws, None),
+        **_common_parts(settings, aws, None),
     )
 
 
@@ -163,5 +151,5 @@ def local_backend(
         events=LoggedEvents(),
         signer=FileSigner(data_dir / "receipt-key.pem"),
         meter=SilentMeter(),
-        **_models_and_search(settings, aws_clients(), data_dir),
+        **_common_parts(settings, aws_clients(), data_dir),
     )

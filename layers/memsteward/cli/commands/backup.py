@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.deployment import DataDir, needing
+from memsteward.cli.deployment import DataDir
 from memsteward.errors import NotFoundError
+from memsteward.extras import needing
 from memsteward.locations import default_data_dir
 
 

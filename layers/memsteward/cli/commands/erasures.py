@@ -52,7 +52,7 @@ def unblock(erasure_id: str, as_json: AsJson = False) -> None:
 def replay(data_dir: DataDir = None, stack: Stack = None, timeout: Timeout = 3600, as_json: AsJson = False) -> None:
     """After a restore of the data table, purge again erased users, withdrawn consents and deleted tenants."""
     deployment = Deployment(data_dir, stack)
-    from memsteward.services.tenants import replay_erasures
+    from memsteward.workflows.erasure.tenants import replay_erasures
 
     started = replay_erasures(deployment.backend)
     done = deployment.wait([operation for _, operation in started], timeout)

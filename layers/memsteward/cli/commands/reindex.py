@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsteward.cli.deployment import DataDir, Stack, needing
+from memsteward.cli.deployment import DataDir, Stack
 from memsteward.cli.options import AsJson, Encoding
 from memsteward.errors import InvalidRequestError
+from memsteward.extras import needing
 
 if TYPE_CHECKING:
     from memsteward.cli.migration_steps import Steps

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from memsteward.cli.deployment import DataDir, needing
-from memsteward.locations import CREDENTIALS_FILE, default_data_dir
+from memsteward.cli.deployment import DataDir
+from memsteward.extras import needing
+from memsteward.locations import CREDENTIALS_FILE, DEFAULT_EMBEDDER, default_data_dir
 
 DEFAULT_PORT = 8765
-DEFAULT_EMBEDDER = "onnx:Xenova/all-MiniLM-L6-v2"
 
 
 def serve(
@@ -34,8 +34,11 @@ def serve(
         ),
     ] = "none",
     language_model_url: Annotated[str | None, typer.Option(help="Of any OpenAI-compatible server.")] = None,
+    host: Annotated[
+        str, typer.Option(envvar="MEMSTEWARD_HOST", help="The address to listen on. Share it behind a TLS proxy.")
+    ] = "127.0.0.1",
 ) -> None:
-    """Run the whole backend on this machine, on loopback."""
+    """Run the whole backend on this machine."""
     with needing("server"):
         from memsteward.local import server
         from memsteward.runtime.settings import Settings
@@ -57,7 +60,7 @@ def serve(
         typer.echo(f"memsteward is serving at {url}. Its key is in {credentials}. Try:\n")
         typer.echo(f'curl -H "Authorization: Bearer {key}" -H "Memory-User: ada" {url}/v1/sessions\n')
 
-    server.serve(folder, port, settings, announce)
+    server.serve(folder, port, settings, announce, host)
 
 
 def register(app: typer.Typer) -> None:

@@ -23,7 +23,7 @@ def _show_key(name: str, key: str, as_json: bool) -> None:
 def create(name: str, data_dir: DataDir = None, stack: Stack = None, as_json: AsJson = False) -> None:
     """Make a tenant and its first key."""
     backend = open_deployment(data_dir, stack, may_be_new=True)
-    from memsteward.services.tenants import create_tenant
+    from memsteward.workflows.erasure.tenants import create_tenant
 
     _show_key(name, create_tenant(backend, name), as_json)
 
@@ -32,7 +32,7 @@ def create(name: str, data_dir: DataDir = None, stack: Stack = None, as_json: As
 def key(name: str, data_dir: DataDir = None, stack: Stack = None, as_json: AsJson = False) -> None:
     """Make another key with every role, for a tenant that has lost its own."""
     backend = open_deployment(data_dir, stack)
-    from memsteward.services.tenants import create_owner_key
+    from memsteward.workflows.erasure.tenants import create_owner_key
 
     _show_key(name, create_owner_key(backend, name), as_json)
 
@@ -46,7 +46,7 @@ def list_all(
 ) -> None:
     """List the tenants."""
     backend = open_deployment(data_dir, stack)
-    from memsteward.services.tenants import list_tenants
+    from memsteward.workflows.erasure.tenants import list_tenants
 
     items = [tenant for tenant in list_tenants(backend) if deleted or tenant.status != "deleted"]
     rows = [(t.name, t.status, t.created_at, t.erasure and f"{t.erasure.id} {t.erasure.status}") for t in items]
@@ -65,8 +65,8 @@ def delete(
 ) -> None:
     """Revoke a tenant's access, erase all that it stored, and print the signed receipt. Run it again to resume."""
     deployment = Deployment(data_dir, stack)
-    from memsteward.services.erasure import ledger, operations
-    from memsteward.services.tenants import delete_tenant, deletion_to_resume, operator_call
+    from memsteward.workflows.erasure import ledger, tenant_wide
+    from memsteward.workflows.erasure.tenants import delete_tenant, deletion_to_resume, operator_call
 
     if operation := deletion_to_resume(deployment.backend, name):
         output.warn("This tenant's deletion was accepted earlier.")
@@ -76,7 +76,7 @@ def delete(
         operation = delete_tenant(deployment.backend, name)
         output.warn(f"Access is revoked, and erasure {operation.erasure_id} has started.")
     if not wait:
-        output.print_record(ledger.show_erasure(operations.read(deployment.backend, operation)), as_json)
+        output.print_record(ledger.show_erasure(tenant_wide.read(deployment.backend, operation)), as_json)
     elif signed := deployment.wait([operation], timeout)[0].receipt:
         output.print_record(signed, as_json)
 
@@ -91,16 +91,16 @@ def receipt(
 ) -> None:
     """Print the receipt of the latest deleted tenant of this name."""
     backend = open_deployment(data_dir, stack)
-    from memsteward.services.erasure import operations
-    from memsteward.services.tenants import last_deletion
+    from memsteward.workflows.erasure import tenant_wide
+    from memsteward.workflows.erasure.tenants import last_deletion
 
     if (operation := last_deletion(backend, name)) is None:
         raise NotFoundError("No tenant of that name has been deleted.")
     if users:
-        found = [erasure.receipt for erasure in operations.of_users(backend, operation.tenant_id) if erasure.receipt]
+        found = [erasure.receipt for erasure in tenant_wide.of_users(backend, operation.tenant_id) if erasure.receipt]
         rows = [(signed.erasure_id, signed.completed_at, signed.request_id) for signed in found]
         output.print_list(found, as_json, ("erasure", "completed", "request id"), rows, "No receipts.")
-    elif signed := (erasure := operations.read(backend, operation)).receipt:
+    elif signed := (erasure := tenant_wide.read(backend, operation)).receipt:
         output.print_record(signed, as_json)
     else:
         raise ConflictError(f"The deletion is {erasure.status}. Run `memsteward tenants delete` again to see it end.")

@@ -1,0 +1,117 @@
+"""The application: every way in asks it to authorise, validate and dispatch an operation."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, NamedTuple, get_type_hints
+
+from pydantic import TypeAdapter, ValidationError
+
+from memsteward import jsontext
+from memsteward.errors import InvalidRequestError
+from memsteward.features.access import authentication, authorisation
+from memsteward.kernel import registry
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.caller import Caller, Claims
+from memsteward.kernel.conditions import NO_CONDITIONS, Conditions
+from memsteward.models.common import invalid
+from memsteward.routes import ROUTES
+
+# Every package with a `declaration.py`. The route table names each by its last word.
+FEATURES = (
+    "memsteward.kernel",
+    "memsteward.features.access",
+    "memsteward.features.sessions",
+    "memsteward.features.memories",
+    "memsteward.features.episodes",
+    "memsteward.features.documents",
+    "memsteward.features.notebooks",
+    "memsteward.features.store",
+    "memsteward.features.checkpoints",
+    "memsteward.workflows.context",
+    "memsteward.workflows.search",
+    "memsteward.workflows.learning",
+    "memsteward.workflows.forgetting",
+    "memsteward.workflows.erasure",
+    "memsteward.workflows.export",
+    "memsteward.workflows.reindex",
+    "memsteward.workflows.tools",
+)
+_PACKAGES = {package.rpartition(".")[2]: package for package in FEATURES}
+
+Arguments = Mapping[str, Any]
+
+
+class Parameter(NamedTuple):
+    annotation: Any
+    adapter: TypeAdapter[Any]
+    # `inspect.Parameter.empty` for one that must be given.
+    default: Any
+
+    @property
+    def required(self) -> bool:
+        return self.default is inspect.Parameter.empty
+
+
+class Operation:
+    """A feature's function. Its signature is its contract, and its docstring goes into the OpenAPI file."""
+
+    def __init__(self, function: registry.Operation) -> None:
+        hints = get_type_hints(function, include_extras=True)
+        _, *parameters = inspect.signature(function).parameters.values()
+        self.function, self.returns = function, hints["return"]
+        self.parameters = {p.name: Parameter(hints[p.name], TypeAdapter(hints[p.name]), p.default) for p in parameters}
+
+    def validate(self, arguments: Arguments) -> dict[str, Any]:
+        if unknown := arguments.keys() - self.parameters.keys():
+            raise InvalidRequestError(f"{jsontext.readable(min(unknown))[:200]}: unknown argument")
+        values: dict[str, Any] = {}
+        faults: list[dict[str, Any]] = []
+        for name, parameter in self.parameters.items():
+            if name in arguments:
+                try:
+                    values[name] = parameter.adapter.validate_python(arguments[name])
+                except ValidationError as error:
+                    faults += [{**fault, "loc": (name, *fault["loc"])} for fault in error.errors()]
+            elif parameter.required:
+                faults.append({"loc": (name,), "type": "missing", "msg": "Field required"})
+        if faults:
+            raise invalid(faults)
+        return values
+
+
+@cache
+def find_operation(name: str) -> Operation:
+    declared = registry.feature(_PACKAGES[ROUTES[name].feature]).operations
+    return Operation({function.__name__: function for function in declared}[name])
+
+
+class Application:
+    """It is safe to share between threads, and several can live in one process."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+
+    def authenticate(self, authorization: str) -> Claims:
+        """What the value of an `Authorization` header says."""
+        return authentication.authenticate(self.backend, authorization)
+
+    def identify(self, claims: Claims, user: str | None = None, groups: Iterable[str] = ()) -> Caller:
+        """The caller that a credential is when it acts for this user and these groups."""
+        return authorisation.identify(self.backend, claims, user, frozenset(groups))
+
+    def invoke(
+        self,
+        operation: str,
+        caller: Caller | None,
+        arguments: Arguments | Callable[[], Arguments],
+        conditions: Conditions = NO_CONDITIONS,
+    ) -> Any:
+        """Run an operation of the route table. A public one needs no caller.
+
+        Who is asking is checked before what they ask. So that this also holds for arguments that have
+        yet to be parsed, they may be given as a function.
+        """
+        route, found = ROUTES[operation], find_operation(operation)
+        first = self.backend if route.public else authorisation.open_call(self.backend, caller, route.roles, conditions)
+        return found.function(first, **found.validate(arguments() if callable(arguments) else arguments))

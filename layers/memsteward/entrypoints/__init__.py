@@ -1,0 +1,1 @@
+"""The ways in. Each only translates to and from the application."""

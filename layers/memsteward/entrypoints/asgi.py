@@ -1,0 +1,44 @@
+"""The application as a Starlette app. Each request runs on a thread of its own."""
+
+from anyio import CapacityLimiter, to_thread
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from memsteward import limits
+from memsteward.application import Application
+from memsteward.entrypoints import router
+
+# A request that waits for a model holds its thread, so there are many more threads than cores.
+REQUEST_THREADS = 256
+
+
+async def _body(request: Request) -> bytes:
+    """A body past the limit is cut just after it. The rest is read and dropped, so that the client sees the answer."""
+    body = bytearray()
+    async for chunk in request.stream():
+        if len(body) <= limits.REQUEST_BYTES:
+            body += chunk
+    return bytes(body)
+
+
+def asgi_app(application: Application) -> Starlette:
+    threads = CapacityLimiter(REQUEST_THREADS)
+
+    async def api(scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        try:
+            body = await _body(request)
+        except ClientDisconnect:
+            return
+        path, query = scope["raw_path"].decode("latin-1"), scope["query_string"].decode("latin-1")
+        answer = await to_thread.run_sync(
+            router.handle, application, request.method, path, query, request.headers.items(), body, limiter=threads
+        )
+        await Response(answer.body, answer.status, answer.headers)(scope, receive, send)
+
+    app = Starlette()
+    # The route table is matched by `router`, which the embedded client shares, so it takes whatever is not mounted.
+    app.router.default = api
+    return app

@@ -1,0 +1,98 @@
+"""The application as Lambda functions. Powertools routes API Gateway's payload-2.0 events."""
+
+import base64
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from aws_lambda_powertools import event_handler
+
+from memsteward.application import Application
+from memsteward.entrypoints import rest
+from memsteward.entrypoints.messages import Endpoint, Request, Response, problem_response
+from memsteward.errors import MemstewardError
+from memsteward.kernel.caller import Claims
+from memsteward.kernel.faults import log_failure
+from memsteward.routes import ROUTES, Route
+from memsteward.runtime import wiring
+from memsteward.runtime.settings import Settings
+
+T = TypeVar("T")
+Event = dict[str, Any]
+
+
+@contextmanager
+def without_content() -> Iterator[None]:
+    """Lambda logs an escaping error and Step Functions keeps it, so only our own messages may escape."""
+    try:
+        yield
+    except MemstewardError:
+        raise
+    except Exception as error:
+        log_failure("the invocation", error)
+        raise MemstewardError(f"Unexpected {type(error).__name__}.") from None
+
+
+class LambdaHandler(Generic[T]):
+    """What Lambda calls. At its first event it builds the application that its environment describes."""
+
+    def __init__(self, function: Callable[[Application, Event], T]) -> None:
+        self._function = function
+
+    @cached_property
+    def _application(self) -> Application:
+        return Application(wiring.aws_backend(Settings.from_environment()))
+
+    def __call__(self, event: Event, _context: object = None) -> T:
+        return self.run(self._application, event)
+
+    def run(self, application: Application, event: Event) -> T:
+        try:
+            with without_content():
+                return self._function(application, event)
+        finally:
+            application.backend.meter.flush()
+
+
+def _request(event: Event, path_parameters: Mapping[str, str]) -> Request:
+    body, context = event.get("body") or "", event["requestContext"]
+    granted = (context.get("authorizer") or {}).get("lambda") or {}
+    return Request(
+        method=context["http"]["method"],
+        path=event["rawPath"],
+        query=event.get("rawQueryString", ""),
+        headers=event.get("headers") or {},
+        body=base64.b64decode(body) if event.get("isBase64Encoded") else body.encode(errors="surrogatepass"),
+        path_parameters=path_parameters,
+        claims=Claims.model_validate_json(granted["claims"]) if "claims" in granted else None,
+    )
+
+
+def _for_powertools(response: Response) -> event_handler.Response[str]:
+    return event_handler.Response(response.status, None, response.body.decode(), dict(response.headers))
+
+
+def http_handler(function: str, endpoints: Mapping[str, Endpoint] | None = None) -> LambdaHandler[Event]:
+    """The handler of the routes that the route table gives to this function."""
+    resolver = event_handler.APIGatewayHttpResolver()
+    resolver.exception_handler(Exception)(lambda error: _for_powertools(problem_response(error)))
+    resolver.not_found(lambda _: _for_powertools(rest.unrouted(resolver.current_event.path)))
+
+    def serve(route: Route) -> None:
+        @resolver.route(route.path.replace("{", "<").replace("}", ">"), route.method)
+        def answer(**path_parameters: str) -> event_handler.Response[str]:
+            request = _request(resolver.current_event.raw_event, path_parameters)
+            return _for_powertools(
+                rest.respond_and_log(resolver.context["application"], route, request, endpoints or {})
+            )
+
+    for route in ROUTES.values():
+        if route.function == function:
+            serve(route)
+
+    def resolve(application: Application, event: Event) -> Event:
+        resolver.context["application"] = application
+        return resolver.resolve(event, None)  # type: ignore[arg-type]
+
+    return LambdaHandler(resolve)

@@ -1,0 +1,25 @@
+"""The Model Context Protocol endpoint."""
+
+from memsteward import mcp_protocol
+from memsteward.application import Application
+from memsteward.entrypoints.messages import NO_STORE, Endpoint, Request, Response, json_response
+from memsteward.mcp_protocol import Json
+
+
+def mcp(application: Application, request: Request) -> Response:
+    """Answer one Model Context Protocol message, with the tools remember, forget and recall.
+
+    The body is JSON-RPC 2.0, and so is the answer, also with status 400 or 404. A notification gets 202.
+    """
+    # The protocol has its own answers to a malformed message, so the body is not parsed here.
+    text = request.text()
+    run_tool = application.invoke("mcp", request.caller(application), {}, request.conditions())
+
+    def call_tool(name: str, arguments: Json) -> Json:
+        return mcp_protocol.tool_result(run_tool(name, arguments))
+
+    status, message = mcp_protocol.answer((text if text.strip() else "{}").encode(), request.headers, call_tool)
+    return Response(status, NO_STORE) if message is None else json_response(status, message)
+
+
+ENDPOINTS = {"mcp": Endpoint(mcp, "application/json")}

@@ -1,0 +1,112 @@
+"""HTTP requests and responses in a form that no web framework owns, and failures as RFC 9457 problem documents."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from memsteward import jsontext, limits
+from memsteward.application import Application
+from memsteward.errors import (
+    InvalidRequestError,
+    MalformedRequestError,
+    MemstewardError,
+    TooLargeError,
+    UnauthenticatedError,
+)
+from memsteward.ids import check_id
+from memsteward.kernel.caller import Caller, Claims
+from memsteward.kernel.conditions import Conditions, Idempotency
+from memsteward.kernel.faults import log_failure
+
+PROBLEM_TYPE = "application/problem+json"
+NO_STORE = {"Cache-Control": "no-store"}
+_PROBLEM_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
+
+
+def joined(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Repeated headers and query parameters are joined by commas, as API Gateway joins them."""
+    values: dict[str, str] = {}
+    for name, value in pairs:
+        values[name] = f"{values[name]},{value}" if name in values else value
+    return values
+
+
+def _header_id(name: str, value: str) -> str:
+    try:
+        # Gateways differ on raw bytes in a header, and two readings of one id would be two users.
+        value.encode("ascii")
+        return check_id(unquote(value, errors="strict"))
+    except UnicodeError:
+        raise MalformedRequestError(f"{name} must be percent-encoded UTF-8.") from None
+    except InvalidRequestError as error:
+        raise InvalidRequestError(f"{name}: {error.detail}") from None
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    # The path is percent-decoded, and the query is not.
+    path: str
+    query: str
+    # The names are in lower case.
+    headers: Mapping[str, str]
+    body: bytes
+    # These two are known once the request has been routed and authenticated.
+    path_parameters: Mapping[str, str] = field(default_factory=dict)
+    claims: Claims | None = None
+
+    def text(self) -> str:
+        if len(self.body) > limits.REQUEST_BYTES:
+            raise TooLargeError(f"A request may be at most {limits.REQUEST_BYTES} bytes. Split it.")
+        try:
+            return self.body.decode()
+        except UnicodeDecodeError:
+            raise MalformedRequestError("The body must be JSON in UTF-8.") from None
+
+    def caller(self, application: Application) -> Caller:
+        if self.claims is None:
+            raise UnauthenticatedError("Send the header `Authorization: Bearer <key>`.")
+        named = self.headers.get("memory-user")
+        user = _header_id("Memory-User", named) if named else None
+        listed = [group.strip() for group in self.headers.get("memory-groups", "").split(",")]
+        return application.identify(self.claims, user, [_header_id("Memory-Groups", name) for name in listed if name])
+
+    def conditions(self) -> Conditions:
+        idempotency = None
+        if (key := self.headers.get("idempotency-key")) and self.method != "GET":
+            if len(key) > limits.ID_BYTES:
+                raise InvalidRequestError(f"Idempotency-Key may be at most {limits.ID_BYTES} characters.")
+            start = f"{self.method} {self.path}?{self.query}\n".encode(errors="replace")
+            idempotency = Idempotency(key, start + self.body)
+        return Conditions(self.headers.get("if-match"), self.headers.get("if-none-match"), idempotency)
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes = b""
+
+
+class Endpoint(NamedTuple):
+    """Answers a route that speaks something other than the API's JSON."""
+
+    # Its docstring goes into the OpenAPI file.
+    respond: Callable[[Application, Request], Response]
+    media_type: str
+
+
+def json_response(status: int, value: object, headers: Mapping[str, str] | None = None) -> Response:
+    # A framework's own encoder would not keep every JSON value as it was.
+    return Response(status, {"Content-Type": "application/json", **NO_STORE, **(headers or {})}, jsontext.dumps(value))
+
+
+def problem_response(error: Exception) -> Response:
+    if not isinstance(error, MemstewardError):
+        log_failure("the request", error)
+        error = MemstewardError("Something went wrong on the server. Its log says where.")
+    status = error.status
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
+    headers = {"Content-Type": PROBLEM_TYPE, **_PROBLEM_HEADERS.get(status, {})}
+    return json_response(status, body | {"code": error.code, "detail": error.detail}, headers)

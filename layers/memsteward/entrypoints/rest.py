@@ -1,0 +1,80 @@
+"""The JSON API over HTTP: from a routed request to an operation, and from its result to a response."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl
+
+from memsteward import jsontext
+from memsteward.application import Application, find_operation
+from memsteward.entrypoints.messages import (
+    NO_STORE,
+    Endpoint,
+    Request,
+    Response,
+    joined,
+    json_response,
+    problem_response,
+)
+from memsteward.errors import InvalidRequestError, NotFoundError
+from memsteward.ids import decode_id
+from memsteward.routes import ROUTES, Route
+from memsteward.runtime.telemetry import logger
+
+
+def unrouted(path: str) -> Response:
+    if path == ROUTES["mcp"].path:
+        # MCP clients ask for a stream, and take only this status to mean that there is none.
+        return Response(405, {"Allow": "POST"})
+    error = NotFoundError(
+        "There is no such route; GET /openapi.json lists them. "
+        "An id that is not plain letters and digits goes in a path as ~ and its base64url."
+    )
+    return problem_response(error)
+
+
+def _arguments(route: Route, request: Request, text: str) -> dict[str, Any]:
+    parameters = find_operation(route.operation).parameters
+    # Health checks and browsers add parameters of their own to the public routes.
+    arguments: dict[str, Any] = {} if route.public else joined(parse_qsl(request.query, keep_blank_values=True))
+    if unknown := arguments.keys() - (parameters.keys() - {"body", *request.path_parameters}):
+        raise InvalidRequestError(f"{jsontext.readable(min(unknown))[:200]}: unknown query parameter")
+    # The body is JSON whatever its header says, since `curl -d` labels it a form.
+    body = jsontext.parse_request(text) if text.strip() else {}
+    if "body" in parameters:
+        arguments["body"] = body
+    elif body:
+        raise InvalidRequestError("This route takes no body. Its options, if any, go in the query.")
+    for name, segment in request.path_parameters.items():
+        arguments[name] = decode_id(segment) if parameters[name].annotation is str else segment
+    return arguments
+
+
+def _invoke(application: Application, route: Route, request: Request) -> Response:
+    text, caller = request.text(), None if route.public else request.caller(application)
+    result = application.invoke(route.operation, caller, lambda: _arguments(route, request, text), request.conditions())
+    if result is None:
+        return Response(204, NO_STORE)
+    etag = getattr(result, "etag", None)
+    return json_response(route.status, result, {"ETag": etag} if etag else None)
+
+
+def respond(application: Application, route: Route, request: Request, endpoints: Mapping[str, Endpoint]) -> Response:
+    """Answer a request, also if it fails. `endpoints` answer the routes that are not the API's JSON."""
+    try:
+        endpoint = endpoints.get(route.operation)
+        return endpoint.respond(application, request) if endpoint else _invoke(application, route, request)
+    except Exception as error:
+        return problem_response(error)
+
+
+def respond_and_log(
+    application: Application, route: Route, request: Request, endpoints: Mapping[str, Endpoint]
+) -> Response:
+    started = time.perf_counter()
+    response = respond(application, route, request, endpoints)
+    milliseconds = round(1000 * (time.perf_counter() - started), 1)
+    # The route's template is logged, because the path holds ids.
+    template = f"{route.method} {route.path}"
+    logger.info("request", extra={"route": template, "status": response.status, "ms": milliseconds})
+    return response

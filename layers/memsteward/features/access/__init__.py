@@ -1,0 +1,1 @@
+"""Who may do what: keys, consent, a tenant's settings and the audit trail."""

@@ -1,0 +1,52 @@
+"""Checking all about a credential that can change while the authorizer's answer is cached."""
+
+from memsteward.errors import ForbiddenError, UnauthenticatedError
+from memsteward.kernel import owners
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.caller import Caller, Claims
+from memsteward.kernel.conditions import Conditions
+from memsteward.kernel.fence import Fence, tenant_deleted
+from memsteward.kernel.owners import Tenant
+from memsteward.kernel.records import load
+
+
+def _require_unexpired(backend: Backend, claims: Claims) -> None:
+    if claims.expires_at is not None and claims.expires_at <= backend.now():
+        raise UnauthenticatedError("The credential has expired. Get a new one.")
+
+
+def _user_ref(backend: Backend, tenant_id: str, user: str) -> str:
+    # A salt never changes, and keeping it lets the tenant and the root be read in one round trip.
+    salt = backend.cache.get(("salt", tenant_id))
+    if salt is None:
+        tenant = load(backend.table, Tenant, owners.tenant_key(tenant_id))
+        if tenant is None:
+            raise tenant_deleted()
+        salt = tenant.record.salt
+        backend.cache.put(("salt", tenant_id), salt, 256)
+    return owners.keyed_hash(salt, "user", user)
+
+
+def identify(backend: Backend, claims: Claims, user: str | None, groups: frozenset[str]) -> Caller:
+    _require_unexpired(backend, claims)
+    user_ref = claims.user_ref if user is None else _user_ref(backend, claims.tenant_id, user)
+    if claims.user_ref not in (None, user_ref):
+        raise ForbiddenError("This credential acts for one user only. Drop the Memory-User header.")
+    if groups and "agent" not in claims.roles:
+        raise ForbiddenError("Only an agent may assert groups. Drop the Memory-Groups header.")
+    return Caller(claims, user_ref, groups.union(claims.groups))
+
+
+def open_call(backend: Backend, caller: Caller | None, roles: frozenset[str], conditions: Conditions) -> Call:
+    if caller is None:
+        raise UnauthenticatedError("Send the header `Authorization: Bearer <key>`.")
+    claims = caller.claims
+    _require_unexpired(backend, claims)
+    fence = Fence.read(backend, claims.tenant_id, caller.user_ref, read_ahead=True)
+    if fence is None or fence.tenant.closed:
+        raise tenant_deleted()
+    if claims.generation and fence.root.generation != claims.generation:
+        raise UnauthenticatedError("The key's user has been erased.")
+    caller.require_role(*roles)
+    return Call(backend, caller, fence, conditions)

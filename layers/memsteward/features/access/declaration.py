@@ -1,0 +1,27 @@
+"""What access control serves and stores."""
+
+from memsteward.features.access import about, audit, consent, export, jobs, operations, records, settings
+from memsteward.kernel.registry import Feature, Kind
+
+FEATURE = Feature(
+    operations=[
+        about.health,
+        about.openapi,
+        operations.whoami,
+        operations.create_key,
+        operations.list_keys,
+        operations.revoke_key,
+        operations.rotate_key,
+        consent.get_consent,
+        consent.put_consent,
+        settings.get_settings,
+        settings.patch_settings,
+        audit.list_audit,
+    ],
+    kinds=[
+        Kind(records.KeyRecord, expire=jobs.expire_key),
+        Kind(records.KeyPointer, export=export.export_key, erase=jobs.erase_key),
+        Kind(records.BringForward, run=jobs.bring_forward),
+    ],
+    importers={"consent": export.import_consent, "key": export.import_key},
+)

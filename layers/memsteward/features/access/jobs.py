@@ -1,0 +1,48 @@
+"""Removing keys, and applying a shortened lifetime to what is already stored."""
+
+from dataclasses import replace
+
+from memsteward.features.access.operations import remove_key
+from memsteward.features.access.records import BringForward, KeyPointer, KeyRecord, key_key
+from memsteward.kernel import registry
+from memsteward.kernel.call import Call
+from memsteward.kernel.expiry import owner_of_key
+from memsteward.kernel.records import Area, Stored, changed, load
+from memsteward.kernel.resources import Resource
+from memsteward.kernel.transaction import Transaction, transact
+
+
+def expire_key(call: Call, due: Stored[KeyRecord]) -> None:
+    def plan(transaction: Transaction) -> None:
+        if stored := load(call.table, KeyRecord, due.key):
+            remove_key(transaction, stored)
+
+    transact(call, "shared", plan)
+
+
+def erase_key(call: Call, pointer: Stored[KeyPointer]) -> float | None:
+    def plan(transaction: Transaction) -> float | None:
+        if (key := load(call.table, KeyRecord, key_key(call.tenant.id, pointer.record.key_id))) is None:
+            return None
+        transaction.delete(key)
+        if current := load(call.table, KeyPointer, pointer.key):
+            transaction.update(current, changed(current.record, counts={"keys": 1}))
+        return 0
+
+    return transact(call, "shared", plan)
+
+
+_ITEMS_PER_RUN = 1000
+
+
+def bring_forward(call: Call, job: Stored[BringForward]) -> None:
+    owner, kinds = owner_of_key(job.key), registry.kinds(call.backend)
+    page = call.table.query(replace(Area(job.key.partition).everything, after=job.record.after), limit=_ITEMS_PER_RUN)
+    for item in page.items:
+        kind = kinds.get(item.kind)
+        if item.due and kind and kind.expire and issubclass(kind.record, Resource):
+            stored = kind.decode(item)
+            if stored.record.expires_at(call.tenant) < item.due - 1:
+                kind.expire(call, stored)
+    if page.resume:
+        transact(call, owner, lambda transaction: transaction.enqueue(BringForward(after=page.resume)))

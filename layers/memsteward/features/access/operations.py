@@ -1,0 +1,172 @@
+"""Making, listing, rotating and revoking the product's own keys."""
+
+import re
+import secrets
+from typing import Any
+
+from memsteward.domain.items import Key
+from memsteward.errors import ForbiddenError, InvalidRequestError, NotFoundError
+from memsteward.features.access.authentication import key_token, secret_hash
+from memsteward.features.access.records import KeyPointer, KeyRecord, key_key
+from memsteward.kernel import audit, owners, paging
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, load, random_id
+from memsteward.kernel.transaction import Owner, Transaction, no_answer, transact
+from memsteward.models.admin import DAY, ApiKey, Identity, KeyInput, RotationInput
+from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
+
+AGENT_KEY_SECONDS, LONGEST_AGENT_KEY_SECONDS = 3600, DAY
+_ID = re.compile(r"[0-9a-f]{16}")
+
+
+def _pointer_key(call: Call, key: KeyRecord) -> Key | None:
+    if key.user_ref is None or key.generation is None:
+        return None
+    return owners.pointers(owners.user_area(call.tenant.id, key.user_ref, key.generation)).key(f"key#{key.id}")
+
+
+def _pointer(call: Call, key: KeyRecord) -> Stored[KeyPointer] | None:
+    return load(call.table, KeyPointer, at) if (at := _pointer_key(call, key)) else None
+
+
+def show_key(key: KeyRecord, user: str | None, token: str | None = None) -> ApiKey:
+    times: dict[str, Any] = {
+        "created_at": as_time(key.created_at),
+        "expires_at": optional_time(key.expires_at),
+    }
+    return ApiKey(id=key.id, key=token, roles=key.roles, user=user, groups=key.groups, **times)
+
+
+def _user_of(call: Call, key: KeyRecord) -> str | None:
+    return pointer.record.user if (pointer := _pointer(call, key)) else None
+
+
+def is_live(call: Call, key: KeyRecord) -> bool:
+    return key.expires_at is None or key.expires_at > call.now
+
+
+def _require(call: Call, key_id: str) -> Stored[KeyRecord]:
+    stored = load(call.table, KeyRecord, key_key(call.tenant.id, key_id)) if _ID.fullmatch(key_id) else None
+    if stored is None or not is_live(call, stored.record):
+        raise NotFoundError("There is no such key; it may have expired.")
+    return stored
+
+
+def _secret(call: Call, key_id: str) -> str:
+    # A retry must get the same key though none is stored, so it is derived from what only the caller has.
+    if idempotency := call.conditions.idempotency:
+        return "".join(call.tenant.ref(f"key#{key_id}#{half}", idempotency.key) for half in "ab")
+    return secrets.token_hex(32)
+
+
+def issue_key(transaction: Transaction, body: KeyInput) -> ApiKey:
+    """For a key with a user, the change must be that user's."""
+    call, key_id = transaction.call, random_id()
+    secret = _secret(call, key_id)
+    key = KeyRecord(
+        id=key_id,
+        secret_sha256=secret_hash(secret),
+        roles=sorted(set(body.roles)),
+        groups=body.groups,
+        user_ref=call.caller.user_ref if body.user else None,
+        generation=call.root.generation if body.user else None,
+        created_at=call.now,
+        expires_at=call.now + body.ttl_seconds if body.ttl_seconds else None,
+    )
+    transaction.put(key_key(call.tenant.id, key_id), key, due=key.expires_at)
+    if body.user and (at := _pointer_key(call, key)):
+        transaction.put(at, KeyPointer(key_id=key_id, user=body.user))
+    audit.note(transaction, "key.created", key_id)
+    transaction.result = {"id": key_id}
+    return show_key(key, body.user, key_token(call.tenant.id, key_id, secret))
+
+
+def _issued_before(call: Call, result: dict[str, Any]) -> ApiKey:
+    key = _require(call, result["id"]).record
+    return show_key(key, _user_of(call, key), key_token(call.tenant.id, key.id, _secret(call, key.id)))
+
+
+def _acting_for(call: Call, user: str | None) -> tuple[Call, Owner]:
+    if user is None:
+        return call, "shared"
+    user_ref = call.tenant.ref("user", user)
+    root = load(call.table, owners.Root, owners.root_key(call.tenant.id, user_ref))
+    return call.for_user(user_ref, root), "user"
+
+
+def create_key(call: Call, body: KeyInput) -> ApiKey:
+    """Make a key; the answer shows it once. An agent may make only short-lived `user` keys."""
+    if not call.caller.has_role("admin"):
+        if set(body.roles) != {"user"}:
+            raise ForbiddenError("An agent may make keys with the role `user` only.")
+        if (body.ttl_seconds or 0) > LONGEST_AGENT_KEY_SECONDS:
+            raise ForbiddenError(f"An agent's keys last at most {LONGEST_AGENT_KEY_SECONDS} seconds.")
+        body = body.model_copy(update={"ttl_seconds": body.ttl_seconds or AGENT_KEY_SECONDS})
+    call, owner = _acting_for(call, body.user)
+    return transact(
+        call, owner, lambda transaction: issue_key(transaction, body), lambda result: _issued_before(call, result)
+    )
+
+
+def list_keys(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Listing[ApiKey]:
+    """List the tenant's keys, without their secrets."""
+
+    def show(stored: Stored[KeyRecord]) -> ApiKey | None:
+        key = stored.record
+        if not is_live(call, key) or (key.user_ref and not _user_is_current(call, key)):
+            return None
+        return show_key(key, _user_of(call, key))
+
+    return paging.listing(call.table, KeyRecord, call.tenant.control("keys").everything, show, limit, cursor)
+
+
+def _user_is_current(call: Call, key: KeyRecord) -> bool:
+    root = load(call.table, owners.Root, owners.root_key(call.tenant.id, str(key.user_ref)))
+    return root is not None and root.record.generation == key.generation
+
+
+def remove_key(transaction: Transaction, stored: Stored[KeyRecord]) -> None:
+    transaction.delete(stored)
+    if pointer := _pointer(transaction.call, stored.record):
+        transaction.delete(pointer)
+
+
+def revoke_key(call: Call, key_id: str) -> None:
+    """Revoke a key. On AWS the authorizer's cache honours it for up to a minute more."""
+
+    def plan(transaction: Transaction) -> None:
+        remove_key(transaction, _require(call, key_id))
+        audit.note(transaction, "key.revoked", key_id)
+
+    transact(call, "shared", plan, no_answer)
+
+
+def rotate_key(call: Call, key_id: str, body: RotationInput) -> ApiKey:
+    """Make a key like this one, and let this one lapse after a grace period."""
+
+    def plan(transaction: Transaction) -> ApiKey:
+        old = _require(call, key_id)
+        key = old.record
+        if key.user_ref:
+            raise InvalidRequestError("A key for one user is not rotated. Make a new one and revoke this one.")
+        ends = min(key.expires_at or float("inf"), call.now + body.grace_seconds)
+        transaction.update(old, changed(key, expires_at=ends), due=ends)
+        audit.note(transaction, "key.rotated", key_id)
+        lifetime = round(key.expires_at - key.created_at) if key.expires_at else None
+        return issue_key(
+            transaction,
+            KeyInput.model_validate({"roles": key.roles, "groups": key.groups, "ttl_seconds": lifetime}),
+        )
+
+    return transact(call, "shared", plan, lambda result: _issued_before(call, result))
+
+
+def whoami(call: Call) -> Identity:
+    """What the credential may do."""
+    return Identity(
+        tenant=call.tenant.name,
+        roles=sorted(call.caller.claims.roles),
+        groups=sorted(call.caller.groups),
+        has_user=call.caller.user_ref is not None,
+        expires_at=optional_time(call.caller.claims.expires_at),
+    )

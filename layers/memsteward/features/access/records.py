@@ -1,0 +1,44 @@
+"""How keys are stored, and the job that follows a change of the settings."""
+
+from pydantic import Field
+
+from memsteward.domain.items import Key
+from memsteward.kernel import owners
+from memsteward.kernel.owners import Pointer
+from memsteward.kernel.records import Record
+from memsteward.kernel.transaction import Job
+
+
+class KeyRecord(Record):
+    KIND = "key"
+
+    id: str
+    # The secret is long and random, so a fast hash is as good as a slow one.
+    secret_sha256: str
+    roles: list[str]
+    groups: list[str] = Field(default_factory=list)
+    user_ref: str | None = None
+    generation: str | None = None
+    created_at: float
+    expires_at: float | None = None
+
+
+def key_key(tenant_id: str, key_id: str) -> Key:
+    return owners.tenant_control(tenant_id, "keys").key(key_id)
+
+
+class KeyPointer(Pointer):
+    """It holds the user's id, which so stays out of the control table and goes with the user."""
+
+    KIND = "key_pointer"
+
+    key_id: str
+    user: str
+
+
+class BringForward(Job):
+    """Moves a partition's due times up. Reads apply a shortening at once; this is for the sweep's sake."""
+
+    KIND = "bring_forward"
+
+    after: str | None = None

@@ -1,0 +1,40 @@
+"""A tenant's settings."""
+
+from memsteward import jsontext
+from memsteward.domain.expiry import Cut, with_cut
+from memsteward.features.access.records import BringForward
+from memsteward.kernel import audit
+from memsteward.kernel.call import Call
+from memsteward.kernel.fan_out import for_every_user
+from memsteward.kernel.records import changed
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.models.admin import TenantSettings
+from memsteward.models.common import validated
+from memsteward.models.sessions import MergePatch
+
+
+def get_settings(call: Call) -> TenantSettings:
+    """Read the tenant's settings."""
+    return call.tenant.settings
+
+
+def patch_settings(call: Call, body: MergePatch) -> TenantSettings:
+    """Change settings; null restores a default. A shorter lifetime applies to existing data too."""
+
+    def plan(transaction: Transaction) -> TenantSettings:
+        tenant = call.tenant
+        patched = jsontext.merge_patch(tenant.settings.model_dump(), body.root)
+        settings = validated(TenantSettings, patched, known_fields_only=True)
+        before = tenant.settings.lifetimes.model_dump()
+        shorter = {name: seconds for name, seconds in settings.lifetimes if seconds < before[name]}
+        if shorter:
+            epoch = tenant.epoch + 1
+            cuts = {name: with_cut(tenant.cuts.get(name, ()), Cut(epoch, seconds)) for name, seconds in shorter.items()}
+            tenant = changed(tenant, epoch=epoch, cuts=tenant.cuts | cuts)
+            transaction.enqueue(BringForward(), "all")
+            for_every_user(transaction, BringForward)
+        transaction.update(call.fence.stored_tenant, changed(tenant, settings=settings))
+        audit.note(transaction, "settings.changed", tenant.id)
+        return settings
+
+    return transact(call, "shared", plan, lambda _: get_settings(call))

@@ -1,0 +1,30 @@
+"""What checkpoints serve and store."""
+
+from memsteward.features.checkpoints import blobs, export, jobs, operations, queries, records
+from memsteward.kernel.registry import Feature, Kind
+
+FEATURE = Feature(
+    operations=[
+        operations.put_checkpoint,
+        operations.append_checkpoint_write,
+        operations.delete_checkpoints,
+        queries.get_checkpoint,
+        queries.list_checkpoints,
+        queries.list_checkpoint_writes,
+        blobs.put_blob,
+        blobs.get_blob,
+    ],
+    kinds=[
+        Kind(records.CheckpointBody, export=export.export_checkpoint),
+        Kind(records.CheckpointEntry),
+        Kind(records.Latest),
+        Kind(records.WriteRecord, export=export.export_write),
+        Kind(records.BlobRecord, export=export.export_blob),
+        Kind(blobs.CollectBlobs, run=jobs.collect_blobs),
+    ],
+    importers={
+        "checkpoint": export.import_checkpoint,
+        "checkpoint_write": export.import_write,
+        "checkpoint_blob": export.import_blob,
+    },
+)

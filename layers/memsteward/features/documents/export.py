@@ -1,0 +1,66 @@
+"""The documents that name a user, in an export and back from one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from memsteward.errors import ErasureInProgressError, UserErasedError, VersionConflictError
+from memsteward.features.documents import operations, records
+from memsteward.features.documents.records import DocumentHead, Version
+from memsteward.features.documents.subjects import DocumentPointer
+from memsteward.kernel.call import Call
+from memsteward.kernel.conditions import Conditions
+from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input
+from memsteward.kernel.records import Stored
+from memsteward.models.common import Id, Output, Time, validated
+from memsteward.models.documents import DocumentInput
+from memsteward.models.privacy import ExportRecord
+
+_READS_EVERY_DOCUMENT = ("privacy", "maintainer")
+
+
+class _Document(Output):
+    id: Id
+    expires_at: Time | None = None
+
+
+def _may_read(call: Call, record: DocumentHead, version: Version) -> bool:
+    approved = record.approved is not None and record.approved.number == version.number
+    return call.caller.has_role(*_READS_EVERY_DOCUMENT) or (approved and call.caller.in_groups(version.groups))
+
+
+def export_document(call: Call, pointer: Stored[DocumentPointer]) -> Iterator[ExportRecord]:
+    """Being named in a draft or a restricted document does not open it: such a reader learns only that it exists."""
+    if (head := records.visible_head(call, records.load_head(call, pointer.record.ref))) is None:
+        return
+    for version in {version.number: version for version in head.record.versions}.values():
+        if call.caller.require_user() not in (subject.ref for subject in version.subjects):
+            continue
+        data: dict[str, Any] = {"version": version.number, "withheld": True}
+        if _may_read(call, head.record, version):
+            shown = operations.show_document(call, head.record, version, operations.read_text(call, head, version))
+            data = shown.model_dump(exclude={"etag", "indexed", "warnings"})
+        yield ExportRecord(type="document", data=data)
+
+
+def import_document(call: Call, data: dict[str, Any]) -> str | None:
+    """As a draft, since approval is this tenant's to give. Without all its subjects it would escape their erasure."""
+    if not (call.caller.has_role("maintainer") and data.get("subjects")):
+        return "needs_maintainer"
+    exported, body = validated(_Document, data), as_input(DocumentInput, data)
+    if exported.expires_at:
+        if (seconds := int(exported.expires_at.timestamp() - call.now)) < 1:
+            return EXPIRED
+        body = as_input(DocumentInput, data | {"ttl_seconds": seconds})
+    if call.caller.require_user() not in (call.tenant.ref("user", subject) for subject in body.subjects):
+        return "names_another_user"
+    # A document's own fence starts from the roots as they are now, and would miss an erasure since this request began.
+    call.fence.reload()
+    call.fence.require_writable_user()
+    try:
+        operations.put_document(replace(call, conditions=Conditions(if_none_match="*")), exported.id, body)
+    except VersionConflictError:
+        return EXISTS if operations.get_document(call, exported.id).text == body.text else DIFFERS
+    except (ErasureInProgressError, UserErasedError):
+        return "subject_erased"
+    return None

@@ -1,0 +1,148 @@
+"""How documents are stored, and which of their versions can be seen."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from memsteward.domain.expiry import Life
+from memsteward.domain.items import Key
+from memsteward.kernel import owners
+from memsteward.kernel.call import Call
+from memsteward.kernel.owners import Root, Tenant
+from memsteward.kernel.records import Area, Record, Stored, changed, decode, load, ref_of
+from memsteward.kernel.resources import Resource, parts
+from memsteward.kernel.transaction import Job, Transaction
+
+
+class Subject(NamedTuple):
+    user: str
+    ref: str
+    generation: str
+
+
+class Version(BaseModel, frozen=True, defer_build=True):
+    number: int
+    title: str
+    sha256: str
+    groups: list[str]
+    subjects: list[Subject]
+    metadata: str
+    warnings: list[str]
+    life: Life
+    # Names the passages of one approval. It is never used again, so a late deletion cannot hit a new approval.
+    revision: str | None = None
+
+
+class DocumentHead(Resource):
+    """Each version has a life of its own; the document lasts while one of them does."""
+
+    KIND = "document"
+    COUNTED_AS = "documents"
+
+    id: str
+    latest: Version
+    approved: Version | None = None
+    # What search returns. It follows `approved` once that is searchable, so there is no gap and no mix.
+    serving: Version | None = None
+    revoked: bool = False
+
+    @property
+    def versions(self) -> list[Version]:
+        return [version for version in (self.latest, self.approved, self.serving) if version]
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.incarnation}-{self.latest.number}"'
+
+    def expires_at(self, tenant: Tenant) -> float:
+        """When the first of its versions ends."""
+        return min(tenant.end_of(version.life, None) for version in self.versions)
+
+
+class DocumentText(Record):
+    KIND = "document_text"
+
+
+class Reconcile(Job):
+    """Brings the indexes in line with a document's head."""
+
+    KIND = "reconcile_document"
+
+    ref: str
+
+
+Head = Stored[DocumentHead]
+
+
+def documents_area(call: Call) -> Area:
+    return call.areas.shared.within("documents")
+
+
+def load_head(call: Call, ref: str) -> Head | None:
+    return load(call.table, DocumentHead, documents_area(call).head(ref))
+
+
+def text_key(head: Head, version: Version) -> Key:
+    return parts(head).key(f"text#{version.number}")
+
+
+def group_refs(call: Call, groups: Iterable[str]) -> list[str]:
+    return [call.tenant.ref("group", group) for group in groups]
+
+
+def unexpired(call: Call, record: DocumentHead) -> DocumentHead | None:
+    if record.expires_at(call.tenant) > call.now:
+        return record
+    latest, approved, serving = (
+        version if version and call.tenant.end_of(version.life, None) > call.now else None
+        for version in (record.latest, record.approved, record.serving)
+    )
+    if not (newest := latest or approved):
+        return None
+    return changed(record, latest=newest, approved=approved, serving=serving if approved else None)
+
+
+def visible(call: Call, heads: Sequence[Head]) -> list[Head]:
+    """The heads without their expired versions, less those that name an erased user."""
+    subjects = {subject for head in heads for version in head.record.versions for subject in version.subjects}
+    keys = {subject: owners.root_key(call.tenant.id, subject.ref) for subject in subjects}
+    roots = call.table.get_many(list(keys.values())) if keys else {}
+    erased = {
+        s for s, key in keys.items() if key not in roots or decode(Root, roots[key]).record.generation != s.generation
+    }
+    shown = []
+    for head in heads:
+        named = (subject for version in head.record.versions for subject in version.subjects)
+        if erased.isdisjoint(named) and (record := unexpired(call, head.record)):
+            shown.append(Stored(head.item, record))
+    return shown
+
+
+def visible_head(call: Call, head: Head | None) -> Head | None:
+    return next(iter(visible(call, [head])), None) if head else None
+
+
+def ask_to_reconcile(transaction: Transaction, ref: str) -> None:
+    transaction.enqueue(Reconcile(ref=ref), ref)
+
+
+def save(transaction: Transaction, stored: Head | None, key: Key, record: DocumentHead) -> Head:
+    """Write a head, and drop the texts and passages of the versions it no longer has."""
+    table, before = transaction.call.table, stored.record.versions if stored else []
+    if stored and stored.record.incarnation != record.incarnation:
+        transaction.purge(parts(stored))
+    elif stored:
+        kept = {version.number for version in record.versions}
+        for version in before:
+            if version.number not in kept and (text := load(table, DocumentText, text_key(stored, version))):
+                transaction.delete(text)
+    if {v.revision for v in before if v.revision} != {v.revision for v in record.versions if v.revision}:
+        ask_to_reconcile(transaction, ref_of(key))
+    return transaction.put(key, record, replaces=stored, due=record.expires_at(transaction.call.tenant))
+
+
+def remove(transaction: Transaction, head: Head) -> None:
+    transaction.retire(head)
+    if any(version.revision for version in head.record.versions):
+        ask_to_reconcile(transaction, ref_of(head.key))

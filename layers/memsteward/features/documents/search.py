@@ -1,0 +1,61 @@
+"""Searching documents. Every hit is checked again in the table before anyone sees it."""
+
+from memsteward import jsontext
+from memsteward.domain.filters import Filter
+from memsteward.domain.passages import DocumentQuery
+from memsteward.features.documents import records
+from memsteward.features.documents.records import DocumentHead, Version
+from memsteward.kernel.call import Call
+from memsteward.kernel.indexes import EmbeddedQuery, IndexSpace
+from memsteward.kernel.records import decode, ref_of, scan
+from memsteward.models.common import as_time
+from memsteward.models.retrieval import Hit
+
+# Some hits will turn out to be revoked, replaced or expired.
+_OVERFETCH = 3
+
+
+def _admitted(version: Version | None, conditions: Filter) -> bool:
+    return version is not None and conditions.admits(jsontext.loads(version.metadata), version.life.renewed_at)
+
+
+def search_documents(
+    call: Call, space: IndexSpace, embedded: EmbeddedQuery, limit: int, conditions: Filter, timeout_seconds: float
+) -> list[Hit]:
+    if call.backend.open_index is None:
+        return []
+    area, allowed = records.documents_area(call), None
+    if conditions:
+        every = scan(call.table, DocumentHead, area.heads)
+        if not (allowed := [ref_of(head.key) for head in every if _admitted(head.record.serving, conditions)]):
+            return []
+    groups = records.group_refs(call, call.caller.groups)
+    query = DocumentQuery(
+        call.tenant.id, groups, embedded.text, embedded.vector, limit * _OVERFETCH, timeout_seconds, allowed
+    )
+    if not (found := call.backend.open_index(space.name).search(query)):
+        return []
+    items = call.table.get_many(list({area.head(passage.document) for passage in found}))
+    heads = {ref_of(h.key): h.record for h in records.visible(call, [decode(DocumentHead, i) for i in items.values()])}
+
+    hits = []
+    for passage in found:
+        record = heads.get(passage.document)
+        if not (record and record.approved and (version := record.serving) and version.revision == passage.revision):
+            continue
+        # A newly approved version may have narrowed access while the old one still serves.
+        if call.caller.in_groups(version.groups) and call.caller.in_groups(record.approved.groups):
+            hits.append(
+                Hit(
+                    type="document",
+                    id=record.id,
+                    text=passage.text,
+                    score=passage.score,
+                    version=version.number,
+                    title=version.title,
+                    section=passage.section,
+                    metadata=jsontext.loads(version.metadata),
+                    updated_at=as_time(version.life.renewed_at),
+                )
+            )
+    return hits[:limit]

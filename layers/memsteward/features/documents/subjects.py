@@ -1,0 +1,114 @@
+"""Documents that are about a user, and go when that user is erased."""
+
+from collections.abc import Sequence
+
+from memsteward.domain.items import ANY, Put
+from memsteward.errors import UserErasedError
+from memsteward.features.documents import jobs, records
+from memsteward.features.documents.records import Head, Subject
+from memsteward.kernel import owners
+from memsteward.kernel.call import Call
+from memsteward.kernel.owners import Pointer, Root, require_writable
+from memsteward.kernel.purge import RETRY_SECONDS, is_empty, purge_some
+from memsteward.kernel.records import Area, Stored, changed, decode, encode, load, random_id
+from memsteward.kernel.resources import parts
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.models.admin import DAY
+
+_RECHECK_SECONDS = 30 * DAY
+
+
+class DocumentPointer(Pointer):
+    KIND = "document_pointer"
+
+    ref: str
+    # Where the texts of the document that erasure removed lay, so that the place can be read again.
+    removed_parts: str | None = None
+
+
+class SubjectFence:
+    """Fences one document write by the roots of its subjects, through all its attempts."""
+
+    def __init__(self, call: Call, document_ref: str, users: Sequence[str]) -> None:
+        self._call, self._ref = call, document_ref
+        self._refs = {user: call.tenant.ref("user", user) for user in users}
+        self._erasures: dict[str, int] = {}
+
+    def _roots(self) -> dict[str, Stored[Root]]:
+        call = self._call
+        keys = {user: owners.root_key(call.tenant.id, ref) for user, ref in self._refs.items()}
+        found = call.table.get_many(list(keys.values())) if keys else {}
+        roots = {user: decode(Root, found[key]) for user, key in keys.items() if key in found}
+        for user, stored in roots.items():
+            require_writable(stored.record)
+            if self._erasures.setdefault(user, stored.record.erasures) != stored.record.erasures:
+                raise UserErasedError("A subject was erased while this request was under way.")
+        # Made ahead of the document, because only a root that exists can fence the chunks of a large text.
+        making = Transaction(call, "shared")
+        for user in keys.keys() - roots.keys():
+            self._erasures.setdefault(user, 0)
+            roots[user] = making.put(keys[user], Root(generation=random_id()))
+        making.commit()
+        return roots
+
+    def name(self, transaction: Transaction) -> list[Subject]:
+        call, roots, subjects = self._call, self._roots(), []
+        for user, ref in self._refs.items():
+            root = roots[user]
+            transaction.check(root.key, root)
+            pointers = owners.pointers(owners.user_area(call.tenant.id, ref, root.record.generation))
+            due = int(call.now) + _RECHECK_SECONDS
+            transaction.add(
+                Put(encode(pointers.key(f"document#{self._ref}"), DocumentPointer(ref=self._ref), due=due), ANY)
+            )
+            subjects.append(Subject(user, ref, root.record.generation))
+        return subjects
+
+
+def names_owner(call: Call, head: Head | None, pointer: Stored[DocumentPointer]) -> bool:
+    """Whether any version of a document names the user in whose partition the pointer lies."""
+    return head is not None and any(
+        owners.user_area(call.tenant.id, subject.ref, subject.generation).partition == pointer.key.partition
+        for version in head.record.versions
+        for subject in version.subjects
+    )
+
+
+def erase_document(call: Call, pointer: Stored[DocumentPointer]) -> float | None:
+    ref = pointer.record.ref
+
+    def plan(transaction: Transaction) -> str | None:
+        head = records.load_head(call, ref)
+        current = load(call.table, DocumentPointer, pointer.key)
+        if head and current and names_owner(call, head, pointer):
+            records.remove(transaction, head)
+            counts = {"documents": 1, "passages": sum(ledger.record.passages for ledger in jobs.ledgers(call, ref))}
+            current = transaction.update(
+                current, changed(current.record, counts=counts, removed_parts=parts(head).prefix)
+            )
+        return current.record.removed_parts if current else None
+
+    if removed := transact(call, "shared", plan):
+        texts = Area(call.areas.shared.partition, removed)
+        purge_some(call.table, texts)
+        if not is_empty(call.table, texts):
+            return RETRY_SECONDS
+    # Also when the document lives on: a version that named the user may still be leaving the index.
+    wait = jobs.remove_unwanted(call, ref)
+    return jobs.remove_strays(call, ref) if wait is None else wait
+
+
+def expire_pointer(call: Call, pointer: Stored[DocumentPointer]) -> None:
+    def plan(transaction: Transaction) -> None:
+        if current := load(call.table, DocumentPointer, pointer.key):
+            ledgers, head = (
+                jobs.ledgers(call, current.record.ref),
+                records.load_head(call, current.record.ref),
+            )
+            leaving = any(ledger.record.revision not in jobs.wanted_revisions(head) for ledger in ledgers)
+            if leaving or names_owner(call, head, current):
+                transaction.update(current, current.record, due=call.now + _RECHECK_SECONDS)
+            else:
+                transaction.delete(current)
+
+    transact(call, "user", plan)

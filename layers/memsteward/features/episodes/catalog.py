@@ -1,0 +1,127 @@
+"""A user's index in the table: immutable segments, and one catalog that lists them.
+
+Every change to the index and every deletion rewrites the catalog, so its revision is the random token
+of the warm cache.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+from memsteward import limits
+from memsteward.domain.episodes.entries import Entry
+from memsteward.domain.episodes.segments import MAX_SEGMENT_BYTES, Segment, pack, unpack
+from memsteward.domain.items import ConditionFailedError, Delete, Item
+from memsteward.errors import LimitExceededError, UnavailableError
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Area, Record, Stored, decode, load, random_id
+from memsteward.kernel.transaction import Transaction
+
+# The last segment is the tail: new turns join it until it is this large, which bounds an archive's write.
+TAIL_BYTES = 16_000
+# Keeps the catalog within one item.
+MOST_SEGMENTS = 4_000
+_READ_ATTEMPTS = 8
+T = TypeVar("T")
+
+
+class Listed(NamedTuple):
+    id: str
+    turns: int
+    size: int
+    # Whether every entry has a vector of the catalog's model.
+    embedded: bool
+
+
+class Catalog(Record):
+    KIND = "episode_catalog"
+
+    model: str | None = None
+    segments: tuple[Listed, ...] = ()
+
+    def waiting_for(self, model: str) -> list[Listed]:
+        return [listed for listed in self.segments if not (listed.embedded and model == self.model)]
+
+
+class StoredSegment(Record):
+    KIND = "episode_segment"
+
+
+def read_catalog(call: Call, area: Area) -> tuple[Stored[Catalog] | None, Catalog]:
+    stored = load(call.table, Catalog, area.key("catalog"))
+    return stored, stored.record if stored else Catalog()
+
+
+def read_segments(call: Call, area: Area, wanted: Sequence[Listed]) -> list[Segment]:
+    """Raises `ConditionFailedError` if one has been replaced since its catalog was read."""
+    keys = [area.within("segment").key(listed.id) for listed in wanted]
+    found = call.table.get_many(keys) if keys else {}
+    if len(found) < len(keys):
+        raise ConditionFailedError
+    return [unpacked(found[key]) for key in keys]
+
+
+def unpacked(item: Item) -> Segment:
+    return unpack(decode(StoredSegment, item).item.payload)
+
+
+class IndexEdit:
+    """Changes to the index within one transaction."""
+
+    def __init__(self, transaction: Transaction, area: Area) -> None:
+        self._transaction, self._area = transaction, area
+        self._stored, self.catalog = read_catalog(transaction.call, area)
+
+    def append(self, entries: Sequence[Entry]) -> None:
+        segments = self.catalog.segments
+        if sum(listed.turns for listed in segments) + len(entries) > limits.ARCHIVED_TURNS:
+            raise LimitExceededError(
+                f"A user can have {limits.ARCHIVED_TURNS:,} archived turns. Delete old episodes first."
+            )
+        if len(segments) >= MOST_SEGMENTS:
+            raise LimitExceededError("The user's episode index is full. Delete old episodes first.")
+        if segments and segments[-1].size < TAIL_BYTES:
+            (tail,) = read_segments(self._transaction.call, self._area, segments[-1:])
+            self.replace(segments[-1], [*tail.entries(), *entries], tail.model)
+        else:
+            self._list([*segments, *self._put(entries, None)])
+
+    def replace(self, old: Listed, entries: Sequence[Entry], model: str | None) -> None:
+        self._transaction.add(Delete(self._area.within("segment").key(old.id)))
+        segments = list(self.catalog.segments)
+        place = segments.index(old)
+        segments[place : place + 1] = self._put(entries, model)
+        self._list(segments)
+
+    def touch(self) -> None:
+        self._list(self.catalog.segments)
+
+    def use_model(self, model: str) -> None:
+        if model != self.catalog.model:
+            waiting = tuple(listed._replace(embedded=False) for listed in self.catalog.segments)
+            self.catalog = Catalog(model=model, segments=waiting)
+
+    def _put(self, entries: Sequence[Entry], model: str | None) -> list[Listed]:
+        written = []
+        for data in pack(entries, model):
+            rows = unpack(data).rows
+            embedded = model == self.catalog.model and bool(rows["embedded"].all())
+            written.append(Listed(random_id(), len(rows), len(data), embedded))
+            key = self._area.within("segment").key(written[-1].id)
+            self._transaction.put(key, StoredSegment(), data, inline_bytes=MAX_SEGMENT_BYTES)
+        return written
+
+    def _list(self, segments: Sequence[Listed]) -> None:
+        self.catalog = Catalog(model=self.catalog.model, segments=tuple(segments))
+        if segments:
+            self._transaction.put(self._area.key("catalog"), self.catalog, replaces=self._stored)
+        elif self._stored:
+            self._transaction.delete(self._stored)
+
+
+def until_consistent(read: Callable[[], T]) -> T:
+    """Repeat a read of the catalog and its segments until no write comes between them."""
+    for _ in range(_READ_ATTEMPTS):
+        with suppress(ConditionFailedError):
+            return read()
+    raise UnavailableError("The episodes are changing too fast to be read. Try again.")

@@ -1,0 +1,17 @@
+"""What episodes serve and store."""
+
+from memsteward.features.episodes import archive, catalog, deletion, export, jobs, operations, records
+from memsteward.kernel.registry import Feature, Kind
+
+FEATURE = Feature(
+    operations=[archive.archive_session, operations.list_episodes, operations.get_episode, deletion.delete_episode],
+    kinds=[
+        Kind(records.EpisodeHead, expire=deletion.expire_episode, export=export.export_episode),
+        Kind(records.EpisodeTurn, export=export.export_turn),
+        Kind(catalog.Catalog),
+        Kind(catalog.StoredSegment),
+        Kind(jobs.EmbedEpisodes, run=jobs.embed),
+        Kind(jobs.CompactEpisodes, run=jobs.compact),
+    ],
+    importers={"episode": export.import_episode, "episode_turn": export.import_turn},
+)

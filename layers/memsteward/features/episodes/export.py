@@ -1,0 +1,144 @@
+"""Episodes in an export, and back from one. Each turn names its episode, so it can be loaded alone."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from memsteward import jsontext
+from memsteward.features.episodes.draft import Draft, NewTurn, new_turn
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, live_head
+from memsteward.features.sessions.origins import Origin, living_origin, same_session
+from memsteward.features.sessions.records import SessionHead
+from memsteward.kernel.call import Call
+from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, under_consent
+from memsteward.kernel.records import Stored, changed, owner_of, payloads
+from memsteward.kernel.resources import alive
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.models.common import Id, Metadata, Output, Seq, Time, as_time, validated
+from memsteward.models.privacy import ExportRecord
+from memsteward.models.sessions import Role
+
+
+class _ExportedEpisode(Output):
+    id: Id
+    created_at: Time
+    expires_at: Time
+
+
+class _Source(Output):
+    """The turn of the session of the episode's id that an episode's turn is a copy of."""
+
+    session_origin: Origin
+    seq: Seq
+
+
+class _ExportedTurn(Output):
+    episode_id: Id
+    # The episode's; an import does not lengthen its life.
+    expires_at: Time
+    seq: Annotated[int, Field(ge=1, lt=2**31)]
+    role: Role
+    name: Id | None = None
+    text: str
+    occurred_at: Time
+    metadata: Metadata = Field(default_factory=dict)
+    # None if that session had ended before the export.
+    source: _Source | None = None
+
+
+def _visible(call: Call, head: Stored[EpisodeHead] | None) -> EpisodeHead | None:
+    return head.record if head and under_consent(call, "episodes", head.key) and alive(call, head) else None
+
+
+def export_episode(call: Call, stored: Stored[EpisodeHead]) -> Iterator[ExportRecord]:
+    if head := _visible(call, stored):
+        times = {"created_at": as_time(head.created_at), "expires_at": as_time(head.expires_at(call.tenant))}
+        yield ExportRecord(type="episode", data={"id": head.id, "turn_count": head.turn_count, **times})
+
+
+def export_turn(call: Call, stored: Stored[EpisodeTurn]) -> Iterator[ExportRecord]:
+    (key, incarnation), turn = owner_of(stored.key), stored.record
+    head = _visible(call, live_head(call, key))
+    if head and head.incarnation == incarnation and head.shows(turn.seq):
+        origin = living_origin(call, head.id, head.session) if turn.seq >= head.first_seq else None
+        data = turn.model_dump(include={"seq", "role", "name"}) | {
+            "episode_id": head.id,
+            "expires_at": as_time(head.expires_at(call.tenant)),
+            "text": payloads(call.table, [stored])[0].decode(),
+            "occurred_at": as_time(turn.occurred_at),
+            "metadata": jsontext.loads(turn.metadata),
+            "source": {"session_origin": origin, "seq": turn.source_seq} if origin else None,
+        }
+        yield ExportRecord(type="episode_turn", data=data)
+
+
+def _draft(transaction: Transaction, episode_id: str, expires_at: float) -> Draft | str:
+    """The episode to load into, or the reason why there is none."""
+    call = transaction.call
+    if (area := call.areas.consented("episodes")) is None:
+        return "consent_required"
+    if expires_at <= call.now:
+        return EXPIRED
+    draft = Draft(transaction, area, episode_id)
+    if draft.existing:
+        draft.head = changed(draft.head, life=draft.existing.record.life)
+    elif expires_at < draft.head.expires_at(call.tenant):
+        life = call.life(EpisodeHead.LIFETIME, max(1, int(expires_at - call.now)))
+        draft.head = changed(draft.head, life=life)
+    return draft
+
+
+def import_episode(call: Call, data: dict[str, Any]) -> str | None:
+    exported = validated(_ExportedEpisode, data)
+
+    def plan(transaction: Transaction) -> str | None:
+        draft = _draft(transaction, exported.id, exported.expires_at.timestamp())
+        if isinstance(draft, str) or draft.existing:
+            return draft if isinstance(draft, str) else EXISTS
+        draft.head = changed(draft.head, created_at=exported.created_at.timestamp())
+        draft.save()
+        return None
+
+    return transact(call, "user", plan)
+
+
+def import_turn(call: Call, data: dict[str, Any]) -> str | None:
+    exported = validated(_ExportedTurn, data)
+    record = EpisodeTurn(
+        seq=exported.seq, role=exported.role, name=exported.name, occurred_at=exported.occurred_at.timestamp()
+    )
+    turn, source = new_turn(call, record, jsontext.readable(exported.text), exported.metadata), exported.source
+
+    def plan(transaction: Transaction) -> str | None:
+        draft = _draft(transaction, exported.episode_id, exported.expires_at.timestamp())
+        if isinstance(draft, str):
+            return draft
+        # Numbers are never reused.
+        if record.seq <= draft.head.last_seq:
+            return EXISTS
+        if source and (session := same_session(call, exported.episode_id, source.session_origin)):
+            transaction.check(session.key, session)
+            return _add_copy(draft, session.record, turn._replace(record=changed(turn.record, source_seq=source.seq)))
+        # An episode that a session is filling numbers its own turns.
+        if draft.head.session:
+            return EXISTS
+        draft.add([turn])
+        draft.save()
+        return None
+
+    return transact(call, "user", plan)
+
+
+def _add_copy(draft: Draft, session: SessionHead, turn: NewTurn) -> str | None:
+    """Tied to the session's incarnation here, so that a cascade reaches it and an archive does not add it again."""
+    head, record = draft.head, turn.record
+    if head.session not in (None, session.incarnation) or record.source_seq <= head.watermark:
+        return EXISTS
+    draft.take_from(session.incarnation, record.seq)
+    # A cascade finds a copy only because an episode's numbers never rise faster than its session's.
+    if not record.seq - draft.head.first_seq < record.source_seq <= session.last_seq:
+        return DIFFERS
+    draft.add([turn])
+    draft.save()
+    return None

@@ -1,0 +1,177 @@
+"""The index's two jobs: giving entries their vectors, and dropping the entries of what was deleted."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from memsteward.domain.episodes.entries import Entry, embedded_part, sign_bits
+from memsteward.domain.episodes.segments import Segment
+from memsteward.domain.items import ConditionFailedError, Range
+from memsteward.features.episodes.catalog import IndexEdit, Listed, read_catalog, read_segments
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, turn_key, turns_of
+from memsteward.kernel.call import Call
+from memsteward.kernel.indexes import active_embedder, embeds
+from memsteward.kernel.records import Area, Stored, changed, decode, load, pages, payloads, scan
+from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.ports import Embedder
+
+_EMBEDDED_PER_RUN = 200
+_TEXTS_PER_READ = 20
+_SEGMENTS_PER_READ = 50
+_SEGMENTS_PER_WRITE = 20
+
+
+class EmbedEpisodes(Job):
+    KIND = "embed_episodes"
+
+
+class CompactEpisodes(Job):
+    KIND = "compact_episodes"
+
+
+def ask_for_vectors(transaction: Transaction) -> None:
+    """Have the serving model embed every turn that has no vector of its own making."""
+    if embeds(transaction.call.backend):
+        transaction.enqueue(EmbedEpisodes(), "all")
+
+
+def compact_later(transaction: Transaction) -> None:
+    transaction.enqueue(CompactEpisodes(), "all")
+
+
+def embed(call: Call, _: Stored[EmbedEpisodes]) -> float | None:
+    area, embedder = call.areas.consented("episodes"), active_embedder(call.backend)
+    if area is None or embedder is None:
+        return None
+    model = embedder.model
+    if not (waiting := read_catalog(call, area)[1].waiting_for(model)):
+        return None
+    try:
+        (segment,) = read_segments(call, area, waiting[:1])
+    except ConditionFailedError:
+        return 0
+    lacking = [entry for entry in _entries_for(model, segment) if not entry.vector]
+    vectors = dict(_vectors(call, area, embedder, lacking[:_EMBEDDED_PER_RUN]))
+
+    def plan(transaction: Transaction) -> bool:
+        # The index is read again: the tail may have grown meanwhile, and what was compacted must stay gone.
+        edit, serving = IndexEdit(transaction, area), active_embedder(call.backend)
+        if call.areas.consented("episodes") != area or serving is None or serving.model != model:
+            return True
+        edit.use_model(model)
+        for listed in edit.catalog.waiting_for(model)[:1]:
+            entries = _entries_for(model, *read_segments(call, area, [listed]))
+            filled = [replace(e, vector=vectors.get((e.episode, e.seq), e.vector)) for e in entries]
+            kept = [e for e in filled if e.vector or (e.episode, e.seq) not in vectors]
+            edit.replace(listed, kept, model)
+        return bool(edit.catalog.waiting_for(model))
+
+    return 0 if transact(call, "user", plan) else None
+
+
+def _entries_for(model: str, segment: Segment) -> list[Entry]:
+    """A segment's entries, without the vectors of any other model."""
+    entries = segment.entries()
+    return entries if segment.model in (model, None) else [replace(entry, vector=b"") for entry in entries]
+
+
+def _vectors(
+    call: Call, area: Area, embedder: Embedder, entries: Sequence[Entry]
+) -> Iterator[tuple[tuple[str, int], bytes]]:
+    """The sign bits for each entry; empty if its turn is gone."""
+    for start in range(0, len(entries), _TEXTS_PER_READ):
+        batch = entries[start : start + _TEXTS_PER_READ]
+        names = {turn_key(locate(area, e.episode)[1], e.seq): (e.episode, e.seq) for e in batch}
+        turns = [decode(EpisodeTurn, item) for item in call.table.get_many(list(names)).values()]
+        texts = [embedded_part(text.decode()) for text in payloads(call.table, turns)]
+        found = dict(zip((turn.key for turn in turns), embedder.embed(texts, "passage"), strict=True))
+        yield from ((name, sign_bits(found[key]) if key in found else b"") for key, name in names.items())
+
+
+def compact(call: Call, _: Stored[CompactEpisodes]) -> float | None:
+    if (area := call.areas.consented("episodes")) is None:
+        return None
+    heads = list(scan(call.table, EpisodeHead, area.heads))
+    # The catalog is read second, so it holds every turn that these heads have withdrawn.
+    _stored, catalog = read_catalog(call, area)
+    shown = _Shown(call, area, heads)
+    try:
+        for start in range(0, len(catalog.segments), _SEGMENTS_PER_READ):
+            if not _compact_segments(call, area, catalog.segments[start : start + _SEGMENTS_PER_READ], shown):
+                return 0
+    except ConditionFailedError:
+        return 0
+    for head in heads:
+        if head.record.withdrawn:
+            _remove_withdrawn(call, head)
+    return None
+
+
+class _Shown:
+    """Which of a segment's entries still have a turn."""
+
+    def __init__(self, call: Call, area: Area, heads: Sequence[Stored[EpisodeHead]]) -> None:
+        self._call, self._area = call, area
+        self._heads: dict[str, EpisodeHead | None] = {
+            index_name(head.key, head.record.incarnation): head.record for head in heads
+        }
+
+    def _head(self, name: str) -> EpisodeHead | None:
+        if name not in self._heads:
+            # Either deleted, or made since the heads were listed.
+            head = load(self._call.table, EpisodeHead, locate(self._area, name)[0])
+            same = head and index_name(head.key, head.record.incarnation) == name
+            self._heads[name] = head.record if head and same else None
+        return self._heads[name]
+
+    def survivors(self, segment: Segment) -> list[Entry] | None:
+        """None if they all do."""
+        if all(head and not head.withdrawn for head in map(self._head, segment.episodes)):
+            return None
+        kept = [e for e in segment.entries() if (head := self._head(e.episode)) and head.shows(e.seq)]
+        return kept if len(kept) < len(segment.rows) else None
+
+
+def _compact_segments(call: Call, area: Area, listing: Sequence[Listed], shown: _Shown) -> bool:
+    """False if one that needed it has been replaced meanwhile, so that the job must look again."""
+    stale = [
+        (listed, kept, segment.model)
+        for listed, segment in zip(listing, read_segments(call, area, listing), strict=True)
+        if (kept := shown.survivors(segment)) is not None
+    ]
+
+    def plan(transaction: Transaction) -> bool:
+        edit, batch = IndexEdit(transaction, area), stale[:_SEGMENTS_PER_WRITE]
+        if call.areas.consented("episodes") != area or any(old not in edit.catalog.segments for old, _, _ in batch):
+            return False
+        for old, kept, model in batch:
+            edit.replace(old, kept, model)
+        return True
+
+    while stale:
+        if not transact(call, "user", plan):
+            return False
+        del stale[:_SEGMENTS_PER_WRITE]
+    return True
+
+
+def _remove_withdrawn(call: Call, head: Stored[EpisodeHead]) -> None:
+    turns, done = turns_of(head.key, head.record.incarnation), head.record.withdrawn
+    for first, last in done:
+        span = replace(turns.everything, after=turn_key(turns, first - 1).sort, before=turn_key(turns, last + 1).sort)
+        _delete_turns(call, span)
+
+    def plan(transaction: Transaction) -> None:
+        now = load(call.table, EpisodeHead, head.key)
+        if now and now.record.incarnation == head.record.incarnation:
+            left = tuple(span for span in now.record.withdrawn if span not in done)
+            transaction.update(now, changed(now.record, withdrawn=left))
+
+    transact(call, "user", plan)
+
+
+def _delete_turns(call: Call, span: Range) -> None:
+    for page in pages(call.table, span):
+        spills = [spill for item in page if (spill := decode(EpisodeTurn, item).record.spill)]
+        # Chunks go first, because only their turn says where they are.
+        call.table.delete_many([key for spill in spills for key in spill.keys(span.partition)])
+        call.table.delete_many([item.key for item in page])

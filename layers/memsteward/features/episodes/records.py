@@ -1,0 +1,80 @@
+"""An episode in the table: a head, and a part for each turn. All lie under the present grant of consent."""
+
+from memsteward.domain.items import Key
+from memsteward.errors import NotFoundError
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Area, Record, Stored, load, parts_of, ref_of
+from memsteward.kernel.resources import Resource, alive
+
+
+class EpisodeHead(Resource):
+    KIND = "episode"
+    COUNTED_AS = "episodes"
+    LIFETIME = "episode_seconds"
+
+    id: str
+    created_at: float
+    turn_count: int = 0
+    last_seq: int = 0
+    # The incarnation of the session last archived, its last turn taken, and the number its first one got.
+    session: str | None = None
+    watermark: int = 0
+    first_seq: int = 1
+    # How many of the turns came from earlier incarnations.
+    earlier_turns: int = 0
+    # First and last numbers of deleted turns. Reads honour them until the index has been compacted.
+    withdrawn: tuple[tuple[int, int], ...] = ()
+
+    def shows(self, seq: int) -> bool:
+        return not any(first <= seq <= last for first, last in self.withdrawn)
+
+
+class EpisodeTurn(Record):
+    """Its payload is the text."""
+
+    KIND = "episode_turn"
+    COUNTED_AS = "episode_turns"
+
+    seq: int
+    # Its number in the session that it came from.
+    source_seq: int = 0
+    role: str
+    name: str | None = None
+    occurred_at: float
+    # JSON text.
+    metadata: str = "{}"
+
+
+def head_key(call: Call, area: Area, episode_id: str) -> Key:
+    return area.head(call.tenant.ref("episode", episode_id))
+
+
+def live_head(call: Call, key: Key) -> Stored[EpisodeHead] | None:
+    return alive(call, load(call.table, EpisodeHead, key))
+
+
+def require_episode(call: Call, episode_id: str) -> tuple[Area, Stored[EpisodeHead]]:
+    area = call.areas.consented("episodes")
+    if area and (head := live_head(call, head_key(call, area, episode_id))):
+        return area, head
+    raise NotFoundError("There is no such episode; it may have expired.")
+
+
+def turns_of(head: Key, incarnation: str) -> Area:
+    return parts_of(head, incarnation).within("turn")
+
+
+def turn_key(turns: Area, seq: int) -> Key:
+    return turns.key(f"{seq:012d}")
+
+
+def index_name(head: Key, incarnation: str) -> str:
+    """How the index names an episode: enough to find its head and turns without another read."""
+    return f"{ref_of(head)}.{incarnation}"
+
+
+def locate(area: Area, name: str) -> tuple[Key, Area]:
+    """The head and the turns that an `index_name` stands for."""
+    ref, _, incarnation = name.partition(".")
+    head = area.head(ref)
+    return head, turns_of(head, incarnation)

@@ -1,0 +1,145 @@
+"""Searching a user's episodes. The index proposes turns; only the table says that one may be served."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from memsteward import jsontext
+from memsteward.domain.episodes.index import EpisodeIndex, Mask
+from memsteward.domain.episodes.ranking import Ranked, rank
+from memsteward.domain.episodes.signals import Query
+from memsteward.domain.filters import Filter
+from memsteward.features.episodes.cache import Snapshot, current_snapshot
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, turn_key
+from memsteward.kernel.call import Call
+from memsteward.kernel.indexes import EmbeddedQuery
+from memsteward.kernel.records import Area, decode, decode_optional, payloads
+from memsteward.kernel.resources import alive
+from memsteward.models.common import as_time
+from memsteward.models.retrieval import Hit
+
+_LONGEST_LABEL = 256
+# The label of a turn whose metadata is too large for the index, and is filtered once the turn is read.
+_UNKNOWN = "?"
+_MOST_CANDIDATES = 400
+
+
+def label_for(metadata: str) -> str:
+    return metadata if len(metadata) <= _LONGEST_LABEL else _UNKNOWN
+
+
+def search_episodes(call: Call, embedded: EmbeddedQuery, limit: int, conditions: Filter) -> list[Hit]:
+    """The best turns first, scored from 0 to 1."""
+    area = call.areas.require_consent("episodes")
+    if (snapshot := current_snapshot(call, area)) is None:
+        return []
+    query = Query(embedded.text, call.now, embedded.vector, embedded.model)
+    return _Search(call, area, snapshot, conditions).run(query, limit)
+
+
+class _Search:
+    def __init__(self, call: Call, area: Area, snapshot: Snapshot, conditions: Filter) -> None:
+        self._call, self._area, self._snapshot, self._conditions = call, area, snapshot, conditions
+        self._present = np.ones(snapshot.index.size, np.bool_)
+        self._allowed = _allowed(snapshot.index, conditions)
+        # How many turns have proved to be gone.
+        self._struck = 0
+
+    def run(self, query: Query, limit: int) -> list[Hit]:
+        depth = limit
+        # A candidate that fails is struck off, so this ends. One round is the rule: more follow only
+        # while a deletion or an expiry is not yet compacted, or when large metadata is filtered.
+        while True:
+            struck = self._struck
+            ranked = rank(self._snapshot.index, query, depth, present=self._present, allowed=self._allowed)
+            hits = self._confirmed(ranked)
+            if self._struck == struck and len(hits) >= min(limit, len(ranked)):
+                return hits[:limit]
+            depth = min(depth * 4, _MOST_CANDIDATES)
+
+    def _confirmed(self, ranked: Sequence[Ranked]) -> list[Hit]:
+        call, snapshot = self._call, self._snapshot
+        heads: dict[str, EpisodeHead | None] = {}
+        for name in {candidate.episode for candidate in ranked}:
+            head = snapshot.heads.get(name)
+            heads[name] = head if head and head.expires_at(call.tenant) > call.now else None
+        known = {c.position: hit for c in ranked if heads[c.episode] and (hit := snapshot.hits.get(c.position))}
+        if unread := [candidate for candidate in ranked if candidate.position not in known]:
+            known |= self._read(unread, heads)
+        for name, head in heads.items():
+            if head is None or head.withdrawn:
+                self._strike_withdrawn(name, head)
+        hits = []
+        for candidate in ranked:
+            hit = known.get(candidate.position)
+            if hit is None or not self._present[candidate.position]:
+                self._strike(candidate.position)
+            elif self._admits(candidate, hit):
+                hits.append(hit.model_copy(update={"score": candidate.score}))
+        return hits
+
+    def _read(self, unread: Sequence[Ranked], heads: dict[str, EpisodeHead | None]) -> dict[int, Hit]:
+        """Read turns, and fill in the `heads` that are missing and alive."""
+        call = self._call
+        places = {name: locate(self._area, name) for name in {candidate.episode for candidate in unread}}
+        head_keys = {name: key for name, (key, _) in places.items() if heads[name] is None}
+        keys = {candidate: turn_key(places[candidate.episode][1], candidate.seq) for candidate in unread}
+        items = call.table.get_many(list({*keys.values(), *head_keys.values()}))
+        for name, key in head_keys.items():
+            stored = alive(call, decode_optional(EpisodeHead, items.get(key)))
+            if stored and index_name(key, stored.record.incarnation) == name:
+                heads[name] = self._snapshot.heads[name] = stored.record
+        shown = [
+            (candidate.position, head, decode(EpisodeTurn, items[key]))
+            for candidate, key in keys.items()
+            if key in items and (head := heads[candidate.episode]) and head.shows(candidate.seq)
+        ]
+        hits = {}
+        for (position, head, turn), text in zip(shown, payloads(call.table, [t for _, _, t in shown]), strict=True):
+            hits[position] = _hit(head, turn.record, text.decode())
+            self._snapshot.keep(position, hits[position], len(text) + len(turn.item.fields))
+        return hits
+
+    def _strike_withdrawn(self, name: str, head: EpisodeHead | None) -> None:
+        index = self._snapshot.index
+        turns = index.episode == index.episodes.index(name)
+        if head:
+            turns &= np.any([(index.seq >= first) & (index.seq <= last) for first, last in head.withdrawn], axis=0)
+        self._strike(turns)
+
+    def _strike(self, turns: int | Mask) -> None:
+        self._struck += int(np.count_nonzero(self._present[turns]))
+        self._present[turns] = False
+
+    def _admits(self, candidate: Ranked, hit: Hit) -> bool:
+        if self._conditions:
+            time = self._snapshot.index.time[candidate.position]
+            self._allowed[candidate.position] = self._conditions.admits(hit.metadata, time)
+        return bool(self._allowed[candidate.position])
+
+
+def _allowed(index: EpisodeIndex, wanted: Filter) -> Mask:
+    allowed = np.ones(index.size, np.bool_)
+    if wanted.since is not None:
+        allowed &= index.time >= wanted.since
+    if wanted.until is not None:
+        allowed &= index.time <= wanted.until
+    if wanted.conditions:
+        fields = Filter(wanted.conditions)
+        admits = [label == _UNKNOWN or fields.admits(jsontext.loads(label), 0) for label in index.labels]
+        allowed &= np.array(admits)[index.label]
+    return allowed
+
+
+def _hit(head: EpisodeHead, turn: EpisodeTurn, text: str) -> Hit:
+    return Hit(
+        type="episode",
+        id=head.id,
+        text=text,
+        score=0,
+        metadata=jsontext.loads(turn.metadata),
+        seq=turn.seq,
+        occurred_at=as_time(turn.occurred_at),
+        role=turn.role,
+        name=turn.name,
+    )

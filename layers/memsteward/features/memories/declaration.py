@@ -1,0 +1,34 @@
+"""What memories serve and store."""
+
+from memsteward.features.memories import catalog, export, jobs, operations, proposals, records, vectors
+from memsteward.kernel.expiry import expire
+from memsteward.kernel.registry import Feature, Kind
+
+FEATURE = Feature(
+    operations=[
+        operations.list_memories,
+        operations.put_memory,
+        operations.get_memory,
+        operations.forget_memory,
+        operations.memory_history,
+        operations.reaffirm_memory,
+        operations.dispute_memory,
+        proposals.create_proposal,
+        proposals.list_proposals,
+        proposals.approve_proposal,
+        proposals.reject_proposal,
+    ],
+    kinds=[
+        Kind(records.MemoryHead, expire=jobs.expire_memory, export=export.export_memory),
+        Kind(records.PastMemory, export=export.export_version),
+        Kind(proposals.ProposalRecord, expire=expire, export=export.export_proposal),
+        Kind(catalog.CatalogRecord),
+        Kind(catalog.ApplyWithdrawals, run=jobs.apply_withdrawals),
+        Kind(vectors.EmbedMemories, run=vectors.embed_memories),
+    ],
+    importers={
+        "memory": export.import_memory,
+        "memory_version": export.import_version,
+        "proposal": export.import_proposal,
+    },
+)

@@ -1,0 +1,62 @@
+"""Removing expired memories, and making a deleted turn's tombstone true in storage."""
+
+from memsteward.features.memories.cache import stored_entries
+from memsteward.features.memories.catalog import ApplyWithdrawals, Catalog
+from memsteward.features.memories.proposals import ProposalRecord, proposals_area
+from memsteward.features.memories.records import MemoryHead, PastMemory
+from memsteward.kernel.call import Call
+from memsteward.kernel.expiry import expire
+from memsteward.kernel.records import Area, Stored, ref_of, scan
+from memsteward.kernel.resources import parts
+from memsteward.kernel.transaction import Transaction, transact
+
+
+def _apply_to_memory(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead]) -> bool:
+    """Whether anything about this memory had to change."""
+    record = catalog.honour(head.record)
+    if record is None:
+        transaction.retire(head)
+        return True
+    touched = record != head.record
+    if touched:
+        transaction.update(head, record)
+    if any(withdrawal.session in record.past_sessions for withdrawal in catalog.record.withdrawals):
+        for past in scan(transaction.call.table, PastMemory, parts(head).within("version").everything):
+            if (kept := catalog.honour(past.record)) is None:
+                transaction.delete(past)
+            elif kept != past.record:
+                transaction.update(past, kept)
+            touched = touched or kept != past.record
+    return touched
+
+
+def apply_withdrawals(call: Call, _: Stored[ApplyWithdrawals]) -> float | None:
+    def plan(transaction: Transaction) -> float | None:
+        area = call.areas.consented("memories")
+        if area is None or not (catalog := Catalog.read(call, area)).record.withdrawals:
+            return None
+        # One memory to a transaction, since its history can fill a fifth of one.
+        for entry in stored_entries(call, catalog).values():
+            if _apply_to_memory(transaction, catalog, entry.head):
+                catalog.save(transaction, [ref_of(entry.head.key)])
+                return 0
+        for proposal in scan(call.table, ProposalRecord, proposals_area(area).heads):
+            if catalog.withdrawn(proposal.record.sources):
+                transaction.retire(proposal)
+                return 0
+        catalog.save(transaction, withdrawals=[])
+        return None
+
+    return transact(call, "user", plan)
+
+
+def expire_memory(call: Call, due: Stored[MemoryHead]) -> None:
+    area = Area(due.key.partition, due.key.sort.rpartition("head#")[0])
+
+    def remove(transaction: Transaction, head: Stored[MemoryHead]) -> None:
+        transaction.retire(head)
+        # Without a catalog the scope is being purged, and must not get a new one.
+        if (catalog := Catalog.read(call, area)).stored:
+            catalog.save(transaction, [ref_of(head.key)])
+
+    expire(call, due, remove)

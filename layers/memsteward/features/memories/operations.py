@@ -1,0 +1,175 @@
+"""The memory routes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from memsteward import jsontext
+from memsteward.errors import ConflictError, NotFoundError
+from memsteward.features.memories import revisions
+from memsteward.features.memories.catalog import Catalog, read_memory
+from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, Scope, show_sources
+from memsteward.kernel import guards, paging
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, ref_of, scan, value_of
+from memsteward.kernel.resources import etag_of, finite, parts
+from memsteward.kernel.transaction import Transaction, no_answer, replay_fields, transact
+from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
+from memsteward.models.memories import DisputeInput, Memory, MemoryInput, MemoryVersion, ScopeName
+
+
+def version_fields(content: MemoryContent, value: Any) -> dict[str, Any]:
+    return content.model_dump(include={"key", "scope", "kind", "source", "mandatory", "groups", "version"}) | {
+        "value": value,
+        "sources": show_sources(content.sources),
+        "metadata": jsontext.loads(content.metadata),
+        "updated_at": as_time(content.updated_at),
+    }
+
+
+def show_memory(call: Call, record: MemoryHead, value: Any) -> Memory:
+    return Memory(
+        **version_fields(record, value),
+        etag=record.etag,
+        created_at=as_time(record.created_at),
+        affirmed_at=as_time(record.life.renewed_at),
+        expires_at=optional_time(finite(record.expires_at(call.tenant))),
+        ttl_seconds=record.ttl_seconds,
+        needs_confirmation=record.needs_confirmation(call.tenant, call.now),
+        disputed=record.disputed,
+        dispute_reason=record.dispute_reason,
+    )
+
+
+def _may_read(call: Call, content: MemoryContent) -> bool:
+    return call.caller.in_groups(content.groups) or call.caller.has_role("maintainer")
+
+
+def _require(call: Call, scope: Scope, key: str) -> tuple[Catalog, Stored[MemoryHead]]:
+    if area := scope.readable(call):
+        catalog, stored = read_memory(call, area, key)
+        if (head := catalog.visible(call, stored)) and _may_read(call, head.record):
+            return catalog, head
+    raise NotFoundError("There is no such memory in this scope; it may have expired.")
+
+
+def get_memory(call: Call, key: str, scope: ScopeName = "user") -> Memory:
+    """Read a memory, with its sources. A disputed one can be read here, though it is never retrieved."""
+    _, head = _require(call, Scope(scope), key)
+    return show_memory(call, head.record, value_of(call.table, head))
+
+
+def list_memories(
+    call: Call, scope: ScopeName = "user", limit: Limit = DEFAULT_LIMIT, cursor: str | None = None
+) -> Listing[Memory]:
+    """List a scope's memories, in no particular order."""
+    if (area := Scope(scope).readable(call)) is None:
+        return Listing(items=[])
+    catalog = Catalog.read(call, area)
+
+    def show(stored: Stored[MemoryHead]) -> Memory | None:
+        if (head := catalog.visible(call, stored)) and _may_read(call, head.record):
+            return show_memory(call, head.record, value_of(call.table, head))
+        return None
+
+    return paging.listing(call.table, MemoryHead, area.heads, show, limit, cursor)
+
+
+def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user") -> Memory:
+    """Write or revise a memory. Writing the same content again renews it."""
+    target = Scope(scope)
+    target.require_writer(call)
+    revisions.check_input(call, target, key, body)
+    source = body.source or ("user_explicit" if call.caller.has_role("user") else "agent")
+
+    def plan(transaction: Transaction) -> Memory:
+        catalog, stored = read_memory(call, target.writable(call), key)
+        current = catalog.visible(call, stored)
+        call.conditions.check(etag_of(current))
+        cited = current.record.sources if current else []
+        evidence = cited if body.keep_sources else revisions.cite(call, body.sources, cited)
+        head = revisions.write(transaction, catalog, stored, target, key, body, source, evidence)
+        memory = show_memory(call, head.record, body.value)
+        memory.similar = [] if current else revisions.similar(call, catalog, head)
+        transaction.result = replay_fields(
+            memory, "source", "created_at", "affirmed_at", "needs_confirmation", "disputed"
+        )
+        return memory
+
+    def replay(result: dict[str, Any]) -> Memory:
+        memory = Memory(**result, **body.model_dump(exclude={"source"}), key=key, scope=scope)
+        if body.keep_sources:
+            with suppress(NotFoundError):
+                memory.sources = get_memory(call, key, scope).sources
+        return memory
+
+    return transact(call, target.owner, plan, replay)
+
+
+def forget_memory(call: Call, key: str, scope: ScopeName = "user") -> None:
+    """Forget a memory, with its history."""
+    target = Scope(scope)
+    target.require_writer(call)
+
+    def plan(transaction: Transaction) -> None:
+        catalog, head = _require(call, target, key)
+        call.conditions.check(head.record.etag)
+        transaction.retire(head)
+        catalog.save(transaction, [ref_of(head.key)])
+
+    transact(call, target.owner, plan, no_answer)
+
+
+def memory_history(
+    call: Call, key: str, scope: ScopeName = "user", limit: Limit = DEFAULT_LIMIT, cursor: str | None = None
+) -> Listing[MemoryVersion]:
+    """List a memory's versions, newest first, starting with the current one."""
+    catalog, head = _require(call, Scope(scope), key)
+    history = parts(head).within("version").everything
+
+    def versions() -> Iterator[tuple[str, MemoryVersion]]:
+        earlier = scan(call.table, PastMemory, paging.resume(history, cursor, descending=True), descending=True)
+        stored: Stored[MemoryContent]
+        for stored in [
+            *(() if cursor else (head,)),
+            *(p for p in earlier if p.record.version < head.record.version),
+        ]:
+            if (content := catalog.honour(stored.record)) and _may_read(call, content):
+                yield (
+                    f"{content.version:09d}",
+                    MemoryVersion(**version_fields(content, value_of(call.table, stored))),
+                )
+
+    return paging.fill(versions(), limit)
+
+
+def _amend(call: Call, key: str, scope: str, amended: Callable[[MemoryHead], MemoryHead]) -> Memory:
+    target = Scope(scope)
+    target.require_writer(call)
+
+    def plan(transaction: Transaction) -> Memory:
+        catalog, head = _require(call, target, key)
+        call.conditions.check(head.record.etag)
+        saved = revisions.save(transaction, catalog, head, amended(head.record))
+        return show_memory(call, saved.record, value_of(call.table, head))
+
+    return transact(call, target.owner, plan, lambda _: get_memory(call, key, scope))
+
+
+def reaffirm_memory(call: Call, key: str, scope: ScopeName = "user") -> Memory:
+    """Confirm that a memory still holds. This renews it and ends a dispute."""
+    return _amend(call, key, scope, lambda record: revisions.renewed(call, record, record.ttl_seconds))
+
+
+def dispute_memory(call: Call, key: str, body: DisputeInput, scope: ScopeName = "user") -> Memory:
+    """Withhold a memory from search and context until it is revised or reaffirmed."""
+    guards.refuse_credentials(call, body.reason)
+
+    def disputed(record: MemoryHead) -> MemoryHead:
+        if record.mandatory:
+            raise ConflictError("Mandatory policy is never withheld. Revise it or delete it.")
+        return changed(record, disputed=True, dispute_reason=body.reason, disputes=record.disputes + 1)
+
+    memory = _amend(call, key, scope, disputed)
+    call.backend.meter.record("MemoriesDisputed", 1, "Count")
+    return memory

@@ -1,0 +1,202 @@
+"""Suggested memories. They lie apart from memories, so retrieval cannot see them."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pydantic import Field
+
+from memsteward import jsontext
+from memsteward.domain.terms import terms
+from memsteward.errors import ConflictError, NotFoundError
+from memsteward.features.memories import revisions
+from memsteward.features.memories.catalog import Catalog, read_memory
+from memsteward.features.memories.records import Evidence, MemoryHead, Scope, show_sources
+from memsteward.kernel import guards, paging
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, value_of
+from memsteward.kernel.resources import Resource, alive
+from memsteward.kernel.transaction import Transaction, json_field, transact
+from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time
+from memsteward.models.memories import (
+    MemoryInput,
+    MemoryKind,
+    MemorySource,
+    Proposal,
+    ProposalInput,
+    ProposalStatus,
+)
+
+_ID = re.compile(r"[0-9a-f]{28}")
+_FINGERPRINT_TERMS = 64
+USER = Scope("user")
+
+
+class ProposalRecord(Resource):
+    """Its payload is the value while it is pending, and null afterwards."""
+
+    KIND = "proposal"
+    COUNTED_AS = "proposals"
+    LIFETIME = "proposal_seconds"
+
+    status: ProposalStatus = "pending"
+    key: str
+    kind: MemoryKind
+    sources: list[Evidence] = Field(default_factory=list)
+    metadata: str = "{}"
+    reason: str | None = None
+    created_at: float
+    # Keyed hashes of the value's terms: enough to know a rejected claim again without keeping it.
+    fingerprint: list[str]
+
+
+def proposals_area(memories: Area) -> Area:
+    return memories.within("proposals")
+
+
+def fingerprint(call: Call, value_terms: Iterable[str]) -> list[str]:
+    return [call.tenant.ref("term", term)[:8] for term in sorted(set(value_terms))[:_FINGERPRINT_TERMS]]
+
+
+def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Proposal:
+    record = stored.record
+    return Proposal(
+        **record.model_dump(include={"status", "key", "kind", "reason"}),
+        id=ref_of(stored.key),
+        value=value,
+        sources=show_sources(record.sources),
+        metadata=jsontext.loads(record.metadata),
+        created_at=as_time(record.created_at),
+        expires_at=as_time(record.expires_at(call.tenant)),
+    )
+
+
+def is_visible(call: Call, catalog: Catalog, stored: Stored[ProposalRecord]) -> bool:
+    return bool(alive(call, stored)) and not catalog.withdrawn(stored.record.sources)
+
+
+def _require(call: Call, proposal_id: str) -> tuple[Catalog, Stored[ProposalRecord]]:
+    if (area := USER.readable(call)) and _ID.fullmatch(proposal_id):
+        catalog = Catalog.read(call, area)
+        stored = load(call.table, ProposalRecord, proposals_area(area).head(proposal_id))
+        if stored and is_visible(call, catalog, stored):
+            return catalog, stored
+    raise NotFoundError("There is no such proposal; it may have expired, or its evidence was deleted.")
+
+
+def get_proposal(call: Call, proposal_id: str) -> Proposal:
+    _, stored = _require(call, proposal_id)
+    return show_proposal(call, stored, value_of(call.table, stored))
+
+
+def list_proposals(
+    call: Call, status: ProposalStatus = "pending", limit: Limit = DEFAULT_LIMIT, cursor: str | None = None
+) -> Listing[Proposal]:
+    """List proposals, oldest first."""
+    if (area := USER.readable(call)) is None:
+        return Listing(items=[])
+    catalog = Catalog.read(call, area)
+
+    def show(stored: Stored[ProposalRecord]) -> Proposal | None:
+        if stored.record.status == status and is_visible(call, catalog, stored):
+            return show_proposal(call, stored, value_of(call.table, stored))
+        return None
+
+    return paging.listing(call.table, ProposalRecord, proposals_area(area).heads, show, limit, cursor)
+
+
+def _save(
+    transaction: Transaction, area: Area, record: ProposalRecord, value: Any, old: Stored[ProposalRecord] | None
+) -> Proposal:
+    call = transaction.call
+    if record.status != "pending":
+        life = call.life(MemoryHead.LIFETIME if record.status == "rejected" else ProposalRecord.LIFETIME)
+        record, value = changed(record, sources=[], metadata="{}", reason=None, life=life), None
+    key = old.key if old else proposals_area(area).head(f"{int(call.now * 1000):012x}{record.incarnation}")
+    # Nothing of an approved one stays behind to outlive the memory being forgotten.
+    kept = changed(record, key="", fingerprint=[]) if record.status == "approved" else record
+    stored = transaction.put(key, kept, jsontext.dumps(value), replaces=old, due=record.expires_at(call.tenant))
+    return show_proposal(call, Stored(stored.item, record), value)
+
+
+def propose(
+    transaction: Transaction,
+    area: Area,
+    body: ProposalInput,
+    evidence: list[Evidence],
+    status: ProposalStatus = "pending",
+) -> Proposal:
+    """The caller saves the catalog, which is what ties the proposal to its evidence still being there."""
+    call = transaction.call
+    record = ProposalRecord(
+        status=status,
+        key=body.key,
+        kind=body.kind,
+        sources=evidence,
+        metadata=json_field(body.metadata),
+        reason=body.reason,
+        created_at=call.now,
+        fingerprint=fingerprint(call, terms(jsontext.readable(body.value))),
+        incarnation=random_id(),
+        life=call.life(ProposalRecord.LIFETIME),
+    )
+    return _save(transaction, area, record, body.value, None)
+
+
+def create_proposal(call: Call, body: ProposalInput) -> Proposal:
+    """Suggest a memory. It stays out of retrieval until it is approved."""
+    memory = MemoryInput(value=body.value, kind=body.kind, metadata=body.metadata)
+    revisions.check_input(call, USER, body.key, memory)
+    guards.refuse_credentials(call, body.reason)
+
+    def plan(transaction: Transaction) -> Proposal:
+        catalog, stored = read_memory(call, USER.writable(call), body.key)
+        evidence = revisions.cite(call, body.sources)
+        at_once = body.from_tool_call and not call.tenant.settings.review_tool_writes
+        if at_once:
+            revisions.write(transaction, catalog, stored, USER, body.key, memory, "agent", evidence)
+        else:
+            catalog.save(transaction)
+        proposal = propose(transaction, catalog.area, body, evidence, "approved" if at_once else "pending")
+        transaction.result = {"id": proposal.id}
+        return proposal
+
+    return transact(
+        call, "user", plan, lambda first: get_proposal(call, first["id"]).model_copy(update={"key": body.key})
+    )
+
+
+def _decide(
+    call: Call,
+    proposal_id: str,
+    status: ProposalStatus,
+    act: Callable[[Transaction, Catalog, Stored[ProposalRecord]], None],
+) -> Proposal:
+    def plan(transaction: Transaction) -> Proposal:
+        catalog, stored = _require(call, proposal_id)
+        if stored.record.status == status:
+            return show_proposal(call, stored, None)
+        if stored.record.status != "pending":
+            raise ConflictError(f"The proposal has already been {stored.record.status}.")
+        act(transaction, catalog, stored)
+        return _save(transaction, catalog.area, changed(stored.record, status=status), None, stored)
+
+    return transact(call, "user", plan, lambda _: get_proposal(call, proposal_id))
+
+
+def approve_proposal(call: Call, proposal_id: str) -> Proposal:
+    """Turn a proposal into a memory under its key."""
+
+    def remember(transaction: Transaction, catalog: Catalog, proposal: Stored[ProposalRecord]) -> None:
+        record, metadata = proposal.record, jsontext.loads(proposal.record.metadata)
+        body = MemoryInput(value=value_of(call.table, proposal), kind=record.kind, metadata=metadata)
+        source: MemorySource = "approved_summary" if record.kind == "summary" else "approved_proposal"
+        stored = load(call.table, MemoryHead, catalog.area.head(call.tenant.ref("memory", record.key)))
+        revisions.write(transaction, catalog, stored, USER, record.key, body, source, record.sources)
+
+    return _decide(call, proposal_id, "approved", remember)
+
+
+def reject_proposal(call: Call, proposal_id: str) -> Proposal:
+    """Reject a proposal. Its value is dropped, and extraction will not suggest it again."""
+    return _decide(call, proposal_id, "rejected", lambda *_: None)

@@ -1,0 +1,128 @@
+"""How memories are stored, and in which scope."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import Field
+
+from memsteward.domain.items import Key
+from memsteward.errors import InvalidRequestError
+from memsteward.ids import check_id
+from memsteward.kernel.call import Call
+from memsteward.kernel.owners import Tenant
+from memsteward.kernel.records import Area, Record, Stored
+from memsteward.kernel.resources import Resource, parts
+from memsteward.kernel.transaction import Owner
+from memsteward.models.memories import MemoryKind, MemorySource, Source
+
+
+class Evidence(NamedTuple):
+    session_id: str
+    # The session's incarnation; a later session of the same id is another source.
+    session: str
+    seq: int | None
+    excerpt: str | None
+    # How many of the session's turns had been deleted when it was cited.
+    after_deletions: int = 0
+
+
+class MemoryContent(Record):
+    """One version. Its payload is the value."""
+
+    key: str
+    scope: str
+    kind: MemoryKind
+    source: MemorySource
+    sources: list[Evidence] = Field(default_factory=list)
+    metadata: str = "{}"
+    mandatory: bool = False
+    groups: list[str] = Field(default_factory=list)
+    version: int = 1
+    updated_at: float
+
+
+class PastMemory(MemoryContent):
+    KIND = "memory_version"
+    COUNTED_AS = "memory_versions"
+
+
+class MemoryHead(MemoryContent, Resource):
+    KIND = "memory"
+    COUNTED_AS = "memories"
+    LIFETIME = "memory_seconds"
+
+    created_at: float
+    ttl_seconds: int | None = None
+    disputed: bool = False
+    dispute_reason: str | None = None
+    disputes: int = 0
+    # The sessions that its history cites, so that a deletion need not read every history.
+    past_sessions: list[str] = Field(default_factory=list)
+    # Stand-ins for a value too large to lie in the head: its start, and its distinct terms.
+    preview: str = ""
+    terms: str = ""
+    # Signed bytes, as base64.
+    vector: str = ""
+    vector_model: str | None = None
+
+    @property
+    def etag(self) -> str:
+        """A dispute changes it, so that whoever has not seen the dispute cannot end it under If-Match."""
+        return f'"{self.incarnation}-{self.version}-{self.disputes}"'
+
+    def expires_at(self, tenant: Tenant) -> float:
+        return tenant.end_of(self.life, self.LIFETIME if self.scope == "user" else None)
+
+    def needs_confirmation(self, tenant: Tenant, now: float) -> bool:
+        return now - self.life.renewed_at > (self.expires_at(tenant) - self.life.renewed_at) / 2
+
+
+def past_key(head: Stored[MemoryHead], version: int) -> Key:
+    return parts(head).key(f"version#{version:09d}")
+
+
+def show_sources(sources: Iterable[Evidence]) -> list[Source]:
+    return [Source(session_id=source.session_id, seq=source.seq, excerpt=source.excerpt) for source in sources]
+
+
+def org_area(call: Call) -> Area:
+    return call.areas.shared.within("memories", "org")
+
+
+def project_area(call: Call, project_ref: str) -> Area:
+    return call.areas.shared.within("memories", project_ref)
+
+
+@dataclass(frozen=True)
+class Scope:
+    name: str
+
+    def __post_init__(self) -> None:
+        if self.name.startswith("project:"):
+            check_id(self.name.removeprefix("project:"))
+        elif self.name not in ("user", "org"):
+            raise InvalidRequestError("scope: use `user`, `org` or `project:<id>`.")
+
+    @property
+    def owner(self) -> Owner:
+        return "user" if self.name == "user" else "shared"
+
+    def _shared_area(self, call: Call) -> Area:
+        if self.name == "org":
+            return org_area(call)
+        return project_area(call, call.tenant.ref("project", self.name.removeprefix("project:")))
+
+    def readable(self, call: Call) -> Area | None:
+        """None for a user without consent, who has no memories."""
+        if self.owner == "shared":
+            return self._shared_area(call)
+        call.caller.require_role("agent", "user")
+        return call.areas.consented("memories")
+
+    def require_writer(self, call: Call) -> None:
+        call.caller.require_role(*(("maintainer",) if self.owner == "shared" else ("agent", "user")))
+
+    def writable(self, call: Call) -> Area:
+        self.require_writer(call)
+        return self._shared_area(call) if self.owner == "shared" else call.areas.require_consent("memories")

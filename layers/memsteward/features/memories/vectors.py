@@ -1,0 +1,65 @@
+"""Memories' vectors, which follow their writes by a job."""
+
+import base64
+from array import array
+from collections.abc import Sequence
+from itertools import accumulate
+
+from memsteward.features.memories.cache import Entry, visible_entries
+from memsteward.features.memories.catalog import Catalog
+from memsteward.kernel.call import Call
+from memsteward.kernel.expiry import owner_of_key
+from memsteward.kernel.indexes import active_embedder, embeds
+from memsteward.kernel.records import Area, Stored, changed, ref_of
+from memsteward.kernel.transaction import Job, Transaction, transact
+
+_BATCH, _BATCH_BYTES = 32, 1_000_000
+
+
+class EmbedMemories(Job):
+    KIND = "embed_memories"
+
+    prefix: str
+
+
+def ask_for_vectors(transaction: Transaction, area: Area) -> None:
+    """Embed whatever in a scope has no vector of the serving model."""
+    if embeds(transaction.call.backend):
+        transaction.enqueue(EmbedMemories(prefix=area.prefix), area.prefix.split("#")[1])
+
+
+def _packed(vector: Sequence[float]) -> str:
+    # Only the direction matters, so the largest component may use the whole range of a byte.
+    scale = 127 / (max(map(abs, vector)) or 1)
+    return base64.b64encode(array("b", [round(part * scale) for part in vector]).tobytes()).decode()
+
+
+def _version(entry: Entry) -> tuple[str, int]:
+    return entry.head.record.incarnation, entry.head.record.version
+
+
+def embed_memories(call: Call, job: Stored[EmbedMemories]) -> float | None:
+    area, owner = Area(job.key.partition, job.record.prefix), owner_of_key(job.key)
+    embedder = active_embedder(call.backend)
+    if embedder is None or (owner == "user" and area != call.areas.consented("memories")):
+        return None
+    entries = visible_entries(call, Catalog.read(call, area))
+    wanting = [entry for entry in entries if entry.head.record.vector_model != embedder.model]
+    sizes = accumulate(entry.head.item.size for entry in wanting[:_BATCH])
+    if not (batch := [entry for entry, size in zip(wanting, sizes, strict=False) if size <= _BATCH_BYTES]):
+        return None
+    made = embedder.embed([f"{entry.head.record.key}: {entry.text}" for entry in batch], "passage")
+    vectors = {_version(entry): _packed(vector) for entry, vector in zip(batch, made, strict=True)}
+
+    def plan(transaction: Transaction) -> None:
+        catalog = Catalog.read(call, area)
+        # A memory revised meanwhile is passed over; its write has asked again.
+        same = [(e.head, vectors[_version(e)]) for e in visible_entries(call, catalog) if _version(e) in vectors]
+        for head, vector in same:
+            transaction.update(head, changed(head.record, vector=vector, vector_model=embedder.model))
+        if same:
+            catalog.save(transaction, [ref_of(head.key) for head, _ in same])
+
+    transact(call, owner, plan)
+    # If another model was promoted meanwhile, its own job may have passed these by already.
+    return 0 if len(wanting) > len(batch) or active_embedder(call.backend) is not embedder else None

@@ -1,0 +1,1 @@
+"""Notebooks: hand-over state for work that outlives a session."""

@@ -1,0 +1,23 @@
+"""What notebooks serve and store."""
+
+from memsteward.features.notebooks import export, operations, records, runs
+from memsteward.kernel.expiry import expire
+from memsteward.kernel.registry import Feature, Kind
+
+FEATURE = Feature(
+    operations=[
+        operations.get_notebook,
+        operations.put_notebook,
+        operations.delete_notebook,
+        operations.put_notebook_entry,
+        operations.delete_notebook_entry,
+        runs.open_run,
+        runs.close_run,
+    ],
+    kinds=[
+        Kind(records.NotebookHead, expire=expire, export=export.export_notebook),
+        Kind(records.EntryRecord, export=export.export_entry),
+        Kind(records.Members),
+    ],
+    importers={"notebook": export.import_notebook, "notebook_entry": export.import_entry},
+)

@@ -1,0 +1,107 @@
+"""Personal notebooks in an export, and back from one. Each entry names its project, so it can be loaded alone."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from memsteward.features.notebooks.content import check_entry, check_status
+from memsteward.features.notebooks.operations import load_entry, save_entry
+from memsteward.features.notebooks.records import Book, EntryRecord, Head, NotebookHead, Status, show_entry
+from memsteward.kernel.call import Call
+from memsteward.kernel.portability import EXISTS, EXPIRED
+from memsteward.kernel.records import Stored, changed, load, owner_of, random_id
+from memsteward.kernel.resources import alive
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.models.common import Id, Output, Time, as_time, validated
+from memsteward.models.notebooks import EntryInput, StatusInput
+from memsteward.models.privacy import ExportRecord
+
+
+class _Exported(Output):
+    project: Id
+    # The notebook's; an import does not lengthen its life.
+    expires_at: Time
+
+
+class _ExportedStatus(StatusInput, extra="ignore"):
+    updated_at: Time
+
+
+class _ExportedNotebook(_Exported):
+    status: _ExportedStatus | None = None
+
+
+class _ExportedEntry(_Exported, EntryInput, extra="ignore"):
+    key: Id
+    updated_at: Time
+
+
+def _whose(call: Call, head: NotebookHead) -> dict[str, Any]:
+    return {"project": head.project, "expires_at": as_time(head.expires_at(call.tenant))}
+
+
+def export_notebook(call: Call, head: Head) -> Iterator[ExportRecord]:
+    if alive(call, head):
+        status, runs = head.record.status, head.record.unclosed
+        data = {
+            "status": status.model_dump() | {"updated_at": as_time(status.updated_at)} if status else None,
+            "open_runs": [{"id": run.id, "opened_at": as_time(run.opened_at)} for run in reversed(runs)],
+        }
+        yield ExportRecord(type="notebook", data=_whose(call, head.record) | data)
+
+
+def export_entry(call: Call, entry: Stored[EntryRecord]) -> Iterator[ExportRecord]:
+    key, incarnation = owner_of(entry.key)
+    head = alive(call, load(call.table, NotebookHead, key))
+    if head and head.record.incarnation == incarnation:
+        data = show_entry(call, entry.record).model_dump(exclude={"age_seconds", "etag"})
+        yield ExportRecord(type="notebook_entry", data=_whose(call, head.record) | data)
+
+
+def _load(
+    call: Call, exported: _Exported, write: Callable[[Transaction, Book, NotebookHead], str | None]
+) -> str | None:
+    def plan(transaction: Transaction) -> str | None:
+        if (left := int(exported.expires_at.timestamp() - call.now)) < 1:
+            return EXPIRED
+        ref = call.tenant.ref("project", exported.project)
+        book = Book.read(call, ref, "user", with_entries=False)
+        record = book.head_or_new(exported.project)
+        if book.head is None and call.now + left < record.expires_at(call.tenant):
+            record = changed(record, life=call.life(NotebookHead.LIFETIME, left))
+        return write(transaction, book, record)
+
+    return transact(call, "user", plan)
+
+
+def import_notebook(call: Call, data: dict[str, Any]) -> str | None:
+    exported = validated(_ExportedNotebook, data)
+
+    def write(transaction: Transaction, book: Book, record: NotebookHead) -> str | None:
+        if book.head and (record.status or not exported.status):
+            return EXISTS
+        if status := exported.status:
+            check_status(call, status)
+            at = min(call.now, status.updated_at.timestamp())
+            record = changed(record, status=Status(**status.model_dump(exclude={"updated_at"}), updated_at=at))
+        book.save(transaction, changed(record, version=record.version + 1))
+        return None
+
+    return _load(call, exported, write)
+
+
+def import_entry(call: Call, data: dict[str, Any]) -> str | None:
+    exported = validated(_ExportedEntry, data)
+
+    def write(transaction: Transaction, book: Book, record: NotebookHead) -> str | None:
+        if load_entry(book, exported.key):
+            return EXISTS
+        check_entry(call, exported.key, exported)
+        entry = EntryRecord(
+            **exported.model_dump(include={"key", "kind", "text", "reason"}),
+            incarnation=random_id(),
+            updated_at=min(call.now, exported.updated_at.timestamp()),
+        )
+        save_entry(transaction, book, record, entry, None)
+        return None
+
+    return _load(call, exported, write)

@@ -1,0 +1,131 @@
+"""The routes that read a notebook and change its entries and groups."""
+
+from dataclasses import replace
+from typing import Any
+
+from memsteward import limits
+from memsteward.errors import InvalidRequestError, LimitExceededError, NotFoundError
+from memsteward.features.notebooks.content import check_entry
+from memsteward.features.notebooks.records import (
+    Book,
+    EntryRecord,
+    Members,
+    NotebookHead,
+    open_book,
+    open_to_write,
+    owner_for,
+    show_entry,
+)
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, load, random_id
+from memsteward.kernel.resources import etag_of
+from memsteward.kernel.transaction import Transaction, no_answer, replay_fields, transact
+from memsteward.models.notebooks import EntryInput, Notebook, NotebookEntry, NotebookInput, NotebookScope
+
+
+def get_notebook(call: Call, project: str, scope: NotebookScope = "user") -> Notebook:
+    """Read a notebook without opening a run."""
+    book = open_book(call, project, scope)
+    return book.show(book.require_head().record)
+
+
+def put_notebook(call: Call, project: str, body: NotebookInput, scope: NotebookScope = "project") -> Notebook:
+    """Set the groups that read and write a project's notebook; none means the whole tenant."""
+    if scope != "project":
+        raise InvalidRequestError("scope: only a project's notebook has groups. Use scope=project.")
+
+    def read() -> Book:
+        return Book.read(call, call.tenant.ref("project", project), scope, with_entries=True)
+
+    def plan(transaction: Transaction) -> Notebook:
+        book, members = read(), None
+        call.conditions.check(etag_of(book.head))
+        record = book.head_or_new(project)
+        head = book.save(transaction, changed(record, version=record.version + 1))
+        if body.groups:
+            members = transaction.put(book.members_key, Members(groups=body.groups), replaces=book.members)
+        elif book.members:
+            transaction.delete(book.members)
+        answer = replace(book, members=members).show(head.record)
+        transaction.result = replay_fields(answer)
+        return answer
+
+    def replay(first: dict[str, Any]) -> Notebook:
+        book = read()
+        return Notebook(**dict(book.show(book.head_or_new(project))) | first | {"groups": body.groups})
+
+    return transact(call, "shared", plan, replay)
+
+
+def delete_notebook(call: Call, project: str, scope: NotebookScope = "user") -> None:
+    """Delete a notebook's status, entries and runs. A project's groups stay until a maintainer changes them."""
+
+    def plan(transaction: Transaction) -> None:
+        head = open_to_write(call, project, scope, with_entries=False).require_head()
+        call.conditions.check(head.record.etag)
+        transaction.retire(head)
+
+    transact(call, owner_for(scope), plan, no_answer)
+
+
+def load_entry(book: Book, key: str) -> Stored[EntryRecord] | None:
+    return load(book.call.table, EntryRecord, book.entry_key(book.head, key)) if book.head else None
+
+
+def _require_entry(book: Book, key: str) -> Stored[EntryRecord]:
+    if entry := load_entry(book, key):
+        return entry
+    raise NotFoundError("The notebook has no such entry.")
+
+
+def save_entry(
+    transaction: Transaction, book: Book, record: NotebookHead, entry: EntryRecord, old: Stored[EntryRecord] | None
+) -> None:
+    count = record.entry_count + (old is None)
+    if count > limits.NOTEBOOK_ENTRIES:
+        raise LimitExceededError(
+            f"A notebook holds {limits.NOTEBOOK_ENTRIES} entries. Delete or merge those that no longer matter."
+        )
+    head = book.save(transaction, changed(record, entry_count=count, version=record.version + 1))
+    transaction.put(book.entry_key(head, entry.key), entry, replaces=old)
+
+
+def put_notebook_entry(
+    call: Call, project: str, key: str, body: EntryInput, scope: NotebookScope = "user"
+) -> NotebookEntry:
+    """Write a decision, a dead end or a term, creating the notebook if need be."""
+    check_entry(call, key, body)
+
+    def plan(transaction: Transaction) -> NotebookEntry:
+        book = open_to_write(call, project, scope, with_entries=False)
+        old = load_entry(book, key)
+        call.conditions.check(old.record.etag if old else None)
+        entry = EntryRecord(
+            key=key,
+            **body.model_dump(),
+            incarnation=old.record.incarnation if old else random_id(),
+            version=old.record.version + 1 if old else 1,
+            updated_at=call.now,
+        )
+        save_entry(transaction, book, book.head_or_new(project), entry, old)
+        answer = show_entry(call, entry)
+        transaction.result = replay_fields(answer, "age_seconds")
+        return answer
+
+    def replay(first: dict[str, Any]) -> NotebookEntry:
+        return NotebookEntry(**first, **dict(body), key=key)
+
+    return transact(call, owner_for(scope), plan, replay)
+
+
+def delete_notebook_entry(call: Call, project: str, key: str, scope: NotebookScope = "user") -> None:
+    """Delete an entry."""
+
+    def plan(transaction: Transaction) -> None:
+        book = open_to_write(call, project, scope, with_entries=False)
+        record, entry = book.require_head().record, _require_entry(book, key)
+        call.conditions.check(entry.record.etag)
+        book.save(transaction, changed(record, entry_count=record.entry_count - 1, version=record.version + 1))
+        transaction.delete(entry)
+
+    transact(call, owner_for(scope), plan, no_answer)

@@ -1,0 +1,35 @@
+"""What notebooks offer to a context."""
+
+from memsteward.domain.pieces import Piece, day
+from memsteward.features.notebooks.records import Book, EntryRecord, Status
+from memsteward.kernel.background import in_background
+from memsteward.kernel.call import Call
+from memsteward.routes import PERSONAL
+
+
+def _status_piece(book: Book, status: Status) -> Piece:
+    lines = [f"Task: {status.task}", *(f"Blocked by: {text}" for text in status.blockers), f"Next: {status.next}"]
+    shown = {"kind": "status", "source": book.scope, "date": day(status.updated_at)}
+    return Piece("notebook", "status", "\n".join(lines), "standing", shown, scope=book.scope)
+
+
+def _entry_piece(book: Book, entry: EntryRecord) -> Piece:
+    text = f"{entry.text}\nReason: {entry.reason}" if entry.reason else entry.text
+    shown = {"kind": entry.kind, "source": book.scope, "date": day(entry.updated_at)}
+    return Piece("notebook", entry.key, text, "standing", shown, scope=book.scope, version=entry.version)
+
+
+def notebook_pieces(call: Call, project_ref: str) -> list[Piece]:
+    """The personal and the shared notebook of a project as the caller may see them, most important first.
+
+    `project_ref` is `call.tenant.ref("project", project)`. The pieces go into `system`, so they carry
+    absolute dates. The call may have no user.
+    """
+    has_own = call.caller.user_ref is not None and call.caller.has_role(*PERSONAL)
+    own = in_background(lambda: Book.read(call, project_ref, "user", with_entries=True)) if has_own else None
+    shared = Book.read(call, project_ref, "project", with_entries=True)
+    books = ([own.result()] if own else []) + ([shared] if call.caller.in_groups(shared.groups) else [])
+    statuses = [_status_piece(book, status) for book in books if book.head and (status := book.head.record.status)]
+    entries = [(book, entry) for book in books for entry in book.entries]
+    entries.sort(key=lambda pair: (pair[1].kind == "term", -pair[1].updated_at))
+    return statuses + [_entry_piece(*pair) for pair in entries]

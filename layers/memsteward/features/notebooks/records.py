@@ -1,0 +1,190 @@
+"""How notebooks are stored. All of one notebook shares a prefix, so one query reads it.
+
+Nothing records who wrote what, so a project's notebook holds nothing that a member's erasure must find.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import BaseModel, Field
+
+from memsteward.domain.items import Key
+from memsteward.errors import ForbiddenError, NotFoundError
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Area, Record, Stored, decode, decode_optional, pages, random_id
+from memsteward.kernel.resources import Resource, alive, parts
+from memsteward.kernel.transaction import Owner, Transaction
+from memsteward.models.common import as_time
+from memsteward.models.notebooks import EntryKind, Notebook, NotebookEntry, NotebookScope, NotebookStatus, OpenRun
+from memsteward.routes import PERSONAL
+
+
+class Status(BaseModel, frozen=True, defer_build=True):
+    task: str
+    blockers: list[str]
+    next: str
+    updated_at: float
+
+
+class UnclosedRun(NamedTuple):
+    id: str
+    opened_at: float
+
+
+class NotebookHead(Resource):
+    KIND = "notebook"
+    COUNTED_AS = "notebooks"
+    LIFETIME = "notebook_seconds"
+
+    project: str
+    status: Status | None = None
+    entry_count: int = 0
+    # Oldest first.
+    unclosed: list[UnclosedRun] = Field(default_factory=list)
+    last_run: str | None = None
+
+
+class EntryRecord(Record):
+    KIND = "notebook_entry"
+    COUNTED_AS = "notebook_entries"
+
+    key: str
+    kind: EntryKind
+    text: str
+    reason: str | None
+    incarnation: str
+    version: int = 1
+    updated_at: float
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.incarnation}-{self.version}"'
+
+
+class Members(Record):
+    """A project notebook's groups. They outlast its content, or the next run would reopen it to the whole tenant."""
+
+    KIND = "notebook_members"
+
+    groups: list[str]
+
+
+Head = Stored[NotebookHead]
+
+
+def owner_for(scope: NotebookScope) -> Owner:
+    return "user" if scope == "user" else "shared"
+
+
+@dataclass(frozen=True)
+class Book:
+    """One notebook as it was read, which may be absent or expired."""
+
+    call: Call
+    scope: NotebookScope
+    area: Area
+    stored: Head | None
+    members: Stored[Members] | None
+    # Newest first; empty unless they were asked for.
+    entries: list[EntryRecord]
+
+    @classmethod
+    def read(cls, call: Call, project_ref: str, scope: NotebookScope, *, with_entries: bool) -> "Book":
+        area = (call.areas.user_partition if scope == "user" else call.areas.shared).within("notebooks", project_ref)
+        head_key, members_key = area.head("notebook"), area.key("members")
+        if with_entries:
+            items = {item.key: item for page in pages(call.table, area.everything) for item in page}
+        else:
+            items = call.table.get_many([head_key, members_key])
+        stored = decode_optional(NotebookHead, items.get(head_key))
+        own = parts(stored).everything if stored and alive(call, stored) else None
+        entries = [decode(EntryRecord, item).record for key, item in items.items() if own and own.holds(key.sort)]
+        entries.sort(key=lambda entry: (-entry.updated_at, entry.key))
+        return cls(call, scope, area, stored, decode_optional(Members, items.get(members_key)), entries)
+
+    @property
+    def head(self) -> Head | None:
+        return alive(self.call, self.stored)
+
+    @property
+    def groups(self) -> list[str]:
+        return self.members.record.groups if self.members else []
+
+    @property
+    def members_key(self) -> Key:
+        return self.area.key("members")
+
+    def require_head(self) -> Head:
+        if head := self.head:
+            return head
+        raise NotFoundError("There is no such notebook; it may have expired. Opening a run makes one.")
+
+    def head_or_new(self, project: str) -> NotebookHead:
+        if head := self.head:
+            return head.record
+        life = self.call.life(NotebookHead.LIFETIME)
+        return NotebookHead(project=project, incarnation=random_id(), life=life, version=0)
+
+    def entry_key(self, head: Head, key: str) -> Key:
+        return parts(head).key(self.call.tenant.ref("notebook_entry", key))
+
+    def save(self, transaction: Transaction, record: NotebookHead) -> Head:
+        if self.stored and self.stored.record.incarnation != record.incarnation:
+            transaction.purge(parts(self.stored))
+        if self.scope == "project":
+            transaction.check(self.members_key, self.members)
+        due = record.expires_at(self.call.tenant)
+        return transaction.put(self.area.head("notebook"), record, replaces=self.stored, due=due)
+
+    def show(self, record: NotebookHead) -> Notebook:
+        call, status = self.call, record.status
+        return Notebook(
+            project=record.project,
+            scope=self.scope,
+            groups=self.groups,
+            status=_show_status(call, status) if status else None,
+            entries=[show_entry(call, entry) for entry in self.entries],
+            open_runs=[
+                OpenRun(id=run.id, opened_at=as_time(run.opened_at), age_seconds=_age(call, run.opened_at))
+                for run in reversed(record.unclosed)
+            ],
+            version=record.version,
+            etag=record.etag,
+            expires_at=as_time(record.expires_at(call.tenant)),
+        )
+
+
+def open_book(call: Call, project: str, scope: NotebookScope, *, with_entries: bool = True) -> Book:
+    if scope == "user":
+        call.caller.require_role(*PERSONAL)
+    book = Book.read(call, call.tenant.ref("project", project), scope, with_entries=with_entries)
+    # A key that has every role is held to the groups of the user whom it acts for.
+    if call.caller.in_groups(book.groups) or (call.caller.has_role("maintainer") and call.caller.user_ref is None):
+        return book
+    raise ForbiddenError("This project's notebook is kept for groups that you are not in. Ask a maintainer.")
+
+
+def open_to_write(call: Call, project: str, scope: NotebookScope, *, with_entries: bool = True) -> Book:
+    call.fence.require_writable_user()
+    return open_book(call, project, scope, with_entries=with_entries)
+
+
+def _age(call: Call, since: float) -> int:
+    return max(0, int(call.now - since))
+
+
+def _show_status(call: Call, status: Status) -> NotebookStatus:
+    return NotebookStatus(
+        **status.model_dump(exclude={"updated_at"}),
+        updated_at=as_time(status.updated_at),
+        age_seconds=_age(call, status.updated_at),
+    )
+
+
+def show_entry(call: Call, entry: EntryRecord) -> NotebookEntry:
+    return NotebookEntry(
+        **entry.model_dump(include={"key", "kind", "text", "reason", "version"}),
+        etag=entry.etag,
+        updated_at=as_time(entry.updated_at),
+        age_seconds=_age(call, entry.updated_at),
+    )

@@ -1,0 +1,204 @@
+"""Sessions in an export, with their turns, summaries and scratch notes, and back from one."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from memsteward import jsontext, limits
+from memsteward.domain.messages import is_real_user_turn
+from memsteward.features.sessions import operations, records, scratch
+from memsteward.features.sessions.origins import (
+    ExportedPart,
+    Origin,
+    SessionOrigin,
+    exported_part,
+    into_session,
+    load_origin,
+    origin_key,
+    origin_of,
+)
+from memsteward.features.sessions.records import Head, SessionDetails, SessionHead, SummaryRecord, TurnRecord
+from memsteward.features.sessions.scratch import NoteRecord
+from memsteward.features.sessions.summaries import show_summary
+from memsteward.kernel import guards
+from memsteward.kernel.call import Call
+from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input, carried_life
+from memsteward.kernel.records import Stored, changed, load, random_id, value_of
+from memsteward.kernel.resources import alive
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.models.common import Id, Output, Seq, Time, as_time, validated
+from memsteward.models.privacy import ExportRecord
+from memsteward.models.sessions import ScratchInput, SessionInput, SummaryInput, TurnInput
+
+REMOVED = "deleted_or_out_of_order"
+
+
+class _Session(Output):
+    id: Id
+    origin: Origin
+    version: Seq
+    last_seq: Annotated[int, Field(ge=0, lt=10**11)]
+    created_at: Time
+    updated_at: Time
+    expires_at: Time
+    ends_by: Time
+
+
+class _Turn(ExportedPart):
+    seq: Annotated[int, Field(ge=1, lt=10**11)]
+    appended_at: Time
+
+
+class _Summary(ExportedPart):
+    to_seq: Seq
+    updated_at: Time
+
+
+class _Note(ExportedPart):
+    key: Id
+    version: Seq
+    updated_at: Time
+    expires_at: Time
+
+
+def export_session(call: Call, head: Head) -> Iterator[ExportRecord]:
+    if alive(call, head):
+        ends_by = as_time(call.tenant.end_of(head.record.cap, "session_max_seconds"))
+        more = {"origin": origin_of(call, head), "last_seq": head.record.last_seq, "ends_by": ends_by}
+        yield ExportRecord(type="session", data=operations.show_session(call, head).model_dump(exclude={"etag"}) | more)
+
+
+def export_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:
+    if (head := records.session_of(call, turn.key)) and turn.record.seq <= head.record.last_seq:
+        position = {"seq": turn.record.seq, "appended_at": as_time(turn.record.appended_at)}
+        yield exported_part(call, head, "turn", position | value_of(call.table, turn))
+
+
+def export_summary(call: Call, summary: Stored[SummaryRecord]) -> Iterator[ExportRecord]:
+    if head := records.session_of(call, summary.key):
+        yield exported_part(call, head, "summary", show_summary(summary.record).model_dump())
+
+
+def export_note(call: Call, note: Stored[NoteRecord]) -> Iterator[ExportRecord]:
+    head = records.session_of(call, note.key)
+    if head is None or not note.key.sort.startswith(scratch.notes_area(head).prefix):
+        return
+    if scratch.is_current(call, note, scratch.details_of(call, head)):
+        shown = scratch.show_note(call, head, note.record, value_of(call.table, note))
+        yield exported_part(call, head, "scratch_note", shown.model_dump(exclude={"etag"}))
+
+
+def import_session(call: Call, data: dict[str, Any]) -> str | None:
+    exported, body = validated(_Session, data), as_input(SessionInput, data)
+    state = jsontext.bounded(body.state, limits.STATE_BYTES, "state")
+
+    def plan(transaction: Transaction) -> str | None:
+        record = SessionHead(
+            id=exported.id,
+            incarnation=random_id(),
+            version=exported.version,
+            life=carried_life(call, "session_idle_seconds", exported.updated_at, exported.expires_at, body.ttl_seconds),
+            cap=carried_life(call, "session_max_seconds", exported.created_at, exported.ends_by),
+            ttl_seconds=body.ttl_seconds,
+            project_ref=call.tenant.ref("project", body.project) if body.project else None,
+            # Taken at once, so that a turn added during the import gets a seq of its own.
+            last_seq=exported.last_seq,
+        )
+        if (expires_at := record.expires_at(call.tenant)) <= call.now:
+            return EXPIRED
+        stored, living = records.open_session(transaction, exported.id)
+        if living:
+            here = operations.show_session(call, living).model_dump(include=set(SessionInput.model_fields))
+            same = jsontext.same(jsontext.dumps(here), jsontext.dumps(body))
+            return EXISTS if same and origin_of(call, living) == exported.origin else DIFFERS
+        ttl = record.native_ttl
+        head = transaction.put(records.session_key(call, record.id), record, replaces=stored, due=expires_at, ttl=ttl)
+        details = operations.details_from(record.life.renewed_at, SessionDetails(), body)
+        transaction.put(records.details_key(head), details, state, ttl=ttl)
+        transaction.put(origin_key(head), SessionOrigin(origin=exported.origin, last_seq=exported.last_seq), ttl=ttl)
+        return None
+
+    return transact(call, "user", plan)
+
+
+def import_turn(call: Call, data: dict[str, Any]) -> str | None:
+    exported, turn = validated(_Turn, data), as_input(TurnInput, data)
+    seq, payload = exported.seq, turn.encoded()
+
+    def add(transaction: Transaction, head: Head) -> str | None:
+        record, origin = head.record, load_origin(call, head)
+        if here := load(call.table, TurnRecord, records.turn_key(head, seq)):
+            return EXISTS if jsontext.same(jsontext.dumps(value_of(call.table, here)), payload) else DIFFERS
+        if origin is None or seq <= origin.record.loaded_to:
+            return REMOVED
+        if seq > origin.record.last_seq != record.last_seq:
+            return DIFFERS
+        opened_by = seq if is_real_user_turn(vars(turn)) else min(record.last_user_seq, seq)
+        stored = TurnRecord(seq=seq, appended_at=exported.appended_at.timestamp(), opened_by=opened_by)
+        transaction.put(records.turn_key(head, seq), stored, payload, ttl=record.native_ttl)
+        transaction.update(origin, changed(origin.record, loaded_to=seq, last_seq=max(seq, origin.record.last_seq)))
+        last_user_seq = max(record.last_user_seq, seq if is_real_user_turn(vars(turn)) else 0)
+        counts = {"last_seq": max(seq, record.last_seq), "turn_count": record.turn_count + 1}
+        transaction.update(head, changed(record, last_user_seq=last_user_seq, **counts))
+        return None
+
+    return into_session(call, exported, add)
+
+
+def import_summary(call: Call, data: dict[str, Any]) -> str | None:
+    exported, body = validated(_Summary, data), as_input(SummaryInput, data)
+    summary = SummaryRecord(
+        text=guards.redacted(call, body.text),
+        from_seq=body.from_seq,
+        to_seq=exported.to_seq,
+        source_hash=body.source_hash or "",
+        model_id=body.model_id,
+        updated_at=exported.updated_at.timestamp(),
+    )
+
+    def add(transaction: Transaction, head: Head) -> str | None:
+        record = head.record
+        if here := load(call.table, SummaryRecord, records.summary_key(head)):
+            return EXISTS if here.record.text == summary.text else DIFFERS
+        # An epoch means that a turn was deleted or a summary withdrawn here, and this text may quote it.
+        if record.summary_epoch or summary.to_seq > record.last_seq:
+            return REMOVED
+        transaction.put(records.summary_key(head), summary, ttl=record.native_ttl)
+        transaction.update(head, changed(record, summary_to=summary.to_seq, summary_epoch=1))
+        return None
+
+    return into_session(call, exported, add)
+
+
+def import_note(call: Call, data: dict[str, Any]) -> str | None:
+    exported, body = validated(_Note, data), as_input(ScratchInput, data)
+    payload = jsontext.bounded(body.value, limits.VALUE_BYTES, "value")
+    guards.refuse_credentials(call, {exported.key: body.value})
+
+    def add(transaction: Transaction, head: Head) -> str | None:
+        details, key = (
+            scratch.details_of(call, head),
+            scratch.notes_area(head).key(call.tenant.ref("note", exported.key)),
+        )
+        old = load(call.table, NoteRecord, key)
+        if old and scratch.is_current(call, old, details):
+            return EXISTS if jsontext.same(jsontext.dumps(value_of(call.table, old)), payload) else DIFFERS
+        # A note shows no lifetime of its own, so only its original end binds it.
+        life = carried_life(call, "scratch_seconds", exported.updated_at, exported.expires_at, limits.TTL_SECONDS)
+        ended = head.record.scratch_epoch or not body.depends_on.items() <= details.anchors.items()
+        if ended or call.tenant.end_of(life, None) <= call.now:
+            return EXPIRED
+        note = NoteRecord(
+            key=exported.key,
+            depends_on=body.depends_on,
+            anchor_marks={name: details.anchor_marks[name] for name in body.depends_on},
+            incarnation=random_id(),
+            version=exported.version,
+            life=life,
+        )
+        transaction.check(head.key, head)
+        scratch.save_note(transaction, head, note, payload, old)
+        return None
+
+    return into_session(call, exported, add)

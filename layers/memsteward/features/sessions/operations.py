@@ -1,0 +1,134 @@
+"""The session record: making, reading and changing it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from memsteward import jsontext, limits
+from memsteward.errors import InvalidRequestError
+from memsteward.features.sessions import records, scratch
+from memsteward.features.sessions.records import Head, MemoriesUsed, SessionDetails, SessionHead
+from memsteward.kernel import paging, registry
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, decode_optional, load, random_id, value_of
+from memsteward.kernel.resources import alive, etag_of
+from memsteward.kernel.transaction import Transaction, replay_fields, transact
+from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, validated
+from memsteward.models.sessions import MergePatch, Session, SessionInput
+
+_NO_DETAILS = SessionDetails()
+
+
+def _fields(head: Head, details: SessionDetails, state: dict[str, Any]) -> dict[str, Any]:
+    """What a PUT would have to send to leave the session as it is."""
+    stored = details.model_dump(include=set(SessionInput.model_fields))
+    return stored | {"state": state, "ttl_seconds": head.record.ttl_seconds}
+
+
+def _memories_used(call: Call, used: Stored[MemoriesUsed] | None) -> Any:
+    """Contexts write this record, so their workflow says how it is shown."""
+    show = registry.kind_of(call.backend, MemoriesUsed.KIND).show if used else None
+    return show(call, used) if show and used else []
+
+
+def _shown(call: Call, head: Head, fields: dict[str, Any], used: Stored[MemoriesUsed] | None) -> Session:
+    record = head.record
+    return Session(
+        **fields,
+        id=record.id,
+        version=record.version,
+        etag=record.etag,
+        created_at=as_time(record.cap.renewed_at),
+        updated_at=as_time(record.life.renewed_at),
+        expires_at=as_time(record.expires_at(call.tenant)),
+        turn_count=record.turn_count,
+        memories_used=_memories_used(call, used),
+    )
+
+
+def _stored_fields(call: Call, head: Head, details: Stored[SessionDetails] | None) -> dict[str, Any]:
+    return _fields(head, details.record, value_of(call.table, details)) if details else _fields(head, _NO_DETAILS, {})
+
+
+def show_session(call: Call, head: Head) -> Session:
+    found = call.table.get_many([records.details_key(head), records.used_key(head)])
+    details = decode_optional(SessionDetails, found.get(records.details_key(head)))
+    used = decode_optional(MemoriesUsed, found.get(records.used_key(head)))
+    return _shown(call, head, _stored_fields(call, head, details), used)
+
+
+def get_session(call: Call, session_id: str) -> Session:
+    """Read a session."""
+    return show_session(call, records.require_session(call, session_id))
+
+
+def list_sessions(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Listing[Session]:
+    """List the user's sessions, in no particular order."""
+
+    def show(head: Head) -> Session | None:
+        return show_session(call, head) if alive(call, head) else None
+
+    return paging.listing(call.table, SessionHead, call.areas.personal.within("sessions").heads, show, limit, cursor)
+
+
+def details_from(now: float, before: SessionDetails, body: SessionInput) -> SessionDetails:
+    marks = {
+        name: before.anchor_marks[name] if before.anchors.get(name) == value else random_id()
+        for name, value in body.anchors.items()
+    }
+    return SessionDetails(
+        **body.model_dump(include=set(SessionDetails.model_fields)),
+        anchor_marks=marks,
+        goal_set_at=before.goal_set_at if before.goal == body.goal else now,
+    )
+
+
+def _write(
+    call: Call,
+    session_id: str,
+    fields: Callable[[Head | None, Stored[SessionDetails] | None], SessionInput],
+    sent: SessionInput | None = None,
+) -> Session:
+    def plan(transaction: Transaction) -> Session:
+        stored, living = records.open_session(transaction, session_id)
+        call.conditions.check(etag_of(living))
+        old = load(call.table, SessionDetails, records.details_key(living)) if living else None
+        body = fields(living, old)
+        record = living.record if living else records.new_session(call, session_id)
+        project_ref = call.tenant.ref("project", body.project) if body.project else None
+        record = changed(record, version=record.version + 1, ttl_seconds=body.ttl_seconds, project_ref=project_ref)
+        head = records.save_session(transaction, stored, record)
+
+        before = old.record if old else _NO_DETAILS
+        details = details_from(call.now, before, body)
+        state = jsontext.bounded(body.state, limits.STATE_BYTES, "state")
+        transaction.put(records.details_key(head), details, state, replaces=old, ttl=record.native_ttl)
+        if before.anchor_marks.items() - details.anchor_marks.items():
+            scratch.drop_outdated_notes(transaction, head)
+        used = load(call.table, MemoriesUsed, records.used_key(head)) if living else None
+        answer = _shown(call, head, _fields(head, details, body.state), used)
+        transaction.result = replay_fields(answer, "created_at", "turn_count")
+        return answer
+
+    def replay(result: dict[str, Any]) -> Session:
+        # The first answer's etag, so that a later If-Match cannot overwrite what others wrote in between.
+        content = sent or get_session(call, session_id)
+        return Session.model_validate({"memories_used": [], **content.model_dump(), **result, "id": session_id})
+
+    return transact(call, "user", plan, replay)
+
+
+def put_session(call: Call, session_id: str, body: SessionInput) -> Session:
+    """Create a session, or replace its fields. Its turns stay."""
+    return _write(call, session_id, lambda *_: body, body)
+
+
+def patch_session(call: Call, session_id: str, body: MergePatch) -> Session:
+    """Change some of a session's fields."""
+    if unknown := body.root.keys() - SessionInput.model_fields.keys():
+        raise InvalidRequestError(f"{jsontext.readable(min(unknown))[:200]}: unknown field")
+
+    def patched(head: Head | None, details: Stored[SessionDetails] | None) -> SessionInput:
+        current = _stored_fields(call, head or records.require_session(call, session_id), details)
+        return validated(SessionInput, jsontext.merge_patch(current, body.root))
+
+    return _write(call, session_id, patched)

@@ -1,0 +1,73 @@
+"""Knowing a session again in another deployment, where it has another incarnation."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from memsteward.domain.items import Key
+from memsteward.features.sessions.records import Head, find_session
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Record, Stored, load
+from memsteward.kernel.resources import parts
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.models.common import Id, Output
+from memsteward.models.privacy import ExportRecord
+
+Origin = Annotated[str, Field(min_length=1, max_length=64)]
+
+
+class ExportedPart(Output):
+    session_id: Id
+    session_origin: Origin
+
+
+class SessionOrigin(Record):
+    """A part of an imported session."""
+
+    KIND = "session_origin"
+
+    # The incarnation that the session had where it began.
+    origin: str
+    # The session's last seq as imports left it; if the head's is another, turns were added here.
+    last_seq: int
+    # Turns up to here were loaded once, so loading them again cannot undo a deletion.
+    loaded_to: int = 0
+
+
+def origin_key(head: Head) -> Key:
+    return parts(head).key("origin")
+
+
+def load_origin(call: Call, head: Head) -> Stored[SessionOrigin] | None:
+    return load(call.table, SessionOrigin, origin_key(head))
+
+
+def origin_of(call: Call, head: Head) -> str:
+    stored = load_origin(call, head)
+    return stored.record.origin if stored else head.record.incarnation
+
+
+def same_session(call: Call, session_id: str, origin: str | None) -> Head | None:
+    """The session that an export means, and not another one of its id."""
+    head = find_session(call, session_id)
+    return head if head and origin_of(call, head) == origin else None
+
+
+def living_origin(call: Call, session_id: str, incarnation: str | None) -> str | None:
+    """The origin of the session that something was derived from, or None if that session has ended."""
+    head = find_session(call, session_id)
+    return origin_of(call, head) if head and head.record.incarnation == incarnation else None
+
+
+def exported_part(call: Call, head: Head, record_type: str, data: dict[str, Any]) -> ExportRecord:
+    session = {"session_id": head.record.id, "session_origin": origin_of(call, head)}
+    return ExportRecord(type=record_type, data=session | data)
+
+
+def into_session(call: Call, part: ExportedPart, add: Callable[[Transaction, Head], str | None]) -> str | None:
+    def plan(transaction: Transaction) -> str | None:
+        head = same_session(call, part.session_id, part.session_origin)
+        return add(transaction, head) if head else "session_not_imported"
+
+    return transact(call, "user", plan)

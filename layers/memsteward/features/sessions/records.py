@@ -1,0 +1,200 @@
+"""How a session is stored: a small head, and parts that an append does not touch."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from pydantic import Field
+
+from memsteward.domain.expiry import Life
+from memsteward.domain.items import Key, Range
+from memsteward.errors import NotFoundError
+from memsteward.kernel.call import Call
+from memsteward.kernel.owners import Tenant
+from memsteward.kernel.records import (
+    Record,
+    Stored,
+    changed,
+    decode_optional,
+    load,
+    owner_of,
+    random_id,
+    scan,
+    value_of,
+)
+from memsteward.kernel.resources import Resource, alive, backstop, parts
+from memsteward.kernel.transaction import Transaction
+
+
+class SessionHead(Resource):
+    KIND = "session"
+    COUNTED_AS = "sessions"
+    LIFETIME = "session_idle_seconds"
+
+    id: str
+    # The hard cap, which no write renews.
+    cap: Life
+    ttl_seconds: int | None = None
+    project_ref: str | None = None
+    last_seq: int = 0
+    last_user_seq: int = 0
+    turn_count: int = 0
+    summary_to: int = 0
+    summary_asked_at: int = 0
+    summary_failed: bool = False
+    # Counts whatever outdates a summary in the making: a deleted turn, or a summary put in its place.
+    summary_epoch: int = 0
+    scratch_epoch: int = 0
+
+    def expires_at(self, tenant: Tenant) -> float:
+        return min(super().expires_at(tenant), tenant.end_of(self.cap, "session_max_seconds"))
+
+    @property
+    def deleted_turns(self) -> int:
+        return self.last_seq - self.turn_count
+
+    @property
+    def native_ttl(self) -> int | None:
+        """For the head and every part: past the hard cap, so it cannot take part of a living session."""
+        return backstop(self.cap.renewed_at + (self.cap.seconds or 0))
+
+
+class SessionDetails(Record):
+    """Its payload is the session's `state`."""
+
+    KIND = "session_details"
+
+    goal: str | None = None
+    goal_set_at: float = 0
+    project: str | None = None
+    anchors: dict[str, str] = Field(default_factory=dict)
+    # New whenever an anchor changes, so that changing it back revives no note.
+    anchor_marks: dict[str, str] = Field(default_factory=dict)
+    model_id: str | None = None
+    policy_version: str | None = None
+
+
+class MemoryReference(NamedTuple):
+    """Names a memory without its key, so that nothing of a forgotten one stays behind."""
+
+    shared: bool
+    sort: str
+    incarnation: str
+    version: int
+
+
+class MemoriesUsed(Record):
+    KIND = "memories_used"
+
+    references: list[MemoryReference]
+
+
+class TurnRecord(Record):
+    """Its payload is the turn as it was sent."""
+
+    KIND = "turn"
+    COUNTED_AS = "turns"
+
+    seq: int
+    appended_at: float
+    # The latest user turn at or before this one, so that a context finds it without reading a whole tool loop.
+    opened_by: int = 0
+
+
+class SummaryRecord(Record):
+    KIND = "summary"
+    COUNTED_AS = "summaries"
+
+    text: str
+    from_seq: int
+    to_seq: int
+    source_hash: str
+    model_id: str
+    updated_at: float
+
+
+Head = Stored[SessionHead]
+
+
+def session_key(call: Call, session_id: str) -> Key:
+    return call.areas.personal.within("sessions").head(call.tenant.ref("session", session_id))
+
+
+def find_session(call: Call, session_id: str) -> Head | None:
+    return alive(call, load(call.table, SessionHead, session_key(call, session_id)))
+
+
+def require_session(call: Call, session_id: str) -> Head:
+    if head := find_session(call, session_id):
+        return head
+    raise NotFoundError("There is no such session; it may have expired.")
+
+
+def session_of(call: Call, part: Key) -> Head | None:
+    """The living session that a part belongs to."""
+    key, incarnation = owner_of(part)
+    head = alive(call, load(call.table, SessionHead, key))
+    return head if head and head.record.incarnation == incarnation else None
+
+
+def details_key(head: Head) -> Key:
+    return parts(head).key("details")
+
+
+def used_key(head: Head) -> Key:
+    return parts(head).key("memories_used")
+
+
+def summary_key(head: Head) -> Key:
+    return parts(head).key("summary")
+
+
+def turn_key(head: Head, seq: int) -> Key:
+    return parts(head).key(f"turn#{seq:012d}")
+
+
+def turn_range(head: Head, after: int = 0, up_to: int | None = None) -> Range:
+    """Never past the head's last turn, since a query can see part of a transaction."""
+    last = head.record.last_seq if up_to is None else min(up_to, head.record.last_seq)
+    span = parts(head).within("turn").everything
+    return replace(span, after=turn_key(head, after).sort, before=turn_key(head, last + 1).sort)
+
+
+def read_turns(
+    call: Call,
+    head: Head,
+    after: int = 0,
+    up_to: int | None = None,
+    *,
+    newest_first: bool = False,
+    size: int = 200,
+) -> Iterator[tuple[Stored[TurnRecord], dict[str, Any]]]:
+    for stored in scan(call.table, TurnRecord, turn_range(head, after, up_to), size=size, descending=newest_first):
+        yield stored, value_of(call.table, stored)
+
+
+def open_session(transaction: Transaction, session_id: str) -> tuple[Head | None, Head | None]:
+    """The stored head, and the same again if it is alive. An expired one's parts are sent to be purged."""
+    stored = decode_optional(
+        SessionHead, transaction.call.fence.get_with_root(session_key(transaction.call, session_id))
+    )
+    living = alive(transaction.call, stored)
+    if stored and not living:
+        transaction.purge(parts(stored))
+    return stored, living
+
+
+def new_session(call: Call, session_id: str) -> SessionHead:
+    idle, cap = call.life(SessionHead.LIFETIME), call.life("session_max_seconds")
+    return SessionHead(id=session_id, incarnation=random_id(), life=idle, cap=cap, version=0)
+
+
+def save_session(transaction: Transaction, replaces: Head | None, record: SessionHead) -> Head:
+    """Write the head, renewing its idle lifetime."""
+    call = transaction.call
+    record = changed(record, life=call.life(SessionHead.LIFETIME, record.ttl_seconds))
+    due = record.expires_at(call.tenant)
+    if replaces and replaces.item.due and replaces.record.incarnation == record.incarnation:
+        # Moving the due time on would cost an index write for each append; the sweep does it instead.
+        due = min(due, replaces.item.due)
+    return transaction.put(session_key(call, record.id), record, replaces=replaces, due=due, ttl=record.native_ttl)

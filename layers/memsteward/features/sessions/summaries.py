@@ -1,0 +1,178 @@
+"""The rolling summary of a session's earlier turns."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from memsteward import jsontext
+from memsteward.domain import messages, tokens
+from memsteward.domain import summaries as rules
+from memsteward.domain.pieces import without_rendered
+from memsteward.errors import ConflictError, InvalidRequestError, NotFoundError
+from memsteward.features.sessions import records
+from memsteward.features.sessions.records import Head, SessionHead, SummaryRecord
+from memsteward.kernel import guards
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import changed, load
+from memsteward.kernel.resources import alive
+from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.models.common import as_time
+from memsteward.models.sessions import Summary, SummaryInput
+
+# A model is paid by the call, so it is asked only once this many more turns can be folded in.
+MODEL_STRIDE = 10
+_TURNS_PER_BATCH = 100
+_CHARACTERS_PER_TURN = 2000
+_REGENERATE_SECONDS = 10
+
+
+class Summarise(Job):
+    KIND = "summarise"
+
+    session: str
+    # Reach at least this far, even in a short session: a withdrawn summary did.
+    at_least_to: int = 0
+
+
+def _ask(transaction: Transaction, record: SessionHead, at_least_to: int = 0) -> SessionHead:
+    key = records.session_key(transaction.call, record.id)
+    transaction.enqueue(Summarise(session=key.sort, at_least_to=at_least_to), record.incarnation)
+    return changed(record, summary_asked_at=record.last_seq)
+
+
+def ask_if_behind(transaction: Transaction, record: SessionHead) -> SessionHead:
+    stride = MODEL_STRIDE if transaction.call.backend.language_model else 1
+    if record.turn_count < rules.STARTS_AT_TURNS or record.last_seq - record.summary_asked_at < stride:
+        return record
+    return _ask(transaction, record)
+
+
+def withdraw(transaction: Transaction, head: Head, record: SessionHead, deleted_seq: int) -> SessionHead:
+    """Remove a summary that covers a deleted turn, and void any that is being made."""
+    record = changed(record, summary_epoch=record.summary_epoch + 1)
+    if deleted_seq > record.summary_to:
+        return record
+    if summary := load(transaction.call.table, SummaryRecord, records.summary_key(head)):
+        transaction.delete(summary)
+    return _ask(transaction, changed(record, summary_to=0), at_least_to=record.summary_to)
+
+
+def show_summary(summary: SummaryRecord) -> Summary:
+    return Summary(**summary.model_dump(exclude={"updated_at"}), updated_at=as_time(summary.updated_at))
+
+
+def get_summary(call: Call, session_id: str) -> Summary:
+    """Read the summary."""
+    summary = load(call.table, SummaryRecord, records.summary_key(records.require_session(call, session_id)))
+    if summary is None:
+        raise NotFoundError(f"The session has no summary; one is made from {rules.STARTS_AT_TURNS} turns on.")
+    return show_summary(summary.record)
+
+
+def store_summary(transaction: Transaction, head: Head, summary: SummaryRecord) -> SessionHead:
+    old = load(transaction.call.table, SummaryRecord, records.summary_key(head))
+    transaction.put(records.summary_key(head), summary, replaces=old, ttl=head.record.native_ttl)
+    epoch = head.record.summary_epoch + 1
+    return changed(head.record, summary_to=summary.to_seq, summary_failed=False, summary_epoch=epoch)
+
+
+def put_summary(call: Call, session_id: str, body: SummaryInput) -> Summary:
+    """Supply the summary yourself. Later turns are folded into it."""
+
+    def plan(transaction: Transaction) -> Summary:
+        head = records.require_session(call, session_id)
+        call.conditions.check(head.record.etag)
+        to_seq = body.to_seq or head.record.last_seq
+        if not body.from_seq <= to_seq <= head.record.last_seq:
+            raise InvalidRequestError(f"from_seq and to_seq must be in order, and at most {head.record.last_seq}.")
+        source_hash = body.source_hash or ""
+        for stored, sent in () if source_hash else records.read_turns(call, head, body.from_seq - 1, to_seq):
+            source_hash = rules.chain_hash(source_hash, stored.record.seq, jsontext.dumps(sent))
+        summary = SummaryRecord(
+            text=guards.redacted(call, body.text),
+            from_seq=body.from_seq,
+            to_seq=to_seq,
+            source_hash=source_hash,
+            model_id=body.model_id,
+            updated_at=call.now,
+        )
+        records.save_session(transaction, head, store_summary(transaction, head, summary))
+        return show_summary(summary)
+
+    return transact(call, "user", plan, lambda _: get_summary(call, session_id))
+
+
+def last_to_summarise(call: Call, head: Head, at_least_to: int) -> int:
+    """The last turn to summarise: before the kept ones, and not between a tool call and its results."""
+    newest = records.read_turns(call, head, newest_first=True, size=rules.KEPT_TURNS + 5)
+    for count, (stored, sent) in enumerate(newest, 1):
+        enough_kept = count >= rules.KEPT_TURNS or stored.record.seq <= at_least_to + 1
+        if enough_kept and not messages.result_ids(sent):
+            return stored.record.seq - 1
+    return 0
+
+
+def turn_batches(call: Call, head: Head, after: int, up_to: int) -> Iterator[list[tuple[int, dict[str, Any]]]]:
+    batch: list[tuple[int, dict[str, Any]]] = []
+    for stored, sent in records.read_turns(call, head, after, up_to):
+        if len(batch) >= _TURNS_PER_BATCH and not messages.result_ids(sent):
+            yield batch
+            batch = []
+        batch.append((stored.record.seq, sent))
+    if batch:
+        yield batch
+
+
+def fold(call: Call, before: SummaryRecord | None, batch: list[tuple[int, dict[str, Any]]]) -> SummaryRecord:
+    said = [
+        (turn["role"], guards.redacted(call, text)[:_CHARACTERS_PER_TURN])
+        for _, turn in batch
+        if (text := without_rendered(messages.spoken_text(turn)).strip())
+    ]
+    previous, source_hash = (before.text, before.source_hash) if before else ("", "")
+    for seq, turn in batch:
+        source_hash = rules.chain_hash(source_hash, seq, jsontext.dumps(turn))
+    if model := call.backend.language_model:
+        request = {"summary_so_far": previous, "turns": [{"role": role, "text": text} for role, text in said]}
+        answer = model.complete(rules.INSTRUCTIONS, jsontext.readable(request), 2 * rules.SUMMARY_TOKENS)
+        text = tokens.shorten(guards.redacted(call, jsontext.readable(answer).strip()), 2 * rules.SUMMARY_TOKENS)
+    else:
+        text = rules.extract(previous, said)
+    return SummaryRecord(
+        text=text,
+        from_seq=before.from_seq if before else batch[0][0],
+        to_seq=batch[-1][0],
+        source_hash=source_hash,
+        model_id=model.model if model else rules.EXTRACTIVE,
+        updated_at=call.now,
+    )
+
+
+def unchanged_since(call: Call, read: Head) -> Head | None:
+    """The head as it is now, if a summary made from what it held when `read` is still true."""
+    head = alive(call, load(call.table, SessionHead, read.key))
+    same = head and (head.record.incarnation, head.record.summary_epoch)
+    return head if same == (read.record.incarnation, read.record.summary_epoch) else None
+
+
+def regenerate_summary(call: Call, session_id: str) -> Summary:
+    """Make the summary afresh from the turns. A very long session is finished in the background."""
+    read = records.require_session(call, session_id)
+    target = last_to_summarise(call, read, read.record.summary_to)
+    deadline = time.monotonic() + _REGENERATE_SECONDS
+    summary = None
+    for batch in turn_batches(call, read, 0, target):
+        summary = fold(call, summary, batch)
+        if time.monotonic() > deadline:
+            break
+    if (made := summary) is None:
+        raise ConflictError(f"There is nothing to summarise: the last {rules.KEPT_TURNS} turns are kept whole.")
+
+    def plan(transaction: Transaction) -> Summary:
+        if (head := unchanged_since(call, read)) is None:
+            raise ConflictError("The session changed while it was being summarised. Ask again.")
+        record = store_summary(transaction, head, made)
+        records.save_session(transaction, head, _ask(transaction, record, target) if made.to_seq < target else record)
+        return show_summary(made)
+
+    return transact(call, "user", plan, lambda _: get_summary(call, session_id))

@@ -1,0 +1,106 @@
+"""A session's turns."""
+
+from itertools import accumulate, islice
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from memsteward.domain.messages import is_real_user_turn
+from memsteward.errors import NotFoundError
+from memsteward.features.sessions import records, summaries
+from memsteward.features.sessions.records import Head, TurnRecord
+from memsteward.kernel import paging
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, load
+from memsteward.kernel.resources import etag_of
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.models.common import Limit, Listing, Seq, as_time
+from memsteward.models.sessions import Appended, Turn, TurnPosition, TurnsInput
+
+After = Annotated[int, Field(ge=0, lt=10**12)]
+DEFAULT_TURNS = 1000
+
+
+def show_turn(stored: Stored[TurnRecord], sent: dict[str, Any]) -> Turn:
+    occurred_at = sent.get("occurred_at") or as_time(stored.record.appended_at)
+    return Turn(**{**sent, "occurred_at": occurred_at}, seq=stored.record.seq)
+
+
+def _appended(result: dict[str, Any]) -> Appended:
+    positions = [TurnPosition(seq=seq) for seq in range(result["first"], result["last"] + 1)]
+    return Appended(items=positions, created=result["created"], version=result["version"], etag=result["etag"])
+
+
+def append_turns(call: Call, session_id: str, body: TurnsInput) -> Appended:
+    """Add turns, all or none, creating the session if need be."""
+    payloads = [turn.encoded() for turn in body.turns]
+    from_user = [is_real_user_turn(vars(turn)) for turn in body.turns]
+
+    def plan(transaction: Transaction) -> Appended:
+        stored, living = records.open_session(transaction, session_id)
+        call.conditions.check(etag_of(living))
+        record = living.record if living else records.new_session(call, session_id)
+        first = record.last_seq + 1
+        openings = (seq * is_users for seq, is_users in enumerate(from_user, first))
+        _, *opened_by = accumulate(openings, max, initial=record.last_user_seq)
+        record = changed(
+            record,
+            version=record.version + 1,
+            last_seq=record.last_seq + len(payloads),
+            last_user_seq=opened_by[-1],
+            turn_count=record.turn_count + len(payloads),
+        )
+        head = records.save_session(transaction, stored, summaries.ask_if_behind(transaction, record))
+        for seq, payload in enumerate(payloads, first):
+            turn = TurnRecord(seq=seq, appended_at=call.now, opened_by=opened_by[seq - first])
+            transaction.put(records.turn_key(head, seq), turn, payload, ttl=record.native_ttl)
+        transaction.result = {"first": first, "last": record.last_seq, "created": not living}
+        transaction.result |= {"version": record.version, "etag": record.etag}
+        return _appended(transaction.result)
+
+    return transact(call, "user", plan, _appended)
+
+
+def _start_of_last(call: Call, head: Head, count: int) -> int:
+    """The seq after which the last `count` turns lie."""
+    if not head.record.deleted_turns:
+        return max(0, head.record.last_seq - count)
+    newest = records.read_turns(call, head, newest_first=True, size=count)
+    return min((stored.record.seq for stored, _ in islice(newest, count)), default=1) - 1
+
+
+def list_turns(
+    call: Call,
+    session_id: str,
+    last: Seq | None = None,
+    after: After = 0,
+    limit: Limit = DEFAULT_TURNS,
+    cursor: str | None = None,
+) -> Listing[Turn]:
+    """List turns, oldest first: all, the `last` few, or those `after` a seq."""
+    head = records.require_session(call, session_id)
+    if cursor is not None:
+        if not (cursor.isascii() and cursor.isdigit() and len(cursor) <= 12):
+            raise paging.bad_cursor()
+        after = max(after, int(cursor))
+    elif last is not None and last < head.record.turn_count:
+        after = max(after, _start_of_last(call, head, last))
+    turns = records.read_turns(call, head, after, size=limit + 1)
+    return paging.fill(((str(stored.record.seq), show_turn(stored, sent)) for stored, sent in turns), limit)
+
+
+def _user_turn_before(call: Call, head: Head, seq: int) -> int:
+    earlier = records.read_turns(call, head, up_to=seq - 1, newest_first=True, size=20)
+    return next((stored.record.seq for stored, sent in earlier if is_real_user_turn(sent)), 0)
+
+
+def remove_turn(transaction: Transaction, head: Head, seq: int) -> None:
+    call = transaction.call
+    turn = load(call.table, TurnRecord, records.turn_key(head, seq))
+    if turn is None:
+        raise NotFoundError("The session has no such turn.")
+    transaction.delete(turn)
+    record = changed(head.record, version=head.record.version + 1, turn_count=head.record.turn_count - 1)
+    if seq == record.last_user_seq:
+        record = changed(record, last_user_seq=_user_turn_before(call, head, seq))
+    records.save_session(transaction, head, summaries.withdraw(transaction, head, record, seq))

@@ -1,0 +1,19 @@
+"""What the store serves and keeps."""
+
+from memsteward.features.store import export, jobs, operations, records, search
+from memsteward.kernel.registry import Feature, Kind
+
+FEATURE = Feature(
+    operations=[
+        operations.put_store_item,
+        operations.get_store_item,
+        operations.delete_store_item,
+        search.search_store,
+        search.list_store_namespaces,
+    ],
+    kinds=[
+        Kind(records.ItemRecord, expire=jobs.expire_item, export=export.export_item),
+        Kind(records.Usage),
+    ],
+    importers={"store_item": export.import_item},
+)

@@ -1,0 +1,105 @@
+"""Writing, reading and deleting one item."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from memsteward import jsontext, limits
+from memsteward.domain.items import Key
+from memsteward.errors import NotFoundError
+from memsteward.features.store import records
+from memsteward.features.store.records import ItemRecord
+from memsteward.kernel import guards
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, decode_optional, load, random_id, value_of
+from memsteward.kernel.resources import alive, etag_of
+from memsteward.kernel.transaction import Transaction, no_answer, replay_fields, transact
+from memsteward.models.store import StoreAddress, StoreItem, StoreItemInput, StoreLookup
+
+# As many of the largest items as fit one transaction.
+_REFRESHES_PER_TRANSACTION = 13
+
+
+def _require(call: Call, address: StoreAddress) -> Stored[ItemRecord]:
+    area = records.readable_area(call)
+    if area and (stored := alive(call, load(call.table, ItemRecord, records.item_key(call, area, address)))):
+        return stored
+    raise NotFoundError("There is no such item; it may have expired.")
+
+
+def _refresh(transaction: Transaction, batch: Sequence[Stored[ItemRecord]]) -> dict[Key, Stored[ItemRecord]]:
+    call, renewed = transaction.call, {}
+    found = call.table.get_many([stored.key for stored in batch])
+    for stored in batch:
+        latest = alive(call, decode_optional(ItemRecord, found.get(stored.key)))
+        if latest and latest.record.etag == stored.record.etag:
+            life = call.life(None, latest.record.ttl_seconds)
+            renewed[stored.key] = transaction.update(latest, changed(latest.record, life=life))
+    return renewed
+
+
+def refreshed(call: Call, items: Sequence[Stored[ItemRecord]]) -> list[Stored[ItemRecord]]:
+    """Start each item's lifetime again. That makes no new version, and yields to any other write."""
+    expiring = [stored for stored in items if stored.record.ttl_seconds]
+    renewed: dict[Key, Stored[ItemRecord]] = {}
+    for start in range(0, len(expiring), _REFRESHES_PER_TRANSACTION):
+        batch = expiring[start : start + _REFRESHES_PER_TRANSACTION]
+        renewed |= transact(call, "user", partial(_refresh, batch=batch))
+    return [renewed.get(stored.key, stored) for stored in items]
+
+
+def checked_value(call: Call, body: StoreItemInput) -> bytes:
+    payload = jsontext.bounded(body.value, limits.VALUE_BYTES, "value")
+    guards.refuse_credentials(call, body.namespace, {body.key: body.value}, body.search_text)
+    return payload
+
+
+def new_record(call: Call, body: StoreItemInput) -> ItemRecord:
+    return ItemRecord(
+        **body.model_dump(include={"namespace", "key", "search_text", "ttl_seconds"}),
+        incarnation=random_id(),
+        life=call.life(None, body.ttl_seconds),
+        created_at=call.now,
+        updated_at=call.now,
+    )
+
+
+def get_store_item(call: Call, body: StoreLookup) -> StoreItem:
+    """Read an item. With `refresh_ttl`, its lifetime starts again."""
+    stored = _require(call, body)
+    value = value_of(call.table, stored)
+    return records.show_item(call, refreshed(call, [stored])[0] if body.refresh_ttl else stored, value)
+
+
+def put_store_item(call: Call, body: StoreItemInput) -> StoreItem:
+    """Write an item for the user, who must have consented to memories."""
+    payload = checked_value(call, body)
+
+    def plan(transaction: Transaction) -> StoreItem:
+        key = records.item_key(call, records.writable_area(call), body)
+        old = load(call.table, ItemRecord, key)
+        current = alive(call, old)
+        call.conditions.check(etag_of(current))
+        record = new_record(call, body)
+        if current:
+            kept = current.record.model_dump(include={"incarnation", "created_at"})
+            record = changed(record, **kept, version=current.record.version + 1)
+        answer = records.show_item(call, records.save(transaction, key, old, record, payload), body.value)
+        transaction.result = replay_fields(answer, "created_at", "size")
+        return answer
+
+    def replay(first: dict[str, Any]) -> StoreItem:
+        return StoreItem(**first, **dict(body))
+
+    return transact(call, "user", plan, replay)
+
+
+def delete_store_item(call: Call, body: StoreAddress) -> None:
+    """Delete an item."""
+
+    def plan(transaction: Transaction) -> None:
+        stored = _require(call, body)
+        call.conditions.check(stored.record.etag)
+        records.remove(transaction, stored)
+
+    transact(call, "user", plan, no_answer)

@@ -1,0 +1,1 @@
+"""What every feature builds on: callers, keys, records, transactions, jobs and paging."""

@@ -1,0 +1,62 @@
+"""What an operation or a job is given to work with."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from memsteward.domain.expiry import Life
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.caller import Caller
+from memsteward.kernel.conditions import NO_CONDITIONS, Conditions
+from memsteward.kernel.fence import Fence
+from memsteward.kernel.keys import Areas
+from memsteward.kernel.owners import Root, Tenant
+from memsteward.kernel.records import Stored
+from memsteward.ports import Table
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request or job. To act under other conditions or as someone else, make another with `replace`."""
+
+    backend: Backend
+    caller: Caller
+    fence: Fence
+    conditions: Conditions = NO_CONDITIONS
+
+    @classmethod
+    def internal(
+        cls, backend: Backend, tenant_id: str, user_ref: str | None = None, *, erasing: bool = False
+    ) -> Self | None:
+        """A call by the service itself. None if the tenant is gone."""
+        fence = Fence.read(backend, tenant_id, user_ref)
+        return cls(backend, Caller.system(tenant_id, user_ref, erasing=erasing), fence) if fence else None
+
+    def for_user(self, user_ref: str, root: Stored[Root] | None) -> Self:
+        """The same credential, acting for a user of its tenant whose root has been read."""
+        fence = Fence(self.backend, self.fence.stored_tenant, user_ref, root)
+        return replace(self, caller=Caller(self.caller.claims, user_ref), fence=fence)
+
+    @property
+    def table(self) -> Table:
+        return self.backend.table
+
+    @property
+    def tenant(self) -> Tenant:
+        return self.fence.tenant
+
+    @property
+    def root(self) -> Root:
+        return self.fence.root
+
+    @property
+    def now(self) -> float:
+        return self.fence.now
+
+    @property
+    def areas(self) -> Areas:
+        return Areas(self.caller, self.fence.root)
+
+    def life(self, lifetime: str | None, seconds: int | None = None) -> Life:
+        """A life that starts now and lasts `seconds`, or else as long as the tenant's setting `lifetime`."""
+        default = getattr(self.tenant.settings.lifetimes, lifetime) if lifetime else None
+        return Life(self.now, seconds or default, self.tenant.epoch)

@@ -1,0 +1,56 @@
+"""Who is calling. Both values are immutable, and neither can reach a store."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import BaseModel
+
+from memsteward.errors import ForbiddenError, UserRequiredError
+
+ALL_ROLES = ("agent", "maintainer", "privacy", "admin")
+# No credential can hold this role. It lets an erasure write in a tenant that is being deleted, so that it can end.
+ERASER = "eraser"
+
+
+class Claims(BaseModel, frozen=True):
+    """What a credential says. It may come from the authorizer's cache, so it holds nothing that changes."""
+
+    tenant_id: str
+    # The id of the key, or a keyed hash of the token's subject.
+    actor: str
+    roles: frozenset[str]
+    groups: tuple[str, ...] = ()
+    user_ref: str | None = None
+    generation: str | None = None
+    expires_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A credential, together with the user and the groups that it acts for in one request."""
+
+    claims: Claims
+    # A keyed hash of the user's id, or None when the request names no user.
+    user_ref: str | None = None
+    groups: frozenset[str] = frozenset()
+
+    @classmethod
+    def system(cls, tenant_id: str, user_ref: str | None = None, *, erasing: bool = False) -> Self:
+        """The service itself, which has every role."""
+        roles = frozenset([*ALL_ROLES, ERASER] if erasing else ALL_ROLES)
+        return cls(Claims(tenant_id=tenant_id, actor="system", roles=roles), user_ref)
+
+    def require_user(self) -> str:
+        if self.user_ref is None:
+            raise UserRequiredError("Name the user in the Memory-User header.")
+        return self.user_ref
+
+    def has_role(self, *roles: str) -> bool:
+        return not self.claims.roles.isdisjoint(roles)
+
+    def require_role(self, *roles: str) -> None:
+        if not self.has_role(*roles):
+            raise ForbiddenError(f"This needs a credential with the role {' or '.join(sorted(roles))}.")
+
+    def in_groups(self, groups: list[str]) -> bool:
+        return not groups or not self.groups.isdisjoint(groups)

@@ -1,0 +1,18 @@
+"""What the kernel itself stores."""
+
+from memsteward.kernel import audit, fan_out, indexes, owners, purge, transaction
+from memsteward.kernel.registry import Feature, Kind
+
+FEATURE = Feature(
+    kinds=[
+        Kind(owners.Tenant),
+        Kind(owners.TenantName),
+        Kind(owners.Root),
+        Kind(audit.AuditRecord),
+        Kind(indexes.IndexState),
+        Kind(transaction.Chunk),
+        Kind(transaction.IdempotencyRecord),
+        Kind(transaction.Purge, run=purge.run_purge),
+        Kind(fan_out.FanOut, run=fan_out.fan_out),
+    ],
+)

@@ -1,0 +1,119 @@
+"""The control records of the two kinds of owner: a tenant, and a user's root."""
+
+import hashlib
+import hmac
+import math
+
+from pydantic import Field
+
+from memsteward.domain.expiry import Cut, Life, end_of
+from memsteward.domain.items import Key
+from memsteward.errors import ErasureInProgressError, UserErasedError
+from memsteward.kernel.records import Area, Record
+from memsteward.models.admin import TenantSettings
+
+ROOT_SHARDS = "0123456789abcdef"
+TENANT_DIRECTORY = Area("tenants", table="control")
+
+
+def keyed_hash(salt: str, purpose: str, text: str | bytes) -> str:
+    """A fixed-length stand-in for a caller's id. The purpose keeps equal ids of different things apart."""
+    data = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
+    return hmac.digest(salt.encode(), purpose.encode() + b"\0" + data, "sha256")[:16].hex()
+
+
+class Tenant(Record):
+    KIND = "tenant"
+
+    id: str
+    name: str
+    salt: str
+    created_at: float
+    settings: TenantSettings
+    epoch: int = 0
+    cuts: dict[str, list[Cut]] = Field(default_factory=dict)
+    # Set from the moment its deletion is accepted: no credential works, and no write lands.
+    closed: bool = False
+
+    def ref(self, purpose: str, text: str | bytes) -> str:
+        return keyed_hash(self.salt, purpose, text)
+
+    def end_of(self, life: Life, lifetime: str | None) -> float:
+        """When a life ends under the setting named `lifetime`; infinity if it never does."""
+        end = end_of(life, self.cuts.get(lifetime, ()) if lifetime else ())
+        return math.inf if end is None else end
+
+    def control(self, name: str) -> Area:
+        return tenant_control(self.id, name)
+
+
+class TenantName(Record):
+    KIND = "tenant_name"
+
+    name: str
+    id: str
+
+
+class Root(Record):
+    """All that is kept of a user after erasure. Every write for the user is conditioned on it."""
+
+    KIND = "root"
+
+    generation: str
+    # Each grant of consent has a generation of its own; None means no consent.
+    memories: str | None = None
+    episodes: str | None = None
+    # Tells a refusal from a user who was never asked, so that an import cannot overrule it.
+    has_withdrawn: bool = False
+    erasures: int = 0
+    erasing: str | None = None
+    blocked_by: str | None = None
+
+    def continues(self, earlier: Record) -> bool:
+        return isinstance(earlier, Root) and earlier.generation == self.generation
+
+
+class Pointer(Record):
+    """In a user's partition, names something of theirs that lies elsewhere, so that erasure finds it."""
+
+    # What erasure has removed through this pointer, for the receipt.
+    counts: dict[str, int] = Field(default_factory=dict)
+
+
+def tenant_control(tenant_id: str, name: str) -> Area:
+    return Area(f"{name}#{tenant_id}", table="control")
+
+
+def tenant_key(tenant_id: str) -> Key:
+    return tenant_control(tenant_id, "tenant").key("tenant")
+
+
+def tenant_name_key(name: str) -> Key:
+    return TENANT_DIRECTORY.key(hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest())
+
+
+def root_shard(tenant_id: str, shard: str) -> Area:
+    return tenant_control(tenant_id, f"roots{shard}")
+
+
+def root_key(tenant_id: str, user_ref: str) -> Key:
+    return root_shard(tenant_id, user_ref[0]).key(user_ref)
+
+
+def user_area(tenant_id: str, user_ref: str, generation: str) -> Area:
+    return Area(f"user#{tenant_id}#{user_ref}#{generation}")
+
+
+def shared_area(tenant_id: str) -> Area:
+    return Area(f"shared#{tenant_id}")
+
+
+def pointers(user: Area) -> Area:
+    return user.within("pointer")
+
+
+def require_writable(root: Root) -> None:
+    if root.erasing:
+        raise ErasureInProgressError("The user is being erased. Nothing can be written until that completes.")
+    if root.blocked_by:
+        raise UserErasedError(f"The user was erased and blocked. Lift it at /v1/erasures/{root.blocked_by}/block.")

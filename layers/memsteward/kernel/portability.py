@@ -1,0 +1,33 @@
+"""What the exporters and importers share."""
+
+from datetime import datetime
+from typing import Any
+
+from memsteward.domain.expiry import Life
+from memsteward.domain.items import Key
+from memsteward.kernel.call import Call
+from memsteward.kernel.keys import ConsentKind
+from memsteward.models.common import M, validated
+
+# Why an importer left a record out. Nothing that is stored is ever replaced.
+EXISTS, DIFFERS, EXPIRED = "exists", "differs", "expired"
+
+
+def under_consent(call: Call, kind: ConsentKind, key: Key) -> bool:
+    """Data of a withdrawn grant lies in the partition until its purge has run."""
+    area = call.areas.consented(kind)
+    return area is not None and key.sort.startswith(area.prefix)
+
+
+def carried_life(
+    call: Call, lifetime: str, renewed_at: datetime, expires_at: datetime, ttl_seconds: int | None = None
+) -> Life:
+    """A life that ends when the original did, or sooner if this tenant keeps such things for less."""
+    start = min(renewed_at.timestamp(), call.now)
+    longest = ttl_seconds or getattr(call.tenant.settings.lifetimes, lifetime)
+    return Life(start, min(longest, int(round(expires_at.timestamp() - start, 3))), call.tenant.epoch)
+
+
+def as_input(model: type[M], data: dict[str, Any]) -> M:
+    """Hold a record's content to the same rules as the route that writes it."""
+    return validated(model, {name: value for name, value in data.items() if name in model.model_fields})

@@ -1,0 +1,77 @@
+"""How a feature declares what it serves and stores, and how jobs, expiry, export and erasure look that up.
+
+A declaration is imported when it is first needed, so a Lambda function loads only the features that it uses.
+"""
+
+import importlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Generic
+
+from memsteward.domain.items import Item
+from memsteward.errors import UnavailableError
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import R, Stored, decode
+from memsteward.models.privacy import ExportRecord
+
+# Takes the `Call` (for a public route, the `Backend`), then the path's parameters by name, `body`, and the query's.
+Operation = Callable[..., Any]
+# Loads one exported record, and returns None or the reason why it was left out.
+Importer = Callable[[Call, dict[str, Any]], str | None]
+
+
+@dataclass(frozen=True)
+class Kind(Generic[R]):
+    """One kind of stored record, and what is done with it."""
+
+    record: type[R]
+    # Does a job. It returns None when done, or the seconds after which to run it again (0 for at once).
+    run: Callable[[Call, Stored[R]], float | None] | None = None
+    # Handles an item whose due time has come, by removing it or by moving its due time on.
+    expire: Callable[[Call, Stored[R]], None] | None = None
+    # Says what an item in a user's partition adds to an export, which is nothing if it is no longer visible.
+    export: Callable[[Call, Stored[R]], Iterable[ExportRecord]] | None = None
+    # For a pointer in an erased user's partition, removes what it points to and reads that store again.
+    # It returns None once nothing is left, or the seconds to wait before the next try.
+    erase: Callable[[Call, Stored[R]], float | None] | None = None
+    # Gives the wire form of a record that hangs on a resource of another feature.
+    show: Callable[[Call, Stored[R]], Any] | None = None
+
+    def decode(self, item: Item) -> Stored[R]:
+        return decode(self.record, item)
+
+
+@dataclass(frozen=True)
+class Feature:
+    # Each serves the route that has its name.
+    operations: Sequence[Operation] = ()
+    kinds: Sequence[Kind[Any]] = ()
+    # By the type of the exported record.
+    importers: Mapping[str, Importer] = field(default_factory=dict)
+
+
+def feature(package: str) -> Feature:
+    declared: Feature = importlib.import_module(f"{package}.declaration").FEATURE
+    return declared
+
+
+@cache
+def _kinds(packages: tuple[str, ...]) -> dict[str, Kind[Any]]:
+    return {kind.record.KIND: kind for package in packages for kind in feature(package).kinds}
+
+
+def kinds(backend: Backend) -> Mapping[str, Kind[Any]]:
+    """Every kind by its name. This loads every feature."""
+    return _kinds(backend.features)
+
+
+def kind_of(backend: Backend, name: str) -> Kind[Any]:
+    if kind := kinds(backend).get(name):
+        return kind
+    raise UnavailableError(f"A {name} was written by a newer release of memsteward. Upgrade to handle it.")
+
+
+def importers(backend: Backend) -> dict[str, Importer]:
+    return {name: load for package in backend.features for name, load in feature(package).importers.items()}

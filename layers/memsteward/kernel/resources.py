@@ -1,0 +1,51 @@
+"""What every expiring, versioned thing has in common."""
+
+import math
+from typing import ClassVar, TypeVar
+
+from memsteward.domain.expiry import BACKSTOP_SECONDS, Life
+from memsteward.kernel.call import Call
+from memsteward.kernel.owners import Tenant
+from memsteward.kernel.records import Area, Record, Stored, parts_of
+
+
+class Resource(Record):
+    # The tenant's setting whose shortening applies to this kind.
+    LIFETIME: ClassVar[str | None] = None
+
+    incarnation: str
+    life: Life
+    version: int = 1
+
+    @property
+    def etag(self) -> str:
+        return f'"{self.incarnation}-{self.version}"'
+
+    def continues(self, earlier: Record) -> bool:
+        return isinstance(earlier, type(self)) and earlier.incarnation == self.incarnation
+
+    def expires_at(self, tenant: Tenant) -> float:
+        return tenant.end_of(self.life, self.LIFETIME)
+
+
+H = TypeVar("H", bound=Resource)
+
+
+def alive(call: Call, stored: Stored[H] | None) -> Stored[H] | None:
+    return stored if stored and stored.record.expires_at(call.tenant) > call.now else None
+
+
+def parts(head: Stored[Resource]) -> Area:
+    return parts_of(head.key, head.record.incarnation)
+
+
+def etag_of(head: Stored[Resource] | None) -> str | None:
+    return head.record.etag if head else None
+
+
+def finite(seconds: float) -> float | None:
+    return seconds if math.isfinite(seconds) else None
+
+
+def backstop(expires_at: float) -> int | None:
+    return math.ceil(expires_at) + BACKSTOP_SECONDS if math.isfinite(expires_at) else None

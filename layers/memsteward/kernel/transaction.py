@@ -1,0 +1,335 @@
+"""The one way to write: a fenced transaction, retried on conflict, applied once per idempotency key."""
+
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from memsteward import jsontext
+from memsteward.domain.items import (
+    ABSENT,
+    ANY,
+    Check,
+    ConditionFailedError,
+    Delete,
+    Item,
+    Key,
+    Operation,
+    Put,
+    fits,
+)
+from memsteward.errors import ConflictError, MemstewardError, ThrottledError, TooLargeError, UnauthenticatedError
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.caller import ERASER
+from memsteward.kernel.faults import log_failure
+from memsteward.kernel.records import (
+    Area,
+    R,
+    Record,
+    Spill,
+    Stored,
+    changed,
+    encode,
+    load,
+    owner_of,
+    parts_of,
+    random_id,
+)
+from memsteward.kernel.resources import Resource, parts
+from memsteward.limits import KB
+
+INLINE_BYTES = 32 * KB
+CHUNK_BYTES = 350 * KB
+IDEMPOTENCY_SECONDS = 86_400
+# Far longer than a request can run, so the sweep only ever finds chunks that were abandoned.
+STAGING_SECONDS = 900
+ATTEMPTS = 25
+
+Owner = Literal["user", "shared"]
+T = TypeVar("T")
+
+
+class Job(Record):
+    """Work to do after a commit. It holds opaque ids only, and running it twice does no harm."""
+
+    failures: int = 0
+
+
+class Purge(Job):
+    KIND = "purge"
+
+    prefixes: list[str]
+    # Chunks that a write may still publish; the job must take them from it first.
+    staged: bool = False
+
+
+class Chunk(Record):
+    KIND = "chunk"
+
+
+class IdempotencyRecord(Record):
+    KIND = "idempotency"
+    COUNTED_AS = "idempotency_records"
+
+    request: str
+    expires_at: float
+    result: dict[str, Any]
+
+
+def notify(backend: Backend, keys: Sequence[Key]) -> None:
+    """Best effort: the jobs are stored, so the sweep finds those whose message is lost."""
+    if keys:
+        try:
+            backend.queue.notify(keys)
+        except MemstewardError as error:
+            log_failure("queueing jobs", error)
+
+
+def _expected(stored: Stored[Record] | None) -> str:
+    return stored.item.revision if stored else ABSENT
+
+
+def _chunks_area(key: Key, record: Record) -> Area:
+    """Chunks lie among their resource's parts, and so go when it goes."""
+    if "part#" in key.sort:
+        return parts_of(*owner_of(key)).within("chunk")
+    if isinstance(record, Resource):
+        return parts_of(key, record.incarnation).within("chunk")
+    raise ValueError("only a resource or one of its parts can have a large payload")
+
+
+class Transaction:
+    """The operations of one transaction. Each is conditioned on what the plan read."""
+
+    def __init__(self, call: Call, owner: Owner) -> None:
+        self.call = call
+        self.area = call.areas.user_partition if owner == "user" else call.areas.shared
+        # The ids from which a retried request is answered. Never content.
+        self.result: dict[str, Any] = {}
+        self._owner = owner
+        self._operations: dict[Key, Operation] = {}
+        self._chunks: list[Item] = []
+        self._staged: list[str] = []
+        self._purged: list[str] = []
+        self._jobs: list[Key] = []
+
+    def add(self, operation: Operation) -> None:
+        """A later operation on an item takes the place of an earlier one, but a check displaces nothing."""
+        if not (isinstance(operation, Check) and operation.key in self._operations):
+            self._operations[operation.key] = operation
+
+    def put(
+        self,
+        key: Key,
+        record: R,
+        payload: bytes = b"",
+        *,
+        replaces: Stored[Record] | None = None,
+        due: float | None = None,
+        ttl: int | None = None,
+        inline_bytes: int = INLINE_BYTES,
+        chunks_in: Area | None = None,
+    ) -> Stored[R]:
+        """Write a record and its payload where `replaces` is, or where there is nothing."""
+        self._drop_spill(replaces)
+        spill = (
+            self._spill(chunks_in or _chunks_area(key, record), payload, ttl) if len(payload) > inline_bytes else None
+        )
+        if spill != record.spill:
+            record = changed(record, spill=spill)
+        return self.put_as_is(key, record, b"" if spill else payload, replaces, due, ttl)
+
+    def put_as_is(
+        self,
+        key: Key,
+        record: R,
+        payload: bytes,
+        replaces: Stored[Record] | None,
+        due: float | None = None,
+        ttl: int | None = None,
+    ) -> Stored[R]:
+        """Write without making or dropping chunks, for a payload that moves from one item to another."""
+        due_second = math.ceil(due) if due is not None and math.isfinite(due) else None
+        item = encode(key, record, payload, due_second, ttl, replaces)
+        self.add(Put(item, _expected(replaces)))
+        return Stored(item, record)
+
+    def update(self, stored: Stored[Record], record: R, *, due: float | None = None) -> Stored[R]:
+        """Change a record's fields and keep its payload and TTL, and its due time unless one is given."""
+        item = stored.item
+        return self.put_as_is(item.key, record, item.payload, stored, item.due if due is None else due, item.ttl)
+
+    def delete(self, stored: Stored[Record]) -> None:
+        self._drop_spill(stored)
+        self.add(Delete(stored.key, stored.item.revision))
+
+    def retire(self, head: Stored[Resource]) -> None:
+        """Delete a resource. Its parts are unreachable at once, and a job removes them."""
+        self.add(Delete(head.key, head.item.revision))
+        self.purge(parts(head))
+
+    def check(self, key: Key, stored: Stored[Record] | None) -> None:
+        self.add(Check(key, _expected(stored)))
+
+    def purge(self, area: Area) -> None:
+        self._purged.append(area.prefix)
+
+    def enqueue(self, job: Job, name: str | None = None, *, area: Area | None = None) -> None:
+        """Jobs of one kind and `name` merge: the last one enqueued runs at least once after its commit.
+
+        The caller must fence an `area` other than this transaction's own.
+        """
+        key = (area or self.area).within("job", job.KIND).key(name or random_id())
+        self.add(Put(encode(key, job, due=int(self.call.now)), ANY))
+        self._jobs.append(key)
+
+    def _drop_spill(self, stored: Stored[Record] | None) -> None:
+        if stored and stored.record.spill:
+            self._purged.append(stored.record.spill.prefix)
+
+    def _spill(self, area: Area, payload: bytes, ttl: int | None) -> Spill:
+        spill = Spill(area.within(random_id()).prefix, math.ceil(len(payload) / CHUNK_BYTES), len(payload))
+        for number, chunk_key in enumerate(spill.keys(area.partition)):
+            piece = payload[number * CHUNK_BYTES : (number + 1) * CHUNK_BYTES]
+            self._chunks.append(encode(chunk_key, Chunk(), piece, ttl=ttl))
+        self._staged.append(spill.prefix)
+        return spill
+
+    def _fence(self) -> list[Operation]:
+        call = self.call
+        tenant_is_open = Check(call.fence.stored_tenant.key, call.fence.stored_tenant.item.revision)
+        if self._owner == "shared":
+            return [tenant_is_open]
+        if call.fence.stored_root:
+            return [Check(call.areas.root_key, call.fence.stored_root.item.revision)]
+        # A tenant's deletion finds its users by their roots, so none may appear after it began.
+        return [tenant_is_open, Put(encode(call.areas.root_key, call.root), ABSENT)]
+
+    def _write(self, operations: Sequence[Operation]) -> None:
+        written = {operation.key for operation in operations}
+        fence = [operation for operation in self._fence() if operation.key not in written]
+        if not fits([*fence, *operations]):
+            raise TooLargeError("This is too large to store in one write. Shorten its ids, names and metadata.")
+        self.call.table.write([*fence, *operations])
+        for operation in fence:
+            if isinstance(operation, Put):
+                self.call.fence.stored_root = Stored(operation.item, self.call.root)
+
+    def commit(self) -> None:
+        if self._purged:
+            self.enqueue(Purge(prefixes=self._purged))
+        if self._chunks:
+            self._commit_with_chunks()
+        elif self._operations:
+            self._write(list(self._operations.values()))
+        notify(self.call.backend, self._jobs)
+
+    def _commit_with_chunks(self) -> None:
+        """Chunks go first, under a job that removes them unless the final transaction cancels it."""
+        key = self.area.within("job", Purge.KIND).key(random_id())
+        guard = encode(key, Purge(prefixes=self._staged, staged=True), due=int(self.call.now) + STAGING_SECONDS)
+        # Other users' roots, such as a document's subjects, fence the chunks too.
+        fences = [op for op in self._operations.values() if isinstance(op, Check) and op.key.table == "control"]
+        try:
+            self._write([Put(guard, ABSENT)])
+            for chunk in self._chunks:
+                self._write([*fences, Check(key, guard.revision), Put(chunk)])
+            self._write([*self._operations.values(), Delete(key, guard.revision)])
+        except (ConditionFailedError, MemstewardError):
+            notify(self.call.backend, [key])
+            raise
+
+
+class _IdempotencyCheck:
+    """The idempotency record of one request."""
+
+    def __init__(self, call: Call, owner: Owner, key: str, request: bytes) -> None:
+        self._call = call
+        area = call.areas.user_partition if owner == "user" else call.areas.shared
+        # In the tenant's partition, callers' keys are kept apart by who sent them and for whom.
+        scope = "" if owner == "user" else f"{call.caller.claims.actor}#{call.caller.user_ref}"
+        self._key = area.within("once").key(call.tenant.ref(f"idempotency#{scope}", key))
+        self._request = call.tenant.ref("request", request)
+        self._lapsed: Stored[IdempotencyRecord] | None = None
+
+    def record(self, transaction: Transaction) -> None:
+        expires_at = self._call.now + IDEMPOTENCY_SECONDS
+        record = IdempotencyRecord(request=self._request, expires_at=expires_at, result=transaction.result)
+        transaction.put(self._key, record, replaces=self._lapsed, ttl=math.ceil(expires_at))
+
+    def earlier_result(self) -> dict[str, Any] | None:
+        self._lapsed = stored = load(self._call.table, IdempotencyRecord, self._key)
+        if stored is None or stored.record.expires_at <= self._call.now:
+            return None
+        if stored.record.request != self._request:
+            raise ConflictError("This Idempotency-Key was used for a different request. Use a new key.")
+        return stored.record.result
+
+
+def _require_open(call: Call, owner: Owner) -> None:
+    if call.tenant.closed and not call.caller.has_role(ERASER):
+        raise UnauthenticatedError("The tenant has been deleted.")
+    if owner == "user":
+        call.fence.require_writable_user()
+
+
+def back_off(attempt: int) -> None:
+    time.sleep(random.uniform(0, min(0.4, 0.005 * 2**attempt)))
+
+
+def transact(
+    call: Call,
+    owner: Owner,
+    plan: Callable[[Transaction], T],
+    replay: Callable[[dict[str, Any]], T] | None = None,
+) -> T:
+    """Run `plan`, which reads and then fills a transaction, until that commits.
+
+    The one transaction of a request that honours its Idempotency-Key passes `replay`,
+    which answers a repeat from the first run's `transaction.result`.
+    """
+    idempotency = call.conditions.idempotency
+    repeat = _IdempotencyCheck(call, owner, *idempotency) if replay and idempotency else None
+    for attempt in range(ATTEMPTS):
+        _require_open(call, owner)
+        transaction = Transaction(call, owner)
+        try:
+            result = plan(transaction)
+            if repeat:
+                repeat.record(transaction)
+            transaction.commit()
+            return result
+        except (ConditionFailedError, MemstewardError) as error:
+            # Repeats are rare, so the record is read only once something has gone wrong.
+            if replay and repeat and (earlier := repeat.earlier_result()) is not None:
+                return replay(earlier)
+            if isinstance(error, MemstewardError):
+                raise
+        back_off(attempt)
+        call.fence.reload()
+    raise ThrottledError("Too many concurrent writes to the same thing. Retry in a moment.")
+
+
+def no_answer(_: dict[str, Any]) -> None:
+    """The `replay` of a request whose answer has no body."""
+
+
+def replay_fields(answer: BaseModel, *names: str) -> dict[str, Any]:
+    """An answer's numbers, etags and times. With the repeated request they give the first answer again."""
+    return answer.model_dump(mode="json", include={"version", "etag", "updated_at", "expires_at", *names})
+
+
+def json_field(value: object) -> str:
+    """Callers' JSON inside a record is text, so that no parser on the way can alter it."""
+    return jsontext.dumps(value).decode()
+
+
+def earlier_result(call: Call, owner: Owner) -> dict[str, Any] | None:
+    """What a repeated request recorded the first time, for one with costly steps before its transaction."""
+    _require_open(call, owner)
+    idempotency = call.conditions.idempotency
+    return _IdempotencyCheck(call, owner, *idempotency).earlier_result() if idempotency else None

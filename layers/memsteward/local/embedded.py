@@ -1,0 +1,62 @@
+"""A data folder opened inside a program, with no server."""
+
+import threading
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from memsteward.application import Application
+from memsteward.entrypoints.in_process import InProcessTransport
+from memsteward.kernel import registry
+from memsteward.local import background, folder
+from memsteward.local.owner_key import owner_key
+from memsteward.locations import DEFAULT_EMBEDDER
+from memsteward.runtime.settings import Settings
+
+_KEY_FILE = "embedded-key.json"
+_LOCK_POLL_SECONDS = 1
+
+
+def _settings(data_dir: Path, chosen: dict[str, str | None]) -> Settings:
+    """The arguments come first, then the environment, then what the folder was last used with."""
+    before = folder.remembered_settings(data_dir) or Settings(search_kind="embedded", embedder=DEFAULT_EMBEDDER)
+    environment = Settings.from_environment().model_dump(exclude_unset=True)
+    return before.model_copy(update=environment | {name: value for name, value in chosen.items() if value})
+
+
+class Embedded:
+    """Several may be open on one folder, also beside a server. Whichever holds the folder's lock runs the jobs."""
+
+    def __init__(self, data_dir: Path, **chosen: str | None) -> None:
+        self._data_dir, self._settings = data_dir, _settings(data_dir, chosen)
+        self._runner = folder.open_folder(data_dir, self._settings)
+        backend = self._runner.backend
+        backend.open_embedder(self._settings.embedder)
+        registry.kinds(backend)
+        with FileLock(data_dir / f"{_KEY_FILE}.lock"):
+            self.key = owner_key(backend, data_dir / _KEY_FILE)
+            folder.write_private(data_dir / _KEY_FILE, {"key": self.key})
+        self.transport = InProcessTransport(Application(backend), self.close)
+        self._lock = FileLock(data_dir / folder.LOCK_FILE, thread_local=False)
+        self._work, self._closing = ExitStack(), threading.Event()
+        self._waiter = None if self._start_work() else threading.Thread(target=self._wait_for_lock, daemon=True)
+        if self._waiter:
+            self._waiter.start()
+
+    def _start_work(self) -> bool:
+        with suppress(Timeout):
+            self._work.enter_context(self._lock.acquire(blocking=False))
+            self._work.enter_context(background.working(self._runner, self._data_dir, self._settings))
+        return self._lock.is_locked
+
+    def _wait_for_lock(self) -> None:
+        while not (self._closing.wait(_LOCK_POLL_SECONDS) or self._start_work()):
+            pass
+
+    def close(self) -> None:
+        self._closing.set()
+        if self._waiter:
+            self._waiter.join()
+        self._work.close()
+        folder.close_folder(self._runner)

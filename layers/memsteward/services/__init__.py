@@ -1,1 +1,0 @@
-"""The use cases, written against the ports."""

@@ -1,1 +1,0 @@
-"""Search and context, across the tiers."""

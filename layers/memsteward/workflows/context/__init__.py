@@ -1,0 +1,1 @@
+"""Packing what a model should see into a budget."""

@@ -1,0 +1,59 @@
+"""Which memories a session's contexts have used."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from memsteward.domain.items import ConditionFailedError, Key
+from memsteward.errors import MemstewardError
+from memsteward.features.memories.catalog import Catalog
+from memsteward.features.memories.records import MemoryHead
+from memsteward.features.sessions.records import Head, MemoriesUsed, MemoryReference, used_key
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Area, Stored, decode
+from memsteward.kernel.transaction import Transaction
+from memsteward.models.sessions import MemoryUse
+
+MOST_REMEMBERED = 200
+
+
+def note_used(
+    call: Call, session: Head, known: Stored[MemoriesUsed] | None, used: Sequence[Stored[MemoryHead]]
+) -> None:
+    """Best effort, in one try: a context is a read, and the next one adds whatever this one could not."""
+    before = known.record.references if known else []
+    now = [_reference(head) for head in used[:MOST_REMEMBERED]]
+    if set(now) <= set(before):
+        return
+    references = list(dict.fromkeys([*now, *before]))[:MOST_REMEMBERED]
+    with suppress(ConditionFailedError, MemstewardError):
+        transaction = Transaction(call, "user")
+        transaction.check(session.key, session)
+        transaction.put(
+            used_key(session),
+            MemoriesUsed(references=references),
+            replaces=known,
+            ttl=session.record.native_ttl,
+        )
+        transaction.commit()
+
+
+def _reference(head: Stored[MemoryHead]) -> MemoryReference:
+    return MemoryReference(head.record.scope != "user", head.key.sort, head.record.incarnation, head.record.version)
+
+
+def resolve_used(call: Call, used: Stored[MemoriesUsed]) -> list[MemoryUse]:
+    """The referenced memories that can still be seen."""
+    own = call.areas.consented("memories")
+    catalog = Catalog.read(call, own) if own else Catalog(Area(""), None)
+    keys: dict[MemoryReference, Key] = {
+        reference: (call.areas.shared if reference.shared else call.areas.user_partition).key(reference.sort)
+        for reference in used.record.references
+        if reference.shared or (own and reference.sort.startswith(own.prefix))
+    }
+    found = call.table.get_many(list(keys.values()))
+    uses = []
+    for reference, key in keys.items():
+        head = catalog.visible(call, decode(MemoryHead, found[key])) if key in found else None
+        if head and head.record.incarnation == reference.incarnation:
+            uses.append(MemoryUse(key=head.record.key, scope=head.record.scope, version=reference.version))
+    return uses

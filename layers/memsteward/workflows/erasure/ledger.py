@@ -1,0 +1,91 @@
+"""The erasure ledger. It is in the control table, so restoring data cannot undo an erasure."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from memsteward.domain.items import Key
+from memsteward.errors import MemstewardError
+from memsteward.kernel import owners
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.faults import log_failure
+from memsteward.kernel.records import Area, Record, Stored, load
+from memsteward.models.common import as_time
+from memsteward.models.privacy import Erasure, ErasureStatus, Receipt
+
+# An erasure that shows no progress for this long is started again by the sweep.
+STALL_SECONDS = 600
+Scope = Literal["user", "tenant", "replay", "tenant_replay"]
+
+
+class ErasureRecord(Record):
+    KIND = "erasure"
+
+    id: str
+    # A tenant's deletion and a replay have no user, and run through the same steps.
+    scope: Scope = "user"
+    user_ref: str = ""
+    # The retired generation: the only partition that a user's erasure ever touches.
+    generation: str = ""
+    request_ids: list[str] = Field(default_factory=list)
+    block: bool = False
+    had_consent: bool = False
+    requested_at: float
+    status: ErasureStatus = "pending"
+    attempt: int = 0
+    progressed_at: float = 0
+    counts: dict[str, int] = Field(default_factory=dict)
+    items: int = 0
+    # Items up to this position are in the counts, so a repeated step does not count them twice.
+    counted_to: str = ""
+    receipt: Receipt | None = None
+
+
+class ErasureReference(Record):
+    """Finds an erasure by its user or by a request id."""
+
+    KIND = "erasure_reference"
+
+    id: str
+
+
+def ledger_area(tenant_id: str) -> Area:
+    return owners.tenant_control(tenant_id, "erasures")
+
+
+def erasures_area(tenant_id: str) -> Area:
+    return ledger_area(tenant_id).within("erasure")
+
+
+def erasure_key(tenant_id: str, erasure_id: str) -> Key:
+    return erasures_area(tenant_id).key(erasure_id)
+
+
+def show_erasure(erasure: ErasureRecord) -> Erasure:
+    return Erasure(
+        id=erasure.id,
+        status=erasure.status,
+        request_id=next(iter(erasure.request_ids), None),
+        block=erasure.block,
+        requested_at=as_time(erasure.requested_at),
+        receipt=erasure.receipt,
+    )
+
+
+def load_erasure(call: Call, erasure_id: str) -> Stored[ErasureRecord] | None:
+    return load(call.table, ErasureRecord, erasure_key(call.tenant.id, erasure_id))
+
+
+def start(backend: Backend, tenant_id: str, erasure: ErasureRecord) -> None:
+    try:
+        backend.workflow.start(tenant_id, erasure.id, erasure.attempt)
+    except MemstewardError as error:
+        log_failure(f"starting the erasure {erasure.id}", error)
+
+
+def announce(call: Call, detail_type: str, erasure: ErasureRecord, request_ids: Sequence[str | None] = ()) -> None:
+    for request_id in request_ids or erasure.request_ids or [None]:
+        detail = {"tenant": call.tenant.name, "erasure_id": erasure.id, "request_id": request_id}
+        call.backend.events.publish(detail_type, detail)

@@ -1,0 +1,135 @@
+"""An erasure's steps. Step Functions and the local runner drive the same three.
+
+Each may be repeated, run late, or run beside another attempt: they touch only what is fenced for good,
+and every change to the ledger is conditioned on what was read.
+"""
+
+import math
+import secrets
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from memsteward.domain.items import ConditionFailedError, Operation, Put
+from memsteward.errors import MemstewardError, UnavailableError
+from memsteward.kernel import owners
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.owners import Root
+from memsteward.kernel.records import Stored, changed, encode, load
+from memsteward.models.privacy import Receipt
+from memsteward.workflows.erasure import ledger, partitions, receipts, walks
+from memsteward.workflows.erasure.ledger import STALL_SECONDS, ErasureRecord
+from memsteward.workflows.erasure.progress import Progress
+
+Step = Literal["purge", "verify", "fail"]
+# An attempt that has got no further in this long has something in its way, and is reported as failed.
+PATIENCE_SECONDS = 3600
+_FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 30, 3600
+
+
+class Outcome(NamedTuple):
+    next: Literal["purge", "verify", "done"]
+    wait_seconds: int = 0
+
+
+def _remove_what_is_left(progress: Progress) -> float | None:
+    record = progress.record
+    if record.scope != "user":
+        return walks.walk(progress)
+    area = owners.user_area(progress.call.tenant.id, record.user_ref, record.generation)
+    return partitions.erase_generation(progress, "", area)
+
+
+def _purge(progress: Progress) -> Outcome:
+    now = progress.call.now
+    if progress.record.status != "running":
+        progress.save(STALL_SECONDS, status="running", progressed_at=now)
+    if (wait := _remove_what_is_left(progress)) is None:
+        return Outcome("verify")
+    if now - progress.record.progressed_at > PATIENCE_SECONDS:
+        raise UnavailableError("A store still holds data after an hour of deleting it.")
+    progress.save(wait + STALL_SECONDS)
+    return Outcome("purge", math.ceil(wait))
+
+
+def _receipt(progress: Progress) -> Receipt:
+    call, record = progress.call, progress.record
+    return receipts.issue(
+        call.backend,
+        erasure_id=record.id,
+        tenant=call.tenant.name,
+        subject=record.user_ref or None,
+        request_ids=record.request_ids,
+        user_found=(record.had_consent or record.items > 0) if record.user_ref else "users" in record.counts,
+        counts=record.counts,
+        table_items=record.items,
+        requested_at=record.requested_at,
+    )
+
+
+def _closing_writes(progress: Progress) -> list[Operation]:
+    call, record = progress.call, progress.record
+    if record.scope == "tenant":
+        # Without the salt, nobody can tell any more whose the tenant's keyed hashes were.
+        tenant = call.fence.stored_tenant
+        return [
+            Put(
+                encode(tenant.key, changed(tenant.record, salt=secrets.token_hex(32)), replaces=tenant),
+                tenant.item.revision,
+            )
+        ]
+    root = load(call.table, Root, owners.root_key(call.tenant.id, record.user_ref)) if record.user_ref else None
+    return (
+        [Put(encode(root.key, changed(root.record, erasing=None), replaces=root), root.item.revision)] if root else []
+    )
+
+
+def _verify(progress: Progress) -> Outcome:
+    """It does not take the purge's word: only a further pass that ends on empty stores leads to a receipt."""
+    if (outcome := _purge(progress)).next == "purge":
+        return outcome
+    backend, record = progress.call.backend, progress.record
+    partitions.scrub(backend)
+    if record.scope in ("replay", "tenant_replay"):
+        progress.save(None, status="completed")
+        return Outcome("done")
+    # It stays due until the event is out, so a crash here delays the event and does not lose it.
+    progress.save(_FIRST_RETRY_SECONDS, _closing_writes(progress), status="completed", receipt=_receipt(progress))
+    backend.meter.record("ErasureDuration", backend.now() - record.requested_at, "Seconds")
+    return _finish(progress)
+
+
+def _finish(progress: Progress) -> Outcome:
+    if progress.stored.item.due is not None:
+        ledger.announce(progress.call, "ErasureCompleted", progress.record)
+        progress.save(None)
+    return Outcome("done")
+
+
+def _fail(progress: Progress) -> Outcome:
+    progress.call.backend.meter.record("ErasureFailed", 1, "Count")
+    retry_in = min(_LONGEST_RETRY_SECONDS, _FIRST_RETRY_SECONDS * 2 ** min(progress.record.attempt, 10))
+    progress.save(retry_in, status="failed")
+    with suppress(MemstewardError):
+        ledger.announce(progress.call, "ErasureFailed", progress.record)
+    return Outcome("done")
+
+
+def run_step(backend: Backend, tenant_id: str, erasure_id: str, step: Step) -> Outcome:
+    call = Call.internal(backend, tenant_id, erasing=True)
+    stored = ledger.load_erasure(call, erasure_id) if call else None
+    if call is None or stored is None:
+        return Outcome("done")
+    steps = {"purge": _purge, "verify": _verify, "fail": _fail}
+    try:
+        return (_finish if stored.record.status == "completed" else steps[step])(Progress(call, stored))
+    except ConditionFailedError:
+        # Someone else moved the ledger on: another attempt, or a request that joined this erasure.
+        return run_step(backend, tenant_id, erasure_id, step) if step == "fail" else Outcome("purge", 1)
+
+
+def restart_stalled(call: Call, stored: Stored[ErasureRecord]) -> None:
+    progress = Progress(call, stored)
+    with suppress(ConditionFailedError):
+        progress.save(STALL_SECONDS, attempt=stored.record.attempt + 1)
+        ledger.start(call.backend, call.tenant.id, progress.record)

@@ -1,0 +1,180 @@
+"""The two purges that go through a whole tenant: its deletion, and the replay after a restore from backup.
+
+Each is a sequence of places, named so that they sort in the order in which they are taken.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import get_args
+
+from memsteward.domain.items import Put, Range
+from memsteward.features.documents import jobs, records
+from memsteward.features.documents.jobs import Ledger
+from memsteward.features.documents.records import DocumentHead
+from memsteward.kernel import owners
+from memsteward.kernel.call import Call
+from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.keys import ConsentKind
+from memsteward.kernel.owners import Root
+from memsteward.kernel.purge import is_empty
+from memsteward.kernel.records import Area, Stored, encode, load, pages, scan
+from memsteward.workflows.erasure import ledger, partitions
+from memsteward.workflows.erasure.ledger import ErasureRecord
+from memsteward.workflows.erasure.progress import Progress
+
+# Gets its place's name, and returns the seconds to wait before running it again, or None when it is done.
+Work = Callable[[str], float | None]
+Places = Iterator[tuple[str, Work]]
+_ERASURE_POLL_SECONDS = 2
+# The stages begin the places' names, which the ledger stores, so their values cannot change.
+_ERASED_USERS, _USERS, _PASSAGES, _STRAYS, _SHARED, _KEYS, _AUDIT = "1234567"
+
+
+def _left(progress: Progress, stage: str, area: Area) -> Range | None:
+    """The part of an area whose items are still to be taken, as places named `stage` plus their sort key."""
+    if progress.place.startswith(stage):
+        # This sorts just before the place itself, which may be half done.
+        return replace(area.everything, after=progress.place.removeprefix(stage)[:-1])
+    return area.everything if progress.place < stage else None
+
+
+def _retired_generations(progress: Progress, stage: str) -> Iterator[tuple[str, ErasureRecord, Area]]:
+    call = progress.call
+    if span := _left(progress, stage, ledger.erasures_area(call.tenant.id)):
+        for stored in scan(call.table, ErasureRecord, span):
+            if (erasure := stored.record).scope == "user":
+                area = owners.user_area(call.tenant.id, erasure.user_ref, erasure.generation)
+                yield stage + stored.key.sort, erasure, area
+
+
+def _roots(progress: Progress, stage: str) -> Iterator[tuple[str, Stored[Root], Area]]:
+    call = progress.call
+    for shard in owners.ROOT_SHARDS:
+        if span := _left(progress, stage, owners.root_shard(call.tenant.id, shard)):
+            for root in scan(call.table, Root, span):
+                area = owners.user_area(call.tenant.id, root.key.sort, root.record.generation)
+                yield stage + root.key.sort, root, area
+
+
+def _after_erasure(progress: Progress, erasure: ErasureRecord, area: Area, place: str) -> float | None:
+    """One that is under way is left to end with a receipt of its own."""
+    return partitions.empty(progress, place, area) if erasure.status == "completed" else _ERASURE_POLL_SECONDS
+
+
+def _close_user(progress: Progress, root: Stored[Root], area: Area, place: str) -> float | None:
+    """A user's writes are fenced by their root alone. It keeps its generation, which a replay needs."""
+    closed = Root(generation=root.record.generation, erasures=root.record.erasures, blocked_by=progress.record.id)
+    found = root.record.memories or root.record.episodes or not is_empty(progress.call.table, area)
+    progress.reach(place, {"users": int(bool(found))}, [Put(encode(root.key, closed), root.item.revision)])
+    return partitions.empty(progress, place, area)
+
+
+def _delete_passages(progress: Progress, entry: Ledger, place: str) -> float | None:
+    index = progress.call.backend.require_index(entry.index)
+    if (wait := entry.lease_until - progress.call.backend.now()) > 0:
+        return wait
+    progress.reach(place, {"passages": entry.passages if entry.deleted_at is None else 0})
+    index.delete(entry.revision, entry.passages)
+    return None
+
+
+def _remove_strays(progress: Progress, place: str) -> float | None:
+    """Reads every index again, once the last write can be seen there, and deletes what no document wants."""
+    call, waits = progress.call, []
+    progress.reach(place)
+    entries = [stored.record for stored in scan(call.table, Ledger, call.areas.shared.within("ledger").everything)]
+    serving = [space.name for space in load_index_state(call.backend)[0].spaces] if call.backend.open_index else []
+    closed = call.fence.stored_tenant.record.closed
+    for name in {*serving, *(entry.index for entry in entries)}:
+        index = call.backend.require_index(name)
+        visible_at = max((entry.lease_until for entry in entries), default=0) + index.settle_seconds
+        if closed and (wait := visible_at - call.backend.now()) > 0:
+            return wait
+        # The index is read first, because a revision that a later head does not want is never wanted again.
+        found = index.revisions(call.tenant.id)
+        for head in () if closed else scan(call.table, DocumentHead, records.documents_area(call).heads):
+            for revision in jobs.wanted_revisions(head):
+                found.pop(revision, None)
+        for revision, passages in found.items():
+            index.delete(revision, passages)
+            waits.append(max(index.settle_seconds, 1))
+            if progress.out_of_time():
+                return max(waits)
+    return max(waits, default=None)
+
+
+def _whole_tenant(progress: Progress) -> Places:
+    call = progress.call
+    for place, erasure, area in _retired_generations(progress, _ERASED_USERS):
+        yield place, partial(_after_erasure, progress, erasure, area)
+    for place, root, area in _roots(progress, _USERS):
+        yield place, partial(_close_user, progress, root, area)
+    if span := _left(progress, _PASSAGES, call.areas.shared.within("ledger")):
+        for entry in scan(call.table, Ledger, span):
+            yield _PASSAGES + entry.key.sort, partial(_delete_passages, progress, entry.record)
+    yield _STRAYS, partial(_remove_strays, progress)
+    for place, area in (
+        (_SHARED, call.areas.shared),
+        (_KEYS, call.tenant.control("keys")),
+        (_AUDIT, call.tenant.control("audit")),
+    ):
+        yield place, partial(partitions.empty, progress, area=area)
+
+
+def _grants(call: Call, user: Area, kind: ConsentKind) -> Iterator[str]:
+    """The grants of a consent under which anything is stored."""
+    span = user.within(kind).everything
+    while page := next(pages(call.table, span, size=1), None):
+        yield (grant := page[0].key.sort.split("#")[1])
+        span = replace(span, after=user.within(kind, grant).everything.bounds[1])
+
+
+def _withdrawn(progress: Progress, root: Stored[Root], user: Area, place: str) -> float | None:
+    call = progress.call
+    for kind in sorted(get_args(ConsentKind)):
+        for grant in _grants(call, user, kind):
+            # The root is read after the data, because a grant that a later root does not name has ended for good.
+            now = load(call.table, Root, root.key)
+            if now is None or now.record.generation != root.record.generation or getattr(now.record, kind) == grant:
+                continue
+            if (wait := partitions.empty(progress, place, user.within(kind, grant))) is not None:
+                return wait
+    return None
+
+
+def _erase_again(progress: Progress, area: Area, place: str) -> float | None:
+    if place > progress.place and is_empty(progress.call.table, area):
+        return None
+    progress.reach(place, {"users": 1})
+    return partitions.erase_generation(progress, place, area)
+
+
+def _replay(progress: Progress) -> Places:
+    for place, erasure, area in _retired_generations(progress, _ERASED_USERS):
+        # One that is not completed yet reads its partition again by itself.
+        if erasure.status == "completed":
+            yield place, partial(_erase_again, progress, area)
+    for place, root, area in _roots(progress, _USERS):
+        yield place, partial(_withdrawn, progress, root, area)
+    yield _PASSAGES, partial(_remove_strays, progress)
+
+
+def _take(progress: Progress, places: Iterable[tuple[str, Work]]) -> float | None:
+    for place, work in places:
+        if place < progress.place:
+            continue
+        resumed = place == progress.place
+        if (wait := work(place)) is not None:
+            return wait
+        if progress.out_of_time() and not resumed:
+            progress.reach(place)
+            return 0
+    return None
+
+
+def walk(progress: Progress) -> float | None:
+    """A replay that its tenant's deletion has overtaken has nothing left to do."""
+    if progress.record.scope != "replay":
+        return _take(progress, _whole_tenant(progress))
+    return None if progress.call.fence.stored_tenant.record.closed else _take(progress, _replay(progress))

@@ -1,0 +1,8 @@
+"""What export and import serve."""
+
+from memsteward.kernel.registry import Feature
+from memsteward.workflows.export import imports, operations
+
+FEATURE = Feature(
+    operations=[operations.export, imports.import_records],
+)

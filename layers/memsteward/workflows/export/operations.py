@@ -1,0 +1,127 @@
+"""The export: a walk of the user's partition, in which each kind of item speaks for itself."""
+
+import base64
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple, cast
+
+from memsteward.domain.items import Item, Range
+from memsteward.features.access.export import exported_consent
+from memsteward.features.memories.catalog import Catalog
+from memsteward.kernel import audit, paging, registry
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Area, pages
+from memsteward.kernel.transaction import transact
+from memsteward.models.common import Limit, Listing
+from memsteward.models.privacy import ExportRecord
+from memsteward.ports import Table
+
+DEFAULT_RECORDS = 500
+# A long stretch with nothing to show ends the page early, so that the request does not time out.
+PAGE_SECONDS = 15
+_POSITION = re.compile(r"(\d{1,9}) ([!-~]{0,1024})")
+
+
+class _Position(NamedTuple):
+    """After `taken` records of the item at `sort`. The consent, which is no item, is at the empty sort key."""
+
+    sort: str = ""
+    taken: int = 0
+
+    @property
+    def cursor(self) -> str:
+        return base64.urlsafe_b64encode(f"{self.taken} {self.sort}".encode()).decode().rstrip("=")
+
+    @classmethod
+    def parse(cls, cursor: str) -> "_Position":
+        try:
+            match = _POSITION.fullmatch(base64.urlsafe_b64decode(cursor + "===").decode("ascii"))
+        except ValueError:
+            match = None
+        if match is None:
+            raise paging.bad_cursor()
+        return cls(match[2], int(match[1]))
+
+
+class _ReadOnce:
+    """A table that reads each item once, since every part asks for its head."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, self.get = table, cache(table.get)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._table, name)
+
+
+def _as_the_user(call: Call) -> Call:
+    """The `privacy` role may read the user's data here, and through no other route."""
+    backend = replace(call.backend, table=cast(Table, _ReadOnce(call.table)))
+    claims = call.caller.claims.model_copy(update={"roles": call.caller.claims.roles | {"user"}})
+    reader = replace(call, backend=backend, caller=replace(call.caller, claims=claims))
+    # The catalog is read before any memory, because a tombstone goes once the memories that it covers are rewritten.
+    if memories := reader.areas.consented("memories"):
+        Catalog.read(reader, memories)
+    return reader
+
+
+def _spans(partition: Area, start: str) -> list[Range]:
+    """What is left of the partition from `start` on. Sessions go first, because the rest may cite them."""
+    sessions = partition.within("sessions").everything
+    low, high = sessions.bounds
+    spans = [sessions, replace(partition.everything, before=low), replace(partition.everything, after=high)]
+    if not start:
+        return spans
+    first = 0 if sessions.holds(start) else 1 if start < low else 2
+    return [replace(spans[first], after=start), *spans[first + 1 :]]
+
+
+def _records_of(call: Call, item: Item) -> Iterator[ExportRecord]:
+    kind = registry.kinds(call.backend).get(item.kind)
+    return iter(kind.export(call, kind.decode(item)) if kind and kind.export else ())
+
+
+class _Walk:
+    def __init__(self, call: Call, start: _Position) -> None:
+        self._call, self._start = call, start
+        self._deadline = time.monotonic() + PAGE_SECONDS
+        self.stopped_at: _Position | None = None
+
+    def _by_item(self) -> Iterator[tuple[str, Iterator[ExportRecord]]]:
+        call, sort = self._call, self._start.sort
+        if not sort:
+            yield sort, iter(exported_consent(call))
+        elif item := call.table.get(call.areas.user_partition.key(sort)):
+            yield sort, _records_of(call, item)
+        for span in _spans(call.areas.user_partition, sort):
+            for page in pages(call.table, span):
+                for item in page:
+                    yield item.key.sort, _records_of(call, item)
+
+    def entries(self) -> Iterator[tuple[str, ExportRecord]]:
+        for sort, records in self._by_item():
+            resumed = sort == self._start.sort
+            position = self._start if resumed else _Position(sort)
+            for record in islice(records, position.taken, None):
+                position = _Position(sort, position.taken + 1)
+                yield position.cursor, record
+            if not resumed and time.monotonic() > self._deadline:
+                self.stopped_at = position
+                return
+
+
+def export(call: Call, limit: Limit = DEFAULT_RECORDS, cursor: str | None = None) -> Listing[ExportRecord]:
+    """Everything held about the user. Follow `next` until it is null; a page before that can be empty."""
+    user_ref, start = call.caller.require_user(), _Position.parse(cursor) if cursor else _Position()
+    # Every page is audited, since a cursor can be made up.
+    transact(
+        call,
+        "shared",
+        lambda transaction: audit.note(transaction, "export.continued" if cursor else "export", user_ref),
+    )
+    walk = _Walk(_as_the_user(call), start)
+    page = paging.fill(walk.entries(), limit)
+    return Listing(items=page.items, next=walk.stopped_at.cursor) if walk.stopped_at else page

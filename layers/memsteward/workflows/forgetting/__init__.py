@@ -1,0 +1,1 @@
+"""Deleting something together with what was derived from it."""

@@ -1,0 +1,106 @@
+"""Filling the new index from the table. What is approved meanwhile reaches it as it reaches the old one."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from memsteward.features.documents import records
+from memsteward.features.documents.jobs import Ledger, ledger_key, write_version
+from memsteward.features.documents.records import DocumentHead, Head, Version
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.indexes import IndexSpace, load_index_state
+from memsteward.kernel.records import Stored, decode, decode_optional, load, pages, ref_of
+from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.workflows.reindex.coordination import continue_with, every_tenant
+
+_DOCUMENTS_PER_RUN = 50
+
+
+class Build(Job):
+    KIND = "reindex_build"
+
+    after: str | None = None
+
+
+class CopyDocument(Job):
+    KIND = "reindex_document"
+
+    ref: str
+
+
+class Progress(NamedTuple):
+    documents: int = 0
+    written: int = 0
+    searchable: int = 0
+
+    @property
+    def complete(self) -> bool:
+        return self.searchable == self.documents
+
+
+def _searched(head: Head) -> list[Version]:
+    """The version that search returns, and the one that it is about to."""
+    return list({v.revision: v for v in (head.record.serving, head.record.approved) if v}.values())
+
+
+def _written_at(call: Call, space: IndexSpace, heads: list[Head]) -> dict[str, float | None]:
+    """For each approved document, when the index got the last of it; None while something is lacking."""
+    keys = {
+        ref_of(head.key): [ledger_key(call, ref_of(head.key), space.name, str(v.revision)) for v in _searched(head)]
+        for head in records.visible(call, heads)
+        if head.record.approved
+    }
+    found = call.table.get_many([key for each in keys.values() for key in each]) if keys else {}
+    times: dict[str, float | None] = {}
+    for ref, each in keys.items():
+        ledgers = [decode_optional(Ledger, found.get(key)) for key in each]
+        complete = [ledger.record.written_at or 0 for ledger in ledgers if ledger and ledger.record.complete]
+        times[ref] = max(complete) if len(complete) == len(each) else None
+    return times
+
+
+def progress(backend: Backend, space: IndexSpace) -> Progress:
+    if backend.open_index is None:
+        return Progress()
+    times: list[float | None] = []
+    for call in every_tenant(backend):
+        for page in pages(call.table, records.documents_area(call).heads):
+            times += _written_at(call, space, [decode(DocumentHead, item) for item in page]).values()
+    settled = backend.now() - backend.open_index(space.name).settle_seconds
+    written = [time for time in times if time is not None]
+    return Progress(len(times), len(written), sum(time <= settled for time in written))
+
+
+def _space_to_fill(backend: Backend) -> IndexSpace | None:
+    state = load_index_state(backend)[0]
+    return state.standby if backend.open_index and state.phase != "promoted" else None
+
+
+def build(call: Call, job: Stored[Build]) -> None:
+    if (space := _space_to_fill(call.backend)) is None:
+        return
+    span = replace(records.documents_area(call).heads, after=job.record.after)
+    page = call.table.query(span, limit=_DOCUMENTS_PER_RUN)
+    times = _written_at(call, space, [decode(DocumentHead, item) for item in page.items])
+
+    def plan(transaction: Transaction) -> None:
+        for ref in (ref for ref, time in times.items() if time is None):
+            transaction.enqueue(CopyDocument(ref=ref), ref)
+
+    transact(call, "shared", plan)
+    if page.resume:
+        continue_with(call, job, Build(after=page.resume))
+
+
+def copy_document(call: Call, job: Stored[CopyDocument]) -> None:
+    """It leaves the old index alone, since that being broken is one reason for a migration."""
+    ref, open_index, space = job.record.ref, call.backend.open_index, _space_to_fill(call.backend)
+    head = records.visible_head(call, records.load_head(call, ref))
+    if head is None or space is None or open_index is None:
+        return
+    for version in _searched(head):
+        ledger = load(call.table, Ledger, ledger_key(call, ref, space.name, str(version.revision)))
+        if ledger and ledger.record.complete:
+            continue
+        if failure := write_version(call, open_index(space.name), space, head, version):
+            raise failure

@@ -1,0 +1,109 @@
+"""Moving the index state on, and running jobs in every tenant."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+from memsteward.errors import ConflictError, NotFoundError
+from memsteward.kernel import owners, registry
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, IndexState, load_index_state
+from memsteward.kernel.owners import TenantName
+from memsteward.kernel.records import Stored, changed, scan
+from memsteward.kernel.transaction import Job, Transaction, transact
+
+T = TypeVar("T")
+J = TypeVar("J", bound=Job)
+# Lets about this many seconds go by, and does the waiting jobs if nobody else will.
+Pause = Callable[[float], None]
+_TRIES = 3
+
+
+class EveryTenant(Job):
+    KIND = "reindex_tenants"
+
+    job_kind: str
+    after: str | None = None
+
+
+def tenants_after(backend: Backend, after: str | None = None) -> Iterator[tuple[str, Call]]:
+    """Each tenant that is not being deleted, with its place in the directory."""
+    for entry in scan(backend.table, TenantName, replace(owners.TENANT_DIRECTORY.everything, after=after), size=25):
+        if (call := Call.internal(backend, entry.record.id)) and not call.tenant.closed:
+            yield entry.key.sort, call
+
+
+def every_tenant(backend: Backend) -> list[Call]:
+    return [call for _, call in tenants_after(backend)]
+
+
+def change_state(backend: Backend, decide: Callable[[Transaction, IndexState], IndexState]) -> IndexState:
+    """Store the next state together with its jobs. Every job lies in a tenant, so the first one holds these."""
+    if (host := next(tenants_after(backend), None)) is None:
+        raise NotFoundError("The deployment has no tenant, so there is nothing to index.")
+
+    def plan(transaction: Transaction) -> IndexState:
+        state, stored = load_index_state(backend)
+        return transaction.put(INDEX_STATE_KEY, decide(transaction, state), replaces=stored).record
+
+    return transact(host[1], "shared", plan)
+
+
+def candidate(state: IndexState, expected: IndexSpace | None = None) -> IndexSpace:
+    """The index that is waiting to be promoted."""
+    if expected and (state.standby != expected or state.phase == "promoted"):
+        raise ConflictError("Someone else promoted or rolled back this migration. See `memsteward reindex status`.")
+    if state.standby is None or state.phase == "promoted":
+        raise ConflictError("No new index is being built. Begin one with `memsteward reindex start`.")
+    return state.standby
+
+
+def enqueue(call: Call, job: Job, name: str = "all") -> None:
+    transact(call, "shared", lambda transaction: transaction.enqueue(job, name))
+
+
+def in_every_tenant(transaction: Transaction, job: type[Job]) -> None:
+    """`job` must have no required fields."""
+    transaction.enqueue(EveryTenant(job_kind=job.KIND), job.KIND)
+
+
+def next_tenant(call: Call, stored: Stored[EveryTenant]) -> None:
+    job = registry.kind_of(call.backend, stored.record.job_kind).record()
+    assert isinstance(job, Job)
+    if found := next(tenants_after(call.backend, stored.record.after), None):
+        enqueue(found[1], job)
+        continue_with(call, stored, changed(stored.record, after=found[0]))
+
+
+def continue_with(call: Call, stored: Stored[Job], job: Job) -> None:
+    """Replace a running job by its next step, unless it was meanwhile asked to begin again."""
+
+    def plan(transaction: Transaction) -> None:
+        current = call.table.get(stored.key)
+        if current and current.revision == stored.item.revision:
+            transaction.enqueue(changed(job, failures=0), stored.key.sort.rpartition("#")[2])
+
+    transact(call, "shared", plan)
+
+
+def queued_in(call: Call, kind: type[J]) -> list[J]:
+    return [stored.record for stored in scan(call.table, kind, call.areas.shared.within("job", kind.KIND).everything)]
+
+
+def queued(backend: Backend, *kinds: type[Job]) -> list[Job]:
+    return [job for call in every_tenant(backend) for kind in kinds for job in queued_in(call, kind)]
+
+
+def all_failing(jobs: list[Job]) -> bool:
+    return bool(jobs) and all(job.failures >= _TRIES for job in jobs)
+
+
+def wait_for(look: Callable[[], T | None], pause: Pause) -> T:
+    while True:
+        began = time.monotonic()
+        if (found := look()) is not None:
+            return found
+        # Looking reads a lot in a large deployment, so it gets a small share of the time.
+        pause(max(0.5, 5 * (time.monotonic() - began)))

@@ -1,0 +1,46 @@
+"""Giving memories and episodes vectors of the model that now serves. Until then they rank by keywords."""
+
+from dataclasses import replace
+
+from memsteward.features.episodes.jobs import ask_for_vectors as ask_for_episode_vectors
+from memsteward.features.memories.vectors import ask_for_vectors
+from memsteward.kernel.call import Call
+from memsteward.kernel.fan_out import for_every_user
+from memsteward.kernel.indexes import active_embedder
+from memsteward.kernel.records import Stored, pages
+from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.workflows.reindex.coordination import continue_with
+
+
+class ReembedTenant(Job):
+    """Does the users, and then one shared scope each time it runs."""
+
+    KIND = "reembed_tenant"
+
+    after: str | None = None
+
+
+class ReembedUser(Job):
+    KIND = "reembed_user"
+
+
+def reembed_tenant(call: Call, job: Stored[ReembedTenant]) -> None:
+    if active_embedder(call.backend) is None:
+        return
+    if job.record.after is None:
+        transact(call, "shared", lambda transaction: for_every_user(transaction, ReembedUser))
+    scopes = call.areas.shared.within("memories")
+    if first := next(pages(call.table, replace(scopes.everything, after=job.record.after), size=1), None):
+        scope = scopes.within(first[0].key.sort.split("#")[1])
+        transact(call, "shared", lambda transaction: ask_for_vectors(transaction, scope))
+        continue_with(call, job, ReembedTenant(after=scope.prefix + "~"))
+
+
+def reembed_user(call: Call, _: Stored[ReembedUser]) -> None:
+    def plan(transaction: Transaction) -> None:
+        if area := call.areas.consented("memories"):
+            ask_for_vectors(transaction, area)
+        if call.areas.consented("episodes"):
+            ask_for_episode_vectors(transaction)
+
+    transact(call, "user", plan)

@@ -1,0 +1,1 @@
+"""One search across memories, episodes and documents."""

@@ -1,0 +1,33 @@
+"""One ranked list over memories, episodes and documents."""
+
+from memsteward import limits
+from memsteward.domain.filters import Filter
+from memsteward.features.memories.search import search_memories
+from memsteward.kernel import paging
+from memsteward.kernel.call import Call
+from memsteward.models.retrieval import SearchInput, SearchResult
+from memsteward.workflows.search.sources import Sources
+
+# A sleeping collection takes 10 to 30 seconds to wake, and the gateway gives up at 30.
+INDEX_WAIT_SECONDS = 22
+# At worst, once escaped. Measuring the hits exactly would mean encoding them twice.
+_BYTES_PER_CHARACTER, _MOST_BESIDE_TEXT = 7, 4 * limits.METADATA_BYTES
+
+
+def search(call: Call, body: SearchInput) -> SearchResult:
+    """Search what the user and their groups may see. Without a user, only what is shared."""
+    conditions = Filter.parse(body.filter, body.since, body.until)
+    sources = Sources(call, body.types)
+    if "memory" in body.types:
+        sources.read_memories()
+        if body.project:
+            sources.read_project_memories(call.tenant.ref("project", body.project))
+    embedded = sources.embed(body.query)
+    documents = sources.documents(embedded, body.limit, conditions, INDEX_WAIT_SECONDS)
+    hits = sources.episodes(embedded, body.limit, conditions)
+    if entries := sources.memories().entries:
+        hits = search_memories(call, entries, embedded, body.limit, conditions) + hits
+    best = sorted([*hits, *documents()], key=lambda hit: -hit.score)[: body.limit]
+    if sum(_BYTES_PER_CHARACTER * len(hit.text) + _MOST_BESIDE_TEXT for hit in best) > limits.RESPONSE_BYTES:
+        best = paging.fill((("", hit) for hit in best), body.limit).items
+    return SearchResult(items=best, degraded=sources.degraded)

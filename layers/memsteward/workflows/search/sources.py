@@ -1,0 +1,84 @@
+"""The reads behind one search or context, each started as early as it can be."""
+
+from collections.abc import Callable, Collection
+
+from memsteward import jsontext
+from memsteward.domain.filters import Filter
+from memsteward.errors import ThrottledError, UnavailableError
+from memsteward.features.documents.search import search_documents
+from memsteward.features.episodes.search import search_episodes
+from memsteward.features.memories.cache import Entry, readable_entries
+from memsteward.features.memories.records import org_area, project_area
+from memsteward.features.memories.search import InForce, in_force
+from memsteward.kernel.background import PendingRead, in_background
+from memsteward.kernel.call import Call
+from memsteward.kernel.indexes import EmbeddedQuery, IndexSpace, embeds, load_index_state
+from memsteward.kernel.keys import ConsentKind
+from memsteward.kernel.records import Area
+from memsteward.models.retrieval import Hit
+from memsteward.routes import PERSONAL
+
+_QUERY_CHARACTERS = 4000
+
+
+class Sources:
+    def __init__(self, call: Call, types: Collection[str]) -> None:
+        if call.caller.user_ref is not None:
+            call.caller.require_role(*PERSONAL)
+        self._call, self._types = call, types
+        self._scopes: list[PendingRead[list[Entry]]] = []
+        self.degraded: list[str] = []
+        searches_index = "document" in types and call.backend.open_index is not None
+        needs_state = searches_index or embeds(call.backend)
+        self._state = in_background(load_index_state, call.backend) if needs_state else None
+
+    def _own(self, kind: ConsentKind) -> Area | None:
+        return self._call.areas.consented(kind) if self._call.caller.user_ref else None
+
+    def _space(self) -> IndexSpace | None:
+        return self._state.result()[0].active if self._state else None
+
+    def _read_scope(self, area: Area | None) -> None:
+        if area:
+            self._scopes.append(in_background(readable_entries, self._call, area))
+
+    def read_memories(self) -> None:
+        self._read_scope(self._own("memories") if "memory" in self._types else None)
+        self._read_scope(org_area(self._call))
+
+    def read_project_memories(self, project_ref: str) -> None:
+        self._read_scope(project_area(self._call, project_ref))
+
+    def memories(self) -> InForce:
+        return in_force(entry for scope in self._scopes for entry in scope.result())
+
+    def embed(self, query: str) -> EmbeddedQuery:
+        text, space = jsontext.readable(query)[:_QUERY_CHARACTERS], self._space()
+        if space and text.strip() and (embedder := self._call.backend.open_embedder(space.embedder)):
+            try:
+                return EmbeddedQuery(text, embedder.embed([text], "query")[0], embedder.model)
+            except (UnavailableError, ThrottledError):
+                self.degraded.append("embeddings")
+        return EmbeddedQuery(text)
+
+    def episodes(self, embedded: EmbeddedQuery, limit: int, conditions: Filter) -> list[Hit]:
+        if "episode" in self._types and self._own("episodes"):
+            return search_episodes(self._call, embedded, limit, conditions)
+        return []
+
+    def documents(
+        self, embedded: EmbeddedQuery, limit: int, conditions: Filter, timeout: float
+    ) -> Callable[[], list[Hit]]:
+        """Start the search; the result waits for it."""
+        if "document" not in self._types or (space := self._space()) is None:
+            return list
+        search = in_background(search_documents, self._call, space, embedded, limit, conditions, timeout)
+
+        def hits() -> list[Hit]:
+            try:
+                return search.result()
+            except UnavailableError:
+                self.degraded.append("documents")
+                return []
+
+        return hits
