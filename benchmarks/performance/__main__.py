@@ -11,13 +11,14 @@ os.environ.update(
 
 
 def main() -> None:
-    from benchmarks.performance import cost, handlers, scaling
+    from benchmarks.performance import concurrency, cost, handlers, scaling
 
     measures = {
         "growth": scaling.growth,
         "round-trips": scaling.round_trips,
         "cpu": handlers.append_cpu,
         "cold": handlers.cold_start,
+        "concurrency": concurrency.beside_a_model_call,
         "cost": cost.costs,
         "erasure": scaling.erasure,
     }

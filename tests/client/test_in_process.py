@@ -1,0 +1,78 @@
+"""The embedded client and the test kit."""
+
+import asyncio
+
+import pytest
+
+from memsteward import AsyncMemsteward, Memsteward
+from memsteward.errors import InvalidRequestError, NotFoundError
+from memsteward.testing import Deployment
+from tests.support.server import eventually
+
+
+def embedded(folder, client=Memsteward):
+    return client.embedded(folder, user="ada", embedder="none")
+
+
+def remember(client, city):
+    client.put_consent(memories=True)
+    client.put_memory("city", city)
+
+
+def test_two_folders_in_one_process_keep_their_own_data_across_a_reopening(tmp_path):
+    with embedded(tmp_path / "a") as one, embedded(tmp_path / "b") as other:
+        remember(one, "Berlin")
+        remember(other, "Lisbon")
+        assert [client.get_memory("city").value for client in (one, other)] == ["Berlin", "Lisbon"]
+    with Memsteward.embedded(tmp_path / "a", user="ada") as again:
+        assert again.get_memory("city").value == "Berlin"
+        assert again.search("Berlin").degraded == []
+
+
+def test_the_jobs_pass_to_a_second_client_of_the_folder_when_the_first_closes(tmp_path):
+    first = embedded(tmp_path)
+    with embedded(tmp_path) as second:
+        remember(first, "Zanzibar")
+        assert second.get_memory("city").value == "Zanzibar"
+        first.close()
+        erasure = second.request_erasure()
+        assert eventually(lambda: second.get_erasure(erasure.id).receipt).counts["memories"] == 1
+    assert not [file for file in tmp_path.iterdir() if b"Zanzibar" in file.read_bytes()]
+
+
+def test_a_mistaken_model_is_named(tmp_path):
+    with pytest.raises(InvalidRequestError, match="minilm"):
+        Memsteward.embedded(tmp_path, embedder="minilm")
+
+
+def test_async_clients_need_no_server_either(tmp_path):
+    async def use():
+        async with embedded(tmp_path, AsyncMemsteward) as own, Deployment() as deployment:
+            for client in (own, deployment.async_client(user="ada")):
+                await client.put_session("s", goal="g")
+                assert (await client.get_session("s")).goal == "g"
+                erasure = await client.request_erasure()
+                assert (await client.wait_for_erasure(erasure.id)).receipt.counts["sessions"] == 1
+
+    asyncio.run(use())
+
+
+def test_the_kit_does_its_jobs_and_moves_its_clock_only_when_asked():
+    with Deployment() as deployment, Deployment() as other:
+        ada = deployment.client(user="ada")
+        remember(ada, "Berlin")
+        assert other.client(user="ada").list_memories().items == []
+        draft = ada.put_document("prices", "A coffee costs 3 euros.", title="Prices")
+        ada.approve_document("prices", draft.etag)
+        assert ada.search("coffee").items == []
+        deployment.settle()
+        assert [hit.id for hit in ada.search("coffee").items] == ["prices"]
+
+        deployment.advance(90 * 86_400 - 1)
+        assert ada.get_memory("city").value == "Berlin"
+        deployment.advance(1)
+        with pytest.raises(NotFoundError):
+            ada.get_memory("city")
+        ada.wait_for_erasure(ada.request_erasure().id)
+        assert [name for name, _ in deployment.events] == ["ErasureCompleted"]
+    assert not deployment.folder.exists()
