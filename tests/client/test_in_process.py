@@ -52,7 +52,7 @@ def test_async_clients_need_no_server_either(tmp_path):
                 await client.put_session("s", goal="g")
                 assert (await client.get_session("s")).goal == "g"
                 erasure = await client.request_erasure()
-                assert (await client.wait_for_erasure(erasure.id)).receipt.counts["sessions"] == 1
+                assert (await client.wait_for_receipt(erasure)).counts["sessions"] == 1
 
     asyncio.run(use())
 
@@ -73,6 +73,6 @@ def test_the_kit_does_its_jobs_and_moves_its_clock_only_when_asked():
         deployment.advance(1)
         with pytest.raises(NotFoundError):
             ada.get_memory("city")
-        ada.wait_for_erasure(ada.request_erasure().id)
+        ada.wait_for_receipt(ada.request_erasure())
         assert [name for name, _ in deployment.events] == ["ErasureCompleted"]
     assert not deployment.folder.exists()
