@@ -22,7 +22,7 @@ def note_used(
     """Best effort, in one try: a context is a read, and the next one adds whatever this one could not."""
     before = known.record.references if known else []
     now = [_reference(head) for head in used[:MOST_REMEMBERED]]
-    if set(now) <= set(before):
+    if set(now) <= set(before) or call.table.is_rewriting():
         return
     references = list(dict.fromkeys([*now, *before]))[:MOST_REMEMBERED]
     with suppress(ConditionFailedError, MemstewardError):

@@ -88,9 +88,11 @@ def erase_generation(progress: Progress, place: str, area: Area) -> float | None
     return _unless_empty(progress, area) if wait is None else wait
 
 
-def scrub(backend: Backend) -> None:
+def scrub(backend: Backend, partition: str | None) -> None:
+    """Remove the traces of one user's partition, or without one, of everything that was deleted."""
     backend.cache.clear()
-    if backend.open_index:
+    # A document about a user leaves a pointer in their partition, so an unused partition had no passages either.
+    if backend.open_index and (partition is None or backend.table.has_held(partition)):
         for space in load_index_state(backend)[0].spaces:
             backend.open_index(space.name).scrub()
-    backend.table.scrub()
+    backend.table.scrub(partition)

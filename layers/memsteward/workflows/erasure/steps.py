@@ -52,6 +52,18 @@ def _purge(progress: Progress) -> Outcome:
     return Outcome("purge", math.ceil(wait))
 
 
+def _user_partition(progress: Progress) -> str | None:
+    record = progress.record
+    area = owners.user_area(progress.call.tenant.id, record.user_ref, record.generation)
+    return area.partition if record.scope == "user" else None
+
+
+def _purge_step(progress: Progress) -> Outcome:
+    if (outcome := _purge(progress)).next == "verify" and (partition := _user_partition(progress)):
+        progress.call.table.note_purged(partition)
+    return outcome
+
+
 def _receipt(progress: Progress) -> Receipt:
     call, record = progress.call, progress.record
     return receipts.issue(
@@ -89,7 +101,7 @@ def _verify(progress: Progress) -> Outcome:
     if (outcome := _purge(progress)).next == "purge":
         return outcome
     backend, record = progress.call.backend, progress.record
-    partitions.scrub(backend)
+    partitions.scrub(backend, _user_partition(progress))
     if record.scope in ("replay", "tenant_replay"):
         progress.save(None, status="completed")
         return Outcome("done")
@@ -120,7 +132,7 @@ def run_step(backend: Backend, tenant_id: str, erasure_id: str, step: Step) -> O
     stored = ledger.load_erasure(call, erasure_id) if call else None
     if call is None or stored is None:
         return Outcome("done")
-    steps = {"purge": _purge, "verify": _verify, "fail": _fail}
+    steps = {"purge": _purge_step, "verify": _verify, "fail": _fail}
     try:
         return (_finish if stored.record.status == "completed" else steps[step])(Progress(call, stored))
     except ConditionFailedError:
