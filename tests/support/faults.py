@@ -7,11 +7,11 @@ table.before("write", lambda: ..., when=writes("chunk"), skip=1)   # a race, on 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from memsteward.adapters.sqlite_index import SqliteIndex
-from memsteward.domain.items import Put
+from memsteward.domain.items import ANY, Check, Put
 from memsteward.errors import ThrottledError, UnavailableError
 
 ALWAYS = math.inf
@@ -98,6 +98,29 @@ class Faulty:
 
 class FaultyTable(Faulty):
     _partial_batches, _silently = 0, False
+    _tear = None
+
+    def tear(self, read, *, backwards=False):
+        """Until `heal`, a transaction's items show one at a time, as on DynamoDB, and `read` runs between them."""
+        self._tear = read, backwards
+
+    def write(self, operations):
+        write = self.__getattr__("write")
+        if self._tear is None or self._acting:
+            write(operations)
+            return
+        read, backwards = self._tear
+        if conditions := [Check(op.key, op.expected) for op in operations if op.expected != ANY]:
+            self.inner.write(conditions)
+        changes = [replace(op, expected=ANY) for op in operations if not isinstance(op, Check)]
+        for number, change in enumerate(changes[::-1] if backwards else changes):
+            if number:
+                self._acting = True
+                try:
+                    read()
+                finally:
+                    self._acting = False
+            write([change])
 
     def delete_partly(self, times=1, *, silently=False):
         """The next batches lose their second half, and are then throttled or pretend to have worked."""
@@ -105,7 +128,7 @@ class FaultyTable(Faulty):
 
     def heal(self):
         super().heal()
-        self._partial_batches = 0
+        self._partial_batches, self._tear = 0, None
 
     def delete_many(self, keys):
         delete = self.__getattr__("delete_many")

@@ -4,7 +4,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -40,6 +40,7 @@ from memsteward.kernel.records import (
     random_id,
 )
 from memsteward.kernel.resources import Resource, parts
+from memsteward.kernel.witness import Witness, with_changes
 from memsteward.limits import KB
 
 INLINE_BYTES = 32 * KB
@@ -55,6 +56,9 @@ T = TypeVar("T")
 
 class Job(Record):
     """Work to do after a commit. It holds opaque ids only, and running it twice does no harm."""
+
+    # Only a job that deletes nothing may be given up when it keeps failing.
+    MAY_STOP: ClassVar[bool] = False
 
     failures: int = 0
 
@@ -116,6 +120,7 @@ class Transaction:
         self._staged: list[str] = []
         self._purged: list[str] = []
         self._jobs: list[Key] = []
+        self._witnesses: dict[Key, tuple[Stored[Witness], Stored[Record] | None]] = {}
 
     def add(self, operation: Operation) -> None:
         """A later operation on an item takes the place of an earlier one, but a check displaces nothing."""
@@ -156,6 +161,8 @@ class Transaction:
         due_second = math.ceil(due) if due is not None and math.isfinite(due) else None
         item = encode(key, record, payload, due_second, ttl, replaces)
         self.add(Put(item, _expected(replaces)))
+        if isinstance(record, Witness):
+            self._witnesses[key] = Stored(item, record), replaces
         return Stored(item, record)
 
     def update(self, stored: Stored[Record], record: R, *, due: float | None = None) -> Stored[R]:
@@ -220,6 +227,9 @@ class Transaction:
                 self.call.fence.stored_root = Stored(operation.item, self.call.root)
 
     def commit(self) -> None:
+        for key, (catalog, replaces) in self._witnesses.items():
+            if isinstance(self._operations[key], Put):
+                self.add(with_changes(catalog, replaces, self._operations.values()))
         if self._purged:
             self.enqueue(Purge(prefixes=self._purged))
         if self._chunks:

@@ -25,6 +25,7 @@ _EMPTY = "empty"
 @dataclass
 class Snapshot:
     token: str
+    catalog: Catalog
     segments: dict[str, Segment]
     index: EpisodeIndex
     # The bytes left for `hits`.
@@ -57,13 +58,14 @@ def _refreshed(call: Call, area: Area) -> Snapshot | None:
     if item is None:
         cache.put(key, _EMPTY, 500)
         return None
-    listing = decode(Catalog, item).record.segments
+    catalog = decode(Catalog, item).record
+    listing = catalog.segments
     new = [listed for listed in listing if listed.id not in known]
     known.update(zip((listed.id for listed in new), read_segments(call, area, new), strict=True))
     segments = {listed.id: known[listed.id] for listed in listing}
     index = EpisodeIndex(list(segments.values()))
     room = min(_HITS_BYTES, 4 * _HIT_OVERHEAD_BYTES * index.size)
-    snapshot = Snapshot(item.revision, segments, index, room)
+    snapshot = Snapshot(item.revision, catalog, segments, index, room)
     cache.put(key, snapshot, _EXPANSION * sum(listed.size for listed in listing) + room)
     return snapshot
 

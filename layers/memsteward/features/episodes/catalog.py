@@ -16,6 +16,7 @@ from memsteward.errors import LimitExceededError, UnavailableError
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, decode, load, random_id
 from memsteward.kernel.transaction import Transaction
+from memsteward.kernel.witness import Witness
 
 # The last segment is the tail: new turns join it until it is this large, which bounds an archive's write.
 TAIL_BYTES = 16_000
@@ -33,7 +34,7 @@ class Listed(NamedTuple):
     embedded: bool
 
 
-class Catalog(Record):
+class Catalog(Witness):
     KIND = "episode_catalog"
 
     model: str | None = None

@@ -13,7 +13,7 @@ from memsteward.features.episodes.cache import Snapshot, current_snapshot
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, turn_key
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
-from memsteward.kernel.records import Area, decode, decode_optional, payloads
+from memsteward.kernel.records import Area, decode, decode_optional, payloads, ref_of
 from memsteward.kernel.resources import alive
 from memsteward.models.common import as_time
 from memsteward.models.retrieval import Hit
@@ -88,7 +88,9 @@ class _Search:
         for name, key in head_keys.items():
             stored = alive(call, decode_optional(EpisodeHead, items.get(key)))
             if stored and index_name(key, stored.record.incarnation) == name:
-                heads[name] = self._snapshot.heads[name] = stored.record
+                heads[name] = stored.record
+                if not self._snapshot.catalog.outdates(ref_of(key), stored.item):
+                    self._snapshot.heads[name] = stored.record
         shown = [
             (candidate.position, head, decode(EpisodeTurn, items[key]))
             for candidate, key in keys.items()

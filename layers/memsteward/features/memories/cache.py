@@ -56,10 +56,12 @@ def stored_entries(call: Call, catalog: Catalog) -> dict[str, Entry]:
     area, token = catalog.area, catalog.record.token
     if catalog.stored is None:
         return {}
-    cached: tuple[str, dict[str, Entry]] | None = call.backend.cache.get(area)
-    if cached and cached[0] == token:
+    # The token, the entries, and those of them that were read while a transaction was only partly visible.
+    cached: tuple[str, dict[str, Entry], set[str]] | None = call.backend.cache.get(area)
+    if cached and cached[0] == token and not cached[2]:
         return cached[1]
     if cached and (refs := catalog.changed_since(cached[0])) is not None:
+        refs |= cached[2]
         found = call.table.get_many([area.head(ref) for ref in refs]) if refs else {}
         entries = dict(cached[1])
         for ref in refs:
@@ -68,7 +70,9 @@ def stored_entries(call: Call, catalog: Catalog) -> dict[str, Entry]:
     else:
         entries = _read_all(call, area)
     size = sum(len(entry.head.item.fields) + len(entry.head.item.payload) for entry in entries.values())
-    call.backend.cache.put(area, (token, entries), _MEMORY_PER_STORED_BYTE * size + 256)
+    read = {ref: entries[ref].head.item if ref in entries else None for ref in catalog.record.replaced()}
+    outdated = {ref for ref, item in read.items() if catalog.record.outdates(ref, item)}
+    call.backend.cache.put(area, (token, entries, outdated), _MEMORY_PER_STORED_BYTE * size + 256)
     return entries
 
 

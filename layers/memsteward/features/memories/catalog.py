@@ -13,9 +13,10 @@ from memsteward.domain.items import Key
 from memsteward.errors import ThrottledError
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Record, Stored, changed, decode_optional, load, random_id
+from memsteward.kernel.records import Area, Stored, changed, decode_optional, load, random_id
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Job, Transaction
+from memsteward.kernel.witness import Witness
 
 _LOGGED_REFS = 40
 _MOST_WITHDRAWALS = 2000
@@ -35,7 +36,7 @@ class Withdrawal(NamedTuple):
         return source.session == self.session and (self.seq in (None, source.seq) or had_turn)
 
 
-class CatalogRecord(Record):
+class CatalogRecord(Witness):
     KIND = "memory_catalog"
 
     token: str
