@@ -1,7 +1,7 @@
 """What the services need from the outside world. Adapters raise `UnavailableError` when theirs is down."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from memsteward.domain.items import Item, Key, Operation, Page, Range, TableName
 from memsteward.domain.passages import DocumentQuery, IndexedDocument, PassageHit
@@ -83,7 +83,16 @@ class LanguageModel(Protocol):
     @property
     def model(self) -> str: ...
 
-    def complete(self, instructions: str, text: str, max_tokens: int) -> str: ...
+    def complete(self, instructions: str, text: str, max_tokens: int) -> str:
+        """The answer. Raises `CutOffError` or `FilteredError` of `domain.answers` if it is not whole."""
+
+
+@runtime_checkable
+class StructuredModel(LanguageModel, Protocol):
+    """A language model that can be held to a JSON schema. Any other is only asked for JSON in words."""
+
+    def complete_json(self, instructions: str, text: str, max_tokens: int, schema: Mapping[str, Any]) -> str:
+        """As `complete`. A provider may ignore the schema, so the answer still has to be checked."""
 
 
 class Signer(Protocol):

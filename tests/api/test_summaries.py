@@ -1,5 +1,8 @@
 import json
 
+import pytest
+
+from memsteward.domain.answers import CutOffError, FilteredError
 from memsteward.domain.tokens import estimate
 from memsteward.errors import UnavailableError
 from tests.support.fakes import ScriptedModel
@@ -86,3 +89,63 @@ def test_a_turn_deleted_while_it_is_being_summarised_stays_out(world, ada):
     talk(ada, 1, 30)
     world.settle()
     assert ada.get(SUMMARY)["text"].startswith("Point2 ")
+
+
+@pytest.mark.parametrize(
+    ("answer", "summary"),
+    [
+        ("<think>\nLet me see.\n</think>\n\nThey plan a trip.", "They plan a trip."),
+        ("Let me see.\n</think>\nThey plan a trip.", "They plan a trip."),
+        (f"<thinking>{'Hmm. ' * 900}</thinking>They plan a trip.", "They plan a trip."),
+        ("They asked what <think> and </think> mean.", "They asked what <think> and </think> mean."),
+        ("Sie planen eine längere Reise. " * 90 + "Ende.", "Sie planen eine längere Reise. " * 90 + "Ende."),
+    ],
+    ids=["reasoning", "no opening tag", "long reasoning", "about the tags", "long"],
+)
+def test_a_summary_is_stored_whole_and_without_reasoning(local_world, answer, summary):
+    local_world.backend.language_model, ada = ScriptedModel(answer), local_world.user("ada")
+    talk(ada, 1, 30)
+    local_world.settle()
+    assert ada.get(SUMMARY)["text"] == summary
+
+
+def cut_off(*_):
+    raise CutOffError("They plan a")
+
+
+@pytest.mark.parametrize("reply", ["<think>The user wants", "<think>Done.</think>", cut_off])
+def test_a_summary_that_is_cut_off_is_not_stored_and_its_turns_are_read_again(local_world, reply):
+    model = local_world.backend.language_model = ScriptedModel("The first part.")
+    talk(ada := local_world.user("ada"), 1, 30)
+    local_world.settle()
+    model.reply = reply
+    talk(ada, 31, 40)
+    local_world.settle()
+    assert (ada.get(SUMMARY)["text"], ada.get(SUMMARY)["to_seq"]) == ("The first part.", 20)
+    model.reply = "Both parts."
+    local_world.pass_time(5)
+    assert (ada.get(SUMMARY)["text"], model.inputs[-1]) == ("Both parts.", model.inputs[-2])
+
+
+def test_a_model_that_is_always_cut_off_is_not_asked_for_ever(local_world):
+    model = local_world.backend.language_model = ScriptedModel(cut_off)
+    talk(ada := local_world.user("ada"), 1, 30)
+    for _ in range(8):
+        local_world.pass_time(900)
+    assert (len(model.inputs), ada.get(SUMMARY)["model_id"]) == (5, "extractive")
+
+
+def test_turns_that_the_provider_filters_are_folded_in_without_it_once(local_world):
+    def filtering(_, text):
+        if "Point25" in text:
+            raise FilteredError
+        return f"Written {len(model.inputs)}."
+
+    model = local_world.backend.language_model = ScriptedModel(filtering)
+    ada, texts = local_world.user("ada"), []
+    for first, last in ((1, 30), (31, 40), (41, 50)):
+        talk(ada, first, last)
+        local_world.pass_time(3600)
+        texts.append(ada.get(SUMMARY)["text"])
+    assert [text.splitlines()[0] for text in texts] == ["Written 1.", "Written 1.", "Written 3."]
+    assert (["Point25" in text for text in texts], len(model.inputs)) == ([False, True, True], 3)

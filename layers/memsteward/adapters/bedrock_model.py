@@ -1,15 +1,54 @@
 """The language-model port on Bedrock's Converse API."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import json
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
-from memsteward.adapters.aws import translated
+from botocore.exceptions import ClientError
+
+from memsteward.adapters.aws import error_code, translated
+from memsteward.domain.answers import CutOffError, FilteredError
 from memsteward.errors import ThrottledError, UnavailableError
 
 if TYPE_CHECKING:
     from mypy_boto3_bedrock_runtime import BedrockRuntimeClient
+    from mypy_boto3_bedrock_runtime.type_defs import ConverseResponseTypeDef
 
-_USABLE_ENDINGS = ("end_turn", "stop_sequence", "max_tokens")
+_TOOL = "answer"
+_WHOLE = ("end_turn", "stop_sequence", "tool_use")
+_CUT_OFF = ("max_tokens", "model_context_window_exceeded")
+_FILTERED = ("content_filtered", "guardrail_intervened")
+_MALFORMED = ("malformed_model_output", "malformed_tool_use")
+
+
+def _tool_forms(schema: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """From the strictest request to the plainest. Some models cannot be made to use a tool, and some have none."""
+    # Nova refuses any other keyword at the top of a tool's schema.
+    top = {name: schema[name] for name in ("type", "properties", "required")}
+    tools = [{"toolSpec": {"name": _TOOL, "description": "Give your answer.", "inputSchema": {"json": top}}}]
+    return [
+        {"toolConfig": {"tools": tools, "toolChoice": {"tool": {"name": _TOOL}}}},
+        {"toolConfig": {"tools": tools}},
+        {},
+    ]
+
+
+def _refuses_tools(error: ClientError) -> bool:
+    message = error.response.get("Error", {}).get("Message", "")
+    return error_code(error) in ("ValidationException", "ModelErrorException") and "tool" in message.lower()
+
+
+def _said(answer: "ConverseResponseTypeDef") -> str:
+    blocks = answer["output"]["message"]["content"] if "message" in answer["output"] else []
+    calls = [json.dumps(block["toolUse"]["input"]) for block in blocks if "toolUse" in block]
+    said = "\n".join(calls) or "".join(block["text"] for block in blocks if "text" in block)
+    if answer["stopReason"] in _FILTERED:
+        raise FilteredError
+    if answer["stopReason"] in _CUT_OFF:
+        raise CutOffError(said)
+    if answer["stopReason"] not in _WHOLE or not said.strip():
+        raise UnavailableError(f"Bedrock gave no usable answer (stop reason {answer['stopReason']}).")
+    return said
 
 
 class BedrockModel:
@@ -18,19 +57,29 @@ class BedrockModel:
         self.model = model_id
 
     def complete(self, instructions: str, text: str, max_tokens: int) -> str:
+        return _said(self._converse(instructions, text, max_tokens, [{}]))
+
+    def complete_json(self, instructions: str, text: str, max_tokens: int, schema: Mapping[str, Any]) -> str:
+        answer = self._converse(instructions, text, max_tokens, _tool_forms(schema))
+        return self.complete(instructions, text, max_tokens) if answer["stopReason"] in _MALFORMED else _said(answer)
+
+    def _converse(
+        self, instructions: str, text: str, max_tokens: int, forms: list[dict[str, Any]]
+    ) -> "ConverseResponseTypeDef":
         try:
             with translated("Bedrock"):
-                # No temperature: some models refuse it.
-                answer = self._client().converse(
-                    modelId=self.model,
-                    system=[{"text": instructions}],
-                    messages=[{"role": "user", "content": [{"text": text}]}],
-                    inferenceConfig={"maxTokens": max_tokens},
-                )
+                try:
+                    # No temperature: some models refuse it.
+                    return self._client().converse(
+                        modelId=self.model,
+                        system=[{"text": instructions}],
+                        messages=[{"role": "user", "content": [{"text": text}]}],
+                        inferenceConfig={"maxTokens": max_tokens},
+                        **forms[0],
+                    )
+                except ClientError as error:
+                    if len(forms) == 1 or not _refuses_tools(error):
+                        raise
         except ThrottledError as error:
             raise UnavailableError(error.detail) from None
-        blocks = answer["output"]["message"]["content"] if "message" in answer["output"] else []
-        said = "".join(block["text"] for block in blocks if "text" in block)
-        if answer["stopReason"] not in _USABLE_ENDINGS or not said.strip():
-            raise UnavailableError(f"Bedrock gave no usable answer (stop reason {answer['stopReason']}).")
-        return said
+        return self._converse(instructions, text, max_tokens, forms[1:])

@@ -1,35 +1,71 @@
 """The language-model port on any OpenAI-compatible chat endpoint."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import httpx
 
+from memsteward.domain.answers import CutOffError, FilteredError
 from memsteward.errors import UnavailableError
 
 TIMEOUT_SECONDS = 60
+_REFUSED = (httpx.codes.BAD_REQUEST, httpx.codes.UNPROCESSABLE_ENTITY)
+# The codes with which Azure and OpenAI refuse a prompt.
+_FILTER_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
+
+
+def _said(response: httpx.Response) -> str:
+    if response.status_code in _REFUSED and any(code in response.text for code in _FILTER_CODES):
+        raise FilteredError
+    if response.is_error:
+        raise UnavailableError(f"The language model answered HTTP {response.status_code}.")
+    try:
+        choice = response.json()["choices"][0]
+        message = choice.get("message") or {}
+        ending, said, refusal = choice.get("finish_reason"), message.get("content") or "", message.get("refusal")
+        if isinstance(said, list):
+            said = "".join(block["text"] for block in said if block["type"] == "text")
+        said = said.strip()
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise UnavailableError("The language model's answer is not a chat completion.") from None
+    if ending == "content_filter" or refusal:
+        raise FilteredError
+    if ending == "length":
+        raise CutOffError(said)
+    if not said:
+        raise UnavailableError("The language model's answer holds no text.")
+    return str(said)
 
 
 class OpenAiModel:
     def __init__(self, base_url: str, model: str, api_key: str = "") -> None:
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         self._http = httpx.Client(base_url=base_url, headers=headers, timeout=TIMEOUT_SECONDS)
-        # OpenAI's newer models refuse the older name, which is the only one that many other servers know.
-        self._limit_name = "max_completion_tokens" if self._http.base_url.host == "api.openai.com" else "max_tokens"
+        # Newer models refuse this name, but many servers know no other and would ignore the newer one.
+        self._limit_name = "max_tokens"
         self.model = model
 
     def complete(self, instructions: str, text: str, max_tokens: int) -> str:
+        return _said(self._post(instructions, text, max_tokens, {}))
+
+    def complete_json(self, instructions: str, text: str, max_tokens: int, schema: Mapping[str, Any]) -> str:
+        form = {"type": "json_schema", "json_schema": {"name": "answer", "strict": True, "schema": schema}}
+        response = self._post(instructions, text, max_tokens, {"response_format": form})
+        # Servers that lack schemas word their refusal in many ways, so any refusal is worth a plain request.
+        if response.status_code in _REFUSED and not any(code in response.text for code in _FILTER_CODES):
+            return self.complete(instructions, text, max_tokens)
+        return _said(response)
+
+    def _post(self, instructions: str, text: str, max_tokens: int, options: dict[str, Any]) -> httpx.Response:
         turns = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
+        request = {"model": self.model, "messages": turns, **options}
         try:
-            response = self._http.post(
-                "chat/completions",
-                json={"model": self.model, "messages": turns, self._limit_name: max_tokens},
-            )
+            name = self._limit_name
+            response = self._http.post("chat/completions", json=request | {name: max_tokens})
+            if response.status_code in _REFUSED and name == "max_tokens" and name in response.text:
+                response = self._http.post("chat/completions", json=request | {"max_completion_tokens": max_tokens})
+                if response.is_success:
+                    self._limit_name = "max_completion_tokens"
         except httpx.HTTPError as error:
             raise UnavailableError(f"The language model could not be reached ({type(error).__name__}).") from None
-        if response.is_error:
-            raise UnavailableError(f"The language model answered HTTP {response.status_code}.")
-        try:
-            said = response.json()["choices"][0]["message"]["content"]
-        except (ValueError, LookupError, TypeError):
-            said = None
-        if not isinstance(said, str) or not said.strip():
-            raise UnavailableError("The language model's answer holds no text.")
-        return said
+        return response

@@ -111,6 +111,8 @@ class SummaryRecord(Record):
     source_hash: str
     model_id: str
     updated_at: float
+    # How many characters at the end of `text` were extracted from turns that the model would not summarise.
+    extracted_characters: int = 0
 
 
 Head = Stored[SessionHead]

@@ -7,6 +7,7 @@ from typing import Any
 from memsteward import jsontext
 from memsteward.domain import messages, tokens
 from memsteward.domain import summaries as rules
+from memsteward.domain.answers import CutOffError, FilteredError, without_reasoning
 from memsteward.domain.pieces import without_rendered
 from memsteward.errors import ConflictError, InvalidRequestError, NotFoundError
 from memsteward.features.sessions import records
@@ -18,12 +19,17 @@ from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.models.common import as_time
 from memsteward.models.sessions import Summary, SummaryInput
+from memsteward.ports import LanguageModel
 
 # A model is paid by the call, so it is asked only once this many more turns can be folded in.
 MODEL_STRIDE = 10
 _TURNS_PER_BATCH = 100
 _CHARACTERS_PER_TURN = 2000
 _REGENERATE_SECONDS = 10
+# Far more than a summary needs, because a model's reasoning counts against the limit. A retry gets the larger.
+_ANSWER_TOKENS, _LONG_ANSWER_TOKENS = 2000, 4000
+# After this many failures, turns whose summary is cut off again are folded in without the model.
+_MOST_FAILURES = 4
 
 
 class Summarise(Job):
@@ -123,7 +129,18 @@ def turn_batches(call: Call, head: Head, after: int, up_to: int) -> Iterator[lis
         yield batch
 
 
-def fold(call: Call, before: SummaryRecord | None, batch: list[tuple[int, dict[str, Any]]]) -> SummaryRecord:
+def _written_by(model: LanguageModel, call: Call, previous: str, said: list[tuple[str, str]], most_tokens: int) -> str:
+    request = {"summary_so_far": previous, "turns": [{"role": role, "text": text} for role, text in said]}
+    answer = model.complete(rules.INSTRUCTIONS, jsontext.readable(request), most_tokens)
+    if not (text := without_reasoning(jsontext.readable(answer))):
+        raise CutOffError
+    return tokens.shorten(guards.redacted(call, text), _LONG_ANSWER_TOKENS)
+
+
+def fold(
+    call: Call, before: SummaryRecord | None, batch: list[tuple[int, dict[str, Any]]], failures: int = 0
+) -> SummaryRecord:
+    """The summary that also covers `batch`. `failures` says how often this has been tried in vain."""
     said = [
         (turn["role"], guards.redacted(call, text)[:_CHARACTERS_PER_TURN])
         for _, turn in batch
@@ -133,18 +150,26 @@ def fold(call: Call, before: SummaryRecord | None, batch: list[tuple[int, dict[s
     for seq, turn in batch:
         source_hash = rules.chain_hash(source_hash, seq, jsontext.dumps(turn))
     if model := call.backend.language_model:
-        request = {"summary_so_far": previous, "turns": [{"role": role, "text": text} for role, text in said]}
-        answer = model.complete(rules.INSTRUCTIONS, jsontext.readable(request), 2 * rules.SUMMARY_TOKENS)
-        text = tokens.shorten(guards.redacted(call, jsontext.readable(answer).strip()), 2 * rules.SUMMARY_TOKENS)
+        # What the provider filtered is kept from it, or it would filter every later request too.
+        split = len(previous) - (before.extracted_characters if before else 0)
+        written, extracted = previous[:split].strip(), previous[split:]
+        try:
+            written = _written_by(model, call, written, said, _LONG_ANSWER_TOKENS if failures else _ANSWER_TOKENS)
+        except (FilteredError, CutOffError) as error:
+            if isinstance(error, CutOffError) and failures < _MOST_FAILURES:
+                raise
+            call.backend.meter.record("ModelAnswersUnusable", 1, "Count")
+            extracted = rules.extract(extracted, said)
     else:
-        text = rules.extract(previous, said)
+        written, extracted = rules.extract(previous, said), ""
     return SummaryRecord(
-        text=text,
+        text="\n".join(filter(None, (written, extracted))),
         from_seq=before.from_seq if before else batch[0][0],
         to_seq=batch[-1][0],
         source_hash=source_hash,
-        model_id=model.model if model else rules.EXTRACTIVE,
+        model_id=model.model if model and written else rules.EXTRACTIVE,
         updated_at=call.now,
+        extracted_characters=len(extracted),
     )
 
 

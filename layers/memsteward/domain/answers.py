@@ -1,0 +1,65 @@
+"""Reading what a language model answers: its reasoning, its JSON, and the ways in which it stops short."""
+
+import json
+import re
+from typing import Any
+
+from memsteward.errors import UnavailableError
+
+_TAG = "(?:think|thinking|reasoning)"
+_REASONING = re.compile(rf"<({_TAG})>.*?</\1>\s*", re.DOTALL | re.IGNORECASE)
+_OPENS_REASONING = re.compile(rf"<{_TAG}>", re.IGNORECASE)
+# Some chat templates put the opening tag in the prompt, so the answer holds only the closing one.
+_ENDS_REASONING = re.compile(rf"</{_TAG}>(?=\s*\n|[\[{{]|$)", re.IGNORECASE)
+_OPENS_JSON = re.compile(r'\{\s*"|\[\s*[{\]]')
+_DECODER = json.JSONDecoder(strict=False)
+# More than any answer that was asked for. It bounds the search for JSON, which may start over at each bracket.
+_MOST_STARTS = 500
+
+
+class CutOffError(UnavailableError):
+    """The model reached its limit of tokens. `text` is what it had said by then."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__("The language model's answer was cut off. Try again.")
+        self.text = text
+
+
+class FilteredError(UnavailableError):
+    """The provider will not answer this input, however often it is asked."""
+
+    def __init__(self) -> None:
+        super().__init__("The language model's provider filtered the request or its answer.")
+
+
+def without_reasoning(answer: str) -> str:
+    """What follows the reasoning that an answer opens with. Raises `CutOffError` if that never ends."""
+    closing = _ENDS_REASONING.search(answer)
+    if closing and not _OPENS_REASONING.search(answer, 0, closing.start()):
+        answer = answer[closing.end() :]
+    answer = answer.strip()
+    while reasoning := _REASONING.match(answer):
+        answer = answer[reasoning.end() :]
+    if _OPENS_REASONING.match(answer):
+        raise CutOffError
+    return answer
+
+
+def json_values(answer: str) -> tuple[list[Any], bool]:
+    """The objects and lists of objects among prose and fences, and whether the answer ends in the middle of one.
+
+    Of a list that is broken, the objects that are whole are returned.
+    """
+    values, cut_off, place = [], False, 0
+    for _ in range(_MOST_STARTS):
+        if (start := _OPENS_JSON.search(answer, place)) is None:
+            break
+        try:
+            value, place = _DECODER.raw_decode(answer, start.start())
+            values.append(value)
+        except json.JSONDecodeError as error:
+            cut_off |= error.msg.startswith("Unterminated") or not {"]", "}"} & set(answer[error.pos :])
+            place = start.start() + 1
+        except (ValueError, RecursionError):
+            place = start.start() + 1
+    return values, cut_off
