@@ -96,9 +96,11 @@ class Application:
         """What the value of an `Authorization` header says."""
         return authentication.authenticate(self.backend, authorization)
 
-    def identify(self, claims: Claims, user: str | None = None, groups: Iterable[str] = ()) -> Caller:
-        """The caller that a credential is when it acts for this user and these groups."""
-        return authorisation.identify(self.backend, claims, user, frozenset(groups))
+    def identify(
+        self, claims: Claims, user: str | None = None, groups: Iterable[str] = (), agent: str | None = None
+    ) -> Caller:
+        """The caller that a credential is when it acts for this user and these groups, on this agent's data."""
+        return authorisation.identify(self.backend, claims, user, frozenset(groups), agent)
 
     def invoke(
         self,
@@ -113,5 +115,5 @@ class Application:
         yet to be parsed, they may be given as a function.
         """
         route, found = ROUTES[operation], find_operation(operation)
-        first = self.backend if route.public else authorisation.open_call(self.backend, caller, route.roles, conditions)
+        first = self.backend if route.public else authorisation.open_call(self.backend, caller, route, conditions)
         return found.function(first, **found.validate(arguments() if callable(arguments) else arguments))

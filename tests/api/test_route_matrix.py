@@ -9,6 +9,7 @@ import memsteward
 from memsteward.application import FEATURES
 from memsteward.entrypoints import openapi
 from memsteward.kernel import registry
+from memsteward.kernel.agents import agent_tag
 from memsteward.routes import ROUTES
 from tests.support.every_route import ID, MARKER, Stocked
 from tests.support.world import Caller
@@ -39,6 +40,8 @@ RULES = {
 ALLOWED = {operation: roles.split() for roles, operations in RULES.items() for operation in operations.split()}
 # What the tenant's users have in common, so another user rightly reads it.
 SHARED = ("list_documents", "get_document")
+# The features whose content is the same for all of a user's agents.
+COMMON = ("documents", "notebooks")
 
 
 def test_every_route_has_a_rule_and_is_served_by_its_own_feature():
@@ -91,3 +94,22 @@ def test_who_may(local_world, operation):
         assert response.is_success if number == 0 else not refused(response) or operation == "request_erasure"
         # The list of keys names their users, and that is all that an admin sees of anyone.
         assert MARKER not in response.text.replace(stocked.user, "") or role != "admin"
+
+
+def test_a_named_agent_neither_reads_nor_changes_anothers(local_world):
+    world = local_world
+    stocked = Stocked(world, agent="support")
+    coding = world.with_roles("agent", agent="coding", acting_for=stocked.user)
+    # The model repeats what it is given, so it shows whatever reached it.
+    world.backend.language_model.reply = lambda rules, text: "[]" if "JSON array" in rules else text
+    tag = agent_tag(world.call(stocked.user).as_agent("support"))
+    private = {item for item in world.items("data") if tag in item.key.sort or item.kind == "proposal"}
+    assert {item.kind for item in private} >= {"session", "memory", "episode", "proposal", "store_item", "checkpoint"}
+
+    for operation in (name for name, roles in ALLOWED.items() if "agent" in roles):
+        response, route = stocked.send(coding, operation, text="other words"), ROUTES[operation]
+        assert response.status_code < 500, operation
+        assert refused(response) or route.function != "privacy", operation
+        assert MARKER not in response.text.replace(ID, "") or route.feature in COMMON, operation
+    world.settle()
+    assert private <= set(world.items("data"))

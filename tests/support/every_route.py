@@ -14,12 +14,14 @@ class Stocked:
 
     user = f"{MARKER}-user"
 
-    def __init__(self, world):
+    def __init__(self, world, agent=None):
         world.backend.language_model = ScriptedModel(lambda rules, _: "[]" if "JSON array" in rules else MARKER)
         erasure = world.user(self.user).post("/v1/erasures", {"block": True})
         world.settle()
         world.owner.delete(f"/v1/erasures/{erasure['id']}/block")
         self.receipt_token, self.caller = erasure["receipt_token"], world.user(self.user)
+        if agent:
+            self.caller = world.with_roles("agent", "maintainer", agent=agent, acting_for=self.user)
         self.ids = dict.fromkeys(("session_id", "key", "episode_id", "project", "document_id"), ID)
         self.ids |= {"seq": 1, "name": "page.css", "erasure_id": erasure["id"]}
         self.etag = self.blob = ""

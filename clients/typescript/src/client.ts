@@ -14,6 +14,8 @@ export interface ClientOptions {
   key?: string;
   user?: string;
   groups?: string[];
+  /** The agent whose private data is meant. It needs the role `user` or `privacy`. */
+  agent?: string;
   timeoutMs?: number;
   retries?: number;
   fetch?: typeof fetch;
@@ -48,6 +50,7 @@ export class Memsteward {
     if (key) this.#headers["Authorization"] = `Bearer ${key.trim()}`;
     if (user !== undefined) this.#headers["Memory-User"] = headerId(user);
     if (groups.length > 0) this.#headers["Memory-Groups"] = groups.map(headerId).join(",");
+    if (options.agent !== undefined) this.#headers["Memory-Agent"] = headerId(options.agent);
     // The timeout is a little over API Gateway's own, so that its answer arrives first.
     const { fetch = globalThis.fetch, timeoutMs = 35_000, retries = 3 } = options;
     this.#transport = { fetch, timeoutMs, retries };
@@ -61,6 +64,11 @@ export class Memsteward {
   forUser(user: string, groups: string[] = []): Memsteward {
     headerId(user);
     return new Memsteward({ ...this.#options, user, groups });
+  }
+
+  /** A client that works on what one agent keeps about this user. */
+  forAgent(agent: string): Memsteward {
+    return new Memsteward({ ...this.#options, agent });
   }
 
   /** Every item of a list, fetched a page at a time: `client.paginate(client.listTurns, { session_id })`. */
@@ -80,7 +88,7 @@ export class Memsteward {
   /** Pass the answer of `requestErasure`: its token outlives the user's key. */
   waitForReceipt(erasure: Schemas["Erasure"], options: WaitOptions = {}): Promise<Schemas["Receipt"]> {
     const key = erasure.receipt_token;
-    const reader = key ? new Memsteward({ ...this.#options, key, user: undefined, groups: [] }) : this;
+    const reader = key ? new Memsteward({ ...this.#options, key, user: undefined, groups: [], agent: undefined }) : this;
     const look = async () => (await reader.getErasure({ erasure_id: erasure.id }, { signal: options.signal })).receipt;
     return poll(look, options, `Erasure ${erasure.id} is not complete`);
   }

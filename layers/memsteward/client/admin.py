@@ -39,10 +39,11 @@ class Admin(Base):
         user: str | None = None,
         groups: Sequence[str] | None = None,
         ttl_seconds: int | None = None,
+        agent: str | None = None,
         **options: Unpack[Once],
     ) -> Plan[ApiKey]:
         """Make a key, which only this answer shows. An agent may make only short-lived `user` keys."""
-        body = given(roles=roles, user=user, groups=groups, ttl_seconds=ttl_seconds)
+        body = given(roles=roles, user=user, groups=groups, ttl_seconds=ttl_seconds, agent=agent)
         return self._ask(ApiKey, "create_key", body=body, options=options)
 
     @operation

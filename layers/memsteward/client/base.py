@@ -51,7 +51,7 @@ class Conditions(IfMatch, total=False):
 
 def _header_id(text: str) -> str:
     if not isinstance(text, str):
-        raise InvalidRequestError(f"A user or group must be text, not {type(text).__name__}.")
+        raise InvalidRequestError(f"A user, group or agent must be text, not {type(text).__name__}.")
     return quote(check_id(text), safe="")
 
 
@@ -87,6 +87,14 @@ class Base:
         other = copy.copy(self)
         other._owns_connections = False
         other._act_for(user, groups)
+        other._headers |= {name: value for name, value in self._headers.items() if name == "Memory-Agent"}
+        return other
+
+    def for_agent(self, agent: str) -> Self:
+        """A client that works on what one agent keeps about this user. It needs the role `user` or `privacy`."""
+        other = copy.copy(self)
+        other._owns_connections = False
+        other._headers = self._headers | {"Memory-Agent": _header_id(agent)}
         return other
 
     def _act_for(self, user: str | None, groups: Iterable[str]) -> None:

@@ -56,10 +56,11 @@ class Memories(Base):
         ttl_seconds: int | None = None,
         mandatory: bool | None = None,
         groups: Sequence[str] | None = None,
+        common: bool | None = None,
         **options: Unpack[Conditions],
     ) -> Plan[Memory]:
         """Write or revise a memory. Writing the same content again renews it."""
-        body = {"value": value, **given(kind=kind, source=source, sources=sources, metadata=metadata)}
+        body = {"value": value, **given(kind=kind, source=source, sources=sources, metadata=metadata, common=common)}
         body |= given(keep_sources=keep_sources, ttl_seconds=ttl_seconds, mandatory=mandatory, groups=groups)
         return self._ask(Memory, "put_memory", {"key": key}, query={"scope": scope}, body=body, options=options)
 
@@ -68,9 +69,11 @@ class Memories(Base):
         return self._ask(Memory, "get_memory", {"key": key}, query={"scope": scope})
 
     @operation
-    def forget_memory(self, key: str, *, scope: str = "user", **options: Unpack[IfMatch]) -> Plan[None]:
+    def forget_memory(
+        self, key: str, *, scope: str = "user", common: bool | None = None, **options: Unpack[IfMatch]
+    ) -> Plan[None]:
         """Delete a memory, with its history."""
-        return self._send("forget_memory", {"key": key}, query={"scope": scope}, options=options)
+        return self._send("forget_memory", {"key": key}, query=given(scope=scope, common=common), options=options)
 
     @operation
     def memory_history(
@@ -81,17 +84,29 @@ class Memories(Base):
         return self._ask(Listing[MemoryVersion], "memory_history", {"key": key}, query=query)
 
     @operation
-    def reaffirm_memory(self, key: str, *, scope: str = "user", **options: Unpack[IfMatch]) -> Plan[Memory]:
+    def reaffirm_memory(
+        self, key: str, *, scope: str = "user", common: bool | None = None, **options: Unpack[IfMatch]
+    ) -> Plan[Memory]:
         """Confirm that a memory still holds. This renews it and ends a dispute."""
-        return self._ask(Memory, "reaffirm_memory", {"key": key}, query={"scope": scope}, options=options)
+        return self._ask(
+            Memory, "reaffirm_memory", {"key": key}, query=given(scope=scope, common=common), options=options
+        )
 
     @operation
     def dispute_memory(
-        self, key: str, *, scope: str = "user", reason: str | None = None, **options: Unpack[IfMatch]
+        self,
+        key: str,
+        *,
+        scope: str = "user",
+        common: bool | None = None,
+        reason: str | None = None,
+        **options: Unpack[IfMatch],
     ) -> Plan[Memory]:
         """Withhold a memory from search and context until it is revised or reaffirmed."""
         body = given(reason=reason)
-        return self._ask(Memory, "dispute_memory", {"key": key}, query={"scope": scope}, body=body, options=options)
+        return self._ask(
+            Memory, "dispute_memory", {"key": key}, query=given(scope=scope, common=common), body=body, options=options
+        )
 
     @operation
     def create_proposal(

@@ -68,10 +68,13 @@ class Request:
     def caller(self, application: Application) -> Caller:
         if self.claims is None:
             raise UnauthenticatedError("Send the header `Authorization: Bearer <key>`.")
-        named = self.headers.get("memory-user")
-        user = _header_id("Memory-User", named) if named else None
         listed = [group.strip() for group in self.headers.get("memory-groups", "").split(",")]
-        return application.identify(self.claims, user, [_header_id("Memory-Groups", name) for name in listed if name])
+        groups = [_header_id("Memory-Groups", name) for name in listed if name]
+        return application.identify(self.claims, self._named("Memory-User"), groups, self._named("Memory-Agent"))
+
+    def _named(self, header: str) -> str | None:
+        value = self.headers.get(header.lower())
+        return _header_id(header, value) if value else None
 
     def conditions(self) -> Conditions:
         idempotency = None

@@ -21,11 +21,12 @@ _REFERENCE = "#/components/schemas/{model}"
 _HEADERS = {
     "Memory-User": "The user acted for, as percent-encoded UTF-8.",
     "Memory-Groups": "That user's groups, comma-separated. Only an agent may send it.",
+    "Memory-Agent": "The agent whose private data is meant. Only the user and the role `privacy` may send it.",
     "Idempotency-Key": "Makes a retried write apply once, for 24 hours.",
     "If-Match": "Write only if the resource still has this etag.",
     "If-None-Match": "With `*`, write only if the resource does not exist.",
 }
-_READ_HEADERS = ("Memory-User", "Memory-Groups")
+_READ_HEADERS = ("Memory-User", "Memory-Groups", "Memory-Agent")
 _PATH_ID = {"type": "string", "pattern": "^([A-Za-z0-9][A-Za-z0-9._:@-]*|~[A-Za-z0-9_-]+)$"}
 
 

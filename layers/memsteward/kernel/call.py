@@ -36,6 +36,10 @@ class Call:
         fence = Fence(self.backend, self.fence.stored_tenant, user_ref, root)
         return replace(self, caller=Caller(self.caller.claims, user_ref), fence=fence)
 
+    def as_agent(self, agent: str | None) -> Self:
+        """The same call, working on one agent's private data, or for None on what is common."""
+        return self if agent == self.caller.agent else replace(self, caller=replace(self.caller, agent=agent))
+
     @property
     def table(self) -> Table:
         return self.backend.table

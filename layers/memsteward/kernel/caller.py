@@ -23,6 +23,8 @@ class Claims(BaseModel, frozen=True):
     user_ref: str | None = None
     generation: str | None = None
     expires_at: float | None = None
+    # The agent that the key names. What it writes for a user is private to the two of them.
+    agent: str | None = None
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Caller:
     # A keyed hash of the user's id, or None when the request names no user.
     user_ref: str | None = None
     groups: frozenset[str] = frozenset()
+    # The agent whose private data the request works on, or None for what is common.
+    agent: str | None = None
 
     @classmethod
     def system(cls, tenant_id: str, user_ref: str | None = None, *, erasing: bool = False) -> Self:
@@ -54,3 +58,12 @@ class Caller:
 
     def in_groups(self, groups: list[str]) -> bool:
         return not groups or not self.groups.isdisjoint(groups)
+
+    @property
+    def sees_every_agent(self) -> bool:
+        """The person does, with a link that no named agent made, unless they ask for one agent's data."""
+        return self.agent is None and self.claims.agent is None and self.has_role("user")
+
+    def lists(self, agent: str | None) -> bool:
+        """Whether this caller's lists show what belongs to `agent`, or for None what belongs to no agent."""
+        return agent == self.agent or self.sees_every_agent

@@ -22,6 +22,7 @@ from memsteward.domain.items import (
     fits,
 )
 from memsteward.errors import ConflictError, MemstewardError, ThrottledError, TooLargeError, UnauthenticatedError
+from memsteward.kernel.agents import agent_tag
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import ERASER
@@ -261,7 +262,7 @@ class _IdempotencyCheck:
         self._call = call
         area = call.areas.user_partition if owner == "user" else call.areas.shared
         # In the tenant's partition, callers' keys are kept apart by who sent them and for whom.
-        scope = "" if owner == "user" else f"{call.caller.claims.actor}#{call.caller.user_ref}"
+        scope = agent_tag(call) if owner == "user" else f"{call.caller.claims.actor}#{call.caller.user_ref}"
         self._key = area.within("once").key(call.tenant.ref(f"idempotency#{scope}", key))
         self._request = call.tenant.ref("request", request)
         self._lapsed: Stored[IdempotencyRecord] | None = None

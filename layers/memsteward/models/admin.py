@@ -14,6 +14,8 @@ class KeyInput(Input):
     user: Id | None = None
     groups: Groups = []
     ttl_seconds: Seconds | None = None
+    # What the key writes for a user is private to this agent and that user.
+    agent: Id | None = None
 
     @model_validator(mode="after")
     def _roles_fit_the_user(self) -> Self:
@@ -21,6 +23,8 @@ class KeyInput(Input):
             raise ValueError("a key with the role `user` needs `user`")
         if "agent" in self.roles and self.user is not None:
             raise ValueError("an `agent` acts for every user; give a key for one user the role `user`")
+        if self.agent is not None and not {"privacy", "admin"}.isdisjoint(self.roles):
+            raise ValueError("the roles `privacy` and `admin` reach every agent's data, so their keys name no `agent`")
         return self
 
 
@@ -38,6 +42,7 @@ class ApiKey(Output):
     groups: list[str]
     created_at: datetime
     expires_at: datetime | None
+    agent: str | None = None
 
 
 class Identity(Output):
@@ -46,6 +51,7 @@ class Identity(Output):
     groups: list[str]
     has_user: bool
     expires_at: datetime | None
+    agent: str | None = None
 
 
 class Lifetimes(Output):

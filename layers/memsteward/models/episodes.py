@@ -11,6 +11,8 @@ class Episode(Output):
     created_at: datetime
     updated_at: datetime
     expires_at: datetime
+    # The agent that it is private to, if any.
+    agent: str | None = None
 
 
 class Archived(Episode):

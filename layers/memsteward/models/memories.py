@@ -49,6 +49,8 @@ class MemoryInput(Input):
     ttl_seconds: Seconds | None = None
     mandatory: StrictBool = False
     groups: Groups = []
+    # For a key that names an agent: write a memory that all of the user's agents read, and not a private one.
+    common: StrictBool = False
 
 
 class MemoryVersion(Output):
@@ -79,6 +81,8 @@ class Memory(MemoryVersion):
     needs_confirmation: bool
     disputed: bool
     dispute_reason: str | None = None
+    # The agent that it is private to, if any.
+    agent: str | None = None
     # Set by a write under a new key: memories that seem to have the same subject.
     similar: list[SimilarMemory] = []
 
@@ -111,3 +115,5 @@ class Proposal(Output):
     reason: str | None = None
     created_at: datetime
     expires_at: datetime
+    # The agent that it is private to, if any.
+    agent: str | None = None

@@ -87,6 +87,8 @@ class Session(Output):
     expires_at: datetime
     turn_count: int
     memories_used: list[MemoryUse]
+    # The agent that it is private to, if any.
+    agent: str | None = None
 
     @property
     def typed_state(self) -> SessionState:

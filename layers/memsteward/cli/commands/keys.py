@@ -34,11 +34,12 @@ def create(
     user: Annotated[str | None, typer.Option("--user", "-u", help="Bind the key to this user.")] = None,
     group: Groups = None,
     ttl: Ttl = None,
+    agent: Annotated[str | None, typer.Option(help="Keep what the key writes private to this agent.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a key."""
     roles: list[KeyRole] = [each.value for each in role]
-    _print_new(connect().create_key(roles, user=user, groups=group, ttl_seconds=ttl), as_json)
+    _print_new(connect().create_key(roles, user=user, groups=group, ttl_seconds=ttl, agent=agent), as_json)
 
 
 @keys.command("list")
@@ -46,8 +47,8 @@ def list_keys(as_json: AsJson = False) -> None:
     """List the tenant's keys, without their secrets."""
     client = connect()
     found = sorted(client.paginate(client.list_keys), key=lambda key: key.created_at)
-    rows = ((k.id, ", ".join(k.roles), k.user, ", ".join(k.groups), k.expires_at or "never") for k in found)
-    output.print_list(found, as_json, ("id", "roles", "user", "groups", "expires"), rows)
+    rows = ((k.id, ", ".join(k.roles), k.user, k.agent, ", ".join(k.groups), k.expires_at or "never") for k in found)
+    output.print_list(found, as_json, ("id", "roles", "user", "agent", "groups", "expires"), rows)
 
 
 @keys.command()

@@ -9,6 +9,7 @@ from memsteward.kernel.conditions import Conditions
 from memsteward.kernel.fence import Fence, tenant_deleted
 from memsteward.kernel.owners import Tenant
 from memsteward.kernel.records import load
+from memsteward.routes import Route
 
 
 def _require_unexpired(backend: Backend, claims: Claims) -> None:
@@ -28,17 +29,19 @@ def _user_ref(backend: Backend, tenant_id: str, user: str) -> str:
     return owners.keyed_hash(salt, "user", user)
 
 
-def identify(backend: Backend, claims: Claims, user: str | None, groups: frozenset[str]) -> Caller:
+def identify(backend: Backend, claims: Claims, user: str | None, groups: frozenset[str], agent: str | None) -> Caller:
     _require_unexpired(backend, claims)
     user_ref = claims.user_ref if user is None else _user_ref(backend, claims.tenant_id, user)
     if claims.user_ref not in (None, user_ref):
         raise ForbiddenError("This credential acts for one user only. Drop the Memory-User header.")
     if groups and "agent" not in claims.roles:
         raise ForbiddenError("Only an agent may assert groups. Drop the Memory-Groups header.")
-    return Caller(claims, user_ref, groups.union(claims.groups))
+    if agent not in (None, claims.agent) and (claims.agent or claims.roles.isdisjoint({"user", "privacy"})):
+        raise ForbiddenError("Only the user and the role `privacy` may choose an agent. Drop the Memory-Agent header.")
+    return Caller(claims, user_ref, groups.union(claims.groups), claims.agent or agent)
 
 
-def open_call(backend: Backend, caller: Caller | None, roles: frozenset[str], conditions: Conditions) -> Call:
+def open_call(backend: Backend, caller: Caller | None, route: Route, conditions: Conditions) -> Call:
     if caller is None:
         raise UnauthenticatedError("Send the header `Authorization: Bearer <key>`.")
     claims = caller.claims
@@ -48,5 +51,7 @@ def open_call(backend: Backend, caller: Caller | None, roles: frozenset[str], co
         raise tenant_deleted()
     if claims.generation and fence.root.generation != claims.generation:
         raise UnauthenticatedError("The key's user has been erased.")
-    caller.require_role(*roles)
+    caller.require_role(*route.roles)
+    if claims.agent and route.function == "privacy":
+        raise ForbiddenError("Export, import and erasure cover every agent's data, so a named agent's key cannot ask.")
     return Call(backend, caller, fence, conditions)

@@ -34,7 +34,7 @@ def show_key(key: KeyRecord, user: str | None, token: str | None = None) -> ApiK
         "created_at": as_time(key.created_at),
         "expires_at": optional_time(key.expires_at),
     }
-    return ApiKey(id=key.id, key=token, roles=key.roles, user=user, groups=key.groups, **times)
+    return ApiKey(id=key.id, key=token, roles=key.roles, user=user, groups=key.groups, agent=key.agent, **times)
 
 
 def _user_of(call: Call, key: KeyRecord) -> str | None:
@@ -68,6 +68,7 @@ def issue_key(transaction: Transaction, body: KeyInput) -> ApiKey:
         secret_sha256=secret_hash(secret),
         roles=sorted(set(body.roles)),
         groups=body.groups,
+        agent=body.agent,
         user_ref=call.caller.user_ref if body.user else None,
         generation=call.root.generation if body.user else None,
         created_at=call.now,
@@ -101,7 +102,11 @@ def create_key(call: Call, body: KeyInput) -> ApiKey:
             raise ForbiddenError("An agent may make keys with the role `user` only.")
         if (body.ttl_seconds or 0) > LONGEST_AGENT_KEY_SECONDS:
             raise ForbiddenError(f"An agent's keys last at most {LONGEST_AGENT_KEY_SECONDS} seconds.")
-        body = body.model_copy(update={"ttl_seconds": body.ttl_seconds or AGENT_KEY_SECONDS})
+        # A link that a named agent makes sees no more than that agent does.
+        agent = call.caller.claims.agent
+        if body.agent not in (None, agent):
+            raise ForbiddenError("Only an admin may make a key that names another agent.")
+        body = body.model_copy(update={"ttl_seconds": body.ttl_seconds or AGENT_KEY_SECONDS, "agent": agent})
     call, owner = _acting_for(call, body.user)
     return transact(
         call, owner, lambda transaction: issue_key(transaction, body), lambda result: _issued_before(call, result)
@@ -155,7 +160,7 @@ def rotate_key(call: Call, key_id: str, body: RotationInput) -> ApiKey:
         lifetime = round(key.expires_at - key.created_at) if key.expires_at else None
         return issue_key(
             transaction,
-            KeyInput.model_validate({"roles": key.roles, "groups": key.groups, "ttl_seconds": lifetime}),
+            KeyInput.model_validate(key.model_dump(include={"roles", "groups", "agent"}) | {"ttl_seconds": lifetime}),
         )
 
     return transact(call, "shared", plan, lambda result: _issued_before(call, result))
@@ -167,6 +172,7 @@ def whoami(call: Call) -> Identity:
         tenant=call.tenant.name,
         roles=sorted(call.caller.claims.roles),
         groups=sorted(call.caller.groups),
+        agent=call.caller.claims.agent,
         has_user=call.caller.user_ref is not None,
         expires_at=optional_time(call.caller.claims.expires_at),
     )

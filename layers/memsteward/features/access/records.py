@@ -21,6 +21,7 @@ class KeyRecord(Record):
     generation: str | None = None
     created_at: float
     expires_at: float | None = None
+    agent: str | None = None
 
 
 def key_key(tenant_id: str, key_id: str) -> Key:

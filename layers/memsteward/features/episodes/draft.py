@@ -72,7 +72,9 @@ class Draft:
         self.head = (
             changed(self.existing.record, life=life, version=self.existing.record.version + 1)
             if self.existing
-            else EpisodeHead(id=episode_id, incarnation=random_id(), life=life, created_at=call.now)
+            else EpisodeHead(
+                id=episode_id, agent=call.caller.agent, incarnation=random_id(), life=life, created_at=call.now
+            )
         )
 
     def take_from(self, session: str, first_seq: int) -> None:

@@ -18,7 +18,7 @@ def list_episodes(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None =
     waiting = unindexed(call, area)
 
     def show(head: Stored[EpisodeHead]) -> Episode | None:
-        return shown(call, head, waiting) if alive(call, head) else None
+        return shown(call, head, waiting) if alive(call, head) and call.caller.lists(head.record.agent) else None
 
     return paging.listing(call.table, EpisodeHead, area.heads, show, limit, cursor)
 
@@ -45,6 +45,7 @@ def shown(call: Call, head: Stored[EpisodeHead], waiting: set[str]) -> Episode:
     record = head.record
     return Episode(
         id=record.id,
+        agent=record.agent,
         turn_count=record.turn_count,
         indexed=index_name(head.key, record.incarnation) not in waiting,
         created_at=as_time(record.created_at),

@@ -2,12 +2,13 @@
 
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError
+from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, load, parts_of, ref_of
 from memsteward.kernel.resources import Resource, alive
 
 
-class EpisodeHead(Resource):
+class EpisodeHead(Resource, Owned):
     KIND = "episode"
     COUNTED_AS = "episodes"
     LIFETIME = "episode_seconds"
@@ -46,7 +47,7 @@ class EpisodeTurn(Record):
 
 
 def head_key(call: Call, area: Area, episode_id: str) -> Key:
-    return area.head(call.tenant.ref("episode", episode_id))
+    return area.head(own_ref(call, "episode", episode_id))
 
 
 def live_head(call: Call, key: Key) -> Stored[EpisodeHead] | None:

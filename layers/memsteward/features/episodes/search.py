@@ -11,6 +11,7 @@ from memsteward.domain.episodes.signals import Query
 from memsteward.domain.filters import Filter
 from memsteward.features.episodes.cache import Snapshot, current_snapshot
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, turn_key
+from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.kernel.records import Area, decode, decode_optional, payloads, ref_of
@@ -40,7 +41,7 @@ def search_episodes(call: Call, embedded: EmbeddedQuery, limit: int, conditions:
 class _Search:
     def __init__(self, call: Call, area: Area, snapshot: Snapshot, conditions: Filter) -> None:
         self._call, self._area, self._snapshot, self._conditions = call, area, snapshot, conditions
-        self._present = np.ones(snapshot.index.size, np.bool_)
+        self._present = _own_turns(call, snapshot.index)
         self._allowed = _allowed(snapshot.index, conditions)
         # How many turns have proved to be gone.
         self._struck = 0
@@ -118,6 +119,13 @@ class _Search:
             time = self._snapshot.index.time[candidate.position]
             self._allowed[candidate.position] = self._conditions.admits(hit.metadata, time)
         return bool(self._allowed[candidate.position])
+
+
+def _own_turns(call: Call, index: EpisodeIndex) -> Mask:
+    """One index holds the turns of all of a user's agents, and each may search only its own."""
+    tag = agent_tag(call)
+    own: Mask = np.array([tag_of(name) == tag for name in index.episodes], np.bool_)[index.episode]
+    return own
 
 
 def _allowed(index: EpisodeIndex, wanted: Filter) -> Mask:

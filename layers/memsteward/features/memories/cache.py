@@ -12,7 +12,7 @@ from functools import cached_property
 from memsteward import jsontext
 from memsteward.domain.terms import terms
 from memsteward.features.memories.catalog import Catalog
-from memsteward.features.memories.records import MemoryHead
+from memsteward.features.memories.records import MemoryHead, is_for
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, decode, payloads, ref_of, scan
 
@@ -81,9 +81,13 @@ def visible_entries(call: Call, catalog: Catalog) -> list[Entry]:
 
 
 def readable_entries(call: Call, area: Area | None) -> list[Entry]:
-    """What retrieval may consider in a scope: visible, and open to the reader's groups."""
+    """What retrieval may consider in a scope: visible, open to the reader's groups, and not another agent's."""
     entries = visible_entries(call, Catalog.read(call, area)) if area else []
-    return [entry for entry in entries if call.caller.in_groups(entry.head.record.groups)]
+    return [
+        entry
+        for entry in entries
+        if call.caller.in_groups(entry.head.record.groups) and is_for(call, entry.head.record)
+    ]
 
 
 def whole_texts(call: Call, entries: Sequence[Entry]) -> list[str]:

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from memsteward.domain.items import Key
 from memsteward.errors import ThrottledError
-from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead
+from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, memory_key
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, changed, decode_optional, load, random_id
 from memsteward.kernel.resources import alive
@@ -101,7 +101,7 @@ def read_memory(call: Call, area: Area, key: str) -> tuple[Catalog, Stored[Memor
     """A scope's catalog, then whatever is stored under a key, visible or not."""
     # The catalog is read first, because a tombstone is dropped only after the memory it covers has been rewritten.
     catalog = Catalog.read(call, area)
-    return catalog, decode_optional(MemoryHead, call.table.get(area.head(call.tenant.ref("memory", key))))
+    return catalog, decode_optional(MemoryHead, call.table.get(memory_key(call, area, key)))
 
 
 def add_withdrawal(transaction: Transaction, withdrawal: Withdrawal) -> None:

@@ -10,7 +10,7 @@ from memsteward.domain.terms import terms
 from memsteward.features.memories import operations, proposals, revisions, vectors
 from memsteward.features.memories.catalog import Catalog, read_memory
 from memsteward.features.memories.proposals import USER, ProposalRecord
-from memsteward.features.memories.records import Evidence, MemoryHead, PastMemory, past_key
+from memsteward.features.memories.records import Evidence, MemoryHead, PastMemory, memory_key, past_key
 from memsteward.features.sessions.origins import living_origin, same_session
 from memsteward.features.sessions.records import turn_key
 from memsteward.kernel import guards
@@ -152,6 +152,7 @@ def import_memory(call: Call, data: dict[str, Any]) -> str | None:
         record = MemoryHead(
             **_content_fields(call, exported),
             **exported.model_dump(include={"ttl_seconds", "disputed", "dispute_reason"}),
+            agent=call.caller.agent,
             incarnation=random_id(),
             life=carried_life(call, "memory_seconds", exported.affirmed_at, exported.expires_at, exported.ttl_seconds),
             created_at=exported.created_at.timestamp(),
@@ -159,7 +160,7 @@ def import_memory(call: Call, data: dict[str, Any]) -> str | None:
         if (expires_at := record.expires_at(call.tenant)) <= call.now:
             return EXPIRED
         revisions.make_room(transaction, catalog, stored)
-        large, key = len(payload) > revisions.INLINE_BYTES, catalog.area.head(call.tenant.ref("memory", record.key))
+        large, key = len(payload) > revisions.INLINE_BYTES, memory_key(call, catalog.area, record.key)
         record = revisions.with_stand_ins(record, exported.value) if large else record
         ttl = revisions.native_ttl(record, expires_at, large=large)
         transaction.put(
@@ -212,6 +213,7 @@ def import_proposal(call: Call, data: dict[str, Any]) -> str | None:
             reason=exported.reason,
             created_at=exported.created_at.timestamp(),
             fingerprint=proposals.fingerprint(call, value_terms),
+            agent=call.caller.agent,
             incarnation=random_id(),
             life=carried_life(call, lifetime, exported.updated_at, exported.expires_at),
         )

@@ -6,9 +6,9 @@ from typing import Any
 
 from memsteward import jsontext
 from memsteward.errors import ConflictError, NotFoundError
-from memsteward.features.memories import revisions
+from memsteward.features.memories import ownership, revisions
 from memsteward.features.memories.catalog import Catalog, read_memory
-from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, Scope, show_sources
+from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, Scope, is_for, show_sources
 from memsteward.kernel import guards, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, ref_of, scan, value_of
@@ -30,6 +30,7 @@ def version_fields(content: MemoryContent, value: Any) -> dict[str, Any]:
 def show_memory(call: Call, record: MemoryHead, value: Any) -> Memory:
     return Memory(
         **version_fields(record, value),
+        agent=record.agent,
         etag=record.etag,
         created_at=as_time(record.created_at),
         affirmed_at=as_time(record.life.renewed_at),
@@ -55,7 +56,7 @@ def _require(call: Call, scope: Scope, key: str) -> tuple[Catalog, Stored[Memory
 
 def get_memory(call: Call, key: str, scope: ScopeName = "user") -> Memory:
     """Read a memory, with its sources. A disputed one can be read here, though it is never retrieved."""
-    _, head = _require(call, Scope(scope), key)
+    _, head = _require(ownership.to_read(call, Scope(scope), key), Scope(scope), key)
     return show_memory(call, head.record, value_of(call.table, head))
 
 
@@ -68,6 +69,8 @@ def list_memories(
     catalog = Catalog.read(call, area)
 
     def show(stored: Stored[MemoryHead]) -> Memory | None:
+        if not (is_for(call, stored.record) or call.caller.sees_every_agent):
+            return None
         if (head := catalog.visible(call, stored)) and _may_read(call, head.record):
             return show_memory(call, head.record, value_of(call.table, head))
         return None
@@ -81,18 +84,20 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
     target.require_writer(call)
     revisions.check_input(call, target, key, body)
     source = body.source or ("user_explicit" if call.caller.has_role("user") else "agent")
+    # The sources are the writer's own sessions, also for a common memory.
+    writer, call = call, ownership.to_write(call, target, key, common=body.common)
 
     def plan(transaction: Transaction) -> Memory:
         catalog, stored = read_memory(call, target.writable(call), key)
         current = catalog.visible(call, stored)
         call.conditions.check(etag_of(current))
         cited = current.record.sources if current else []
-        evidence = cited if body.keep_sources else revisions.cite(call, body.sources, cited)
+        evidence = cited if body.keep_sources else revisions.cite(writer, body.sources, cited)
         head = revisions.write(transaction, catalog, stored, target, key, body, source, evidence)
         memory = show_memory(call, head.record, body.value)
         memory.similar = [] if current else revisions.similar(call, catalog, head)
         transaction.result = replay_fields(
-            memory, "source", "created_at", "affirmed_at", "needs_confirmation", "disputed"
+            memory, "source", "created_at", "affirmed_at", "needs_confirmation", "disputed", "agent"
         )
         return memory
 
@@ -106,10 +111,11 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
     return transact(call, target.owner, plan, replay)
 
 
-def forget_memory(call: Call, key: str, scope: ScopeName = "user") -> None:
+def forget_memory(call: Call, key: str, scope: ScopeName = "user", common: bool = False) -> None:
     """Forget a memory, with its history."""
     target = Scope(scope)
     target.require_writer(call)
+    call = ownership.to_change(call, target, key, common=common)
 
     def plan(transaction: Transaction) -> None:
         catalog, head = _require(call, target, key)
@@ -124,7 +130,7 @@ def memory_history(
     call: Call, key: str, scope: ScopeName = "user", limit: Limit = DEFAULT_LIMIT, cursor: str | None = None
 ) -> Listing[MemoryVersion]:
     """List a memory's versions, newest first, starting with the current one."""
-    catalog, head = _require(call, Scope(scope), key)
+    catalog, head = _require(ownership.to_read(call, Scope(scope), key), Scope(scope), key)
     history = parts(head).within("version").everything
 
     def versions() -> Iterator[tuple[str, MemoryVersion]]:
@@ -143,9 +149,10 @@ def memory_history(
     return paging.fill(versions(), limit)
 
 
-def _amend(call: Call, key: str, scope: str, amended: Callable[[MemoryHead], MemoryHead]) -> Memory:
+def _amend(call: Call, key: str, scope: str, common: bool, amended: Callable[[MemoryHead], MemoryHead]) -> Memory:
     target = Scope(scope)
     target.require_writer(call)
+    call = ownership.to_change(call, target, key, common=common)
 
     def plan(transaction: Transaction) -> Memory:
         catalog, head = _require(call, target, key)
@@ -156,12 +163,12 @@ def _amend(call: Call, key: str, scope: str, amended: Callable[[MemoryHead], Mem
     return transact(call, target.owner, plan, lambda _: get_memory(call, key, scope))
 
 
-def reaffirm_memory(call: Call, key: str, scope: ScopeName = "user") -> Memory:
+def reaffirm_memory(call: Call, key: str, scope: ScopeName = "user", common: bool = False) -> Memory:
     """Confirm that a memory still holds. This renews it and ends a dispute."""
-    return _amend(call, key, scope, lambda record: revisions.renewed(call, record, record.ttl_seconds))
+    return _amend(call, key, scope, common, lambda record: revisions.renewed(call, record, record.ttl_seconds))
 
 
-def dispute_memory(call: Call, key: str, body: DisputeInput, scope: ScopeName = "user") -> Memory:
+def dispute_memory(call: Call, key: str, body: DisputeInput, scope: ScopeName = "user", common: bool = False) -> Memory:
     """Withhold a memory from search and context until it is revised or reaffirmed."""
     guards.refuse_credentials(call, body.reason)
 
@@ -170,6 +177,6 @@ def dispute_memory(call: Call, key: str, body: DisputeInput, scope: ScopeName = 
             raise ConflictError("Mandatory policy is never withheld. Revise it or delete it.")
         return changed(record, disputed=True, dispute_reason=body.reason, disputes=record.disputes + 1)
 
-    memory = _amend(call, key, scope, disputed)
+    memory = _amend(call, key, scope, common, disputed)
     call.backend.meter.record("MemoriesDisputed", 1, "Count")
     return memory

@@ -11,8 +11,9 @@ from memsteward.domain.terms import terms
 from memsteward.errors import ConflictError, NotFoundError
 from memsteward.features.memories import revisions
 from memsteward.features.memories.catalog import Catalog, read_memory
-from memsteward.features.memories.records import Evidence, MemoryHead, Scope, show_sources
+from memsteward.features.memories.records import Evidence, MemoryHead, Scope, memory_key, show_sources
 from memsteward.kernel import guards, paging
+from memsteward.kernel.agents import Owned
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, value_of
 from memsteward.kernel.resources import Resource, alive
@@ -32,7 +33,7 @@ _FINGERPRINT_TERMS = 64
 USER = Scope("user")
 
 
-class ProposalRecord(Resource):
+class ProposalRecord(Resource, Owned):
     """Its payload is the value while it is pending, and null afterwards."""
 
     KIND = "proposal"
@@ -61,7 +62,7 @@ def fingerprint(call: Call, value_terms: Iterable[str]) -> list[str]:
 def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Proposal:
     record = stored.record
     return Proposal(
-        **record.model_dump(include={"status", "key", "kind", "reason"}),
+        **record.model_dump(include={"status", "key", "kind", "reason", "agent"}),
         id=ref_of(stored.key),
         value=value,
         sources=show_sources(record.sources),
@@ -72,7 +73,8 @@ def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Pro
 
 
 def is_visible(call: Call, catalog: Catalog, stored: Stored[ProposalRecord]) -> bool:
-    return bool(alive(call, stored)) and not catalog.withdrawn(stored.record.sources)
+    record = stored.record
+    return bool(alive(call, stored)) and call.caller.lists(record.agent) and not catalog.withdrawn(record.sources)
 
 
 def _require(call: Call, proposal_id: str) -> tuple[Catalog, Stored[ProposalRecord]]:
@@ -130,6 +132,7 @@ def propose(
     call = transaction.call
     record = ProposalRecord(
         status=status,
+        agent=call.caller.agent,
         key=body.key,
         kind=body.kind,
         sources=evidence,
@@ -181,6 +184,9 @@ def _decide(
         act(transaction, catalog, stored)
         return _save(transaction, catalog.area, changed(stored.record, status=status), None, stored)
 
+    if call.caller.sees_every_agent:
+        # What the person approves becomes a memory of the agent that suggested it.
+        call = call.as_agent(_require(call, proposal_id)[1].record.agent)
     return transact(call, "user", plan, lambda _: get_proposal(call, proposal_id))
 
 
@@ -191,7 +197,7 @@ def approve_proposal(call: Call, proposal_id: str) -> Proposal:
         record, metadata = proposal.record, jsontext.loads(proposal.record.metadata)
         body = MemoryInput(value=value_of(call.table, proposal), kind=record.kind, metadata=metadata)
         source: MemorySource = "approved_summary" if record.kind == "summary" else "approved_proposal"
-        stored = load(call.table, MemoryHead, catalog.area.head(call.tenant.ref("memory", record.key)))
+        stored = load(call.table, MemoryHead, memory_key(transaction.call, catalog.area, record.key))
         revisions.write(transaction, catalog, stored, USER, record.key, body, source, record.sources)
 
     return _decide(call, proposal_id, "approved", remember)

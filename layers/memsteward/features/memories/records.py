@@ -9,6 +9,7 @@ from pydantic import Field
 from memsteward.domain.items import Key
 from memsteward.errors import InvalidRequestError
 from memsteward.ids import check_id
+from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Tenant
 from memsteward.kernel.records import Area, Record, Stored
@@ -47,7 +48,7 @@ class PastMemory(MemoryContent):
     COUNTED_AS = "memory_versions"
 
 
-class MemoryHead(MemoryContent, Resource):
+class MemoryHead(MemoryContent, Resource, Owned):
     KIND = "memory"
     COUNTED_AS = "memories"
     LIFETIME = "memory_seconds"
@@ -76,6 +77,15 @@ class MemoryHead(MemoryContent, Resource):
 
     def needs_confirmation(self, tenant: Tenant, now: float) -> bool:
         return now - self.life.renewed_at > (self.expires_at(tenant) - self.life.renewed_at) / 2
+
+
+def memory_key(call: Call, area: Area, key: str) -> Key:
+    return area.head(own_ref(call, "memory", key))
+
+
+def is_for(call: Call, record: MemoryHead) -> bool:
+    """Whether a memory may reach this caller's model: it is common, or the caller's agent's own."""
+    return record.agent in (None, call.caller.agent)
 
 
 def past_key(head: Stored[MemoryHead], version: int) -> Key:

@@ -11,7 +11,16 @@ from memsteward.errors import InvalidRequestError, LimitExceededError
 from memsteward.features.memories import vectors
 from memsteward.features.memories.cache import Entry, visible_entries
 from memsteward.features.memories.catalog import Catalog
-from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, PastMemory, Scope, past_key
+from memsteward.features.memories.records import (
+    Evidence,
+    MemoryContent,
+    MemoryHead,
+    PastMemory,
+    Scope,
+    is_for,
+    memory_key,
+    past_key,
+)
 from memsteward.features.sessions.records import TurnRecord, find_session, turn_key
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
@@ -33,6 +42,8 @@ def check_input(call: Call, scope: Scope, key: str, body: MemoryInput) -> None:
         raise InvalidRequestError("Only a memory with scope `org` or `project:<id>` can be mandatory or have groups.")
     if scope.owner == "shared" and body.sources:
         raise InvalidRequestError("A shared memory outlives its users, so it cannot cite their sessions in `sources`.")
+    if scope.owner == "shared" and body.common:
+        raise InvalidRequestError("`common` shares a user's memory among their agents. Drop it, or use scope `user`.")
     if body.keep_sources and body.sources:
         raise InvalidRequestError("Send either `sources` or `keep_sources`, not both.")
     guards.refuse_credentials(call, {key: body.value}, body.metadata)
@@ -155,11 +166,12 @@ def write(
     source: MemorySource,
     evidence: list[Evidence],
 ) -> Stored[MemoryHead]:
-    """Put `body` under a key that now holds `stored`."""
+    """Put `body` under a key that now holds `stored`. It is private to the agent that the transaction works for."""
     call, payload = transaction.call, jsontext.dumps(body.value)
     record = MemoryHead(
         key=key,
         scope=scope.name,
+        agent=call.caller.agent,
         kind=body.kind,
         source=source,
         sources=evidence,
@@ -182,7 +194,7 @@ def write(
         make_room(transaction, catalog, stored)
 
     large = len(payload) > INLINE_BYTES
-    head_key = catalog.area.head(call.tenant.ref("memory", key))
+    head_key = memory_key(call, catalog.area, key)
     expires_at = record.expires_at(call.tenant)
     catalog.save(transaction, [ref_of(head_key)])
     vectors.ask_for_vectors(transaction, catalog.area)
@@ -208,7 +220,7 @@ def similar(call: Call, catalog: Catalog, written: Stored[MemoryHead]) -> list[S
             overlap(new.value_terms, entry.value_terms),
             overlap(new.terms.keys(), entry.terms.keys()),
         )
-        if likeness >= _SAME_SUBJECT and entry.head.key != written.key:
+        if likeness >= _SAME_SUBJECT and entry.head.key != written.key and is_for(call, entry.head.record):
             ranked.append((likeness, entry))
     ranked.sort(key=lambda pair: -pair[0])
     return [SimilarMemory(key=e.head.record.key, text=e.text[:EXCERPT_CHARACTERS]) for _, e in ranked[:5]]

@@ -23,11 +23,12 @@ class InForce:
     disputed: list[Entry]
 
 
-def _precedence(entry: Entry) -> tuple[int, int]:
+def _precedence(entry: Entry) -> tuple[int, int, float]:
     record = entry.head.record
     nearness = ("user", "project", "org").index(record.scope.partition(":")[0])
     # Between two mandatory ones the organisation's comes first: a project cannot opt out of it.
-    return (0, -nearness) if record.mandatory else (1, nearness)
+    # An agent's own memory and a common one can share a key, and then the later word holds.
+    return (0, -nearness, 0) if record.mandatory else (1, nearness, -record.updated_at)
 
 
 def in_force(entries: Iterable[Entry]) -> InForce:

@@ -96,6 +96,7 @@ def import_session(call: Call, data: dict[str, Any]) -> str | None:
     def plan(transaction: Transaction) -> str | None:
         record = SessionHead(
             id=exported.id,
+            agent=call.caller.agent,
             incarnation=random_id(),
             version=exported.version,
             life=carried_life(call, "session_idle_seconds", exported.updated_at, exported.expires_at, body.ttl_seconds),

@@ -35,6 +35,7 @@ def _shown(call: Call, head: Head, fields: dict[str, Any], used: Stored[Memories
     return Session(
         **fields,
         id=record.id,
+        agent=record.agent,
         version=record.version,
         etag=record.etag,
         created_at=as_time(record.cap.renewed_at),
@@ -65,7 +66,7 @@ def list_sessions(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None =
     """List the user's sessions, in no particular order."""
 
     def show(head: Head) -> Session | None:
-        return show_session(call, head) if alive(call, head) else None
+        return show_session(call, head) if alive(call, head) and call.caller.lists(head.record.agent) else None
 
     return paging.listing(call.table, SessionHead, call.areas.personal.within("sessions").heads, show, limit, cursor)
 
@@ -106,7 +107,7 @@ def _write(
             scratch.drop_outdated_notes(transaction, head)
         used = load(call.table, MemoriesUsed, records.used_key(head)) if living else None
         answer = _shown(call, head, _fields(head, details, body.state), used)
-        transaction.result = replay_fields(answer, "created_at", "turn_count")
+        transaction.result = replay_fields(answer, "created_at", "turn_count", "agent")
         return answer
 
     def replay(result: dict[str, Any]) -> Session:

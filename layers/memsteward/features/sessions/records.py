@@ -9,6 +9,7 @@ from pydantic import Field
 from memsteward.domain.expiry import Life
 from memsteward.domain.items import Key, Range
 from memsteward.errors import NotFoundError
+from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Tenant
 from memsteward.kernel.records import (
@@ -26,7 +27,7 @@ from memsteward.kernel.resources import Resource, alive, backstop, parts
 from memsteward.kernel.transaction import Transaction
 
 
-class SessionHead(Resource):
+class SessionHead(Resource, Owned):
     KIND = "session"
     COUNTED_AS = "sessions"
     LIFETIME = "session_idle_seconds"
@@ -119,7 +120,7 @@ Head = Stored[SessionHead]
 
 
 def session_key(call: Call, session_id: str) -> Key:
-    return call.areas.personal.within("sessions").head(call.tenant.ref("session", session_id))
+    return call.areas.personal.within("sessions").head(own_ref(call, "session", session_id))
 
 
 def find_session(call: Call, session_id: str) -> Head | None:
@@ -188,15 +189,15 @@ def open_session(transaction: Transaction, session_id: str) -> tuple[Head | None
 
 def new_session(call: Call, session_id: str) -> SessionHead:
     idle, cap = call.life(SessionHead.LIFETIME), call.life("session_max_seconds")
-    return SessionHead(id=session_id, incarnation=random_id(), life=idle, cap=cap, version=0)
+    return SessionHead(id=session_id, agent=call.caller.agent, incarnation=random_id(), life=idle, cap=cap, version=0)
 
 
 def save_session(transaction: Transaction, replaces: Head | None, record: SessionHead) -> Head:
     """Write the head, renewing its idle lifetime."""
     call = transaction.call
     record = changed(record, life=call.life(SessionHead.LIFETIME, record.ttl_seconds))
-    due = record.expires_at(call.tenant)
+    key, due = session_key(call.as_agent(record.agent), record.id), record.expires_at(call.tenant)
     if replaces and replaces.item.due and replaces.record.incarnation == record.incarnation:
         # Moving the due time on would cost an index write for each append; the sweep does it instead.
         due = min(due, replaces.item.due)
-    return transaction.put(session_key(call, record.id), record, replaces=replaces, due=due, ttl=record.native_ttl)
+    return transaction.put(key, record, replaces=replaces, due=due, ttl=record.native_ttl)

@@ -41,7 +41,7 @@ class Summarise(Job):
 
 
 def _ask(transaction: Transaction, record: SessionHead, at_least_to: int = 0) -> SessionHead:
-    key = records.session_key(transaction.call, record.id)
+    key = records.session_key(transaction.call.as_agent(record.agent), record.id)
     transaction.enqueue(Summarise(session=key.sort, at_least_to=at_least_to), record.incarnation)
     return changed(record, summary_asked_at=record.last_seq)
 

@@ -57,6 +57,7 @@ def checked_value(call: Call, body: StoreItemInput) -> bytes:
 def new_record(call: Call, body: StoreItemInput) -> ItemRecord:
     return ItemRecord(
         **body.model_dump(include={"namespace", "key", "search_text", "ttl_seconds"}),
+        agent=call.caller.agent,
         incarnation=random_id(),
         life=call.life(None, body.ttl_seconds),
         created_at=call.now,

@@ -6,6 +6,7 @@ from typing import Any
 from memsteward import jsontext, limits
 from memsteward.domain.items import Key, Range
 from memsteward.errors import LimitExceededError
+from memsteward.kernel.agents import Owned, agent_tag
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, load
 from memsteward.kernel.resources import Resource, finite
@@ -18,7 +19,7 @@ MOST_ITEMS = 10_000
 MOST_BYTES = 32 * limits.MB
 
 
-class ItemRecord(Resource):
+class ItemRecord(Resource, Owned):
     """Its payload is the value. It has no native TTL, which would put the usage out of step."""
 
     KIND = "store_item"
@@ -39,14 +40,19 @@ class Usage(Record):
     size: int = 0
 
 
+def _area_name(call: Call) -> str:
+    """Each agent has a store of its own."""
+    return f"{agent_tag(call)}store"
+
+
 def readable_area(call: Call) -> Area | None:
     """None for a user without consent, who has no items."""
     area = call.areas.consented("memories")
-    return area.within("store") if area else None
+    return area.within(_area_name(call)) if area else None
 
 
 def writable_area(call: Call) -> Area:
-    return call.areas.require_consent("memories").within("store")
+    return call.areas.require_consent("memories").within(_area_name(call))
 
 
 def _path(call: Call, namespace: Sequence[str]) -> str:

@@ -13,7 +13,12 @@ from memsteward.errors import (
 from memsteward.kernel import audit, registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.transaction import Transaction, earlier_result, transact
+from memsteward.models.common import Id, Output, validated
 from memsteward.models.privacy import ExportRecord, Imported, ImportInput
+
+
+class _Whose(Output):
+    agent: Id | None = None
 
 
 def _load(call: Call, record: ExportRecord) -> str | None:
@@ -21,7 +26,7 @@ def _load(call: Call, record: ExportRecord) -> str | None:
     if (importer := registry.importers(call.backend).get(record.type)) is None:
         return "unknown_type"
     try:
-        return importer(call, record.data)
+        return importer(call.as_agent(validated(_Whose, record.data).agent), record.data)
     except (ConsentRequiredError, ForbiddenError) as error:
         return error.code
     except (InvalidRequestError, LimitExceededError, SecretDetectedError, TooLargeError) as error:

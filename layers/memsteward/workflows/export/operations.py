@@ -13,8 +13,9 @@ from memsteward.domain.items import Item, Range
 from memsteward.features.access.export import exported_consent
 from memsteward.features.memories.catalog import Catalog
 from memsteward.kernel import audit, paging, registry
+from memsteward.kernel.agents import Owned
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, pages
+from memsteward.kernel.records import Area, owner_of, pages
 from memsteward.kernel.transaction import transact
 from memsteward.models.common import Limit, Listing
 from memsteward.models.privacy import ExportRecord
@@ -79,9 +80,20 @@ def _spans(partition: Area, start: str) -> list[Range]:
     return [replace(spans[first], after=start), *spans[first + 1 :]]
 
 
+def _agent_of(call: Call, item: Item) -> str | None:
+    """The agent that an item is private to. A part belongs to whom its head does."""
+    head = call.table.get(owner_of(item.key)[0]) if "part#" in item.key.sort else item
+    kind = registry.kinds(call.backend).get(head.kind) if head else None
+    record = kind.decode(head).record if head and kind and issubclass(kind.record, Owned) else None
+    return record.agent if record else None
+
+
 def _records_of(call: Call, item: Item) -> Iterator[ExportRecord]:
     kind = registry.kinds(call.backend).get(item.kind)
-    return iter(kind.export(call, kind.decode(item)) if kind and kind.export else ())
+    if kind and kind.export:
+        agent = _agent_of(call, item)
+        for record in kind.export(call.as_agent(agent), kind.decode(item)):
+            yield record.model_copy(update={"data": record.data | {"agent": agent}}) if agent else record
 
 
 class _Walk:
