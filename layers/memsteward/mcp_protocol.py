@@ -1,4 +1,4 @@
-"""The stateless part of the Model Context Protocol, which is all that three tools need.
+"""The stateless part of the Model Context Protocol, which is all that these tools need.
 
 One message in, at most one out. The official SDK would bring an async web stack into the Lambda layer.
 """
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from memsteward import jsontext
 from memsteward.errors import MemstewardError
-from memsteward.tool_specs import FORGET, RECALL, TOOLS, ToolSpec, told
+from memsteward.tool_specs import FORGET, TOOLS, ToolSpec, told
 from memsteward.version import __version__
 
 Json = dict[str, Any]
@@ -53,7 +53,7 @@ def tool_result(outcome: Json, *, failed: bool = False) -> Json:
 
 
 def _described(tool: ToolSpec) -> Json:
-    hints = {"readOnlyHint": tool is RECALL, "destructiveHint": tool is FORGET, "openWorldHint": False}
+    hints = {"readOnlyHint": tool.read_only, "destructiveHint": tool is FORGET, "openWorldHint": False}
     return {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema, "annotations": hints}
 
 

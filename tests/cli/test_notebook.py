@@ -131,3 +131,47 @@ def test_trouble_warns_the_person_and_never_blocks_the_agent(name, monkeypatch):
         unused.bind(("127.0.0.1", 0))
         monkeypatch.setenv("MEMSTEWARD_URL", f"http://127.0.0.1:{unused.getsockname()[1]}")
         assert list(hook(name, "--user", "ada")) == ["systemMessage"]
+
+
+def enter_clone(folder, url, monkeypatch):
+    (folder / ".git").mkdir(parents=True)
+    (folder / ".git" / "config").write_text(
+        f'[remote "fork"]\nurl = h.example:me/fork\n[remote "origin"]\nurl = {url}\n'
+    )
+    monkeypatch.chdir(folder)
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("git@example.com:acme/api.git", "acme/api"),
+        ("work-alias:acme/api", "acme/api"),
+        ("https://bot:token@example.com/globex/api.git/", "globex/api"),
+        ("ssh://git@example.com:2222/globex/team/api.git", "globex/team/api"),
+        ("/srv/git/other.git", "local"),
+        ("file:///srv/git/other.git", "local"),
+    ],
+)
+def test_the_default_name_is_the_path_of_the_remote(tmp_path, monkeypatch, url, name):
+    enter_clone(tmp_path / ("local" if name == "local" else "api"), url, monkeypatch)
+    assert f"--project={name} " in started()
+    assert shown()["project"] == name
+
+
+def test_a_notebook_named_after_the_folder_opens_until_the_remote_has_its_own(tmp_path, monkeypatch):
+    notebook("add", "term", "old", "From before", "--project", "billing")
+    enter_clone(tmp_path / "billing", "git@example.com:acme/billing.git", monkeypatch)
+    assert "From before" in started()
+    notebook("add", "term", "new", "Apart", "--project", "acme/billing")
+    assert [entry["key"] for entry in shown()["entries"]] == ["new"]
+
+
+def test_the_groups_of_a_deleted_notebook_named_after_the_folder_still_apply(tmp_path, monkeypatch):
+    member = ("--scope", "project", "--group", "payroll")
+    notebook("share", "payroll", "--project", "wages")
+    notebook("delete", "--yes", "--project", "wages", *member)
+    enter_clone(tmp_path / "wages", "git@example.com:acme/wages.git", monkeypatch)
+    notebook("add", "term", "band", "A range of pay", *member)
+    assert shown(*member)["groups"] == ["payroll"]
+    with pytest.raises(ForbiddenError):
+        shown("--scope", "project")

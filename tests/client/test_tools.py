@@ -113,11 +113,71 @@ def test_definitions_and_results_fit_the_providers_own_models(grace):
     request = {"modelId": "m", "messages": [{"role": "user", "content": results}]}
     shape = botocore.session.get_session().get_service_model("bedrock-runtime").operation_model("Converse").input_shape
     validate_parameters(request | {"toolConfig": {"tools": tools.bedrock_tools()}}, shape)
-    names = ["remember", "forget", "recall"]
+    names = ["remember", "forget", "recall", "list_memories", "read_notebook", "write_notebook", "set_notebook_status"]
     assert [FunctionDefinition.model_validate(tool["function"]).name for tool in tools.openai_tools()] == names
     assert [FunctionTool.model_validate(tool).name for tool in tools.openai_responses_tools()] == names
-    assert [tool["input_schema"]["required"] for tool in tools.anthropic_tools()] == [
+    assert [tool["input_schema"]["required"] for tool in tools.anthropic_tools(names[:3])] == [
         ["key", "value"],
         ["key"],
         ["query"],
     ]
+
+
+def using(client, **setting):
+    dispatch = MemoryTools(client, **setting).dispatch
+    return lambda name, **arguments: told(dispatch(chat(name, arguments)))
+
+
+def test_null_takes_the_default_but_is_no_value(grace):
+    use = using(grace)
+    assert use("remember", **PNPM, kind=None)["status"] == "remembered"
+    assert grace.get_memory("package-manager").kind == "fact"
+    assert len(use("recall", query="pnpm", limit=None, project=None)["results"]) == 1
+    assert len(told(MemoryTools(grace).dispatch(chat("list_memories", "")))["memories"]) == 1
+    assert use("recall", query=None)["error"] == "invalid_request"
+
+
+def test_memories_are_listed_in_pages_without_a_disputed_claim(grace):
+    for key, value in {"job": "Welder", "city": "Lisbon", "essay": "word " * 1000}.items():
+        grace.put_memory(key, value)
+    grace.dispute_memory("job")
+    first = using(grace)("list_memories", limit=2)
+    last = using(grace)("list_memories", cursor=first["next"])
+    listed = {memory["key"]: memory for memory in first["memories"] + last["memories"]}
+    assert (listed["job"], listed["city"]["text"]) == ({"key": "job", "disputed": True}, "Lisbon")
+    assert listed["essay"]["shortened"]
+    assert "next" not in last
+
+
+def test_the_model_names_a_project_unless_the_caller_has(grace):
+    grace.put_memory("ci", "Builds run on Buildkite", scope="project:acme/api")
+    assert using(grace)("recall", query="builds")["results"] == []
+    assert len(using(grace)("recall", query="builds", project="acme/api")["results"]) == 1
+    assert len(using(grace, project="acme/api")("recall", query="builds")["results"]) == 1
+    assert using(grace, project="globex/api")("recall", query="builds", project="acme/api")["error"] == "forbidden"
+    assert using(grace)("read_notebook")["error"] == "invalid_request"
+
+
+@pytest.mark.parametrize("scope", ["user", "project"])
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_new_user_s_model_hands_work_over_in_the_notebook(client, scope, first):
+    newcomer = client.for_user("newcomer")
+    use = using(newcomer, project="acme/api", notebook_scope=scope)
+    assert use("read_notebook")["notebook"] == "The notebook is empty."
+    assert use("set_notebook_status", task="Mail ada@example.com", next="Wait")["error"] == "invalid_request"
+    writes = [
+        ("write_notebook", {"kind": "decision", "key": "retries", "text": "In the worker", "reason": "Timeouts"}),
+        ("set_notebook_status", {"task": "Charges are moved", "next": "Refunds", "blockers": None}),
+    ]
+    for name, arguments in writes[first:] + writes[:first]:
+        assert use(name, **arguments) == {"project": "acme/api", "status": "written"}
+    assert all(text in use("read_notebook")["notebook"] for text in ("Next: Refunds", "Reason: Timeouts"))
+    assert newcomer.get_notebook("acme/api", scope=scope).open_runs == []
+    assert not newcomer.get_consent().memories
+
+
+def test_a_tool_that_was_not_chosen_does_not_run(grace):
+    grace.put_memory(**PNPM)
+    assert using(grace, names=["recall"])("forget", key="package-manager")["error"] == "invalid_request"
+    assert not MemoryTools(grace, names=["recall"]).handles(chat("forget", {}))
+    assert len(grace.list_memories().items) == 1

@@ -148,7 +148,25 @@ async def test_a_reviewed_write_waits_for_the_person(server, owner, person):
 
 async def test_stdio_starts_before_the_local_server_and_finds_it_later(tmp_path):
     async with Client(command("ada", {"MEMSTEWARD_DATA_DIR": str(tmp_path / "data")})) as client:
-        assert len((await client.list_tools()).tools) == 3
+        assert len((await client.list_tools()).tools) == len(TOOLS)
         with running_server(tmp_path / "data"):
             assert await use(client, "recall", query="anything") == {"results": []}
         assert (await use(client, "recall", query="anything"))["error"] == "unavailable"
+
+
+async def test_stdio_cites_its_session_and_keeps_the_notebook_of_its_repository(server, person, tmp_path):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / ".git" / "config").write_text('[remote "origin"]\nurl = git@example.com:acme/api.git\n')
+    person.put_session("review")
+    environment = {"MEMSTEWARD_URL": server.url, "MEMSTEWARD_KEY": server.key, "MEMSTEWARD_SESSION": "review"}
+    async with Client(command(person.user, environment).model_copy(update={"cwd": tmp_path})) as client:
+        await use(client, "remember", key="pet", value="Has a tortoise", kind=None)
+        await use(client, "write_notebook", kind="term", key="ledger", text="The table of charges")
+        assert [memory["key"] for memory in (await use(client, "list_memories", limit=None))["memories"]] == ["pet"]
+    assert person.get_memory("pet").sources[0].session_id == "review"
+    assert [entry.key for entry in person.get_notebook("acme/api").entries] == ["ledger"]
+    async with over_http(server, person.user) as client:
+        assert "table of charges" in (await use(client, "read_notebook", project="acme/api"))["notebook"]
+    async with over_http(server, "never seen") as client:
+        refusal = await use(client, "set_notebook_status", project="acme/api", task="Begun", next="Go on")
+        assert "memsteward notebook open" in refusal["detail"]

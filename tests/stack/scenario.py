@@ -117,6 +117,7 @@ def retrieval(deployment, user):
 
 def model_tools(deployment, user):
     calls = {"remember": {"key": "shell", "value": "fish"}, "recall": {"query": "pnpm"}, "forget": {"key": "shell"}}
+    calls["set_notebook_status"] = {"project": "tools", "task": "Begun", "next": "Go on"}
     for name, arguments in calls.items():
         message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
         assert not user.post("/mcp", message)["result"]["isError"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from memsteward.cli.notebook_sessions import SessionRun, Target
 from memsteward.client import Memsteward
-from memsteward.client.notebook_text import notebook_text
+from memsteward.domain.notebook_text import notebook_text
 from memsteward.errors import NotFoundError
 from memsteward.models.notebooks import Notebook
 

@@ -18,12 +18,6 @@ if TYPE_CHECKING:
 _KEPT_SECONDS = 30 * 86_400
 
 
-def project_of(folder: Path) -> str:
-    """The name of the repository that holds a folder, or else of the folder."""
-    folder = folder.resolve()
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder).name or "root"
-
-
 class SessionRun(NamedTuple):
     id: str
     # When the run was first seen to be closed.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from memsteward.client.notebook_text import notebook_text
+from memsteward.domain.notebook_text import notebook_text
 from memsteward.models.notebooks import EntryKind, Notebook, NotebookEntry, NotebookScope, Run
 
 if TYPE_CHECKING:

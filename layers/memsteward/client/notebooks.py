@@ -11,8 +11,12 @@ from memsteward.models.notebooks import EntryKind, Notebook, NotebookEntry, Note
 
 class Notebooks(Base):
     @operation
-    def get_notebook(self, project: str, *, scope: NotebookScope = "user") -> Plan[Notebook]:
-        return self._ask(Notebook, "get_notebook", {"project": project}, query={"scope": scope})
+    def get_notebook(
+        self, project: str, *, scope: NotebookScope = "user", include_empty: bool = False
+    ) -> Plan[Notebook]:
+        """`include_empty` also finds a shared notebook of which only the groups are left."""
+        query = given(scope=scope, include_empty=include_empty or None)
+        return self._ask(Notebook, "get_notebook", {"project": project}, query=query)
 
     @operation
     def put_notebook(

@@ -1,47 +1,57 @@
-"""`remember`, `forget` and `recall` as tools for Bedrock Converse, Anthropic and OpenAI."""
+"""Memories and notebooks as tools for Bedrock Converse, Anthropic and OpenAI."""
 
 import json
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
 from memsteward import jsontext, tool_specs
-from memsteward.client.clients import AsyncMemsteward, Memsteward, Operations
+from memsteward.client.notebooks import Notebooks
 from memsteward.client.plans import Plan
+from memsteward.client.tool_calls import call_tool
 from memsteward.errors import InvalidRequestError, MemstewardError
-from memsteward.models.common import validated
-from memsteward.tool_specs import TOOLS, ForgetInput, RecallInput, RememberInput
+from memsteward.models.notebooks import NotebookScope
+from memsteward.tool_specs import TOOLS, Setting, ToolSpec
+
+if TYPE_CHECKING:
+    from memsteward.client.clients import AsyncMemsteward, Memsteward
 
 Json = dict[str, Any]
 # A provider's own object, or the same as a dictionary.
 ToolCall = Mapping[str, Any] | BaseModel
 
 
-def bedrock_tools() -> list[Json]:
-    """For `toolConfig={"tools": ...}` of Converse."""
+def _chosen(names: Collection[str] | None) -> list[ToolSpec]:
+    if unknown := set(names or ()) - TOOLS.keys():
+        raise InvalidRequestError(f"There is no tool {min(unknown)}. The tools are {', '.join(TOOLS)}.")
+    return [tool for tool in TOOLS.values() if names is None or tool.name in names]
+
+
+def bedrock_tools(names: Collection[str] | None = None) -> list[Json]:
+    """For `toolConfig={"tools": ...}` of Converse. Like the others, it gives every tool unless some are named."""
     return [
         {"toolSpec": {"name": t.name, "description": t.description, "inputSchema": {"json": t.input_schema}}}
-        for t in TOOLS.values()
+        for t in _chosen(names)
     ]
 
 
-def anthropic_tools() -> list[Json]:
-    return [{"name": t.name, "description": t.description, "input_schema": t.input_schema} for t in TOOLS.values()]
+def anthropic_tools(names: Collection[str] | None = None) -> list[Json]:
+    return [{"name": t.name, "description": t.description, "input_schema": t.input_schema} for t in _chosen(names)]
 
 
-def _functions() -> list[Json]:
-    return [{"name": t.name, "description": t.description, "parameters": t.input_schema} for t in TOOLS.values()]
+def _functions(names: Collection[str] | None) -> list[Json]:
+    return [{"name": t.name, "description": t.description, "parameters": t.input_schema} for t in _chosen(names)]
 
 
-def openai_tools() -> list[Json]:
+def openai_tools(names: Collection[str] | None = None) -> list[Json]:
     """For Chat Completions."""
-    return [{"type": "function", "function": function} for function in _functions()]
+    return [{"type": "function", "function": function} for function in _functions(names)]
 
 
-def openai_responses_tools() -> list[Json]:
+def openai_responses_tools(names: Collection[str] | None = None) -> list[Json]:
     # Strict mode has no optional inputs.
-    return [{"type": "function", **function, "strict": False} for function in _functions()]
+    return [{"type": "function", **function, "strict": False} for function in _functions(names)]
 
 
 class _Call(NamedTuple):
@@ -78,57 +88,54 @@ def _read(call: ToolCall) -> _Call | None:
 
 
 class _Tools:
-    def __init__(self, client: Operations, session_id: str | None, project: str | None) -> None:
-        self._operations, self._project = client, project
-        self._sources = None if session_id is None else [{"session_id": session_id}]
+    def __init__(self, client: Notebooks, setting: Setting, names: Collection[str] | None) -> None:
+        self._operations, self._setting, self._names = client, setting, [tool.name for tool in _chosen(names)]
 
     def handles(self, call: ToolCall) -> bool:
         """Whether a content block or tool call is a call of one of these tools."""
         found = _read(call)
-        return found is not None and found.name in TOOLS
+        return found is not None and found.name in self._names
 
     def _dispatch(self, call: ToolCall) -> Plan[Json]:
         found = _read(call)
         if found is None:
             raise InvalidRequestError("This is not a tool call. Pass one block or call of the model's answer.")
         try:
-            result, failed = (yield from self._use(found.name, found.arguments)), False
+            if found.name not in self._names:
+                raise InvalidRequestError(f"There is no such tool. The memory tools are {', '.join(self._names)}.")
+            result = yield from call_tool(self._operations, self._setting, found.name, _parsed(found.arguments))
         except MemstewardError as error:
-            result, failed = tool_specs.told(error), True
-        return found.answer(jsontext.readable(result), failed)
-
-    def _use(self, name: str, arguments: object) -> Plan[Json]:
-        if name not in TOOLS:
-            raise InvalidRequestError(f"There is no such tool. The memory tools are {', '.join(TOOLS)}.")
-        client, asked = self._operations, validated(TOOLS[name].input, _parsed(arguments))
-        if isinstance(asked, RememberInput):
-            proposal = yield from Operations.create_proposal.plan(
-                client, asked.key, asked.value, kind=asked.kind, sources=self._sources, from_tool_call=True
-            )
-            return tool_specs.remembered(proposal)
-        if isinstance(asked, ForgetInput):
-            yield from Operations.forget_memory.plan(client, asked.key)
-            return tool_specs.forgotten(asked.key)
-        assert isinstance(asked, RecallInput)
-        found = yield from Operations.search.plan(client, asked.query, limit=asked.limit, project=self._project)
-        return tool_specs.recalled(found)
+            return found.answer(jsontext.readable(tool_specs.told(error)), True)
+        return found.answer(result["content"][0]["text"], result["isError"])
 
 
-def _parsed(arguments: object) -> object:
+def _parsed(arguments: object) -> Json:
     try:
-        return json.loads(arguments) if isinstance(arguments, str) else arguments
+        # For a tool without required inputs, some models send nothing at all.
+        parsed = json.loads(arguments.strip() or "{}") if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
         raise InvalidRequestError("The arguments are not valid JSON. Call the tool again.") from None
+    if not isinstance(parsed, Mapping | None):
+        raise InvalidRequestError("The arguments must be a JSON object. Call the tool again.")
+    return dict(parsed or {})
 
 
 class MemoryTools(_Tools):
-    """Runs a model's calls for the client's user.
+    """Runs a model's calls for the client's user, of every tool or of those in `names`.
 
-    Memories cite `session_id`, which must exist by then, as their source. `recall` also searches `project`.
+    Memories cite `session_id`, which must exist by then, as their source. With `project`, the model can name no other.
     """
 
-    def __init__(self, client: Memsteward, *, session_id: str | None = None, project: str | None = None) -> None:
-        super().__init__(client, session_id, project)
+    def __init__(
+        self,
+        client: "Memsteward",
+        *,
+        session_id: str | None = None,
+        project: str | None = None,
+        notebook_scope: NotebookScope = "user",
+        names: Collection[str] | None = None,
+    ) -> None:
+        super().__init__(client, Setting(session_id, project, notebook_scope), names)
         self._client = client
 
     def dispatch(self, call: ToolCall) -> Json:
@@ -139,8 +146,16 @@ class MemoryTools(_Tools):
 class AsyncMemoryTools(_Tools):
     """`MemoryTools` for the async client."""
 
-    def __init__(self, client: AsyncMemsteward, *, session_id: str | None = None, project: str | None = None) -> None:
-        super().__init__(client, session_id, project)
+    def __init__(
+        self,
+        client: "AsyncMemsteward",
+        *,
+        session_id: str | None = None,
+        project: str | None = None,
+        notebook_scope: NotebookScope = "user",
+        names: Collection[str] | None = None,
+    ) -> None:
+        super().__init__(client, Setting(session_id, project, notebook_scope), names)
         self._client = client
 
     async def dispatch(self, call: ToolCall) -> Json:

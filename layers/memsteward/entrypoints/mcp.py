@@ -1,19 +1,25 @@
 """The Model Context Protocol endpoint."""
 
+from urllib.parse import parse_qsl
+
 from memsteward import mcp_protocol
 from memsteward.application import Application
-from memsteward.entrypoints.messages import NO_STORE, Endpoint, Request, Response, json_response
+from memsteward.entrypoints.messages import NO_STORE, Endpoint, Request, Response, joined, json_response
 from memsteward.mcp_protocol import Json
+from memsteward.tool_specs import Setting
 
 
 def mcp(application: Application, request: Request) -> Response:
-    """Answer one Model Context Protocol message, with the tools remember, forget and recall.
+    """Answer one Model Context Protocol message, with tools for memories and notebooks.
 
     The body is JSON-RPC 2.0, and so is the answer, also with status 400 or 404. A notification gets 202.
+    The query may fix `session_id`, `project` and `notebook_scope` for the tools.
     """
     # The protocol has its own answers to a malformed message, so the body is not parsed here.
     text = request.text()
-    run_tool = application.invoke("mcp", request.caller(application), {}, request.conditions())
+    # Gateways and clients add parameters of their own to an MCP address.
+    setting = {name: value for name, value in joined(parse_qsl(request.query)).items() if name in Setting._fields}
+    run_tool = application.invoke("mcp", request.caller(application), setting, request.conditions())
 
     def call_tool(name: str, arguments: Json) -> Json:
         return mcp_protocol.tool_result(run_tool(name, arguments))

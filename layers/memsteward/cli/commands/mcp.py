@@ -2,23 +2,26 @@
 
 import sys
 from contextlib import closing
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from memsteward import jsontext
+from memsteward.cli.commands.notebook import Project, Scope, ScopeName
+from memsteward.cli.notebook_names import default_project, repository_of
 from memsteward.cli.options import Groups, User, connect
-from memsteward.errors import MemstewardError
 
 if TYPE_CHECKING:
     from memsteward.client import Memsteward
+    from memsteward.tool_specs import Setting
 
 
 class _Forwarder:
     """Sends tool calls to the server, and keeps its connection for as long as the credentials stay the same."""
 
-    def __init__(self, user: str | None, groups: list[str] | None) -> None:
-        self._user, self._groups = user, groups
+    def __init__(self, user: str | None, groups: list[str] | None, setting: "Setting | None" = None) -> None:
+        self._user, self._groups, self._setting = user, groups, setting
         self._client: Memsteward | None = None
         self._credentials: tuple[str, str | None] | None = None
 
@@ -38,20 +41,31 @@ class _Forwarder:
         self._client = None
 
     def __call__(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
-        client = self._connected()
-        reply = client.call("mcp", body=message)
-        if not (isinstance(reply, dict) and isinstance(reply.get("result"), dict)):
-            raise MemstewardError(f"{client.url} did not run the tool. Check the URL and the versions.")
-        return dict(reply["result"])
+        from memsteward.client.tool_calls import call_tool
+        from memsteward.tool_specs import TOOLS, InProject, Setting
+
+        client, setting = self._connected(), self._setting or Setting()
+        unnamed = issubclass(TOOLS[name].input, InProject) and not (setting.project or arguments.get("project"))
+        if unnamed and (repository := repository_of(Path.cwd())):
+            arguments = arguments | {"project": default_project(client, repository, setting.notebook_scope)}
+        return client._run(call_tool(client, setting, name, arguments))
 
 
-def mcp(user: User = None, groups: Groups = None) -> None:
-    """Offer remember, forget and recall to a desktop MCP client, on standard input and output."""
+def mcp(
+    user: User = None,
+    groups: Groups = None,
+    project: Project = None,
+    scope: Scope = ScopeName.user,
+    session: Annotated[
+        str | None, typer.Option(envvar="MEMSTEWARD_SESSION", help="The session that new memories cite.")
+    ] = None,
+) -> None:
+    """Offer memories and notebooks to a desktop MCP client, on standard input and output."""
     # Imported here so that `--help` stays quick.
     from memsteward import mcp_protocol
+    from memsteward.tool_specs import Setting
 
-    with closing(_Forwarder(user, groups)) as forward:
+    with closing(_Forwarder(user, groups, Setting(session, project, scope.value))) as forward:
         for line in sys.stdin.buffer:
             if line.strip() and (reply := mcp_protocol.answer(line, None, forward).message):
                 sys.stdout.buffer.write(jsontext.dumps(reply) + b"\n")

@@ -5,7 +5,6 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.notebook_sessions import SessionRun, Target, project_of
+from memsteward.cli.notebook_names import default_project
+from memsteward.cli.notebook_sessions import SessionRun, Target
 from memsteward.cli.options import AsJson, Groups, User, Yes, connect
 from memsteward.errors import InvalidRequestError, MemstewardError, NotFoundError, UserRequiredError
 
@@ -51,7 +51,9 @@ class Kind(StrEnum):
 
 Project = Annotated[
     str | None,
-    typer.Option("--project", "-p", envvar="MEMSTEWARD_PROJECT", help="By default, the repository's folder name."),
+    typer.Option(
+        "--project", "-p", envvar="MEMSTEWARD_PROJECT", help="By default, the path of the repository's remote."
+    ),
 ]
 Scope = Annotated[
     ScopeName, typer.Option(envvar="MEMSTEWARD_NOTEBOOK_SCOPE", help="Your own notebook, or the project's shared one.")
@@ -61,12 +63,11 @@ hook = typer.Typer(help="For Claude Code's hooks: JSON on stdin, JSON on stdout.
 notebook.add_typer(hook, name="hook")
 
 
-def _target(project: str | None, scope: ScopeName, user: str | None, groups: list[str] | None) -> Target:
-    return Target(project or project_of(Path.cwd()), scope.value, user, groups or [])
-
-
-def _connect(target: Target) -> "Memsteward":
-    return connect(target.user, target.groups, personal=target.scope == "user")
+def _locate(
+    project: str | None, scope: ScopeName, user: str | None, groups: list[str] | None
+) -> tuple["Memsteward", Target]:
+    client = connect(user, groups, personal=scope == "user")
+    return client, Target(project or default_project(client, Path.cwd(), scope.value), scope.value, user, groups or [])
 
 
 @notebook.command()
@@ -78,10 +79,10 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print a notebook without opening a run."""
-    from memsteward.client.notebook_text import notebook_text
+    from memsteward.domain.notebook_text import notebook_text
 
-    target = _target(project, scope, user, groups)
-    found = _connect(target).get_notebook(target.project, scope=target.scope)
+    client, target = _locate(project, scope, user, groups)
+    found = client.get_notebook(target.project, scope=target.scope)
     output.report(found, as_json, notebook_text(found))
 
 
@@ -94,10 +95,10 @@ def open_run(
     as_json: AsJson = False,
 ) -> None:
     """Open a run and print the notebook."""
-    from memsteward.client.notebook_text import notebook_text
+    from memsteward.domain.notebook_text import notebook_text
 
-    target = _target(project, scope, user, groups)
-    run = _connect(target).open_run(target.project, scope=target.scope)
+    client, target = _locate(project, scope, user, groups)
+    run = client.open_run(target.project, scope=target.scope)
     try:
         target.remember(run.id, SessionRun(run.id))
     except OSError as error:
@@ -119,8 +120,8 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Record a decision, a dead end or a term."""
-    target = _target(project, scope, user, groups)
-    entry = _connect(target).put_notebook_entry(
+    client, target = _locate(project, scope, user, groups)
+    entry = client.put_notebook_entry(
         target.project, key, kind=kind.value, text=text, reason=reason, scope=target.scope
     )
     output.report(entry, as_json, f"Recorded {entry.key}, version {entry.version}.")
@@ -131,8 +132,8 @@ def remove(
     key: str, project: Project = None, scope: Scope = ScopeName.user, user: User = None, groups: Groups = None
 ) -> None:
     """Delete an entry."""
-    target = _target(project, scope, user, groups)
-    _connect(target).delete_notebook_entry(target.project, key, scope=target.scope)
+    client, target = _locate(project, scope, user, groups)
+    client.delete_notebook_entry(target.project, key, scope=target.scope)
     output.say(f"Removed {key}.")
 
 
@@ -149,8 +150,7 @@ def close(
     as_json: AsJson = False,
 ) -> None:
     """Write the status back, which closes a run."""
-    target = _target(project, scope, user, groups)
-    client = _connect(target)
+    client, target = _locate(project, scope, user, groups)
     run = run or _run_to_close(client, target)
     closed = client.close_run(
         target.project, run, task=task, next=next_step, blockers=blockers or (), scope=target.scope
@@ -180,7 +180,8 @@ def share(
     """Set the groups of a project's shared notebook. Needs a maintainer."""
     if bool(groups) == everyone:
         raise InvalidRequestError("Name the groups, or give --everyone.")
-    shared = connect().put_notebook(project or project_of(Path.cwd()), groups=groups or ())
+    client = connect()
+    shared = client.put_notebook(project or default_project(client, Path.cwd(), "project"), groups=groups or ())
     output.say(f"The notebook of {shared.project} is open to {', '.join(shared.groups) or 'the whole tenant'}.")
 
 
@@ -189,9 +190,9 @@ def delete(
     project: Project = None, scope: Scope = ScopeName.user, user: User = None, groups: Groups = None, yes: Yes = False
 ) -> None:
     """Delete a whole notebook."""
-    target = _target(project, scope, user, groups)
+    client, target = _locate(project, scope, user, groups)
     output.confirm(f"Delete the {'personal' if scope == 'user' else 'shared'} notebook of {target.project}?", yes)
-    _connect(target).delete_notebook(target.project, scope=target.scope)
+    client.delete_notebook(target.project, scope=target.scope)
     output.say("Deleted.")
 
 
@@ -212,16 +213,20 @@ def _hook_event() -> dict[str, Any]:
 
 
 def _answer_hook(
-    target: Target, named: bool, answer: Callable[["Memsteward", Target, str, dict[str, Any]], dict[str, Any]]
+    project: str | None,
+    scope: ScopeName,
+    user: str | None,
+    groups: list[str] | None,
+    answer: Callable[["Memsteward", Target, str, dict[str, Any]], dict[str, Any]],
 ) -> None:
     """Whatever goes wrong becomes a warning to the person, and never stands in the agent's way."""
     from memsteward.client import Memsteward
 
     try:
         event = _hook_event()
-        if not named and (folder := os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd")):
-            target = replace(target, project=project_of(Path(str(folder))))
-        with Memsteward(user=target.user, groups=target.groups, timeout=_HOOK_TIMEOUT_SECONDS, retries=0) as client:
+        folder = Path(str(os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd") or "."))
+        with Memsteward(user=user, groups=groups or (), timeout=_HOOK_TIMEOUT_SECONDS, retries=0) as client:
+            target = Target(project or default_project(client, folder, scope.value), scope.value, user, groups or [])
             result = answer(client, target, str(event.get("session_id", "")), event)
     except UserRequiredError:
         result = {"systemMessage": "The memsteward notebook was skipped. Give its hook --user or --scope project."}
@@ -236,8 +241,7 @@ def start(project: Project = None, scope: Scope = ScopeName.user, user: User = N
     """SessionStart: open a run, and put the notebook into the agent's context."""
     from memsteward.cli.notebook_hooks import on_start
 
-    target = _target(project, scope, user, groups)
-    _answer_hook(target, bool(project), lambda client, target, session, _: on_start(client, target, session))
+    _answer_hook(project, scope, user, groups, lambda client, target, session, _: on_start(client, target, session))
 
 
 @hook.command()
@@ -255,7 +259,7 @@ def stop(
         asked = bool(event.get("stop_hook_active"))
         return on_stop(client, target, session, asked_already=asked, every_seconds=60 * every)
 
-    _answer_hook(_target(project, scope, user, groups), bool(project), answer)
+    _answer_hook(project, scope, user, groups, answer)
 
 
 def register(app: typer.Typer) -> None:

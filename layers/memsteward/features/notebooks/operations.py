@@ -23,10 +23,10 @@ from memsteward.kernel.transaction import Transaction, no_answer, replay_fields,
 from memsteward.models.notebooks import EntryInput, Notebook, NotebookEntry, NotebookInput, NotebookScope
 
 
-def get_notebook(call: Call, project: str, scope: NotebookScope = "user") -> Notebook:
-    """Read a notebook without opening a run."""
+def get_notebook(call: Call, project: str, scope: NotebookScope = "user", include_empty: bool = False) -> Notebook:
+    """Read a notebook without opening a run. `include_empty` also finds one of which only the groups are left."""
     book = open_book(call, project, scope)
-    return book.show(book.require_head().record)
+    return book.show(book.head_or_new(project) if include_empty and book.groups else book.require_head().record)
 
 
 def put_notebook(call: Call, project: str, body: NotebookInput, scope: NotebookScope = "project") -> Notebook:

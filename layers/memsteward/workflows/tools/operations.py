@@ -6,40 +6,61 @@ from typing import Any
 from memsteward import jsontext, limits, tool_specs
 from memsteward.errors import TooLargeError
 from memsteward.features.memories import proposals
-from memsteward.features.memories.operations import forget_memory
+from memsteward.features.memories.operations import forget_memory, list_memories
 from memsteward.kernel.call import Call
-from memsteward.models.common import validated
+from memsteward.models.common import Id, validated
 from memsteward.models.memories import ProposalInput
+from memsteward.models.notebooks import NotebookScope
 from memsteward.models.retrieval import SearchInput
+from memsteward.tool_specs import Setting
 from memsteward.workflows.search.operations import search
+from memsteward.workflows.tools import notebook
 
 Json = dict[str, Any]
 
 
-def _remember(call: Call, arguments: Json) -> Json:
-    asked = validated(tool_specs.RememberInput, arguments)
-    proposal = validated(ProposalInput, asked.model_dump() | {"from_tool_call": True})
+def _remember(call: Call, setting: Setting, asked: tool_specs.RememberInput) -> Json:
+    sources = [] if setting.session_id is None else [{"session_id": setting.session_id}]
+    proposal = validated(ProposalInput, asked.model_dump() | {"sources": sources, "from_tool_call": True})
     return tool_specs.remembered(proposals.create_proposal(call, proposal))
 
 
-def _forget(call: Call, arguments: Json) -> Json:
-    key = validated(tool_specs.ForgetInput, arguments).key
-    forget_memory(call, key)
-    return tool_specs.forgotten(key)
+def _forget(call: Call, _: Setting, asked: tool_specs.ForgetInput) -> Json:
+    forget_memory(call, asked.key)
+    return tool_specs.forgotten(asked.key)
 
 
-def _recall(call: Call, arguments: Json) -> Json:
-    asked = validated(tool_specs.RecallInput, arguments)
-    found = tool_specs.recalled(search(call, validated(SearchInput, asked.model_dump())))
-    # It travels as text inside a message, and so is escaped once more than a search's answer.
-    if jsontext.escaped_size(jsontext.dumps(jsontext.dumps(found).decode())) > limits.RESPONSE_BYTES:
-        raise TooLargeError("The results are too long to send. Ask again with a lower `limit`.")
-    return found
+def _recall(call: Call, setting: Setting, asked: tool_specs.RecallInput) -> Json:
+    body = validated(SearchInput, asked.model_dump() | {"project": setting.project_for(asked)})
+    return tool_specs.recalled(search(call, body))
 
 
-_TOOLS = {tool_specs.REMEMBER.name: _remember, tool_specs.FORGET.name: _forget, tool_specs.RECALL.name: _recall}
+def _list_memories(call: Call, _: Setting, asked: tool_specs.ListMemoriesInput) -> Json:
+    return tool_specs.listed(list_memories(call, limit=asked.limit, cursor=asked.cursor))
 
 
-def mcp(call: Call) -> Callable[[str, Json], Json]:
+_TOOLS: dict[str, Callable[[Call, Setting, Any], Json]] = {
+    tool_specs.REMEMBER.name: _remember,
+    tool_specs.FORGET.name: _forget,
+    tool_specs.RECALL.name: _recall,
+    tool_specs.LIST_MEMORIES.name: _list_memories,
+    tool_specs.READ_NOTEBOOK.name: notebook.read,
+    tool_specs.WRITE_NOTEBOOK.name: notebook.write_entry,
+    tool_specs.SET_NOTEBOOK_STATUS.name: notebook.set_status,
+}
+
+
+def mcp(
+    call: Call, session_id: Id | None = None, project: Id | None = None, notebook_scope: NotebookScope = "user"
+) -> Callable[[str, Json], Json]:
     """A function that runs a tool by its name for this caller, and gives what the tool tells the model."""
-    return lambda name, arguments: _TOOLS[name](call, arguments)
+    setting = Setting(session_id, project, notebook_scope)
+
+    def run(name: str, arguments: Json) -> Json:
+        result = _TOOLS[name](call, setting, validated(tool_specs.TOOLS[name].input, arguments))
+        # It travels as text inside a message, and so is escaped once more than a route's answer.
+        if jsontext.escaped_size(jsontext.dumps(jsontext.dumps(result).decode())) > limits.RESPONSE_BYTES:
+            raise TooLargeError("The results are too long to send. Ask again with a lower `limit`.")
+        return result
+
+    return run
