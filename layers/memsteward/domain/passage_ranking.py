@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
+from memsteward.domain.analysis import Analysed, analyse, language_of, languages_of, query_words
 from memsteward.domain.chunking import embedding_text, without_markup
 from memsteward.domain.passages import IndexedDocument
-from memsteward.domain.terms import terms
 
 # Below this cosine a vector says nothing about a passage.
 SIMILARITY_FLOOR = 0.25
@@ -16,8 +16,14 @@ _PASSAGE_WEIGHT, _PAGE_WEIGHT, _VECTOR_WEIGHT = 1.0, 1.0, 1.0
 _REPEAT_DAMPING = 0.8
 # Words that stand together in both query and text count again, at this weight.
 _PAIR_WEIGHT = 0.5
-# With their pairs, well below the 1,024 clauses that OpenSearch allows a query.
-_MAX_QUERY_TERMS = 256
+# Outside English a word matches by its stem, and counts this much more where it stands just as the query has it.
+_EXACT_WEIGHT = 0.5
+# A language's mark and five letters.
+_BEGINNING = 8
+# Below the 1,024 clauses that OpenSearch allows a query.
+_MAX_QUERY_TERMS = 900
+_MAX_QUERY_WORDS = 256
+_SAMPLE_CHARACTERS = 10_000
 
 Scored = TypeVar("Scored")
 
@@ -28,19 +34,33 @@ class PassageId(NamedTuple):
 
 
 def query_terms(text: str) -> dict[str, float]:
-    """Each term to look for, with its weight."""
-    words = terms(text)
-    singles, pairs = (list(dict.fromkeys(found))[:_MAX_QUERY_TERMS] for found in (words, _pairs(words)))
-    return dict.fromkeys(singles, 1.0) | dict.fromkeys(pairs, _PAIR_WEIGHT)
+    """Each term to look for, with its weight. The plain terms come first, in case there are too many."""
+    words = query_words(text)
+    plain = [term for word in words for term, weight in list(word.items())[:1] if weight == 1]
+    singles, pairs = (list(dict.fromkeys(found))[:_MAX_QUERY_WORDS] for found in (plain, _pairs(plain)))
+    exact = _EXACT_WEIGHT if any(guess.sure and guess.languages for guess in languages_of(text).values()) else 1.0
+    wanted = dict.fromkeys(singles, exact) | dict.fromkeys(pairs, exact * _PAIR_WEIGHT)
+    stems: dict[str, list[str]] = {}
+    parts: dict[str, float] = {}
+    for term, weight in (form for word in words for form in word.items()):
+        if weight < 1:
+            parts[term] = weight
+        elif language := language_of(term):
+            stems.setdefault(language, []).append(term)
+    wanted |= {term: 1.0 for found in stems.values() for term in (*found, *_beginnings(found))}
+    wanted |= {pair: _PAIR_WEIGHT for found in stems.values() for pair in _pairs(found)}
+    wanted |= {term: weight for term, weight in parts.items() if term not in wanted}
+    return dict(islice(wanted.items(), _MAX_QUERY_TERMS))
 
 
 def passage_terms(document: IndexedDocument) -> list[list[str]]:
-    return [_indexed_terms(embedding_text(document.title, passage)) for passage in document.passages]
+    texts = [embedding_text(document.title, passage) for passage in document.passages]
+    return _indexed_terms(texts)
 
 
 def page_terms(document: IndexedDocument) -> list[str]:
     texts = [document.title, *(without_markup(passage.text) for passage in document.passages)]
-    return [term for text in texts for term in _indexed_terms(text)]
+    return [term for found in _indexed_terms(texts) for term in found]
 
 
 def candidate_count(limit: int) -> int:
@@ -72,9 +92,20 @@ def fuse(
     return _best_first(damped)[:limit]
 
 
-def _indexed_terms(text: str) -> list[str]:
-    words = terms(text)
-    return words + _pairs(words)
+def _indexed_terms(texts: Sequence[str]) -> list[list[str]]:
+    # A title or a row of a table may be too short to show its language.
+    surrounding = languages_of("\n".join(texts)[:_SAMPLE_CHARACTERS])
+    return [_with_pairs(analyse(text, surrounding)) for text in texts]
+
+
+def _with_pairs(found: Analysed) -> list[str]:
+    pairs = (pair for words in (found.words, *found.stems.values()) for pair in _pairs(words))
+    return [*found.terms, *pairs, *(start for stems in found.stems.values() for start in _beginnings(stems))]
+
+
+def _beginnings(stems: Sequence[str]) -> list[str]:
+    """In languages with many endings, these join the forms of a word that its stemmer leaves apart."""
+    return [stem[:_BEGINNING] + "…" for stem in stems]
 
 
 def _pairs(words: Sequence[str]) -> list[str]:

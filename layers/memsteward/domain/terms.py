@@ -1,11 +1,18 @@
-"""Text to search terms, for every script."""
+"""Text to plain terms, for every script. A word's plain term is the same whatever language surrounds it.
+
+Indexes and fingerprints of every release hold these terms, so they must not change. `analysis` adds to them.
+"""
 
 import re
 import threading
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 import snowballstemmer
+
+from memsteward.domain.languages import ENGLISH
+from memsteward.domain.normal_form import normalised
 
 # Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul with its particles.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0002ffff"
@@ -14,34 +21,47 @@ _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _TOKEN = re.compile(f"([{_UNSPACED}]+)|((?:[^\\W_{_UNSPACED}]|[{_MARKS}])+)")
 # Accents and vowel points, which people often leave out when they type.
 _ACCENTS = re.compile("(?<=.)[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652]")
-_STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after all also am an and any are as at be been being but by can could d did do does for
-        from had has have he her hers him his how i if in into is it its just ll m me my of on or our re s
-        she should so some t than that the their them then there these they this those to us ve was we were
-        what when where which who whom why will with would you your""",
+LONGEST_TERM = 64
+_stemmer_lock = threading.Lock()
+
+
+@cache
+def _stemmer(name: str) -> Any:
+    return snowballstemmer.stemmer(name)
+
+
+def stem(word: str, stemmer: str) -> str:
+    with _stemmer_lock:
+        return str(_stemmer(stemmer).stemWord(word))
+
+
+def without_accents(word: str) -> str:
+    return (
+        word if word.isascii() else unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
     )
-)
-_LONGEST_TERM = 64
-_stemmer, _stemmer_lock = snowballstemmer.stemmer("english"), threading.Lock()
 
 
 @lru_cache(maxsize=50_000)
-def _stem(word: str) -> str:
-    if not word.isascii():
-        word = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", word)))
-    with _stemmer_lock:
-        return str(_stemmer.stemWord(word))
+def plain_term(word: str) -> str:
+    """The English stem of a word in lower case. It leaves most words of other languages as they are."""
+    return stem(without_accents(word), "english")
+
+
+def tokens(text: str) -> list[tuple[str, str]]:
+    """Each run of an unspaced script as `(run, "")`, and each other word, as it is written, as `("", word)`."""
+    return _TOKEN.findall(normalised(text))
+
+
+def run_terms(run: str) -> list[str]:
+    return [*run, *(run[start : start + 2] for start in range(len(run) - 1))]
 
 
 def terms(text: str) -> list[str]:
     """Stemmed words without accents or stop words; unspaced scripts give each character and each pair."""
     found: list[str] = []
-    for run, word in _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold()):
+    for run, written in tokens(text):
         if run:
-            found.extend(run)
-            found.extend(run[start : start + 2] for start in range(len(run) - 1))
-        elif word not in _STOP_WORDS:
-            found.append(_stem(word[:_LONGEST_TERM]))
+            found += run_terms(run)
+        elif (word := written.casefold()) not in ENGLISH.stop_words:
+            found.append(plain_term(word[:LONGEST_TERM]))
     return found

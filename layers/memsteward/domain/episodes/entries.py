@@ -9,6 +9,7 @@ from zlib import crc32
 
 import numpy as np
 
+from memsteward.domain.analysis import ANALYSIS_VERSION, analyse
 from memsteward.domain.terms import terms
 
 # These limits make the largest entry fit in one segment.
@@ -51,13 +52,15 @@ class Entry:
     label: str = ""
     # Sign bits from the segment's model; empty until the turn is embedded.
     vector: bytes = b""
+    # The `ANALYSIS_VERSION` that made its terms.
+    analysis: int = ANALYSIS_VERSION
 
 
 def entry_for(
     episode: str, seq: int, text: str, *, time: float, role: str, name: str | None = None, label: str = ""
 ) -> Entry:
-    words = terms(text)
-    counts = Counter(term_hashes(words))
+    found = analyse(text)
+    words, counts = found.words, Counter(term_hashes(found.terms))
     # One character of a Chinese or Japanese name is too common to stand for it.
     name_terms = [term for term in terms(name or "") if len(term) > 1][:_MAX_NAME_TERMS]
     return Entry(

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memsteward.domain.analysis import QueryWord
+from memsteward.domain.episodes.entries import term_hashes
 from memsteward.domain.episodes.segments import ROW, Segment, numbered
 from memsteward.domain.episodes.vectors import SignVectors
 
@@ -61,6 +63,22 @@ class EpisodeIndex:
         keys = np.array(terms, np.uint32)
         starts, ends = self._terms.searchsorted(keys).tolist(), self._terms.searchsorted(keys, "right").tolist()
         return [(self._holders[span], self._impacts[span]) for span in map(slice, starts, ends)]
+
+    def holds(self, term: str) -> bool:
+        key = np.uint32(term_hashes([term])[0])
+        place = int(self._terms.searchsorted(key))
+        return bool(place < len(self._terms) and self._terms[place] == key)
+
+    def matches(self, word: QueryWord) -> tuple[NDArray[np.int32], Scores]:
+        """Like `postings`, for a word of a query: each turn counts once, in the form that matches best."""
+        found = self.postings(term_hashes(word))
+        if len(found) == 1:
+            return found[0]
+        best = np.zeros(self.size, np.float32)
+        for weight, (holders, impacts) in zip(word.values(), found, strict=True):
+            best[holders] = np.maximum(best[holders], weight * impacts)
+        holders = np.flatnonzero(best).astype(np.int32)
+        return holders, best[holders]
 
     def _index_terms(self, segments: Sequence[Segment], holders: NDArray[np.intp]) -> None:
         # Sorting one packed word for each posting is several times faster than sorting by a key.

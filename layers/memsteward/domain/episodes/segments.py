@@ -48,6 +48,8 @@ class Segment:
     terms: NDArray[np.uint32]
     counts: NDArray[np.uint8]
     vectors: NDArray[np.uint8]
+    # The oldest `ANALYSIS_VERSION` among its entries.
+    analysis: int
 
     def lacking(self, model: str) -> set[str]:
         """The episodes that have an entry here without a vector of `model`."""
@@ -71,6 +73,7 @@ class Segment:
                 counts=dict(islice(postings, terms)),
                 label=self.labels[label],
                 vector=next(bits) if embedded else b"",
+                analysis=self.analysis,
             )
             for episode, speaker, label, seq, time, length, asks, timed, figure, terms, embedded in rows
         ]
@@ -121,6 +124,7 @@ def _encode(entries: Sequence[Entry], model: str | None) -> bytes:
         "episodes": list(episodes),
         "speakers": list(speakers),
         "labels": list(labels),
+        "analysis": min(entry.analysis for entry in entries),
     }
     head = json.dumps(header, separators=(",", ":")).encode()
     columns = [
@@ -155,4 +159,5 @@ def unpack(data: bytes) -> Segment:
         terms=vocabulary[take("<u2", postings)],
         counts=take("u1", postings),
         vectors=take("u1", vectors * header["width"]).reshape(vectors, header["width"]),
+        analysis=header.get("analysis", 1),
     )

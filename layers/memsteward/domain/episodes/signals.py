@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from memsteward.domain.analysis import QueryWord, query_words
 from memsteward.domain.episodes.dates import DAY, named_periods
 from memsteward.domain.episodes.entries import term_hashes
 from memsteward.domain.episodes.index import EpisodeIndex, Mask, Scores
-from memsteward.domain.terms import terms
 
 _MOST_QUERY_TERMS = 32
 _NOISE_COSINE = 0.15
@@ -69,11 +69,12 @@ class _Meaning(NamedTuple):
 
 def gather(index: EpisodeIndex, query: Query, present: Mask) -> Evidence:
     """Turns that are not `present` lend nothing to their neighbours."""
-    wanted = set(term_hashes(terms(query.text)))
+    words = {term_hashes(word)[0]: word for word in query_words(query.text, index.holds)}
+    wanted = set(words)
     named = [len(wanted.intersection(name)) / len(name) if name else 0 for _, name in index.speakers]
     names = [name for (_, name), share in zip(index.speakers, named, strict=True) if share == 1]
     # A speaker's name is mostly in the other side's turns, so it selects a speaker and is no keyword.
-    keywords = _keywords(index, wanted.difference(*names) or wanted, present)
+    keywords = _keywords(index, [words[term] for term in sorted(wanted.difference(*names) or wanted)], present)
     meaning, noise, best_cosine = _meaning(index, query, keywords.own, present)
     match = (keywords.own + np.maximum(meaning, 0)) / 2
     answers = np.zeros(index.size, np.float32)
@@ -103,8 +104,8 @@ def gather(index: EpisodeIndex, query: Query, present: Mask) -> Evidence:
     return Evidence(signals, match, related, keywords.coverage > 0.999, strength)
 
 
-def _keywords(index: EpisodeIndex, wanted: set[int], present: Mask) -> _Keywords:
-    postings = index.postings(sorted(wanted))
+def _keywords(index: EpisodeIndex, words: Sequence[QueryWord], present: Mask) -> _Keywords:
+    postings = [index.matches(word) for word in words]
     found = sorted((p for p in postings if len(p[0])), key=lambda p: len(p[0]))[:_MOST_QUERY_TERMS]
     weights = np.zeros((len(found), index.size), np.float32)
     for row, (holders, impacts) in zip(weights, found, strict=True):

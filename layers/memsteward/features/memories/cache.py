@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from memsteward import jsontext
+from memsteward.domain.analysis import counted_stand_in, counted_terms
 from memsteward.domain.terms import terms
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import MemoryHead, is_for
@@ -40,7 +41,10 @@ class Entry:
 
     @cached_property
     def terms(self) -> Counter[str]:
-        return Counter([*self.key_terms, *(self.head.record.terms.split() or terms(self.text))])
+        record = self.head.record
+        return counted_terms(record.key) + (
+            counted_stand_in(record.terms) if record.terms else counted_terms(self.text)
+        )
 
     @cached_property
     def vector(self) -> bytes:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from memsteward import jsontext, limits
 from memsteward.domain import messages
+from memsteward.domain.analysis import stand_in
 from memsteward.domain.memory_ranking import overlap
 from memsteward.domain.pieces import without_rendered
-from memsteward.domain.terms import terms
 from memsteward.errors import InvalidRequestError, LimitExceededError
 from memsteward.features.memories import vectors
 from memsteward.features.memories.cache import Entry, visible_entries
@@ -144,7 +144,7 @@ def _successor(record: MemoryHead, old: MemoryHead) -> MemoryHead:
 
 def with_stand_ins(record: MemoryHead, value: object) -> MemoryHead:
     text = jsontext.readable(value)
-    distinct = " ".join(dict.fromkeys(terms(text))).encode()[:_TERMS_BYTES].decode(errors="ignore")
+    distinct = " ".join(stand_in(text)).encode()[:_TERMS_BYTES].decode(errors="ignore")
     return changed(record, preview=text[:_PREVIEW_CHARACTERS], terms=distinct)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from memsteward import jsontext
 from memsteward.domain import memory_ranking
 from memsteward.domain.filters import Filter
-from memsteward.domain.terms import terms
 from memsteward.features.memories.cache import Entry, whole_texts
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
@@ -61,7 +60,7 @@ def _cosines(entries: Sequence[Entry], embedded: EmbeddedQuery) -> list[float | 
 
 def rank(call: Call, entries: Sequence[Entry], embedded: EmbeddedQuery) -> list[tuple[float, Entry]]:
     """The entries that match, best first."""
-    keywords = memory_ranking.bm25(terms(embedded.text), [entry.terms for entry in entries])
+    keywords = memory_ranking.bm25(embedded.text, [entry.terms for entry in entries])
     ranked = []
     for score, entry in zip(memory_ranking.fuse(keywords, _cosines(entries, embedded)), entries, strict=True):
         life = entry.head.record.life

@@ -6,8 +6,8 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from memsteward import jsontext
+from memsteward.domain.analysis import counted_terms
 from memsteward.domain.memory_ranking import bm25
-from memsteward.domain.terms import terms
 from memsteward.domain.value_matching import starts_like, value_filter, words_in
 from memsteward.features.store import operations, records
 from memsteward.features.store.records import ItemRecord
@@ -45,7 +45,7 @@ def _living(call: Call, prefix: Sequence[str]) -> list[Stored[ItemRecord]]:
 
 def _terms_of(record: ItemRecord, value: Any) -> Counter[str]:
     text = "\n".join(words_in([record.key, value])) if record.search_text is None else record.search_text
-    return Counter(terms(text[:SEARCH_TEXT_CHARACTERS]))
+    return counted_terms(text[:SEARCH_TEXT_CHARACTERS])
 
 
 def _matching(call: Call, body: StoreSearch) -> list[_Found]:
@@ -57,7 +57,7 @@ def _matching(call: Call, body: StoreSearch) -> list[_Found]:
     admitted = [(stored, value) for stored, value in values if not body.filter or admits(value)]
     if not body.query:
         return [_Found(stored) for stored, _ in admitted]
-    scores = bm25(terms(body.query), [_terms_of(stored.record, value) for stored, value in admitted])
+    scores = bm25(body.query, [_terms_of(stored.record, value) for stored, value in admitted])
     best = max(scores, default=0) or 1
     scored = (_Found(stored, round(score / best, 9)) for (stored, _), score in zip(admitted, scores, strict=True))
     return [found for found in scored if found.score or body.include_unmatched]
