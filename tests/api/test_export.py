@@ -14,7 +14,7 @@ DAY = 86_400
 TYPES = {
     *("consent", "session", "turn", "summary", "scratch_note", "memory", "memory_version", "proposal", "key"),
     *("document", "episode", "episode_turn", "notebook", "notebook_entry", "store_item"),
-    *("checkpoint", "checkpoint_blob", "checkpoint_write"),
+    *("checkpoint", "checkpoint_blob", "checkpoint_write", "mark"),
 }
 # Why each kind that is no job has no exporter. A new kind has to get an exporter or a place here.
 NOT_EXPORTED = {
@@ -25,7 +25,7 @@ NOT_EXPORTED = {
     "exported with the item that it belongs to": {"chunk", "memories_used", "session_details", "session_origin"},
     "rebuilt from what is exported": {
         *("checkpoint_entry", "checkpoint_latest", "episode_catalog", "episode_segment", "memory_catalog"),
-        "store_usage",
+        *("marks_token", "store_usage"),
     },
     "only hashes and ids": {"idempotency"},
 }
@@ -164,6 +164,7 @@ def test_an_import_gives_back_what_was_exported(world, elsewhere):
     ada.say("s", "third", "fourth")
     ada.delete("/v1/sessions/s/turns/3")
     ada.post("/v1/memories/locker/dispute", {"reason": "moved"})
+    ada.put("/v1/sessions/s/summary", {"text": "Put after the dispute, which withdrew the first."})
     world.pass_time(60)
     records = exported(ada)
     assert load(elsewhere, records) == {"imported": len(records) - 1, "skipped": {"not_portable": 1}}
@@ -191,10 +192,10 @@ def test_importing_twice_changes_nothing(world, elsewhere):
 def test_deleting_an_imported_turn_reaches_what_was_derived_from_it(world, ada, elsewhere):
     ada.say("s", "locker 4711", "other")
     cited = [{"session_id": "s", "seq": 1}]
-    ada.put("/v1/sessions/s/summary", {"text": "It is 4711."})
     ada.remember("locker", "4711", sources=cited)
     ada.remember("revised", "was 4711", sources=cited)
     ada.remember("revised", "unknown")
+    ada.put("/v1/sessions/s/summary", {"text": "It is 4711."})
     ada.post("/v1/proposals", {"key": "p", "value": "4711", "sources": cited})
     records = exported(ada)
     load(elsewhere, records)

@@ -38,10 +38,10 @@ def fill(caller, user, word):
     fields = {"goal": word, "anchors": {"sha": "a1"}, "state": {"word": word, "n": [0.1, 3, True]}}
     caller.put(session, fields, {"Idempotency-Key": word})
     caller.say("s", f"My locker is {word}.", f"Yes, {word}.")
-    caller.put(f"{session}/summary", {"text": f"About {word}."})
     caller.put(f"{session}/scratch/plan", {"value": word, "depends_on": {"sha": "a1"}})
     caller.remember("locker", f"{word} " * 600, sources=cited)
     caller.remember("locker", f"It is {word}.", sources=cited, metadata={"word": word})
+    caller.put(f"{session}/summary", {"text": f"About {word}."})
     caller.post("/v1/proposals", {"key": "hint", "value": word, "sources": cited})
     caller.post(f"{session}/archive")
     caller.put("/v1/notebooks/web/entries/term", {"kind": "term", "text": word})

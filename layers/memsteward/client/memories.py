@@ -1,6 +1,7 @@
 """Consent, memories, proposals and episodes. A `scope` is `user`, `project:<id>` or `org`."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, Unpack
 
 from memsteward.client.base import Base, Conditions, IfMatch, Once
@@ -57,16 +58,20 @@ class Memories(Base):
         mandatory: bool | None = None,
         groups: Sequence[str] | None = None,
         common: bool | None = None,
+        valid_from: datetime | str | None = None,
         **options: Unpack[Conditions],
     ) -> Plan[Memory]:
-        """Write or revise a memory. Writing the same content again renews it."""
+        """Write or revise a memory. The same content renews it, and an older `valid_from` only joins its history."""
         body = {"value": value, **given(kind=kind, source=source, sources=sources, metadata=metadata, common=common)}
         body |= given(keep_sources=keep_sources, ttl_seconds=ttl_seconds, mandatory=mandatory, groups=groups)
+        body |= given(valid_from=valid_from)
         return self._ask(Memory, "put_memory", {"key": key}, query={"scope": scope}, body=body, options=options)
 
     @operation
-    def get_memory(self, key: str, *, scope: str = "user") -> Plan[Memory]:
-        return self._ask(Memory, "get_memory", {"key": key}, query={"scope": scope})
+    def get_memory(self, key: str, *, scope: str = "user", as_of: datetime | str | None = None) -> Plan[Memory]:
+        """A memory, or the version of it that held at `as_of`."""
+        time = as_of.isoformat() if isinstance(as_of, datetime) else as_of
+        return self._ask(Memory, "get_memory", {"key": key}, query=given(scope=scope, as_of=time))
 
     @operation
     def forget_memory(
@@ -119,11 +124,14 @@ class Memories(Base):
         metadata: Mapping[str, Any] | None = None,
         reason: str | None = None,
         from_tool_call: bool = False,
+        valid_from: datetime | str | None = None,
+        retracts: bool | None = None,
         **options: Unpack[Once],
     ) -> Plan[Proposal]:
         """Suggest a memory. One `from_tool_call` is written at once, unless the tenant has those reviewed."""
         body = {"key": key, "value": value, "from_tool_call": from_tool_call}
         body |= given(kind=kind, sources=sources, metadata=metadata, reason=reason)
+        body |= given(valid_from=valid_from, retracts=retracts)
         return self._ask(Proposal, "create_proposal", body=body, options=options)
 
     @operation

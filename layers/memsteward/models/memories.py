@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, StrictBool
 
 from memsteward import limits
-from memsteward.models.common import Groups, Id, Input, Json, Metadata, Output, Seconds, Seq
+from memsteward.models.common import Groups, Id, Input, Json, Metadata, Output, Seconds, Seq, Time
 
 MemoryKind = Literal["fact", "preference", "correction", "summary", "procedure"]
 MemorySource = Literal["user_explicit", "agent", "approved_summary", "approved_proposal", "imported"]
@@ -51,6 +51,8 @@ class MemoryInput(Input):
     groups: Groups = []
     # For a key that names an agent: write a memory that all of the user's agents read, and not a private one.
     common: StrictBool = False
+    # When it became true; now, if left out or in the future. Before the current version's, it only joins the history.
+    valid_from: Time | None = None
 
 
 class MemoryVersion(Output):
@@ -65,6 +67,12 @@ class MemoryVersion(Output):
     groups: list[str]
     version: int
     updated_at: datetime
+    # None only from a server of an earlier release.
+    valid_from: datetime | None = None
+    # When it was replaced or retracted.
+    valid_until: datetime | None = None
+    # For a version that was a proposal: `user`, `agent`, or `policy` if nobody reviewed it.
+    approved_by: str | None = None
 
 
 class SimilarMemory(Output):
@@ -100,6 +108,9 @@ class ProposalInput(Input):
     reason: Annotated[str, Field(max_length=1000)] | None = None
     # A model's `remember` tool call: written at once, unless the tenant has such writes reviewed.
     from_tool_call: StrictBool = False
+    valid_from: Time | None = None
+    # The memory under `key` stopped being true at `valid_from`. The value is then only shown to the reviewer.
+    retracts: StrictBool = False
 
 
 class Proposal(Output):
@@ -117,3 +128,5 @@ class Proposal(Output):
     expires_at: datetime
     # The agent that it is private to, if any.
     agent: str | None = None
+    valid_from: datetime | None = None
+    retracts: bool = False

@@ -71,6 +71,7 @@ def _new_turns(call: Call, session: records.Head, head: EpisodeHead) -> Iterator
         record = EpisodeTurn(
             seq=seq,
             source_seq=stored.record.seq,
+            session=session.record.incarnation,
             # Two providers send a tool's output as the user's turn; it must not pass for the user's words.
             role="tool" if messages.result_ids(sent) and not messages.spoken_text(sent) else sent["role"],
             name=sent.get("name"),

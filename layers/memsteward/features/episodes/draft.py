@@ -89,7 +89,8 @@ class Draft:
         for turn, text in turns:
             self._transaction.put(turn_key(home, turn.seq), turn, text.encode())
             counts = {"last_seq": turn.seq, "turn_count": self.head.turn_count + 1}
-            self.head = changed(self.head, watermark=turn.source_seq, **counts)
+            watermark = turn.source_seq if turn.session == self.head.session else self.head.watermark
+            self.head = changed(self.head, watermark=watermark, **counts)
             if text.strip():
                 label = label_for(turn.metadata)
                 entries.append(

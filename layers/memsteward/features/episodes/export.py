@@ -7,8 +7,8 @@ from pydantic import Field
 
 from memsteward import jsontext
 from memsteward.features.episodes.draft import Draft, NewTurn, new_turn
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, live_head
-from memsteward.features.sessions.origins import Origin, living_origin, same_session
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, live_head, origin_of
+from memsteward.features.sessions.origins import Origin, incarnation_here, living_origin, portable, same_session
 from memsteward.features.sessions.records import SessionHead
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, under_consent
@@ -45,6 +45,8 @@ class _ExportedTurn(Output):
     metadata: Metadata = Field(default_factory=dict)
     # None if that session had ended before the export.
     source: _Source | None = None
+    # The same, whether or not the session has ended.
+    said_in: _Source | None = None
 
 
 def _visible(call: Call, head: Stored[EpisodeHead] | None) -> EpisodeHead | None:
@@ -62,6 +64,7 @@ def export_turn(call: Call, stored: Stored[EpisodeTurn]) -> Iterator[ExportRecor
     head = _visible(call, live_head(call, key))
     if head and head.incarnation == incarnation and head.shows(turn.seq):
         origin = living_origin(call, head.id, head.session) if turn.seq >= head.first_seq else None
+        session, seq = origin_of(head, turn)
         data = turn.model_dump(include={"seq", "role", "name"}) | {
             "episode_id": head.id,
             "expires_at": as_time(head.expires_at(call.tenant)),
@@ -69,6 +72,7 @@ def export_turn(call: Call, stored: Stored[EpisodeTurn]) -> Iterator[ExportRecor
             "occurred_at": as_time(turn.occurred_at),
             "metadata": jsontext.loads(turn.metadata),
             "source": {"session_origin": origin, "seq": turn.source_seq} if origin else None,
+            "said_in": {"session_origin": portable(call, head.id, session), "seq": seq},
         }
         yield ExportRecord(type="episode_turn", data=data)
 
@@ -119,15 +123,20 @@ def import_turn(call: Call, data: dict[str, Any]) -> str | None:
             return EXISTS
         if source and (session := same_session(call, exported.episode_id, source.session_origin)):
             transaction.check(session.key, session)
-            return _add_copy(draft, session.record, turn._replace(record=changed(turn.record, source_seq=source.seq)))
+            return _add_copy(draft, session.record, _said_in(call, exported.episode_id, source, turn))
         # An episode that a session is filling numbers its own turns.
         if draft.head.session:
             return EXISTS
-        draft.add([turn])
+        draft.add([_said_in(call, exported.episode_id, exported.said_in, turn) if exported.said_in else turn])
         draft.save()
         return None
 
     return transact(call, "user", plan)
+
+
+def _said_in(call: Call, episode_id: str, source: _Source, turn: NewTurn) -> NewTurn:
+    session = incarnation_here(call, episode_id, source.session_origin)
+    return turn._replace(record=changed(turn.record, session=session, source_seq=source.seq))
 
 
 def _add_copy(draft: Draft, session: SessionHead, turn: NewTurn) -> str | None:

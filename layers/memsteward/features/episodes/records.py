@@ -1,10 +1,13 @@
 """An episode in the table: a head, and a part for each turn. All lie under the present grant of consent."""
 
+from collections.abc import Iterator
+
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError
+from memsteward.features.sessions.marks import UNTRACED, Spoken
 from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Record, Stored, load, parts_of, ref_of
+from memsteward.kernel.records import Area, Record, Stored, load, parts_of, payloads, ref_of, scan
 from memsteward.kernel.resources import Resource, alive
 
 
@@ -39,11 +42,29 @@ class EpisodeTurn(Record):
     seq: int
     # Its number in the session that it came from.
     source_seq: int = 0
+    # The incarnation of that session. An earlier release noted it in the head, and only for the latest.
+    session: str | None = None
     role: str
     name: str | None = None
     occurred_at: float
     # JSON text.
     metadata: str = "{}"
+
+
+def origin_of(head: EpisodeHead, turn: EpisodeTurn) -> tuple[str, int]:
+    """The incarnation of the session that a turn came from, and its seq there."""
+    session = turn.session or (head.session if turn.seq >= head.first_seq else None)
+    return (session, turn.source_seq) if session else (UNTRACED + head.incarnation, turn.seq)
+
+
+def as_spoken(head: EpisodeHead, turn: EpisodeTurn, text: str) -> Spoken:
+    return Spoken(head.id, *origin_of(head, turn), turn.role, text)
+
+
+def archived_turns(call: Call, head: Stored[EpisodeHead]) -> Iterator[tuple[Stored[EpisodeTurn], Spoken]]:
+    for turn in scan(call.table, EpisodeTurn, turns_of(head.key, head.record.incarnation).everything):
+        if head.record.shows(turn.record.seq):
+            yield turn, as_spoken(head.record, turn.record, payloads(call.table, [turn])[0].decode())
 
 
 def head_key(call: Call, area: Area, episode_id: str) -> Key:

@@ -85,12 +85,14 @@ def visible_entries(call: Call, catalog: Catalog) -> list[Entry]:
 
 
 def readable_entries(call: Call, area: Area | None) -> list[Entry]:
-    """What retrieval may consider in a scope: visible, open to the reader's groups, and not another agent's."""
+    """What retrieval may consider: visible, not retracted, open to the reader's groups, and not another agent's."""
     entries = visible_entries(call, Catalog.read(call, area)) if area else []
     return [
         entry
         for entry in entries
-        if call.caller.in_groups(entry.head.record.groups) and is_for(call, entry.head.record)
+        if entry.head.record.valid_until is None
+        and call.caller.in_groups(entry.head.record.groups)
+        and is_for(call, entry.head.record)
     ]
 
 

@@ -53,6 +53,7 @@ class Catalog:
     def __init__(self, area: Area, stored: Stored[CatalogRecord] | None) -> None:
         self.area, self.stored = area, stored
         self.record = stored.record if stored else CatalogRecord(token="")
+        self._written: list[str] = []
 
     @classmethod
     def read(cls, call: Call, area: Area) -> "Catalog":
@@ -68,7 +69,9 @@ class Catalog:
     def save(
         self, transaction: Transaction, refs: Sequence[str] = (), withdrawals: list[Withdrawal] | None = None
     ) -> None:
-        log = [*self.record.log, (self.record.token, list(refs))]
+        """Several writes of one transaction must share one `Catalog`, so that its log names them all."""
+        self._written += refs
+        log = [*self.record.log, (self.record.token, list(dict.fromkeys(self._written)))]
         while log and sum(len(logged) or 1 for _, logged in log) > _LOGGED_REFS:
             del log[0]
         kept = self.record.withdrawals if withdrawals is None else withdrawals

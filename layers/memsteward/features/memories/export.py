@@ -1,24 +1,27 @@
 """Memories, their history and proposals in an export, and back from one."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import Field, StrictBool
 
 from memsteward import jsontext, limits
 from memsteward.domain.terms import terms
-from memsteward.features.memories import operations, proposals, revisions, vectors
+from memsteward.features.memories import history, operations, proposals, revisions, standing
 from memsteward.features.memories.catalog import Catalog, read_memory
 from memsteward.features.memories.proposals import USER, ProposalRecord
-from memsteward.features.memories.records import Evidence, MemoryHead, PastMemory, memory_key, past_key
-from memsteward.features.sessions.origins import living_origin, same_session
+from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, PastMemory, claim_of, past_key
+from memsteward.features.sessions.marking import put_mark
+from memsteward.features.sessions.marks import ClaimId
+from memsteward.features.sessions.origins import Origin, living_origin, same_session
 from memsteward.features.sessions.records import turn_key
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, carried_life, under_consent
-from memsteward.kernel.records import Stored, changed, load, owner_of, random_id, ref_of, value_of
+from memsteward.kernel.records import Stored, load, owner_of, random_id, value_of
 from memsteward.kernel.transaction import Transaction, json_field, transact
-from memsteward.models.common import Id, Json, Metadata, Output, Seconds, Seq, Time, as_time, validated
+from memsteward.models.common import Id, Json, Metadata, Output, Seconds, Seq, Time, as_time, optional_time, validated
 from memsteward.models.memories import MemoryInput, MemoryKind, MemorySource, ProposalStatus
 from memsteward.models.privacy import ExportRecord
 
@@ -31,6 +34,8 @@ class _Source(Output):
     session_id: Id
     # None if the session had ended before the export.
     session_origin: str | None = None
+    # The same, whether or not the session has ended.
+    said_in: Origin | None = None
     seq: Seq | None = None
     excerpt: Annotated[str, Field(max_length=revisions.EXCERPT_CHARACTERS)] | None = None
 
@@ -49,6 +54,15 @@ class _Content(_Claim):
     source: MemorySource = "imported"
     version: _Version = 1
     updated_at: Time
+    valid_from: Time | None = None
+    approved_by: Id | None = None
+    claim: ClaimId | None = None
+    stated_at: Time | None = None
+    valid_until: Time | None = None
+    retracted_at: Time | None = None
+    retracted_by: list[_Source] = Field(default_factory=list, max_length=limits.SOURCES)
+    standalone: StrictBool = False
+    cited_agents: list[Id] = Field(default_factory=list, max_length=limits.GROUPS)
 
 
 class _Memory(_Content):
@@ -63,6 +77,9 @@ class _Proposal(_Claim):
     id: Annotated[str, Field(pattern=r"^[0-9a-f]{28}$")]
     status: ProposalStatus
     reason: _Reason | None = None
+    valid_from: Time | None = None
+    stated_at: Time | None = None
+    retracts: StrictBool = False
     updated_at: Time
     expires_at: Time
 
@@ -71,20 +88,35 @@ def _catalog(call: Call, stored: Stored[Any]) -> Catalog | None:
     return Catalog.read(call, USER.writable(call)) if under_consent(call, "memories", stored.key) else None
 
 
-def _exported(call: Call, record_type: str, data: dict[str, Any], sources: Sequence[Evidence]) -> ExportRecord:
+def _shown_sources(call: Call, sources: Sequence[Evidence], agents: Sequence[str] = ()) -> list[dict[str, Any]]:
     shown = []
     for source in sources:
-        origin = living_origin(call, source.session_id, source.session)
-        shown.append(
-            {"session_id": source.session_id, "session_origin": origin, "seq": source.seq, "excerpt": source.excerpt}
+        origins = (
+            living_origin(each, source.session_id, source.session) for each in (call, *map(call.as_agent, agents))
         )
-    return ExportRecord(type=record_type, data=data | {"sources": shown})
+        origin = next(filter(None, origins), None)
+        names = {"session_id": source.session_id, "session_origin": origin, "said_in": origin or source.session}
+        shown.append(names | {"seq": source.seq, "excerpt": source.excerpt})
+    return shown
+
+
+def _provenance(call: Call, head: MemoryHead, content: MemoryContent) -> dict[str, Any]:
+    return {
+        "sources": _shown_sources(call, content.sources, head.cited_agents),
+        "claim": claim_of(head, content),
+        "stated_at": optional_time(content.stated_at),
+        "retracted_at": optional_time(content.retracted_at),
+        "retracted_by": _shown_sources(call, content.retracted_by, head.cited_agents),
+        "standalone": content.standalone,
+        "cited_agents": head.cited_agents,
+    }
 
 
 def export_memory(call: Call, stored: Stored[MemoryHead]) -> Iterator[ExportRecord]:
     if (catalog := _catalog(call, stored)) and (head := catalog.visible(call, stored)):
         memory = operations.show_memory(call, head.record, value_of(call.table, head))
-        yield _exported(call, "memory", memory.model_dump(exclude={"etag", "similar"}), head.record.sources)
+        data = memory.model_dump(exclude={"etag", "similar"}) | _provenance(call, head.record, head.record)
+        yield ExportRecord(type="memory", data=data)
 
 
 def export_version(call: Call, past: Stored[PastMemory]) -> Iterator[ExportRecord]:
@@ -93,8 +125,8 @@ def export_version(call: Call, past: Stored[PastMemory]) -> Iterator[ExportRecor
     key, incarnation = owner_of(past.key)
     head = catalog.visible(call, load(call.table, MemoryHead, key))
     if head and head.record.incarnation == incarnation:
-        data = operations.version_fields(content, value_of(call.table, past))
-        yield _exported(call, "memory_version", data | {"created_at": as_time(head.record.created_at)}, content.sources)
+        data = operations.version_fields(content, value_of(call.table, past)) | _provenance(call, head.record, content)
+        yield ExportRecord(type="memory_version", data=data | {"created_at": as_time(head.record.created_at)})
 
 
 def export_proposal(call: Call, stored: Stored[ProposalRecord]) -> Iterator[ExportRecord]:
@@ -106,14 +138,18 @@ def export_proposal(call: Call, stored: Stored[ProposalRecord]) -> Iterator[Expo
     ):
         data = proposals.show_proposal(call, stored, value_of(call.table, stored)).model_dump()
         data["updated_at"] = as_time(stored.record.life.renewed_at)
-        yield _exported(call, "proposal", data, stored.record.sources)
+        data["stated_at"] = optional_time(stored.record.stated_at)
+        yield ExportRecord(type="proposal", data=data | {"sources": _shown_sources(call, stored.record.sources)})
 
 
-def _evidence(call: Call, source: _Source) -> Evidence:
+def _evidence(call: Call, source: _Source, agents: Sequence[str] = ()) -> Evidence:
     """Tied to the session's incarnation here, so that deleting the turn reaches what cites it."""
     excerpt = source.excerpt and guards.redacted(call, source.excerpt)
-    if (head := same_session(call, source.session_id, source.session_origin)) is None:
-        return Evidence(source.session_id, random_id(), source.seq, excerpt)
+    heads = (
+        same_session(each, source.session_id, source.session_origin) for each in (call, *map(call.as_agent, agents))
+    )
+    if (head := next(filter(None, heads), None)) is None:
+        return Evidence(source.session_id, source.said_in or random_id(), source.seq, excerpt)
     is_there = source.seq and call.table.get(turn_key(head, source.seq))
     return Evidence(
         source.session_id, head.record.incarnation, source.seq, excerpt if is_there else None, head.record.deleted_turns
@@ -125,15 +161,31 @@ def _checked_value(call: Call, claim: _Claim) -> bytes:
     return jsontext.dumps(claim.value)
 
 
-def _claim_fields(call: Call, claim: _Claim) -> dict[str, Any]:
+def _claim_fields(call: Call, claim: _Claim, agents: Sequence[str] = ()) -> dict[str, Any]:
     """Read the catalog first: saving it then fails if a cited turn is deleted in between."""
-    sources = [_evidence(call, source) for source in claim.sources]
+    sources = [_evidence(call, source, agents) for source in claim.sources]
     return {"key": claim.key, "kind": claim.kind, "sources": sources, "metadata": json_field(claim.metadata)}
 
 
 def _content_fields(call: Call, content: _Content) -> dict[str, Any]:
     fields = {"scope": "user", "source": content.source, "version": content.version}
-    return _claim_fields(call, content) | fields | {"updated_at": content.updated_at.timestamp()}
+    times = {"updated_at": content.updated_at.timestamp(), "valid_from": _seconds(call, content.valid_from)}
+    times |= {name: _seconds(call, getattr(content, name)) for name in ("stated_at", "valid_until", "retracted_at")}
+    agents = _agents(call, content)
+    provenance = content.model_dump(include={"approved_by", "standalone"}) | {
+        "claim": content.claim or "",
+        "retracted_by": [_evidence(call, source, agents) for source in content.retracted_by],
+    }
+    return _claim_fields(call, content, agents) | fields | times | provenance
+
+
+def _agents(call: Call, content: _Content) -> list[str]:
+    """A key that names an agent cannot reach another's sessions."""
+    return [agent for agent in content.cited_agents if call.caller.claims.agent in (None, agent)]
+
+
+def _seconds(call: Call, time: datetime | None) -> float | None:
+    return min(time.timestamp(), call.now) if time else None
 
 
 def _compared(call: Call, here: Stored[Any], payload: bytes) -> str:
@@ -153,21 +205,17 @@ def import_memory(call: Call, data: dict[str, Any]) -> str | None:
             **_content_fields(call, exported),
             **exported.model_dump(include={"ttl_seconds", "disputed", "dispute_reason"}),
             agent=call.caller.agent,
+            cited_agents=_agents(call, exported),
             incarnation=random_id(),
             life=carried_life(call, "memory_seconds", exported.affirmed_at, exported.expires_at, exported.ttl_seconds),
             created_at=exported.created_at.timestamp(),
         )
-        if (expires_at := record.expires_at(call.tenant)) <= call.now:
+        if record.expires_at(call.tenant) <= call.now:
             return EXPIRED
         revisions.make_room(transaction, catalog, stored)
-        large, key = len(payload) > revisions.INLINE_BYTES, memory_key(call, catalog.area, record.key)
-        record = revisions.with_stand_ins(record, exported.value) if large else record
-        ttl = revisions.native_ttl(record, expires_at, large=large)
-        transaction.put(
-            key, record, payload, replaces=stored, due=expires_at, ttl=ttl, inline_bytes=revisions.INLINE_BYTES
-        )
-        catalog.save(transaction, [ref_of(key)])
-        vectors.ask_for_vectors(transaction, catalog.area)
+        revisions.put_head(transaction, catalog, stored, record, exported.value)
+        if standing.standing_of(record) != "cited":
+            put_mark(transaction, standing.present_mark(call, record, exported.value), outdates_summaries=False)
         return None
 
     return transact(call, "user", plan)
@@ -188,8 +236,7 @@ def import_version(call: Call, data: dict[str, Any]) -> str | None:
             return _compared(call, here, payload)
         past = PastMemory(**_content_fields(call, exported))
         transaction.put(past_key(head, past.version), past, payload, inline_bytes=revisions.INLINE_BYTES)
-        cited = dict.fromkeys([*head.record.past_sessions, *(source.session for source in past.sources)])
-        revisions.save(transaction, catalog, head, changed(head.record, past_sessions=list(cited)))
+        revisions.save(transaction, catalog, head, history.with_past(head.record, past))
         return None
 
     return transact(call, "user", plan)
@@ -211,6 +258,9 @@ def import_proposal(call: Call, data: dict[str, Any]) -> str | None:
             **_claim_fields(call, exported),
             status=exported.status,
             reason=exported.reason,
+            valid_from=_seconds(call, exported.valid_from),
+            stated_at=_seconds(call, exported.stated_at),
+            retracts=exported.retracts,
             created_at=exported.created_at.timestamp(),
             fingerprint=proposals.fingerprint(call, value_terms),
             agent=call.caller.agent,

@@ -1,5 +1,6 @@
 """Removing expired memories, and making a deleted turn's tombstone true in storage."""
 
+from memsteward.features.memories import standing
 from memsteward.features.memories.cache import stored_entries
 from memsteward.features.memories.catalog import ApplyWithdrawals, Catalog
 from memsteward.features.memories.proposals import ProposalRecord, proposals_area
@@ -58,5 +59,7 @@ def expire_memory(call: Call, due: Stored[MemoryHead]) -> None:
         # Without a catalog the scope is being purged, and must not get a new one.
         if (catalog := Catalog.read(call, area)).stored:
             catalog.save(transaction, [ref_of(head.key)])
+            if honoured := catalog.honour(head.record):
+                standing.outlive(transaction, Stored(head.item, honoured))
 
     expire(call, due, remove)

@@ -1,20 +1,20 @@
 """The memory routes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from memsteward import jsontext
 from memsteward.errors import ConflictError, NotFoundError
-from memsteward.features.memories import ownership, revisions
+from memsteward.features.memories import history, ownership, revisions, standing
 from memsteward.features.memories.catalog import Catalog, read_memory
-from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, Scope, is_for, show_sources
+from memsteward.features.memories.records import MemoryContent, MemoryHead, Scope, is_for, show_sources
 from memsteward.kernel import guards, paging
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, ref_of, scan, value_of
-from memsteward.kernel.resources import etag_of, finite, parts
+from memsteward.kernel.records import Stored, changed, ref_of, value_of
+from memsteward.kernel.resources import etag_of, finite
 from memsteward.kernel.transaction import Transaction, no_answer, replay_fields, transact
-from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
+from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, Time, as_time, optional_time
 from memsteward.models.memories import DisputeInput, Memory, MemoryInput, MemoryVersion, ScopeName
 
 
@@ -24,6 +24,9 @@ def version_fields(content: MemoryContent, value: Any) -> dict[str, Any]:
         "sources": show_sources(content.sources),
         "metadata": jsontext.loads(content.metadata),
         "updated_at": as_time(content.updated_at),
+        "valid_from": as_time(content.holds_from),
+        "valid_until": optional_time(content.valid_until),
+        "approved_by": content.approved_by,
     }
 
 
@@ -54,10 +57,14 @@ def _require(call: Call, scope: Scope, key: str) -> tuple[Catalog, Stored[Memory
     raise NotFoundError("There is no such memory in this scope; it may have expired.")
 
 
-def get_memory(call: Call, key: str, scope: ScopeName = "user") -> Memory:
-    """Read a memory, with its sources. A disputed one can be read here, though it is never retrieved."""
-    _, head = _require(ownership.to_read(call, Scope(scope), key), Scope(scope), key)
-    return show_memory(call, head.record, value_of(call.table, head))
+def get_memory(call: Call, key: str, scope: ScopeName = "user", as_of: Time | None = None) -> Memory:
+    """Read a memory, or the version that held at `as_of`. One that is disputed or retracted can be read too."""
+    catalog, head = _require(ownership.to_read(call, Scope(scope), key), Scope(scope), key)
+    version = history.version_at(call, catalog, head, as_of.timestamp()) if as_of else head
+    if version is None or not _may_read(call, version.record):
+        raise NotFoundError("No version of this memory held at `as_of`.")
+    shown = show_memory(call, history.as_head(head.record, version.record), value_of(call.table, version))
+    return shown.model_copy(update={"etag": head.record.etag})
 
 
 def list_memories(
@@ -79,7 +86,7 @@ def list_memories(
 
 
 def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user") -> Memory:
-    """Write or revise a memory. Writing the same content again renews it."""
+    """Write or revise a memory. The same content renews it, and an older `valid_from` only joins its history."""
     target = Scope(scope)
     target.require_writer(call)
     revisions.check_input(call, target, key, body)
@@ -94,15 +101,19 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
         cited = current.record.sources if current else []
         evidence = cited if body.keep_sources else revisions.cite(writer, body.sources, cited)
         head = revisions.write(transaction, catalog, stored, target, key, body, source, evidence)
-        memory = show_memory(call, head.record, body.value)
+        # A write that is dated may leave the current value in place, and the answer is the memory as it now is.
+        memory = show_memory(call, head.record, revisions.value_after(call, head, current, body.value))
         memory.similar = [] if current else revisions.similar(call, catalog, head)
         transaction.result = replay_fields(
-            memory, "source", "created_at", "affirmed_at", "needs_confirmation", "disputed", "agent"
+            memory, "source", "created_at", "affirmed_at", "needs_confirmation", "disputed", "agent", "valid_from"
         )
+        transaction.result["displaced"] = jsontext.dumps(memory.value) != jsontext.dumps(body.value)
         return memory
 
     def replay(result: dict[str, Any]) -> Memory:
-        memory = Memory(**result, **body.model_dump(exclude={"source"}), key=key, scope=scope)
+        if result.get("displaced"):
+            return get_memory(call, key, scope)
+        memory = Memory(**result, **body.model_dump(exclude={"source", "valid_from"}), key=key, scope=scope)
         if body.keep_sources:
             with suppress(NotFoundError):
                 memory.sources = get_memory(call, key, scope).sources
@@ -111,17 +122,24 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
     return transact(call, target.owner, plan, replay)
 
 
+def forget(transaction: Transaction, target: Scope, key: str) -> Stored[MemoryHead]:
+    call = transaction.call
+    catalog, head = _require(call, target, key)
+    call.conditions.check(head.record.etag)
+    transaction.retire(head)
+    catalog.save(transaction, [ref_of(head.key)])
+    standing.forget(transaction, catalog, head)
+    return head
+
+
 def forget_memory(call: Call, key: str, scope: ScopeName = "user", common: bool = False) -> None:
-    """Forget a memory, with its history."""
+    """Forget a memory, with its history. The turns that it came from are withheld from retrieval for good."""
     target = Scope(scope)
     target.require_writer(call)
     call = ownership.to_change(call, target, key, common=common)
 
     def plan(transaction: Transaction) -> None:
-        catalog, head = _require(call, target, key)
-        call.conditions.check(head.record.etag)
-        transaction.retire(head)
-        catalog.save(transaction, [ref_of(head.key)])
+        forget(transaction, target, key)
 
     transact(call, target.owner, plan, no_answer)
 
@@ -131,22 +149,21 @@ def memory_history(
 ) -> Listing[MemoryVersion]:
     """List a memory's versions, newest first, starting with the current one."""
     catalog, head = _require(ownership.to_read(call, Scope(scope), key), Scope(scope), key)
-    history = parts(head).within("version").everything
-
-    def versions() -> Iterator[tuple[str, MemoryVersion]]:
-        earlier = scan(call.table, PastMemory, paging.resume(history, cursor, descending=True), descending=True)
-        stored: Stored[MemoryContent]
-        for stored in [
-            *(() if cursor else (head,)),
-            *(p for p in earlier if p.record.version < head.record.version),
-        ]:
-            if (content := catalog.honour(stored.record)) and _may_read(call, content):
-                yield (
-                    f"{content.version:09d}",
-                    MemoryVersion(**version_fields(content, value_of(call.table, stored))),
-                )
-
-    return paging.fill(versions(), limit)
+    versions = [version for version in history.timeline(call, catalog, head) if _may_read(call, version.record)]
+    if cursor is not None:
+        if not (cursor.isascii() and cursor.isdigit() and len(cursor) == 9):
+            raise paging.bad_cursor()
+        numbers = [version.record.version for version in versions]
+        after = numbers.index(int(cursor)) if int(cursor) in numbers else None
+        versions = [v for v in versions if v.record.version < int(cursor)] if after is None else versions[after + 1 :]
+    shown = (
+        (
+            f"{version.record.version:09d}",
+            MemoryVersion(**version_fields(version.record, value_of(call.table, version))),
+        )
+        for version in versions
+    )
+    return paging.fill(shown, limit)
 
 
 def _amend(call: Call, key: str, scope: str, common: bool, amended: Callable[[MemoryHead], MemoryHead]) -> Memory:
@@ -164,8 +181,13 @@ def _amend(call: Call, key: str, scope: str, common: bool, amended: Callable[[Me
 
 
 def reaffirm_memory(call: Call, key: str, scope: ScopeName = "user", common: bool = False) -> Memory:
-    """Confirm that a memory still holds. This renews it and ends a dispute."""
-    return _amend(call, key, scope, common, lambda record: revisions.renewed(call, record, record.ttl_seconds))
+    """Confirm that a memory still holds. This renews it and ends a dispute or a retraction."""
+
+    def reaffirmed(record: MemoryHead) -> MemoryHead:
+        record = changed(record, stated_at=call.now, valid_until=None, retracted_at=None, retracted_by=[])
+        return revisions.renewed(call, record, record.ttl_seconds)
+
+    return _amend(call, key, scope, common, reaffirmed)
 
 
 def dispute_memory(call: Call, key: str, body: DisputeInput, scope: ScopeName = "user", common: bool = False) -> Memory:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from memsteward import jsontext
+from memsteward.domain.claims import same_claim
 from memsteward.domain.terms import terms
 from memsteward.errors import ConflictError, NotFoundError
 from memsteward.features.memories import revisions
@@ -18,7 +19,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, value_of
 from memsteward.kernel.resources import Resource, alive
 from memsteward.kernel.transaction import Transaction, json_field, transact
-from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time
+from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
 from memsteward.models.memories import (
     MemoryInput,
     MemoryKind,
@@ -30,6 +31,7 @@ from memsteward.models.memories import (
 
 _ID = re.compile(r"[0-9a-f]{28}")
 _FINGERPRINT_TERMS = 64
+_CARRIED = ("key", "value", "kind", "metadata", "valid_from", "retracts")
 USER = Scope("user")
 
 
@@ -49,6 +51,10 @@ class ProposalRecord(Resource, Owned):
     created_at: float
     # Keyed hashes of the value's terms: enough to know a rejected claim again without keeping it.
     fingerprint: list[str]
+    valid_from: float | None = None
+    # When its source said it, for one that was learnt.
+    stated_at: float | None = None
+    retracts: bool = False
 
 
 def proposals_area(memories: Area) -> Area:
@@ -62,7 +68,8 @@ def fingerprint(call: Call, value_terms: Iterable[str]) -> list[str]:
 def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Proposal:
     record = stored.record
     return Proposal(
-        **record.model_dump(include={"status", "key", "kind", "reason", "agent"}),
+        **record.model_dump(include={"status", "key", "kind", "reason", "agent", "retracts"}),
+        valid_from=optional_time(record.valid_from),
         id=ref_of(stored.key),
         value=value,
         sources=show_sources(record.sources),
@@ -127,8 +134,13 @@ def propose(
     body: ProposalInput,
     evidence: list[Evidence],
     status: ProposalStatus = "pending",
+    *,
+    stated_at: float | None = None,
 ) -> Proposal:
-    """The caller saves the catalog, which is what ties the proposal to its evidence still being there."""
+    """The caller saves the catalog, which is what ties the proposal to its evidence still being there.
+
+    `stated_at` is the time of the latest turn that it was learnt from.
+    """
     call = transaction.call
     record = ProposalRecord(
         status=status,
@@ -142,8 +154,54 @@ def propose(
         fingerprint=fingerprint(call, terms(jsontext.readable(body.value))),
         incarnation=random_id(),
         life=call.life(ProposalRecord.LIFETIME),
+        valid_from=min(body.valid_from.timestamp(), call.now) if body.valid_from else None,
+        stated_at=None if stated_at is None else min(stated_at, call.now),
+        retracts=body.retracts,
     )
     return _save(transaction, area, record, body.value, None)
+
+
+def accept(
+    transaction: Transaction,
+    catalog: Catalog,
+    body: ProposalInput,
+    evidence: list[Evidence],
+    *,
+    approved_by: str | None,
+    stated_at: float | None = None,
+) -> Stored[MemoryHead] | None:
+    """Carry out what a proposal says, and return the memory as it then is. Use it once for a key in a transaction.
+
+    The same claim only confirms the memory. A model knows nothing of a memory's lifetime and metadata, and sends
+    `fact` when it names no kind, so a revision keeps all three.
+    """
+    call = transaction.call
+    stored = load(call.table, MemoryHead, memory_key(call, catalog.area, body.key))
+    current, dated = catalog.visible(call, stored), body.valid_from.timestamp() if body.valid_from else stated_at
+    if body.retracts:
+        return current and revisions.retract(transaction, catalog, current, dated, evidence, stated_at)
+    memory = MemoryInput(value=body.value, kind=body.kind, metadata=body.metadata, valid_from=body.valid_from)
+    if current:
+        old = current.record
+        memory.kind = old.kind if body.kind == "fact" else body.kind
+        memory.metadata, memory.ttl_seconds = body.metadata or jsontext.loads(old.metadata), old.ttl_seconds
+        adds_nothing = memory.kind == old.kind and jsontext.same(json_field(memory.metadata), old.metadata)
+        if adds_nothing and old.valid_until is None and same_claim(value_of(call.table, current), body.value):
+            return revisions.confirm(transaction, catalog, current, evidence, dated if stated_at is None else stated_at)
+    reviewed: MemorySource = "approved_summary" if memory.kind == "summary" else "approved_proposal"
+    source = reviewed if approved_by else "agent"
+    return revisions.write(
+        transaction,
+        catalog,
+        stored,
+        USER,
+        body.key,
+        memory,
+        source,
+        evidence,
+        stated_at=stated_at,
+        approved_by=approved_by,
+    )
 
 
 def create_proposal(call: Call, body: ProposalInput) -> Proposal:
@@ -155,11 +213,12 @@ def create_proposal(call: Call, body: ProposalInput) -> Proposal:
     def plan(transaction: Transaction) -> Proposal:
         catalog, stored = read_memory(call, USER.writable(call), body.key)
         evidence = revisions.cite(call, body.sources)
+        if body.retracts and not catalog.visible(call, stored):
+            raise NotFoundError("There is no memory under this key to retract.")
         at_once = body.from_tool_call and not call.tenant.settings.review_tool_writes
+        catalog.save(transaction)
         if at_once:
-            revisions.write(transaction, catalog, stored, USER, body.key, memory, "agent", evidence)
-        else:
-            catalog.save(transaction)
+            accept(transaction, catalog, body, evidence, approved_by=None)
         proposal = propose(transaction, catalog.area, body, evidence, "approved" if at_once else "pending")
         transaction.result = {"id": proposal.id}
         return proposal
@@ -191,14 +250,13 @@ def _decide(
 
 
 def approve_proposal(call: Call, proposal_id: str) -> Proposal:
-    """Turn a proposal into a memory under its key."""
+    """Turn a proposal into a memory under its key, or carry out its retraction."""
 
     def remember(transaction: Transaction, catalog: Catalog, proposal: Stored[ProposalRecord]) -> None:
-        record, metadata = proposal.record, jsontext.loads(proposal.record.metadata)
-        body = MemoryInput(value=value_of(call.table, proposal), kind=record.kind, metadata=metadata)
-        source: MemorySource = "approved_summary" if record.kind == "summary" else "approved_proposal"
-        stored = load(call.table, MemoryHead, memory_key(transaction.call, catalog.area, record.key))
-        revisions.write(transaction, catalog, stored, USER, record.key, body, source, record.sources)
+        record, shown = proposal.record, show_proposal(call, proposal, value_of(call.table, proposal))
+        body = ProposalInput(**{name: getattr(shown, name) for name in _CARRIED})
+        reviewer = "user" if call.caller.has_role("user") else "agent"
+        accept(transaction, catalog, body, record.sources, approved_by=reviewer, stated_at=record.stated_at)
 
     return _decide(call, proposal_id, "approved", remember)
 

@@ -41,6 +41,27 @@ class MemoryContent(Record):
     groups: list[str] = Field(default_factory=list)
     version: int = 1
     updated_at: float
+    # An id that versions with the same text share, and by which marks on turns name them.
+    claim: str = ""
+    # None in what an earlier release wrote, which holds from its write.
+    valid_from: float | None = None
+    # When it was last said, if that was after `valid_from`.
+    stated_at: float | None = None
+    # Stored only by a retraction, with the time at which that was said and the turns that said it.
+    valid_until: float | None = None
+    retracted_at: float | None = None
+    retracted_by: list[Evidence] = Field(default_factory=list)
+    approved_by: str | None = None
+    # It was first written without sources, so whatever cites it only repeats it.
+    standalone: bool = False
+
+    @property
+    def holds_from(self) -> float:
+        return self.updated_at if self.valid_from is None else self.valid_from
+
+    @property
+    def last_stated(self) -> float:
+        return max(self.holds_from, self.stated_at or self.holds_from)
 
 
 class PastMemory(MemoryContent):
@@ -60,6 +81,8 @@ class MemoryHead(MemoryContent, Resource, Owned):
     disputes: int = 0
     # The sessions that its history cites, so that a deletion need not read every history.
     past_sessions: list[str] = Field(default_factory=list)
+    # For a common memory, the agents whose private sessions any of its versions may cite.
+    cited_agents: list[str] = Field(default_factory=list)
     # Stand-ins for a value too large to lie in the head: its start, and its distinct terms.
     preview: str = ""
     terms: str = ""
@@ -71,6 +94,10 @@ class MemoryHead(MemoryContent, Resource, Owned):
     def etag(self) -> str:
         """A dispute changes it, so that whoever has not seen the dispute cannot end it under If-Match."""
         return f'"{self.incarnation}-{self.version}-{self.disputes}"'
+
+    @property
+    def source_agents(self) -> list[str]:
+        return [self.agent] if self.agent else self.cited_agents
 
     def expires_at(self, tenant: Tenant) -> float:
         return tenant.end_of(self.life, self.LIFETIME if self.scope == "user" else None)
@@ -86,6 +113,10 @@ def memory_key(call: Call, area: Area, key: str) -> Key:
 def is_for(call: Call, record: MemoryHead) -> bool:
     """Whether a memory may reach this caller's model: it is common, or the caller's agent's own."""
     return record.agent in (None, call.caller.agent)
+
+
+def claim_of(head: MemoryHead, version: MemoryContent) -> str:
+    return version.claim or f"{head.incarnation}-{version.version}"
 
 
 def past_key(head: Stored[MemoryHead], version: int) -> Key:

@@ -5,26 +5,19 @@ from collections.abc import Sequence
 from memsteward import jsontext, limits
 from memsteward.domain import messages
 from memsteward.domain.analysis import stand_in
+from memsteward.domain.claims import same_claim
 from memsteward.domain.memory_ranking import overlap
 from memsteward.domain.pieces import without_rendered
 from memsteward.errors import InvalidRequestError, LimitExceededError
-from memsteward.features.memories import vectors
+from memsteward.features.memories import history, standing, vectors
 from memsteward.features.memories.cache import Entry, visible_entries
 from memsteward.features.memories.catalog import Catalog
-from memsteward.features.memories.records import (
-    Evidence,
-    MemoryContent,
-    MemoryHead,
-    PastMemory,
-    Scope,
-    is_for,
-    memory_key,
-    past_key,
-)
+from memsteward.features.memories.records import Evidence, MemoryHead, Scope, claim_of, is_for, memory_key, past_key
+from memsteward.features.sessions.marks import lineage_of
 from memsteward.features.sessions.records import TurnRecord, find_session, turn_key
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, load, payloads, random_id, ref_of, value_of
+from memsteward.kernel.records import Stored, changed, load, random_id, ref_of, value_of
 from memsteward.kernel.resources import backstop, parts
 from memsteward.kernel.transaction import Transaction, json_field
 from memsteward.models.memories import MemoryInput, MemorySource, SimilarMemory, SourceInput
@@ -84,6 +77,7 @@ def save(
     transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead], record: MemoryHead
 ) -> Stored[MemoryHead]:
     """Rewrite a head's fields and keep its value."""
+    standing.keep_in_step(transaction, head, record)
     catalog.save(transaction, [ref_of(head.key)])
     expires_at = record.expires_at(transaction.call.tenant)
     ttl = native_ttl(record, expires_at, large=record.spill is not None)
@@ -100,46 +94,118 @@ def renewed(call: Call, record: MemoryHead, ttl_seconds: int | None) -> MemoryHe
     return changed(record, life=life, ttl_seconds=ttl_seconds, disputed=False, dispute_reason=None)
 
 
-def _says_the_same(call: Call, head: Stored[MemoryHead], record: MemoryHead, payload: bytes) -> bool:
-    old = head.record
-    if (old.kind, old.mandatory, old.groups) != (record.kind, record.mandatory, record.groups):
-        return False
+def _is_identical(old: MemoryHead, old_value: object, record: MemoryHead, value: object) -> bool:
     return (
-        head.payload_size == len(payload)
+        (old.kind, old.mandatory, old.groups) == (record.kind, record.mandatory, record.groups)
         and jsontext.same(old.metadata, record.metadata)
-        and jsontext.same(payloads(call.table, [head])[0], payload)
+        and jsontext.same(jsontext.dumps(old_value), jsontext.dumps(value))
     )
 
 
-def _repeated(old: MemoryHead, again: MemoryHead) -> MemoryHead:
-    """Renewed, with the new sources too. Only the user's own word ends a dispute over the same content."""
-    sources = list({source[:3]: source for source in [*old.sources, *again.sources]}.values())
+def _joined(old: Sequence[Evidence], new: Sequence[Evidence]) -> list[Evidence]:
+    sources = list({source[:3]: source for source in [*old, *new]}.values())
     # The earliest are what it was derived from, so they are never pushed out.
     del sources[limits.SOURCES // 2 : -limits.SOURCES // 2]
-    record = changed(old, sources=sources, life=again.life, ttl_seconds=again.ttl_seconds)
+    return sources
+
+
+def _citing(call: Call, record: MemoryHead, earlier: Sequence[str]) -> MemoryHead:
+    agent = call.caller.claims.agent if record.sources and record.agent is None else None
+    return changed(record, cited_agents=sorted({*earlier, agent} if agent else earlier))
+
+
+def _said_again(call: Call, old: MemoryHead, evidence: Sequence[Evidence], stated_at: float) -> MemoryHead:
+    life = renewed(call, old, old.ttl_seconds).life
+    return changed(old, sources=_joined(old.sources, evidence), life=life, stated_at=max(old.last_stated, stated_at))
+
+
+def confirm(
+    transaction: Transaction,
+    catalog: Catalog,
+    head: Stored[MemoryHead],
+    evidence: Sequence[Evidence] = (),
+    stated_at: float | None = None,
+) -> Stored[MemoryHead]:
+    """Renew a memory that was said again. It gets no new version, and neither a dispute nor a retraction ends."""
+    call = transaction.call
+    return save(transaction, catalog, head, _said_again(call, head.record, evidence, _at_most_now(call, stated_at)))
+
+
+def retract(
+    transaction: Transaction,
+    catalog: Catalog,
+    head: Stored[MemoryHead],
+    valid_until: float | None = None,
+    evidence: Sequence[Evidence] = (),
+    stated_at: float | None = None,
+) -> Stored[MemoryHead]:
+    """End a memory's validity and delete nothing. A retraction that is older than the memory changes nothing."""
+    call, old = transaction.call, head.record
+    until = _at_most_now(call, valid_until)
+    older = until < old.holds_from if stated_at is None else stated_at < old.last_stated
+    if older or old.valid_until is not None:
+        return head
+    record = changed(
+        old,
+        valid_until=max(until, old.holds_from),
+        retracted_at=until if stated_at is None else _at_most_now(call, stated_at),
+        retracted_by=[source._replace(excerpt=None) for source in evidence],
+    )
+    return save(transaction, catalog, head, record)
+
+
+def _at_most_now(call: Call, time: float | None) -> float:
+    return call.now if time is None else min(time, call.now)
+
+
+def _restated(call: Call, head: Stored[MemoryHead], again: MemoryHead) -> MemoryHead:
+    """Renewed, with the new sources too. Only the user's own word ends a dispute over the same claim."""
+    old = head.record
+    record = changed(_said_again(call, old, again.sources, again.last_stated), life=again.life)
+    record = changed(record, ttl_seconds=again.ttl_seconds)
+    if again.holds_from < old.holds_from and all(
+        past.record.holds_from < again.holds_from for past in history.past_versions(call, head)
+    ):
+        record = changed(record, valid_from=again.holds_from)
     if again.source == "user_explicit":
         return changed(record, source=again.source, disputed=False, dispute_reason=None)
     return record
 
 
-def _move_to_history(transaction: Transaction, head: Stored[MemoryHead]) -> None:
-    past = PastMemory(**{name: getattr(head.record, name) for name in MemoryContent.model_fields})
-    transaction.put_as_is(past_key(head, past.version), past, head.item.payload, None)
-    if (oldest := past.version - limits.MEMORY_HISTORY + 1) > 0 and (
-        surplus := load(transaction.call.table, PastMemory, past_key(head, oldest))
-    ):
-        transaction.delete(surplus)
+def _reworded(record: MemoryHead, restated: MemoryHead) -> MemoryHead:
+    """A new version of the same claim, which keeps its dates, its sources and its dispute."""
+    kept = ("sources", "valid_from", "stated_at", "disputed", "dispute_reason", "disputes")
+    standalone = restated.standalone or restated.source == "user_explicit"
+    record = changed(record, **{name: getattr(restated, name) for name in kept})
+    return changed(record, valid_from=restated.holds_from, claim=claim_of(restated, restated), standalone=standalone)
 
 
-def _successor(record: MemoryHead, old: MemoryHead) -> MemoryHead:
-    cited = dict.fromkeys([*(source.session for source in old.sources), *old.past_sessions])
-    return changed(
-        record,
-        incarnation=old.incarnation,
-        version=old.version + 1,
-        created_at=old.created_at,
-        past_sessions=list(cited)[: limits.SOURCES * limits.MEMORY_HISTORY],
-    )
+def _successor(transaction: Transaction, head: Stored[MemoryHead], record: MemoryHead) -> MemoryHead:
+    old = head.record
+    transaction.put_as_is(past_key(head, old.version), history.as_past(old), head.item.payload, None)
+    history.drop_oldest(transaction, head)
+    inherited = {"incarnation": old.incarnation, "created_at": old.created_at, "past_sessions": old.past_sessions}
+    return history.with_past(changed(record, **inherited, version=old.version + 1), old)
+
+
+def _join_history(
+    transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead], record: MemoryHead, value: object
+) -> Stored[MemoryHead]:
+    """File a statement that is older than the current one. It takes that one's number, which moves up."""
+    call, old = transaction.call, head.record
+    record = changed(record, version=old.version, valid_from=min(record.holds_from, record.stated_at or call.now))
+    earlier = history.past_versions(call, head)
+    if any(p.record.holds_from == record.holds_from and same_claim(value_of(call.table, p), value) for p in earlier):
+        return head
+    # If the current claim was also said before this one, it became true again when it was last said.
+    holds_from = old.holds_from if record.holds_from < old.holds_from else old.last_stated
+    past = history.as_past(record)
+    transaction.put(past_key(head, past.version), past, jsontext.dumps(value), inline_bytes=INLINE_BYTES)
+    history.drop_oldest(transaction, head)
+    until = min([holds_from, *(p.record.holds_from for p in earlier if p.record.holds_from > past.holds_from)])
+    standing.supersede(transaction, old, past, value, value_of(call.table, head), until)
+    moved_up = changed(old, version=old.version + 1, claim=claim_of(old, old), valid_from=holds_from)
+    return save(transaction, catalog, head, history.with_past(moved_up, past))
 
 
 def with_stand_ins(record: MemoryHead, value: object) -> MemoryHead:
@@ -153,7 +219,30 @@ def make_room(transaction: Transaction, catalog: Catalog, lapsed: Stored[MemoryH
     if len(visible_entries(transaction.call, catalog)) >= limits.MEMORIES:
         raise LimitExceededError(f"A scope holds at most {limits.MEMORIES} memories. Forget some first.")
     if lapsed:
+        if honoured := catalog.honour(lapsed.record):
+            standing.outlive(transaction, Stored(lapsed.item, honoured))
         transaction.purge(parts(lapsed))
+
+
+def put_head(
+    transaction: Transaction, catalog: Catalog, stored: Stored[MemoryHead] | None, record: MemoryHead, value: object
+) -> Stored[MemoryHead]:
+    call, payload = transaction.call, jsontext.dumps(value)
+    large = len(payload) > INLINE_BYTES
+    head_key = memory_key(call, catalog.area, record.key)
+    expires_at = record.expires_at(call.tenant)
+    catalog.save(transaction, [ref_of(head_key)])
+    vectors.ask_for_vectors(transaction, catalog.area)
+    return transaction.put(
+        head_key,
+        with_stand_ins(record, value) if large else record,
+        payload,
+        # The old value's chunks now belong to its history, or go with the rest of its parts.
+        replaces=stored and Stored(stored.item, changed(stored.record, spill=None)),
+        due=expires_at,
+        ttl=native_ttl(record, expires_at, large=large),
+        inline_bytes=INLINE_BYTES,
+    )
 
 
 def write(
@@ -165,49 +254,79 @@ def write(
     body: MemoryInput,
     source: MemorySource,
     evidence: list[Evidence],
+    *,
+    stated_at: float | None = None,
+    approved_by: str | None = None,
 ) -> Stored[MemoryHead]:
-    """Put `body` under a key that now holds `stored`. It is private to the agent that the transaction works for."""
-    call, payload = transaction.call, jsontext.dumps(body.value)
+    """Put `body` under a key that now holds `stored`, and return the memory as it then is.
+
+    `stated_at` dates the write by its source. If the current value was stated later, or without it holds from a later
+    time, the write only joins the history.
+    """
+    call, incarnation = transaction.call, random_id()
+    current = catalog.visible(call, stored)
+    lineage = lineage_of(claim_of(current.record, current.record)) if current else incarnation
     record = MemoryHead(
+        **body.model_dump(include={"kind", "mandatory", "groups"}),
         key=key,
         scope=scope.name,
         agent=call.caller.agent,
-        kind=body.kind,
         source=source,
         sources=evidence,
         metadata=json_field(body.metadata),
-        mandatory=body.mandatory,
-        groups=body.groups,
-        incarnation=random_id(),
+        incarnation=incarnation,
         life=call.life(None),
         created_at=call.now,
         updated_at=call.now,
+        claim=f"{lineage}-{random_id()}",
+        valid_from=_at_most_now(call, body.valid_from.timestamp() if body.valid_from else stated_at),
+        stated_at=None if stated_at is None else _at_most_now(call, stated_at),
+        approved_by=approved_by,
+        standalone=not evidence,
     )
-    record = renewed(call, record, body.ttl_seconds)
-    current = catalog.visible(call, stored)
-    if current and _says_the_same(call, current, record, payload):
-        return save(transaction, catalog, current, _repeated(current.record, record))
-    if current:
-        _move_to_history(transaction, current)
-        record = _successor(record, current.record)
-    else:
+    record = _citing(call, renewed(call, record, body.ttl_seconds), current.record.cited_agents if current else ())
+    if current is None:
         make_room(transaction, catalog, stored)
+        return put_head(transaction, catalog, stored, record, body.value)
+    current = Stored(current.item, changed(current.record, cited_agents=record.cited_agents))
+    return _revise(transaction, catalog, current, record, body.value, dated=bool(body.valid_from or stated_at))
 
-    large = len(payload) > INLINE_BYTES
-    head_key = memory_key(call, catalog.area, key)
-    expires_at = record.expires_at(call.tenant)
-    catalog.save(transaction, [ref_of(head_key)])
-    vectors.ask_for_vectors(transaction, catalog.area)
-    return transaction.put(
-        head_key,
-        with_stand_ins(record, body.value) if large else record,
-        payload,
-        # The old value's chunks now belong to its history, or go with the rest of its parts.
-        replaces=stored and Stored(stored.item, changed(stored.record, spill=None)),
-        due=expires_at,
-        ttl=native_ttl(record, expires_at, large=large),
-        inline_bytes=INLINE_BYTES,
-    )
+
+def _revise(
+    transaction: Transaction,
+    catalog: Catalog,
+    head: Stored[MemoryHead],
+    record: MemoryHead,
+    value: object,
+    *,
+    dated: bool,
+) -> Stored[MemoryHead]:
+    call, old = transaction.call, head.record
+    old_value = value_of(call.table, head)
+    same = same_claim(old_value, value)
+    said = record.holds_from if record.stated_at is None else record.stated_at
+    older = dated and said < (old.holds_from if record.stated_at is None else old.last_stated)
+    if same and old.retracted_at is not None and dated and said < old.retracted_at:
+        return save(transaction, catalog, head, changed(old, sources=_joined(old.sources, record.sources)))
+    if same and old.valid_until is None:
+        restated = _restated(call, head, record)
+        if older or _is_identical(old, old_value, record, value):
+            return save(transaction, catalog, head, restated)
+        record = _reworded(record, restated)
+        standing.keep_in_step(transaction, head, record)
+    elif older:
+        return _join_history(transaction, catalog, head, record, value)
+    else:
+        record = changed(record, valid_from=max(record.holds_from, old.holds_from))
+        standing.supersede(transaction, old, old, old_value, value, record.holds_from)
+    return put_head(transaction, catalog, head, _successor(transaction, head, record), value)
+
+
+def value_after(call: Call, written: Stored[MemoryHead], before: Stored[MemoryHead] | None, sent: object) -> object:
+    """The value that a write left in force. It cannot be read back, since its chunks are not stored yet."""
+    if before and (written.item.payload, written.record.spill) == (before.item.payload, before.record.spill):
+        return value_of(call.table, before)
+    return sent
 
 
 def similar(call: Call, catalog: Catalog, written: Stored[MemoryHead]) -> list[SimilarMemory]:

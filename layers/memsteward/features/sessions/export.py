@@ -76,7 +76,8 @@ def export_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:
 
 
 def export_summary(call: Call, summary: Stored[SummaryRecord]) -> Iterator[ExportRecord]:
-    if head := records.session_of(call, summary.key):
+    # It is empty if all the turns that it covers are withheld.
+    if summary.record.text and (head := records.session_of(call, summary.key)):
         yield exported_part(call, head, "summary", show_summary(summary.record).model_dump())
 
 

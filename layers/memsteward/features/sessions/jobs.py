@@ -61,7 +61,7 @@ def summarise(call: Call, job: Stored[Summarise]) -> float | None:
     if (batch := next(batches, None)) is None:
         return None
     try:
-        summary = fold(call, before.record if before else None, batch, job.record.failures)
+        summary = fold(call, read, before.record if before else None, batch, job.record.failures)
     except UnavailableError:
         _note_failure(call, read)
         raise

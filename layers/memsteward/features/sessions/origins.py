@@ -60,6 +60,17 @@ def living_origin(call: Call, session_id: str, incarnation: str | None) -> str |
     return origin_of(call, head) if head and head.record.incarnation == incarnation else None
 
 
+def portable(call: Call, session_id: str, incarnation: str) -> str:
+    """The name by which an export's records agree on a session, also on one that has ended."""
+    return living_origin(call, session_id, incarnation) or incarnation
+
+
+def incarnation_here(call: Call, session_id: str, name: str) -> str:
+    """The reverse of `portable`."""
+    head = same_session(call, session_id, name)
+    return head.record.incarnation if head else name
+
+
 def exported_part(call: Call, head: Head, record_type: str, data: dict[str, Any]) -> ExportRecord:
     session = {"session_id": head.record.id, "session_origin": origin_of(call, head)}
     return ExportRecord(type=record_type, data=session | data)

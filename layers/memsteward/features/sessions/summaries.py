@@ -11,6 +11,7 @@ from memsteward.domain.answers import CutOffError, FilteredError, without_reason
 from memsteward.domain.pieces import without_rendered
 from memsteward.errors import ConflictError, InvalidRequestError, NotFoundError
 from memsteward.features.sessions import records
+from memsteward.features.sessions.marks import in_good_standing
 from memsteward.features.sessions.records import Head, SessionHead, SummaryRecord
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
@@ -138,12 +139,12 @@ def _written_by(model: LanguageModel, call: Call, previous: str, said: list[tupl
 
 
 def fold(
-    call: Call, before: SummaryRecord | None, batch: list[tuple[int, dict[str, Any]]], failures: int = 0
+    call: Call, head: Head, before: SummaryRecord | None, batch: list[tuple[int, dict[str, Any]]], failures: int = 0
 ) -> SummaryRecord:
     """The summary that also covers `batch`. `failures` says how often this has been tried in vain."""
     said = [
         (turn["role"], guards.redacted(call, text)[:_CHARACTERS_PER_TURN])
-        for _, turn in batch
+        for _, turn in in_good_standing(call, head, batch)
         if (text := without_rendered(messages.spoken_text(turn)).strip())
     ]
     previous, source_hash = (before.text, before.source_hash) if before else ("", "")
@@ -187,7 +188,7 @@ def regenerate_summary(call: Call, session_id: str) -> Summary:
     deadline = time.monotonic() + _REGENERATE_SECONDS
     summary = None
     for batch in turn_batches(call, read, 0, target):
-        summary = fold(call, summary, batch)
+        summary = fold(call, read, summary, batch)
         if time.monotonic() > deadline:
             break
     if (made := summary) is None:

@@ -1,0 +1,121 @@
+"""Telling when two texts are the same claim, and when a turn states one. No model takes part."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Set
+from functools import cached_property
+from itertools import islice, pairwise
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from memsteward import jsontext
+from memsteward.domain.terms import terms
+
+Hash = Callable[[str], str]
+
+_MOST_TERMS = 32
+_MOST_CHARACTERS = 20_000
+# The stemmer leaves "allergic" and "allergy" apart, and their first letters do not.
+_LETTERS = 6
+_STATES, _TOUCHES = 0.6, 0.3
+_SENTENCE = re.compile(r"[^.!?。？！\n]+[.!?。？！]*")
+_WORD = re.compile(r"\w+")
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).removesuffix(".").removesuffix("。").rstrip()
+
+
+def same_claim(one: object, other: object) -> bool:
+    """Whether two values are the same apart from case, spacing and a final full stop. Shared words prove nothing."""
+    if isinstance(one, str) and isinstance(other, str):
+        return _plain(one) == _plain(other)
+    return jsontext.same(jsontext.dumps(one), jsontext.dumps(other))
+
+
+def _words(text: str) -> list[str]:
+    # Words that are put around a claim, and that say nothing about which claim it is.
+    framing = terms("user users")
+    found = terms(text[:_MOST_CHARACTERS])
+    return [term[:_LETTERS] if term.isalpha() else term for term in found if term not in framing]
+
+
+def _pairs(words: Iterable[str]) -> set[str]:
+    return {f"{first} {second}" for first, second in pairwise(words)}
+
+
+def _names_and_numbers(text: str) -> set[str]:
+    later = _WORD.findall(text[:_MOST_CHARACTERS])[1:]
+    return set(_words(" ".join(word for word in later if word[0].isupper() or word[0].isdigit())))
+
+
+def claim_text(key: str, value: object) -> str:
+    """What a memory says. A flag such as `vegan: true` says it with its key."""
+    text = jsontext.readable(value)
+    says_nothing = value is None or isinstance(value, bool) or set(_words(text)) <= {"yes", "no"}
+    return key if says_nothing else text
+
+
+class Said:
+    """A turn's text, as keyed hashes that are worked out when a claim first needs them."""
+
+    def __init__(self, text: str, hashed: Hash) -> None:
+        self._text, self._hashed = text[:_MOST_CHARACTERS], hashed
+
+    @cached_property
+    def everything(self) -> set[str]:
+        return set(map(self._hashed, set(_words(self._text))))
+
+    @cached_property
+    def asserted(self) -> set[str]:
+        """Without its questions."""
+        statements = " ".join(s for s in _SENTENCE.findall(self._text) if not s.endswith(("?", "？")))
+        return set(map(self._hashed, set(_words(statements))))
+
+    @cached_property
+    def in_order(self) -> set[str]:
+        return set(map(self._hashed, _pairs(_words(self._text))))
+
+
+class Wording(BaseModel):
+    """Keyed hashes of a claim's words: enough to know it again in a turn without keeping it."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    # Names and numbers count double.
+    weights: dict[str, int] = Field(default_factory=dict)
+    # For a claim that was replaced: what it alone says, and what its successor alone says.
+    own: list[str] = Field(default_factory=list)
+    successors: list[str] = Field(default_factory=list)
+    # Whether those two hold pairs of words, because the claims differ only in their order.
+    by_order: bool = False
+
+    @classmethod
+    def of(cls, text: str, hashed: Hash, successor: str | None = None) -> "Wording":
+        words, telling = _words(text), _names_and_numbers(text)
+        weights = {hashed(word): 1 + (word in telling) for word in islice(dict.fromkeys(words), _MOST_TERMS)}
+        if successor is None:
+            return cls(weights=weights)
+        later = _words(successor)
+        by_order = set(words) == set(later)
+        old, new = (_pairs(words), _pairs(later)) if by_order else (set(words), set(later))
+        own, successors = ([hashed(word) for word in sorted(only)[:_MOST_TERMS]] for only in (old - new, new - old))
+        return cls(weights=weights, own=own, successors=successors, by_order=by_order)
+
+    def _share(self, words: Set[str]) -> float:
+        return sum(weight for word, weight in self.weights.items() if word in words) / (sum(self.weights.values()) or 1)
+
+    def _is_not_its_successor(self, said: Said) -> bool:
+        words = said.in_order if self.by_order else said.everything
+        if self.successors and 2 * len(words.intersection(self.successors)) > len(self.successors):
+            return False
+        return not self.own or not words.isdisjoint(self.own)
+
+    def stated_in(self, said: Said) -> bool:
+        """Most of its words outside questions, or all of them anywhere."""
+        enough = self._share(said.everything) == 1 or self._share(said.asserted) >= _STATES
+        return enough and self._is_not_its_successor(said)
+
+    def touched_in(self, said: Said) -> bool:
+        """A lower bar, for a turn that is known to follow the claim closely."""
+        return self._share(said.everything) >= _TOUCHES and self._is_not_its_successor(said)

@@ -1,0 +1,62 @@
+"""A memory's versions in time. Each holds from its `valid_from` until the next one's, unless it was retracted."""
+
+from memsteward import limits
+from memsteward.features.memories.catalog import Catalog
+from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, past_key
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, load, scan
+from memsteward.kernel.resources import parts
+from memsteward.kernel.transaction import Transaction
+
+
+def past_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[PastMemory]]:
+    """As stored, whatever the tombstones say, and the latest to hold first."""
+    if head.record.version == 1:
+        return []
+    found = scan(call.table, PastMemory, parts(head).within("version").everything)
+    # A query can see part of a transaction that is replacing this head.
+    earlier = [past for past in found if past.record.version < head.record.version]
+    return sorted(earlier, key=lambda past: (past.record.holds_from, past.record.version), reverse=True)
+
+
+def timeline(call: Call, catalog: Catalog, head: Stored[MemoryHead]) -> list[Stored[MemoryContent]]:
+    """The visible versions, the current one first, each with the `valid_until` that its successor gives it."""
+    versions: list[Stored[MemoryContent]] = [head]
+    for past in past_versions(call, head):
+        if content := catalog.honour(past.record):
+            replaced_at = versions[-1].record.holds_from
+            until = replaced_at if content.valid_until is None else min(content.valid_until, replaced_at)
+            versions.append(Stored(past.item, changed(content, valid_until=until)))
+    return versions
+
+
+def version_at(call: Call, catalog: Catalog, head: Stored[MemoryHead], time: float) -> Stored[MemoryContent] | None:
+    versions = [head] if head.record.holds_from <= time else timeline(call, catalog, head)
+    found = next((version for version in versions if version.record.holds_from <= time), None)
+    return found if found and (found.record.valid_until is None or time < found.record.valid_until) else None
+
+
+def as_past(content: MemoryContent) -> PastMemory:
+    return PastMemory(**{name: getattr(content, name) for name in MemoryContent.model_fields})
+
+
+def as_head(head: MemoryHead, version: MemoryContent) -> MemoryHead:
+    """The memory with another of its versions in the place of the current one."""
+    if isinstance(version, MemoryHead):
+        return version
+    content = {name: getattr(version, name) for name in MemoryContent.model_fields}
+    return changed(head, **content, preview="", terms="", vector="", vector_model=None)
+
+
+def drop_oldest(transaction: Transaction, head: Stored[MemoryHead]) -> None:
+    """Make room for one more version."""
+    oldest = head.record.version - limits.MEMORY_HISTORY + 1
+    if oldest > 0 and (surplus := load(transaction.call.table, PastMemory, past_key(head, oldest))):
+        transaction.delete(surplus)
+
+
+def with_past(head: MemoryHead, past: MemoryContent) -> MemoryHead:
+    """Note the sessions that a version of the history cites."""
+    sources = [*past.sources, *past.retracted_by]
+    cited = dict.fromkeys([*(source.session for source in sources), *head.past_sessions])
+    return changed(head, past_sessions=list(cited)[: limits.SOURCES * limits.MEMORY_HISTORY])

@@ -1,0 +1,103 @@
+"""What a memory's fate means for the turns that it came from."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from memsteward.domain.claims import Wording, claim_text
+from memsteward.features.memories import history
+from memsteward.features.memories.cache import stored_entries
+from memsteward.features.memories.catalog import Catalog
+from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, claim_of
+from memsteward.features.sessions.marking import put_mark
+from memsteward.features.sessions.marks import Mark, Marks, Place, Standing, read_marks, spoken, term_hash
+from memsteward.features.sessions.records import Head
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, value_of
+from memsteward.kernel.resources import alive
+from memsteward.kernel.transaction import Transaction
+
+
+def places_of(sources: Iterable[Evidence]) -> list[Place]:
+    return [Place(session_id=source.session_id, session=source.session, seq=source.seq) for source in sources]
+
+
+def mark_of(
+    call: Call,
+    head: MemoryHead,
+    version: MemoryContent,
+    value: object,
+    standing: Standing,
+    successor: str | None = None,
+) -> Mark:
+    wording = Wording.of(claim_text(head.key, value), term_hash(call), successor)
+    claim, places = claim_of(head, version), places_of(version.sources)
+    return Mark(claim=claim, standing=standing, places=places, agents=head.source_agents, wording=wording)
+
+
+def standing_of(record: MemoryHead) -> Standing:
+    if record.disputed:
+        return "disputed"
+    return "cited" if record.valid_until is None else "superseded"
+
+
+def present_mark(call: Call, record: MemoryHead, value: object) -> Mark:
+    return changed(mark_of(call, record, record, value, standing_of(record)), until=record.valid_until)
+
+
+def keep_in_step(transaction: Transaction, head: Stored[MemoryHead], record: MemoryHead) -> None:
+    """Mark the turns of a memory whose fields become `record` while its claim stays the same."""
+    old = head.record
+    kept = {source[:3] for source in record.sources}
+    # A memory lists only so many sources. Its mark keeps the others.
+    dropped = [source for source in old.sources if source[:3] not in kept]
+    if record.scope == "user" and (dropped or (standing_of(old), standing_of(record)) != ("cited", "cited")):
+        cited = changed(record, sources=[*dropped, *record.sources])
+        put_mark(transaction, present_mark(transaction.call, cited, value_of(transaction.call.table, head)))
+
+
+def supersede(
+    transaction: Transaction, head: MemoryHead, version: MemoryContent, value: object, successor: object, at: float
+) -> None:
+    if head.scope == "user":
+        mark = mark_of(transaction.call, head, version, value, "superseded", claim_text(head.key, successor))
+        put_mark(transaction, changed(mark, until=min(at, version.valid_until or at)))
+
+
+def forget(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead]) -> None:
+    """Withhold the turns of every version for good."""
+    call, record = transaction.call, head.record
+    if record.scope != "user":
+        return
+    # Earlier versions were marked when they were replaced, unless an earlier release did that.
+    for past in history.timeline(call, catalog, head)[1:] if record.past_sessions else ():
+        if past.record.sources and not past.record.claim:
+            mark = mark_of(call, record, past.record, value_of(call.table, past), "forgotten")
+            put_mark(transaction, mark, outdates_summaries=False)
+    if record.sources or record.past_sessions:
+        cited = changed(record, sources=[*record.sources, *record.retracted_by])
+        mark = mark_of(call, record, cited, value_of(call.table, head), "forgotten")
+        put_mark(transaction, changed(mark, whole_memory=True))
+
+
+def outlive(transaction: Transaction, head: Stored[MemoryHead]) -> None:
+    """The turns of an expired memory stand as they did, and are not learnt from again."""
+    call = transaction.call
+    if head.record.sources:
+        put_mark(transaction, present_mark(call, head.record, value_of(call.table, head)), outdates_summaries=False)
+
+
+def learnable(call: Call, session: Head, turns: Sequence[tuple[int, dict[str, Any]]]) -> set[int]:
+    """Of a session's turns, each given with its seq, the seqs of those that may be learnt from.
+
+    Left out are the sources of a memory that was revised, retracted, disputed, forgotten or has expired, and the
+    replies that repeat them. Ask again in the transaction that writes what was learnt, after reading the catalog.
+    """
+    area = call.areas.consented("memories")
+    heads = [entry.head for entry in stored_entries(call, Catalog.read(call, area)).values()] if area else []
+    unswept = [
+        present_mark(call, head.record, value_of(call.table, head))
+        for head in heads
+        if not alive(call, head) and any(s.session == session.record.incarnation for s in head.record.sources)
+    ]
+    marks = Marks([*read_marks(call).all, *unswept])
+    return {seq for seq, turn in turns if marks.verdict(call, spoken(session, seq, turn)) is None}

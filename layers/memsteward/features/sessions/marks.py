@@ -1,0 +1,198 @@
+"""Marks on turns: what became of the memories that were made from them.
+
+A turn is never rewritten. Whoever serves, summarises or learns from one asks the marks how it stands. They lie outside
+both consents and outlast their memories, so a turn that was withheld stays so for as long as it exists.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from memsteward.domain import messages
+from memsteward.domain.claims import Hash, Said, Wording
+from memsteward.domain.items import Key
+from memsteward.domain.pieces import without_rendered
+from memsteward.features.sessions.records import Head
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Area, Record, Stored, decode, load, ref_of, scan
+from memsteward.kernel.transaction import Transaction
+from memsteward.kernel.witness import Witness
+
+# From the weakest to the strongest. `cited` changes nothing, except that the turn is not learnt from again.
+Standing = Literal["cited", "superseded", "disputed", "forgotten"]
+_STRENGTH: tuple[Standing, ...] = ("cited", "superseded", "disputed", "forgotten")
+ClaimId = Annotated[str, Field(pattern=r"^[0-9a-f]{1,32}-[0-9a-f]{1,32}$")]
+# A reply this close to its turn is an echo even if it repeats only part of the claim.
+_NEAR = 3
+_MEMORY_PER_STORED_BYTE = 8
+# Begins what stands in for the session of an archived turn when an earlier release did not record it.
+UNTRACED = "~"
+
+
+class Place(BaseModel):
+    """One turn of a session, or for `seq` None those of its turns that state the claim."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    session_id: str
+    # The session's incarnation.
+    session: str
+    seq: int | None = None
+    # The session's last turn when it was marked, since what the user says afterwards is a new statement.
+    up_to: int | None = None
+
+
+class Mark(Record):
+    KIND = "mark"
+
+    # The id of the claim: its memory's lineage, a hyphen, and a part of its own.
+    claim: str
+    standing: Standing
+    places: list[Place] = Field(default_factory=list)
+    # The agents whose private sessions may be among the places.
+    agents: list[str] = Field(default_factory=list)
+    wording: Wording = Wording()
+    # When a superseded claim stopped being true.
+    until: float | None = None
+    # The memory was forgotten with its history, so the marks of its earlier claims count as forgotten too.
+    whole_memory: bool = False
+
+
+class MarksToken(Witness):
+    """Rewritten with every mark, so that its revision tells a warm process whether its copy is current."""
+
+    KIND = "marks_token"
+
+
+class Spoken(NamedTuple):
+    """A turn, in a session or in an episode."""
+
+    session_id: str
+    session: str
+    seq: int
+    role: str
+    text: str
+
+
+class Verdict(NamedTuple):
+    standing: Standing
+    claim: str
+    until: float | None
+
+    @property
+    def withheld(self) -> bool:
+        return self.standing in ("disputed", "forgotten")
+
+
+def lineage_of(claim: str) -> str:
+    return claim.partition("-")[0]
+
+
+def _hashed(call: Call, term: str) -> str:
+    return call.tenant.ref("term", term)[:8]
+
+
+def term_hash(call: Call) -> Hash:
+    return partial(_hashed, call)
+
+
+def _covers(mark: Mark, place: Place, turn: Spoken, said: Said) -> bool:
+    if turn.session != place.session:
+        return turn.session.startswith(UNTRACED) and mark.wording.stated_in(said)
+    if turn.seq == place.seq:
+        return True
+    if place.seq is None:
+        earlier = place.up_to is None or turn.seq <= place.up_to
+        return (earlier or turn.role == "assistant") and mark.wording.stated_in(said)
+    if turn.role != "assistant" or turn.seq < place.seq:
+        return False
+    return mark.wording.touched_in(said) if turn.seq - place.seq <= _NEAR else mark.wording.stated_in(said)
+
+
+class Marks:
+    def __init__(self, marks: Iterable[Mark] = ()) -> None:
+        self.all = list(marks)
+        self._forgotten = {lineage_of(mark.claim) for mark in self.all if mark.whole_memory}
+        self._by_session: dict[str, list[tuple[Mark, Place]]] = defaultdict(list)
+        for mark in self.all:
+            for place in mark.places:
+                self._by_session[place.session_id].append((mark, place))
+
+    def standing_of(self, mark: Mark) -> Standing:
+        return "forgotten" if lineage_of(mark.claim) in self._forgotten else mark.standing
+
+    def _covering(self, call: Call, turn: Spoken) -> Iterator[Verdict]:
+        said = Said(turn.text, term_hash(call))
+        for mark, place in self._by_session.get(turn.session_id, ()):
+            if _covers(mark, place, turn, said):
+                yield Verdict(self.standing_of(mark), mark.claim, mark.until)
+
+    def verdict(self, call: Call, turn: Spoken) -> Verdict | None:
+        """The strongest mark on a turn, and among those that supersede it the earliest."""
+        return max(
+            self._covering(call, turn), key=lambda v: (_STRENGTH.index(v.standing), -(v.until or 0)), default=None
+        )
+
+
+def marks_area(call: Call) -> Area:
+    return call.areas.user_partition.within("marks")
+
+
+def token_key(call: Call) -> Key:
+    return marks_area(call).key("token")
+
+
+class _Cached(NamedTuple):
+    revision: str
+    by_ref: dict[str, Stored[Mark]]
+    marks: Marks
+    # Those that were read while a transaction was only partly visible.
+    outdated: set[str]
+
+
+def read_marks(call: Call) -> Marks:
+    """One read, unless a mark was written since this process last asked."""
+    area = marks_area(call)
+    if (token := load(call.table, MarksToken, token_key(call))) is None:
+        return Marks()
+    cached: _Cached | None = call.backend.cache.get(area)
+    refs = cached and (set() if cached.revision == token.item.revision else token.record.refs_since(cached.revision))
+    if cached and refs is not None:
+        if not (refs := refs | cached.outdated):
+            return cached.marks
+        found = call.table.get_many([area.head(ref) for ref in refs])
+        by_ref = {ref: mark for ref, mark in cached.by_ref.items() if ref not in refs}
+        by_ref |= {ref_of(key): decode(Mark, item) for key, item in found.items()}
+    else:
+        by_ref = {ref_of(mark.key): mark for mark in scan(call.table, Mark, area.heads)}
+    read = {ref: by_ref[ref].item if ref in by_ref else None for ref in token.record.replaced()}
+    outdated = {ref for ref, item in read.items() if token.record.outdates(ref, item)}
+    marks = Marks(mark.record for mark in by_ref.values())
+    size = _MEMORY_PER_STORED_BYTE * sum(len(mark.item.fields) for mark in by_ref.values()) + 256
+    call.backend.cache.put(area, _Cached(token.item.revision, by_ref, marks, outdated), size)
+    return marks
+
+
+def renew_token(transaction: Transaction) -> None:
+    key = token_key(transaction.call)
+    transaction.put(key, MarksToken(), replaces=load(transaction.call.table, MarksToken, key))
+
+
+def spoken(head: Head, seq: int, turn: dict[str, Any]) -> Spoken:
+    text = without_rendered(messages.spoken_text(turn))
+    return Spoken(head.record.id, head.record.incarnation, seq, turn["role"], text)
+
+
+def in_good_standing(
+    call: Call, head: Head, turns: Iterable[tuple[int, dict[str, Any]]]
+) -> list[tuple[int, dict[str, Any]]]:
+    """Of a session's turns, each with its seq, those that a summary may repeat."""
+    marks = read_marks(call)
+    return [
+        (seq, turn)
+        for seq, turn in turns
+        if not (marks.all and (found := marks.verdict(call, spoken(head, seq, turn))) and found.standing != "cited")
+    ]
