@@ -41,8 +41,8 @@ _HTTP = {
     "retrieval": _RETRIEVAL,
     "privacy": _ACCEPT_ERASURES | Can.READ_PUBLIC_KEY,
     "admin": _WRITE_BOTH,
-    # Models call it, so it cannot write consent, which is in the control table.
-    "mcp": _RETRIEVAL,
+    # Under a tenant's default consent, a tool's write can be a user's first.
+    "mcp": _RETRIEVAL | Can.CREATE_USERS,
     # It serves static files.
     "panel": Can(0),
 }
@@ -50,7 +50,7 @@ _HTTP = {
 GRANTS: dict[str, Can] = {
     **{name: _HTTP.get(name, _DEFAULT) for name in HTTP_FUNCTIONS},
     "authorizer": Can.READ_CONTROL,
-    "worker": _PURGE | Can.EMBED | Can.GENERATE,
+    "worker": _PURGE | Can.EMBED | Can.GENERATE | Can.PUBLISH,
     "erasure_steps": _PURGE | Can.SIGN | Can.READ_PUBLIC_KEY | Can.PUBLISH,
     "deletion_events": Can.READ_CONTROL | Can.WRITE_CONTROL | Can.START_ERASURE | Can.PUBLISH | Can.DEAD_LETTER,
     "retention_sweep": _WRITE_BOTH | Can.LIST_DUE | Can.START_ERASURE,

@@ -63,8 +63,8 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("delete_turn", "DELETE", f"{_SESSION}/turns/{{seq}}", PERSONAL),
     ],
     ("memories", "access"): [
-        ("get_consent", "GET", "/v1/consent", PERSONAL),
-        ("put_consent", "PUT", "/v1/consent", PERSONAL),
+        ("get_consent", "GET", "/v1/consent", SUBJECT_RIGHTS),
+        ("put_consent", "PUT", "/v1/consent", SUBJECT_RIGHTS),
     ],
     ("memories", "memories"): [
         ("list_memories", "GET", "/v1/memories", READERS),

@@ -69,7 +69,7 @@ def test_from_acceptance_nothing_can_be_read_or_written(world):
 def test_the_user_can_start_afresh_and_inherits_nothing(world):
     ada = filled(world, "ada", "zebrafinch")
     first = world.erase(ada)
-    assert ada.get("/v1/consent") == {"memories": False, "episodes": False}
+    assert ada.get("/v1/consent") == {"memories": False, "episodes": False, "by_default": [], "history": []}
     assert ada.error("PUT", "/v1/memories/locker", {"value": 1}) == "consent_required"
     assert Caller(ada.own_key).error("GET", "/v1/sessions") == "unauthenticated"
     again = filled(world, "ada", "wombat")

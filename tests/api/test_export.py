@@ -57,7 +57,7 @@ def test_every_kind_of_record_is_exported_or_has_a_reason_not_to_be():
         "document",  # through its pointer
         "idempotency",
     }
-    assert IMPORTED == TYPES
+    assert IMPORTED - {"earlier_consent"} == TYPES
 
 
 def test_an_export_holds_everything_of_one_user_and_nothing_else(world):
@@ -170,7 +170,8 @@ def test_an_import_gives_back_what_was_exported(world, elsewhere):
     assert load(elsewhere, records) == {"imported": len(records) - 1, "skipped": {"not_portable": 1}}
     world.settle()
     arrived = exported(elsewhere)
-    for name in ("consent", "session", "turn", "summary", "scratch_note", "memory", "memory_version", "proposal"):
+    assert [(c["memories"], c["episodes"], c["by"]) for c in arrived[0]["data"]["history"]] == [(True, True, "import")]
+    for name in ("session", "turn", "summary", "scratch_note", "memory", "memory_version", "proposal"):
         assert [r for r in arrived if r["type"] == name] == [r for r in records if r["type"] == name]
     assert {record["type"] for record in arrived} == TYPES - {"key"}
     assert elsewhere.get("/v1/documents/about-zebrafinch")["status"] == "draft"

@@ -13,13 +13,13 @@ def found(caller, query, **fields):
 
 def test_nothing_is_remembered_without_consent(world):
     bob = world.user("bob", consent=False)
-    assert bob.get("/v1/consent") == {"memories": False, "episodes": False}
+    assert bob.get("/v1/consent") == {"memories": False, "episodes": False, "by_default": [], "history": []}
     before = world.items()
     assert bob.error("PUT", f"{M}/city", {"value": "Oslo"}) == "consent_required"
     assert bob.error("POST", "/v1/proposals", {"key": "city", "value": "Oslo"}) == "consent_required"
     assert world.items() == before
     bob.put("/v1/consent", {"episodes": True})
-    assert bob.put("/v1/consent", {"memories": True}) == {"memories": True, "episodes": True}
+    assert bob.put("/v1/consent", {"memories": True}).items() >= {"memories": True, "episodes": True}.items()
 
 
 def test_withdrawing_consent_hides_at_once_and_purges_but_spares_a_new_grant(world, ada):

@@ -18,7 +18,9 @@ def ada(local_world):
 
 def test_a_memorys_life(run):
     assert "consent" in run("memories", "put", "tool", "npm", *ADA, code=3).err
-    assert run("consent", "grant", "memories", *ADA, "--json").json == {"memories": True, "episodes": False}
+    granted = run("consent", "grant", "memories", "--notice", "v3", *ADA, "--json").json
+    assert (granted["memories"], granted["episodes"], granted["history"][0]["notice"]) == (True, False, "v3")
+    assert "granted" in run("consent", "get", *ADA).out
     run("memories", "put", "tool", "npm", "--kind", "preference", "--ttl", "2d", *ADA)
     revised = run("memories", "put", "tool", '{"name": "pnpm"}', "--parse", "--json", *ADA).json
     assert (revised["value"], revised["kind"], revised["ttl_seconds"]) == ({"name": "pnpm"}, "preference", 172_800)
@@ -116,7 +118,7 @@ def test_proposals(run, ada):
     run("proposals", "approve", unwanted, *ADA, code=5)
     assert [memory["key"] for memory in ada.all("/v1/memories")] == ["a"]
     run("consent", "withdraw", "memories", "--yes", *ADA)
-    assert run("consent", "get", *ADA, "--json").json == {"memories": False, "episodes": True}
+    assert run("consent", "get", *ADA, "--json").json.items() >= {"memories": False, "episodes": True}.items()
 
 
 def test_a_users_own_key_needs_no_user_and_can_erase_them(run, ada, monkeypatch):

@@ -33,7 +33,7 @@ def test_withdrawing_consent_warns_and_then_purges(visit, owner, person):
     switch.click()
     finish(page, "Switch off and delete")
     expect(switch).not_to_be_checked()
-    assert person.get_consent().model_dump() == {"memories": False, "episodes": True}
+    assert person.get_consent().model_dump(include={"memories", "episodes"}) == {"memories": False, "episodes": True}
     expect(page.get_by_role("link", name="Notes")).to_have_count(0)
     go_to(page, "Memories")
     expect(page.get_by_text("Remembering is switched off")).to_be_visible()

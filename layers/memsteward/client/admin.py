@@ -15,6 +15,7 @@ class SettingsChanges(TypedDict, total=False):
     lifetimes: Mapping[str, int | None] | None
     guards: Mapping[str, bool | None] | None
     review_tool_writes: bool | None
+    consent_by_default: Mapping[str, bool | None] | None
 
 
 class Admin(Base):

@@ -30,10 +30,16 @@ class Memories(Base):
 
     @operation
     def put_consent(
-        self, *, memories: bool | None = None, episodes: bool | None = None, **options: Unpack[Once]
+        self,
+        *,
+        memories: bool | None = None,
+        episodes: bool | None = None,
+        notice: str | None = None,
+        **options: Unpack[Once],
     ) -> Plan[Consent]:
         """Grant or withdraw consent; one left out stays as it is. Withdrawing deletes what it covered."""
-        return self._ask(Consent, "put_consent", body=given(memories=memories, episodes=episodes), options=options)
+        body = given(memories=memories, episodes=episodes, notice=notice)
+        return self._ask(Consent, "put_consent", body=body, options=options)
 
     @operation
     def list_memories(

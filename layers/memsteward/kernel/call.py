@@ -58,7 +58,7 @@ class Call:
 
     @property
     def areas(self) -> Areas:
-        return Areas(self.caller, self.fence.root)
+        return Areas(self.caller, self.fence.root, self.fence.tenant)
 
     def life(self, lifetime: str | None, seconds: int | None = None) -> Life:
         """A life that starts now and lasts `seconds`, or else as long as the tenant's setting `lifetime`."""

@@ -1,6 +1,6 @@
 """What the kernel itself stores."""
 
-from memsteward.kernel import audit, fan_out, indexes, owners, purge, transaction
+from memsteward.kernel import announcements, audit, fan_out, indexes, owners, purge, transaction
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -13,6 +13,7 @@ FEATURE = Feature(
         Kind(transaction.Chunk),
         Kind(transaction.IdempotencyRecord),
         Kind(transaction.Purge, run=purge.run_purge),
+        Kind(announcements.Announcement, run=announcements.publish),
         Kind(fan_out.FanOut, run=fan_out.fan_out),
     ],
 )

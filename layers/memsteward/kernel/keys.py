@@ -1,23 +1,22 @@
 """The key layout: which areas of the data table a caller and the user's consent open."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from memsteward.domain.items import Key
 from memsteward.errors import ConsentRequiredError
 from memsteward.kernel import owners
 from memsteward.kernel.caller import Caller
-from memsteward.kernel.owners import Root
+from memsteward.kernel.owners import ConsentKind as ConsentKind
+from memsteward.kernel.owners import Root, Tenant
 from memsteward.kernel.records import Area
 from memsteward.routes import PERSONAL
-
-ConsentKind = Literal["memories", "episodes"]
 
 
 @dataclass(frozen=True, slots=True)
 class Areas:
     caller: Caller
     root: Root
+    tenant: Tenant
 
     @property
     def root_key(self) -> Key:
@@ -39,8 +38,13 @@ class Areas:
 
     def consented(self, kind: ConsentKind) -> Area | None:
         """Where the data under the present grant of a consent lies, or None without one."""
-        partition, grant = self.user_partition, getattr(self.root, kind)
-        return partition.within(kind, grant) if grant else None
+        partition, grant = self.user_partition, self.root.grant(kind, self.tenant)
+        return partition.within(kind, grant.id) if grant else None
+
+    def consented_since(self, kind: ConsentKind) -> float | None:
+        """When the present grant began. None without one, and for one that is older than the keeping of that time."""
+        grant = self.root.grant(kind, self.tenant)
+        return grant.since if grant else None
 
     def require_consent(self, kind: ConsentKind) -> Area:
         self.caller.require_role(*PERSONAL)

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import math
+from typing import Literal, NamedTuple
 
 from pydantic import Field
 
@@ -14,12 +15,21 @@ from memsteward.models.admin import TenantSettings
 
 ROOT_SHARDS = "0123456789abcdef"
 TENANT_DIRECTORY = Area("tenants", table="control")
+ConsentKind = Literal["memories", "episodes"]
 
 
 def keyed_hash(salt: str, purpose: str, text: str | bytes) -> str:
     """A fixed-length stand-in for a caller's id. The purpose keeps equal ids of different things apart."""
     data = text if isinstance(text, bytes) else text.encode(errors="surrogatepass")
     return hmac.digest(salt.encode(), purpose.encode() + b"\0" + data, "sha256")[:16].hex()
+
+
+class Grant(NamedTuple):
+    """One unbroken period of a consent. Its id is in the keys of all that it covers."""
+
+    id: str
+    # None for a grant that was given before their times were kept.
+    since: float | None
 
 
 class Tenant(Record):
@@ -34,6 +44,8 @@ class Tenant(Record):
     cuts: dict[str, list[Cut]] = Field(default_factory=dict)
     # Set from the moment its deletion is accepted: no credential works, and no write lands.
     closed: bool = False
+    # By kind of consent, the grant of the users who have not decided, while `consent_by_default` is on.
+    default_grants: dict[str, Grant] = Field(default_factory=dict)
 
     def ref(self, purpose: str, text: str | bytes) -> str:
         return keyed_hash(self.salt, purpose, text)
@@ -65,12 +77,26 @@ class Root(Record):
     episodes: str | None = None
     # Tells a refusal from a user who was never asked, so that an import cannot overrule it.
     has_withdrawn: bool = False
+    # The kinds that no withdrawal has touched. It counts only once `has_withdrawn` is set.
+    never_withdrawn: list[str] = Field(default_factory=list)
+    # When each grant began, by its id.
+    granted_at: dict[str, float] = Field(default_factory=dict)
+    consent_changes: int = 0
     erasures: int = 0
     erasing: str | None = None
     blocked_by: str | None = None
 
     def continues(self, earlier: Record) -> bool:
         return isinstance(earlier, Root) and earlier.generation == self.generation
+
+    def has_refused(self, kind: ConsentKind) -> bool:
+        return self.has_withdrawn and kind not in self.never_withdrawn
+
+    def grant(self, kind: ConsentKind, tenant: Tenant) -> Grant | None:
+        """The user's own grant, or else the tenant's default, which a withdrawal or an erasure overrides."""
+        if own := getattr(self, kind):
+            return Grant(own, self.granted_at.get(own))
+        return None if self.erasures or self.has_refused(kind) else tenant.default_grants.get(kind)
 
 
 class Pointer(Record):

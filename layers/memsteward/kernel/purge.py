@@ -1,6 +1,8 @@
 """Deleting all that lies in an area."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 from memsteward.domain.items import ConditionFailedError, Put
 from memsteward.errors import UnavailableError
@@ -45,3 +47,11 @@ RETRY_SECONDS = 5
 
 def is_empty(table: Table, area: Area) -> bool:
     return next(pages(table, area.everything, size=1), None) is None
+
+
+def grants_with_data(table: Table, user: Area, kind: str) -> Iterator[str]:
+    """The grants of a consent under which anything is stored."""
+    span = user.within(kind).everything
+    while page := next(pages(table, span, size=1), None):
+        yield (grant := page[0].key.sort.split("#")[1])
+        span = replace(span, after=user.within(kind, grant).everything.bounds[1])

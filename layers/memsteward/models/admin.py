@@ -70,10 +70,18 @@ class Guards(Output):
     notebook_content: StrictBool = True
 
 
+class ConsentByDefault(Output):
+    """For tenants that collect consent elsewhere. Switching one off deletes what was stored under it alone."""
+
+    memories: StrictBool = False
+    episodes: StrictBool = False
+
+
 class TenantSettings(Output):
     lifetimes: Lifetimes = Field(default_factory=Lifetimes)
     guards: Guards = Field(default_factory=Guards)
     review_tool_writes: StrictBool = False
+    consent_by_default: ConsentByDefault = Field(default_factory=ConsentByDefault)
 
 
 class AuditEvent(Output):

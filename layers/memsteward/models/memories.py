@@ -15,11 +15,28 @@ ScopeName = Annotated[str, Field(json_schema_extra={"pattern": r"^(user|org|proj
 class ConsentInput(Input):
     memories: StrictBool | None = None
     episodes: StrictBool | None = None
+    # The version of the text that the user was shown.
+    notice: Id | None = None
+
+
+class ConsentChange(Output):
+    at: datetime
+    # What was granted (true) or withdrawn (false); null for what stayed as it was.
+    memories: bool | None = None
+    episodes: bool | None = None
+    notice: str | None = None
+    # Who recorded it: `user`, `agent`, `privacy` or `import`, and the opaque id of their credential.
+    by: str
+    actor: str
 
 
 class Consent(Output):
     memories: bool
     episodes: bool
+    # The kinds that rest on the tenant's `consent_by_default`, and not on a grant of the user's.
+    by_default: list[str] = Field(default_factory=list)
+    # The last 100 changes, oldest first. An export has them all.
+    history: list[ConsentChange] = Field(default_factory=list)
 
 
 class SourceInput(Input):

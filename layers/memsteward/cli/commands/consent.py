@@ -7,6 +7,7 @@ import typer
 
 from memsteward.cli import output
 from memsteward.cli.options import AsJson, User, Yes, connect
+from memsteward.models.memories import Consent
 
 
 class Purpose(StrEnum):
@@ -15,27 +16,43 @@ class Purpose(StrEnum):
 
 
 Purposes = Annotated[list[Purpose], typer.Argument(help="`memories`, `episodes` or both.", show_default=False)]
+Notice = Annotated[str | None, typer.Option(help="The version of the text that the user agreed to.")]
 consent = typer.Typer(help="Record what a user allows to be remembered.", no_args_is_help=True)
 
 
-def _set(user: str | None, purposes: list[Purpose], given: bool, as_json: bool) -> None:
+def _print(now: Consent, as_json: bool) -> None:
+    if as_json:
+        output.print_json(now)
+        return
+    output.print_fields(now.model_dump(exclude={"history"}))
+    if now.history:
+        words = {True: "granted", False: "withdrawn", None: ""}
+        output.say()
+        output.print_table(
+            ("at", "memories", "episodes", "notice", "by", "actor"),
+            ((c.at, words[c.memories], words[c.episodes], c.notice, c.by, c.actor) for c in now.history),
+        )
+
+
+def _set(user: str | None, purposes: list[Purpose], given: bool, as_json: bool, notice: str | None = None) -> None:
     now = connect(user, personal=True).put_consent(
         memories=given if Purpose.MEMORIES in purposes else None,
         episodes=given if Purpose.EPISODES in purposes else None,
+        notice=notice,
     )
-    output.print_record(now, as_json)
+    _print(now, as_json)
 
 
 @consent.command()
 def get(user: User = None, as_json: AsJson = False) -> None:
-    """Show the user's consent."""
-    output.print_record(connect(user, personal=True).get_consent(), as_json)
+    """Show the user's consent and its history."""
+    _print(connect(user, personal=True).get_consent(), as_json)
 
 
 @consent.command()
-def grant(purposes: Purposes, user: User = None, as_json: AsJson = False) -> None:
+def grant(purposes: Purposes, notice: Notice = None, user: User = None, as_json: AsJson = False) -> None:
     """Record that the user agrees."""
-    _set(user, purposes, True, as_json)
+    _set(user, purposes, True, as_json, notice)
 
 
 @consent.command()

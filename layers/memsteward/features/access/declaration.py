@@ -21,7 +21,9 @@ FEATURE = Feature(
     kinds=[
         Kind(records.KeyRecord, expire=jobs.expire_key),
         Kind(records.KeyPointer, export=export.export_key, erase=jobs.erase_key),
+        Kind(records.ConsentChangeRecord, export=export.export_earlier_change),
+        Kind(records.DropEndedGrants, run=jobs.drop_ended_grants),
         Kind(records.BringForward, run=jobs.bring_forward),
     ],
-    importers={"consent": export.import_consent, "key": export.import_key},
+    importers={"consent": export.import_consent, "earlier_consent": export.not_portable, "key": export.not_portable},
 )

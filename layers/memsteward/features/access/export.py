@@ -1,42 +1,55 @@
 """Consent and keys in an export, and back from one."""
 
-from collections.abc import Iterator
-from typing import Any, get_args
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from memsteward.features.access import operations
-from memsteward.features.access.consent import get_consent
-from memsteward.features.access.records import KeyPointer, KeyRecord, key_key
+from memsteward.features.access import consent, operations
+from memsteward.features.access.records import ConsentChangeRecord, KeyPointer, KeyRecord, key_key
 from memsteward.kernel.call import Call
-from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.portability import DIFFERS, EXISTS, as_input
-from memsteward.kernel.records import Stored, changed, load, random_id
+from memsteward.kernel.records import Stored, load, ref_of
 from memsteward.kernel.transaction import Transaction, transact
-from memsteward.models.memories import ConsentInput
+from memsteward.models.common import Output, validated
+from memsteward.models.memories import ConsentChange, ConsentInput
 from memsteward.models.privacy import ExportRecord
 
 
+class _ExportedConsent(Output):
+    by_default: Sequence[str] = ()
+    history: Sequence[ConsentChange] = ()
+
+
 def exported_consent(call: Call) -> list[ExportRecord]:
-    """It lies in the user's root, so no walk of their partition meets it."""
-    consent = get_consent(call)
-    return [ExportRecord(type="consent", data=consent.model_dump())] if consent.memories or consent.episodes else []
+    """It lies in the user's root, so no walk of their partition meets it. A default alone says nothing of a user."""
+    shown = consent.current_consent(call)
+    has_any = call.fence.stored_root and (shown.memories or shown.episodes or shown.history)
+    return [ExportRecord(type="consent", data=shown.model_dump())] if has_any else []
+
+
+def export_earlier_change(call: Call, stored: Stored[ConsentChangeRecord]) -> Iterator[ExportRecord]:
+    """The changes that are too old for the `history` of the consent itself."""
+    if int(ref_of(stored.key)) <= call.root.consent_changes - consent.SHOWN_CHANGES:
+        yield ExportRecord(type="earlier_consent", data=consent.show_change(stored.record).model_dump())
 
 
 def import_consent(call: Call, data: dict[str, Any]) -> str | None:
-    """A file withdraws nothing, and does not give back what the user has withdrawn here."""
-    exported = as_input(ConsentInput, data)
+    """A file withdraws nothing, and does not give back what the user has withdrawn here.
+
+    Nor does it write history: this tenant can vouch only for the import, under the notice that the file names.
+    """
+    wanted, exported = as_input(ConsentInput, data), validated(_ExportedConsent, data)
+    granted = [kind for kind in consent.KINDS if getattr(wanted, kind) and kind not in exported.by_default]
+    notices = {consent.last_notice(exported.history, kind) for kind in granted}
+    notice = notices.pop() if len(notices) == 1 else None
 
     def plan(transaction: Transaction) -> str | None:
-        root = call.root
-        missing = [kind for kind in get_args(ConsentKind) if getattr(exported, kind) and not getattr(root, kind)]
+        missing = [kind for kind in granted if not getattr(call.root, kind)]
         if not missing:
             return EXISTS
-        if root.has_withdrawn:
+        if call.root.has_withdrawn:
             return DIFFERS
-        transaction.put(
-            call.areas.root_key,
-            changed(root, **{kind: random_id() for kind in missing}),
-            replaces=call.fence.stored_root,
-        )
+        body = validated(ConsentInput, {"notice": notice, **{str(kind): True for kind in missing}})
+        consent.change_consent(transaction, body, "import")
         return None
 
     reason = transact(call, "user", plan)
@@ -52,6 +65,6 @@ def export_key(call: Call, pointer: Stored[KeyPointer]) -> Iterator[ExportRecord
         )
 
 
-def import_key(_call: Call, _data: dict[str, Any]) -> str:
-    """An export holds no secret, and a key is of no use without one."""
+def not_portable(_call: Call, _data: dict[str, Any]) -> str:
+    """A key is of no use without its secret, which no export holds, and a file cannot write history."""
     return "not_portable"

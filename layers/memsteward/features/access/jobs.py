@@ -1,12 +1,14 @@
-"""Removing keys, and applying a shortened lifetime to what is already stored."""
+"""Removing keys, and applying changed settings to what is already stored."""
 
 from dataclasses import replace
 
+from memsteward.features.access.consent import KINDS
 from memsteward.features.access.operations import remove_key
-from memsteward.features.access.records import BringForward, KeyPointer, KeyRecord, key_key
+from memsteward.features.access.records import BringForward, DropEndedGrants, KeyPointer, KeyRecord, key_key
 from memsteward.kernel import registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import owner_of_key
+from memsteward.kernel.purge import grants_with_data
 from memsteward.kernel.records import Area, Stored, changed, load
 from memsteward.kernel.resources import Resource
 from memsteward.kernel.transaction import Transaction, transact
@@ -46,3 +48,17 @@ def bring_forward(call: Call, job: Stored[BringForward]) -> None:
                 kind.expire(call, stored)
     if page.resume:
         transact(call, owner, lambda transaction: transaction.enqueue(BringForward(after=page.resume)))
+
+
+def drop_ended_grants(call: Call, _: Stored[DropEndedGrants]) -> None:
+    def plan(transaction: Transaction) -> None:
+        user = call.areas.user_partition
+        for kind in KINDS:
+            for grant in grants_with_data(call.table, user, kind):
+                if user.within(kind, grant) != call.areas.consented(kind):
+                    transaction.purge(user.within(kind, grant))
+        # The default may have been switched on again meanwhile. A new root stops writes that still rely on the old one.
+        transaction.check(call.fence.stored_tenant.key, call.fence.stored_tenant)
+        transaction.put(call.areas.root_key, call.root, replaces=call.fence.stored_root)
+
+    transact(call, "user", plan)

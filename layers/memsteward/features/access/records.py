@@ -1,4 +1,4 @@
-"""How keys are stored, and the job that follows a change of the settings."""
+"""How keys and the history of consent are stored, and the jobs that follow a change of the settings."""
 
 from pydantic import Field
 
@@ -43,3 +43,22 @@ class BringForward(Job):
     KIND = "bring_forward"
 
     after: str | None = None
+
+
+class ConsentChangeRecord(Record):
+    """It lies in the user's partition, outside every grant, so it outlasts a withdrawal and goes with an erasure."""
+
+    KIND = "consent_change"
+
+    at: float
+    memories: bool | None = None
+    episodes: bool | None = None
+    notice: str | None = None
+    by: str
+    actor: str
+
+
+class DropEndedGrants(Job):
+    """Purges what a user stored under a default consent that the tenant has switched off."""
+
+    KIND = "drop_ended_grants"

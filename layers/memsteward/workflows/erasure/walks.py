@@ -17,8 +17,8 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import load_index_state
 from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.owners import Root
-from memsteward.kernel.purge import is_empty
-from memsteward.kernel.records import Area, Stored, encode, load, pages, scan
+from memsteward.kernel.purge import grants_with_data, is_empty
+from memsteward.kernel.records import Area, Stored, encode, scan
 from memsteward.workflows.erasure import ledger, partitions
 from memsteward.workflows.erasure.ledger import ErasureRecord
 from memsteward.workflows.erasure.progress import Progress
@@ -122,21 +122,13 @@ def _whole_tenant(progress: Progress) -> Places:
         yield place, partial(partitions.empty, progress, area=area)
 
 
-def _grants(call: Call, user: Area, kind: ConsentKind) -> Iterator[str]:
-    """The grants of a consent under which anything is stored."""
-    span = user.within(kind).everything
-    while page := next(pages(call.table, span, size=1), None):
-        yield (grant := page[0].key.sort.split("#")[1])
-        span = replace(span, after=user.within(kind, grant).everything.bounds[1])
-
-
 def _withdrawn(progress: Progress, root: Stored[Root], user: Area, place: str) -> float | None:
     call = progress.call
     for kind in sorted(get_args(ConsentKind)):
-        for grant in _grants(call, user, kind):
+        for grant in grants_with_data(call.table, user, kind):
             # The root is read after the data, because a grant that a later root does not name has ended for good.
-            now = load(call.table, Root, root.key)
-            if now is None or now.record.generation != root.record.generation or getattr(now.record, kind) == grant:
+            now = Call.internal(call.backend, call.tenant.id, root.key.sort)
+            if now is None or now.areas.user_partition != user or now.areas.consented(kind) == user.within(kind, grant):
                 continue
             if (wait := partitions.empty(progress, place, user.within(kind, grant))) is not None:
                 return wait
