@@ -61,6 +61,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
     ("sessions", "forgetting"): [
         ("delete_session", "DELETE", _SESSION, PERSONAL),
         ("delete_turn", "DELETE", f"{_SESSION}/turns/{{seq}}", PERSONAL),
+        ("preview_cascade", "GET", f"{_SESSION}/cascade", PERSONAL),
     ],
     ("memories", "access"): [
         ("get_consent", "GET", "/v1/consent", SUBJECT_RIGHTS),

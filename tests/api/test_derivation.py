@@ -75,8 +75,10 @@ def test_an_edit_keeps_its_sources_or_cites_the_session_that_took_their_id(world
     cited = ada.remember("unrelated", "likes seconds", sources=[{"session_id": "s", "seq": 2}])
     excerpts = [source["excerpt"] for source in kept["sources"] + cited["sources"]]
     assert excerpts == ["My locker number is 4417.", "Its second turn."]
-    ada.delete("/v1/sessions/s?cascade=true")
-    assert [memory["key"] for memory in ada.all("/v1/memories")] == ["locker"]
+    ada.delete("/v1/sessions/s/turns/1?cascade=true")
+    ada.delete("/v1/sessions/s/turns/2?cascade=true")
+    assert [memory["value"] for memory in ada.all("/v1/memories/locker/history")] == ["locker 4418", "locker 4417"]
+    assert ada.get("/v1/memories/unrelated")["value"] == "likes talk"
 
 
 @pytest.mark.parametrize("deleted", ["/v1/sessions/s/turns/2", "/v1/sessions/s"])
@@ -132,5 +134,4 @@ def test_citing_more_turns_never_pushes_out_the_first(ada):
     ada.say("s", *["again"] * 25)
     for seqs in (range(1, 6), range(6, 26)):
         ada.remember("k", 1, sources=[{"session_id": "s", "seq": seq} for seq in seqs])
-    ada.delete("/v1/sessions/s/turns/1?cascade=true")
-    assert ada.all("/v1/memories") == []
+    assert [source["seq"] for source in ada.get("/v1/memories/k")["sources"]] == [*range(1, 11), *range(16, 26)]

@@ -85,16 +85,15 @@ def test_a_cascade_from_a_turn_that_was_not_archived_takes_no_other(ada):
     assert found(ada, "bees") == ["bees"]
 
 
-def test_a_cascade_from_a_session_spares_an_earlier_session_of_that_id(world, ada):
+def test_a_cascade_from_a_session_reaches_an_earlier_session_of_that_id(world, ada):
     archive(ada, "s", "bees")
     ada.delete("/v1/sessions/s")
     archive(ada, "s", "goats", "llamas " * 10_000)
     ada.delete("/v1/sessions/s?cascade=true")
-    assert (found(ada, "goats llamas"), found(ada, "bees")) == ([], ["bees"])
-    assert ada.get("/v1/episodes/s")["turn_count"] == 1
+    assert (found(ada, "goats llamas"), found(ada, "bees"), ada.all("/v1/episodes")) == ([], [], [])
     world.settle()
     assert not world.stores("llamas")
-    assert len(entries(world)) == 1
+    assert traces(world) == []
 
 
 def test_a_cascade_from_its_only_session_deletes_the_episode(world, ada):
@@ -190,9 +189,9 @@ def test_a_cascade_reaches_an_imported_episode(world, ada):
     bo = moved(world, ada)
     bo.delete("/v1/sessions/s/turns/3?cascade=true")
     assert (found(bo, "goats"), found(bo, "llamas")[0]) == ([], "llamas")
+    assert bo.get("/v1/episodes/s")["turn_count"] == 2
     bo.delete("/v1/sessions/s?cascade=true")
-    assert (found(bo, "llamas"), found(bo, "ducks")) == ([], ["ducks"])
-    assert bo.get("/v1/episodes/s")["turn_count"] == 1
+    assert (found(bo, "llamas"), found(bo, "ducks")) == ([], [])
 
 
 def test_archiving_an_imported_session_adds_only_new_turns(world, ada):

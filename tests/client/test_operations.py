@@ -82,6 +82,7 @@ def test_sessions(grace):
     assert grace.close_session("pr/1", archive=True).archived_turns == 0
     assert grace.get_episode("pr/1").turn_count == grace.get_session("pr/1").turn_count == 2
     grace.delete_episode("pr/1")
+    assert grace.preview_cascade("pr/1").episode_turns == 0
     grace.delete_session("pr/1", cascade=True)
     assert grace.list_sessions().items == grace.list_episodes().items == []
 

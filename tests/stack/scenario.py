@@ -140,6 +140,7 @@ def administration(deployment, user):
 
 
 def deletions(deployment, user):
+    user.get("/v1/sessions/chat/cascade")
     user.delete("/v1/sessions/chat/turns/2?cascade=true")
     user.delete("/v1/sessions/other?cascade=true")
     fickle = deployment.user("fickle")

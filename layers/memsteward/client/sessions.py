@@ -8,6 +8,7 @@ from memsteward.client.encoding import given, restore_bytes, with_base64
 from memsteward.client.plans import Plan, operation
 from memsteward.errors import InvalidRequestError
 from memsteward.models.common import Listing
+from memsteward.models.forgetting import Cascade
 from memsteward.models.sessions import Appended, Closed, Note, Session, Summary, Turn, TurnInput
 
 
@@ -67,6 +68,11 @@ class Sessions(Base):
     def delete_session(self, session_id: str, *, cascade: bool = False, **options: Unpack[IfMatch]) -> Plan[None]:
         """With `cascade`, the memories and episode turns derived from it go too."""
         return self._send("delete_session", {"session_id": session_id}, query={"cascade": cascade}, options=options)
+
+    @operation
+    def preview_cascade(self, session_id: str, *, seq: int | None = None) -> Plan[Cascade]:
+        """A dry run: what deleting the session, or its turn `seq`, with `cascade` would remove."""
+        return self._ask(Cascade, "preview_cascade", {"session_id": session_id}, query=given(seq=seq))
 
     @operation
     def close_session(

@@ -7,6 +7,13 @@ import typer
 from memsteward.cli import output
 from memsteward.cli.options import AsJson, User, Yes, connect
 from memsteward.cli.transcript import turn_text
+from memsteward.models.forgetting import Cascade
+
+_OUTCOMES = {
+    "forgotten": "be forgotten",
+    "reverted": "go back to what it said before",
+    "kept": "stay, without what came from this session",
+}
 
 sessions = typer.Typer(help="Read, archive and delete a user's sessions.", no_args_is_help=True)
 episodes = typer.Typer(help="List and delete a user's archived conversations.", no_args_is_help=True)
@@ -53,15 +60,29 @@ def delete(
     session_id: str,
     user: User = None,
     cascade: Annotated[bool, typer.Option("--cascade", help="Also the memories and episode made from it.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what --cascade would remove, and stop.")] = False,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
     """Delete a session, with its turns, summary and scratchpad."""
+    if dry_run and not cascade:
+        raise typer.BadParameter("It lists what a cascade would remove, so add --cascade.", param_hint="--dry-run")
     client = connect(user, personal=True)
-    held = output.count(client.get_session(session_id).turn_count, "turn")
+    # A cascade also works on a session that has expired.
+    reach = client.preview_cascade(session_id) if cascade else None
+    if reach and dry_run:
+        output.report(reach, as_json, _would_remove(reach))
+        return
+    held = output.count(reach.turns if reach else client.get_session(session_id).turn_count, "turn")
     output.confirm(f"Delete {session_id} ({held}){' and all that was made from it' if cascade else ''}?", yes)
     client.delete_session(session_id, cascade=cascade)
     output.report({"deleted": session_id}, as_json, f"Deleted {session_id}.")
+
+
+def _would_remove(reach: Cascade) -> str:
+    counts = {"turn": reach.turns, "archived turn": reach.episode_turns, "proposal": len(reach.proposal_ids)}
+    lines = [f"This would remove {', '.join(output.count(number, noun) for noun, number in counts.items())}."]
+    return "\n".join(lines + [f"Memory {memory.key} would {_OUTCOMES[memory.outcome]}." for memory in reach.memories])
 
 
 @episodes.command("list")

@@ -57,8 +57,8 @@ def _archive_batch(transaction: Transaction, session_id: str) -> tuple[Stored[Ep
     session = records.require_session(call, session_id)
     draft.take_from(session.record.incarnation, draft.head.last_seq + 1)
     batch = one_batch(_new_turns(call, session, draft.head))
-    if draft.existing and not batch:
-        return draft.existing, 0, True
+    if not batch and (draft.existing or session.record.archive_after):
+        return draft.existing or draft.unsaved(), 0, True
     draft.add(batch)
     # A turn or a session that is deleted after it was read must not arrive here afterwards.
     transaction.check(session.key, session)
@@ -66,7 +66,7 @@ def _archive_batch(transaction: Transaction, session_id: str) -> tuple[Stored[Ep
 
 
 def _new_turns(call: Call, session: records.Head, head: EpisodeHead) -> Iterator[NewTurn]:
-    unread = records.read_turns(call, session, head.watermark, size=BATCH_TURNS)
+    unread = records.read_turns(call, session, max(head.watermark, session.record.archive_after), size=BATCH_TURNS)
     for seq, (stored, sent) in enumerate(unread, head.last_seq + 1):
         record = EpisodeTurn(
             seq=seq,

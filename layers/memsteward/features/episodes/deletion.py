@@ -2,19 +2,29 @@
 
 from dataclasses import replace
 
+from memsteward.domain.items import Key
 from memsteward.features.episodes.catalog import IndexEdit
 from memsteward.features.episodes.jobs import compact_later
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, head_key, require_episode, turn_key, turns_of
-from memsteward.features.sessions.records import Head
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, require_episode, turn_key, turns_of
+from memsteward.features.sessions.records import find_session
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import expire
 from memsteward.kernel.records import Stored, changed, load, scan
+from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction, no_answer, transact
 
 
 def delete_episode(call: Call, episode_id: str) -> None:
-    """Delete an episode, with its terms and vectors."""
-    transact(call, "user", lambda transaction: remove(transaction, require_episode(call, episode_id)[1]), no_answer)
+    """Delete an episode, with its terms and vectors. Archiving its session again adds only later turns."""
+
+    def plan(transaction: Transaction) -> None:
+        _, head = require_episode(call, episode_id)
+        remove(transaction, head)
+        session = find_session(call, episode_id)
+        if session and session.record.incarnation == head.record.session:
+            transaction.update(session, changed(session.record, archive_after=head.record.watermark))
+
+    transact(call, "user", plan, no_answer)
 
 
 def remove(transaction: Transaction, head: Stored[EpisodeHead]) -> None:
@@ -33,31 +43,43 @@ def expire_episode(call: Call, head: Stored[EpisodeHead]) -> None:
     expire(call, head, remove)
 
 
-def withdraw_turns(transaction: Transaction, session: Head, seq: int | None) -> None:
-    """Withdraw what was archived from one turn of a session, or for None from all of them."""
-    call = transaction.call
-    if (area := call.areas.consented("episodes")) is None:
-        return
-    key = head_key(call, area, session.record.id)
-    stored = load(call.table, EpisodeHead, key)
+def withdraw(
+    transaction: Transaction,
+    key: Key,
+    head: Stored[EpisodeHead] | None,
+    seq: int | None,
+    copy: Stored[EpisodeTurn] | None,
+) -> None:
+    """Remove the `copy` of a session's turn `seq`, or for None the whole episode. `head` is the one under `key`."""
     # An archive that lands meanwhile makes this transaction start again.
-    transaction.check(key, stored)
-    if stored is None or stored.record.session != session.record.incarnation:
-        return
-    head = stored.record
-    if seq is None:
-        span, left = (head.first_seq, head.last_seq), head.earlier_turns
-    elif turn := _archived_as(call, stored, seq):
-        span, left = (turn.record.seq, turn.record.seq), head.turn_count - 1
-        transaction.delete(turn)
-    else:
-        return
-    if seq is None and not left:
-        remove(transaction, stored)
-        return
-    withdrawn = (*head.withdrawn, span)
-    transaction.update(stored, changed(head, withdrawn=withdrawn, turn_count=left, version=head.version + 1))
-    _clear_index(transaction)
+    transaction.check(key, head or _lapsed(transaction.call, key))
+    if head and seq is None:
+        remove(transaction, head)
+    elif head and copy:
+        record, number = head.record, copy.record.seq
+        transaction.delete(copy)
+        counts = {
+            "turn_count": record.turn_count - 1,
+            "earlier_turns": record.earlier_turns - (number < record.first_seq),
+        }
+        withdrawn = (*record.withdrawn, (number, number))
+        transaction.update(head, changed(record, **counts, withdrawn=withdrawn, version=record.version + 1))
+        _clear_index(transaction)
+
+
+def _lapsed(call: Call, key: Key) -> Stored[EpisodeHead] | None:
+    stored = load(call.table, EpisodeHead, key)
+    return None if alive(call, stored) else stored
+
+
+def copy_of(call: Call, head: Stored[EpisodeHead], session: str | None, source_seq: int) -> Stored[EpisodeTurn] | None:
+    """The copy of a turn of this incarnation of the session, or for None of the latest one that had such a turn."""
+    record = head.record
+    found = _archived_as(call, head, source_seq) if session in (None, record.session) and record.session else None
+    if found is None and session is None:
+        turns = scan(call.table, EpisodeTurn, turns_of(head.key, record.incarnation).everything, descending=True)
+        found = next((t for t in turns if t.record.session and t.record.source_seq == source_seq), None)
+    return found if found and record.shows(found.record.seq) else None
 
 
 def _archived_as(call: Call, head: Stored[EpisodeHead], source_seq: int) -> Stored[EpisodeTurn] | None:

@@ -12,7 +12,7 @@ from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, head_
 from memsteward.features.episodes.search import label_for
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, changed, load, parts_of, random_id
+from memsteward.kernel.records import Area, Stored, changed, encode, load, parts_of, random_id
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction, json_field
 from memsteward.limits import KB
@@ -99,6 +99,9 @@ class Draft:
         if entries:
             IndexEdit(self._transaction, self._area).append(entries)
             ask_for_vectors(self._transaction)
+
+    def unsaved(self) -> Stored[EpisodeHead]:
+        return Stored(encode(self._key, self.head), self.head)
 
     def save(self) -> Stored[EpisodeHead]:
         if self._stored and not self.existing:

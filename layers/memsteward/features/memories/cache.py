@@ -81,7 +81,8 @@ def stored_entries(call: Call, catalog: Catalog) -> dict[str, Entry]:
 
 
 def visible_entries(call: Call, catalog: Catalog) -> list[Entry]:
-    return [entry for entry in stored_entries(call, catalog).values() if catalog.visible(call, entry.head)]
+    shown = ((entry, catalog.visible(call, entry.head)) for entry in stored_entries(call, catalog).values())
+    return [entry if head is entry.head else Entry(head) for entry, head in shown if head]
 
 
 def readable_entries(call: Call, area: Area | None) -> list[Entry]:

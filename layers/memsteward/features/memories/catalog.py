@@ -36,6 +36,18 @@ class Withdrawal(NamedTuple):
         return source.session == self.session and (self.seq in (None, source.seq) or had_turn)
 
 
+class Spared(NamedTuple):
+    """A version that cites a whole session, and does not go with one turn of it."""
+
+    session: str
+    seq: int | None
+    claim: str
+
+    @classmethod
+    def of(cls, withdrawal: Withdrawal, content: MemoryContent) -> "Spared":
+        return cls(withdrawal.session, withdrawal.seq, content.claim or f"{content.updated_at}-{content.version}")
+
+
 class CatalogRecord(Witness):
     KIND = "memory_catalog"
 
@@ -43,6 +55,7 @@ class CatalogRecord(Witness):
     # Oldest first: a token that was replaced, and the memories that changed when it was.
     log: list[tuple[str, list[str]]] = Field(default_factory=list)
     withdrawals: list[Withdrawal] = Field(default_factory=list)
+    spared: list[Spared] = Field(default_factory=list)
 
 
 class ApplyWithdrawals(Job):
@@ -75,20 +88,36 @@ class Catalog:
         while log and sum(len(logged) or 1 for _, logged in log) > _LOGGED_REFS:
             del log[0]
         kept = self.record.withdrawals if withdrawals is None else withdrawals
-        record = CatalogRecord(token=random_id(), log=log, withdrawals=kept)
+        record = CatalogRecord(token=random_id(), log=log, withdrawals=kept, spared=self.record.spared if kept else [])
         transaction.put(catalog_key(self.area), record, replaces=self.stored)
 
     def withdrawn(self, sources: Sequence[Evidence]) -> list[Withdrawal]:
         return [w for w in self.record.withdrawals if any(w.covers(source) for source in sources)]
 
+    def _left_of(self, content: MemoryContent, sources: Sequence[Evidence]) -> list[Evidence]:
+        left = []
+        for source in sources:
+            covering = [
+                w for w in self.withdrawn([source]) if source.seq or Spared.of(w, content) not in self.record.spared
+            ]
+            if not any(withdrawal.cascade for withdrawal in covering):
+                left.append(source._replace(excerpt=None) if covering else source)
+        return left
+
     def honour(self, content: C) -> C | None:
-        """A version as the tombstones leave it: gone if derived from a deleted turn, else without its excerpt."""
-        if not (withdrawn := self.withdrawn(content.sources)):
+        """A version as the tombstones leave it.
+
+        A deleted turn takes its excerpt with it, and with a cascade its place among the sources. The version goes
+        with its last source, unless the person wrote it or it stood before it had any. So does a retraction.
+        """
+        if not (self.record.withdrawals and self.withdrawn([*content.sources, *content.retracted_by])):
             return content
-        if any(withdrawal.cascade for withdrawal in withdrawn):
+        sources, retracted_by = self._left_of(content, content.sources), self._left_of(content, content.retracted_by)
+        if content.sources and not (sources or content.standalone or content.source == "user_explicit"):
             return None
-        sources = [s._replace(excerpt=None) if any(w.covers(s) for w in withdrawn) else s for s in content.sources]
-        return changed(content, sources=sources)
+        if content.retracted_by and not retracted_by:
+            content = changed(content, valid_until=None, retracted_at=None)
+        return changed(content, sources=sources, retracted_by=retracted_by)
 
     def visible(self, call: Call, head: Stored[MemoryHead] | None) -> Stored[MemoryHead] | None:
         if head is None or not alive(call, head) or (record := self.honour(head.record)) is None:
@@ -107,12 +136,12 @@ def read_memory(call: Call, area: Area, key: str) -> tuple[Catalog, Stored[Memor
     return catalog, decode_optional(MemoryHead, call.table.get(memory_key(call, area, key)))
 
 
-def add_withdrawal(transaction: Transaction, withdrawal: Withdrawal) -> None:
+def add_withdrawals(
+    transaction: Transaction, catalog: Catalog, withdrawals: Sequence[Withdrawal], spared: Sequence[Spared] = ()
+) -> None:
     """Also conflicts with any write that is citing the turn at this moment, which then finds it gone."""
-    if (area := transaction.call.areas.consented("memories")) is None:
-        return
-    catalog = Catalog.read(transaction.call, area)
-    if len(catalog.record.withdrawals) >= _MOST_WITHDRAWALS:
+    if max(len(catalog.record.withdrawals), len(catalog.record.spared)) >= _MOST_WITHDRAWALS:
         raise ThrottledError("Earlier deletions are still being applied. Retry in a moment.")
-    catalog.save(transaction, withdrawals=[*catalog.record.withdrawals, withdrawal])
+    catalog.record = changed(catalog.record, spared=[*catalog.record.spared, *spared])
+    catalog.save(transaction, withdrawals=[*catalog.record.withdrawals, *withdrawals])
     transaction.enqueue(ApplyWithdrawals(), "all")

@@ -62,6 +62,7 @@ class _Content(_Claim):
     retracted_at: Time | None = None
     retracted_by: list[_Source] = Field(default_factory=list, max_length=limits.SOURCES)
     standalone: StrictBool = False
+    was_disputed: StrictBool = False
     cited_agents: list[Id] = Field(default_factory=list, max_length=limits.GROUPS)
 
 
@@ -108,6 +109,7 @@ def _provenance(call: Call, head: MemoryHead, content: MemoryContent) -> dict[st
         "retracted_at": optional_time(content.retracted_at),
         "retracted_by": _shown_sources(call, content.retracted_by, head.cited_agents),
         "standalone": content.standalone,
+        "was_disputed": content.was_disputed,
         "cited_agents": head.cited_agents,
     }
 
@@ -172,7 +174,7 @@ def _content_fields(call: Call, content: _Content) -> dict[str, Any]:
     times = {"updated_at": content.updated_at.timestamp(), "valid_from": _seconds(call, content.valid_from)}
     times |= {name: _seconds(call, getattr(content, name)) for name in ("stated_at", "valid_until", "retracted_at")}
     agents = _agents(call, content)
-    provenance = content.model_dump(include={"approved_by", "standalone"}) | {
+    provenance = content.model_dump(include={"approved_by", "standalone", "was_disputed"}) | {
         "claim": content.claim or "",
         "retracted_by": [_evidence(call, source, agents) for source in content.retracted_by],
     }

@@ -1,5 +1,7 @@
 """A memory's versions in time. Each holds from its `valid_from` until the next one's, unless it was retracted."""
 
+from zlib import crc32
+
 from memsteward import limits
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, past_key
@@ -7,6 +9,10 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, load, scan
 from memsteward.kernel.resources import parts
 from memsteward.kernel.transaction import Transaction
+
+_MOST_SESSIONS = limits.SOURCES * limits.MEMORY_HISTORY
+# Among `past_ids`, it stands for the ids that an earlier release did not note.
+_UNKNOWN_ID = 0
 
 
 def past_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[PastMemory]]:
@@ -59,4 +65,15 @@ def with_past(head: MemoryHead, past: MemoryContent) -> MemoryHead:
     """Note the sessions that a version of the history cites."""
     sources = [*past.sources, *past.retracted_by]
     cited = dict.fromkeys([*(source.session for source in sources), *head.past_sessions])
-    return changed(head, past_sessions=list(cited)[: limits.SOURCES * limits.MEMORY_HISTORY])
+    ids = dict.fromkeys([*(crc32(source.session_id.encode()) for source in sources), *_past_ids(head)])
+    return changed(head, past_sessions=list(cited)[:_MOST_SESSIONS], past_ids=list(ids)[:_MOST_SESSIONS])
+
+
+def _past_ids(head: MemoryHead) -> list[int]:
+    return head.past_ids or ([_UNKNOWN_ID] if head.past_sessions else [])
+
+
+def may_cite(head: MemoryHead, session_id: str) -> bool:
+    """False only if no version cites a session of this id. It reads no history."""
+    named = any(source.session_id == session_id for source in [*head.sources, *head.retracted_by])
+    return named or not {_UNKNOWN_ID, crc32(session_id.encode())}.isdisjoint(_past_ids(head))

@@ -2,33 +2,14 @@
 
 from memsteward.features.memories import standing
 from memsteward.features.memories.cache import stored_entries
+from memsteward.features.memories.cascade import apply_to_memory
 from memsteward.features.memories.catalog import ApplyWithdrawals, Catalog
 from memsteward.features.memories.proposals import ProposalRecord, proposals_area
-from memsteward.features.memories.records import MemoryHead, PastMemory
+from memsteward.features.memories.records import MemoryHead
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import expire
 from memsteward.kernel.records import Area, Stored, ref_of, scan
-from memsteward.kernel.resources import parts
 from memsteward.kernel.transaction import Transaction, transact
-
-
-def _apply_to_memory(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead]) -> bool:
-    """Whether anything about this memory had to change."""
-    record = catalog.honour(head.record)
-    if record is None:
-        transaction.retire(head)
-        return True
-    touched = record != head.record
-    if touched:
-        transaction.update(head, record)
-    if any(withdrawal.session in record.past_sessions for withdrawal in catalog.record.withdrawals):
-        for past in scan(transaction.call.table, PastMemory, parts(head).within("version").everything):
-            if (kept := catalog.honour(past.record)) is None:
-                transaction.delete(past)
-            elif kept != past.record:
-                transaction.update(past, kept)
-            touched = touched or kept != past.record
-    return touched
 
 
 def apply_withdrawals(call: Call, _: Stored[ApplyWithdrawals]) -> float | None:
@@ -38,8 +19,7 @@ def apply_withdrawals(call: Call, _: Stored[ApplyWithdrawals]) -> float | None:
             return None
         # One memory to a transaction, since its history can fill a fifth of one.
         for entry in stored_entries(call, catalog).values():
-            if _apply_to_memory(transaction, catalog, entry.head):
-                catalog.save(transaction, [ref_of(entry.head.key)])
+            if apply_to_memory(transaction, catalog, entry.head):
                 return 0
         for proposal in scan(call.table, ProposalRecord, proposals_area(area).heads):
             if catalog.withdrawn(proposal.record.sources):

@@ -54,6 +54,8 @@ class MemoryContent(Record):
     approved_by: str | None = None
     # It was first written without sources, so whatever cites it only repeats it.
     standalone: bool = False
+    # For a version in the history, which comes back as it was if a cascade removes its successors.
+    was_disputed: bool = False
 
     @property
     def holds_from(self) -> float:
@@ -81,6 +83,8 @@ class MemoryHead(MemoryContent, Resource, Owned):
     disputes: int = 0
     # The sessions that its history cites, so that a deletion need not read every history.
     past_sessions: list[str] = Field(default_factory=list)
+    # Checksums of those sessions' ids, by which a cascade finds them after they have ended.
+    past_ids: list[int] = Field(default_factory=list)
     # For a common memory, the agents whose private sessions any of its versions may cite.
     cited_agents: list[str] = Field(default_factory=list)
     # Stand-ins for a value too large to lie in the head: its start, and its distinct terms.

@@ -182,9 +182,10 @@ def _reworded(record: MemoryHead, restated: MemoryHead) -> MemoryHead:
 
 def _successor(transaction: Transaction, head: Stored[MemoryHead], record: MemoryHead) -> MemoryHead:
     old = head.record
-    transaction.put_as_is(past_key(head, old.version), history.as_past(old), head.item.payload, None)
+    past = changed(history.as_past(old), was_disputed=old.disputed)
+    transaction.put_as_is(past_key(head, old.version), past, head.item.payload, None)
     history.drop_oldest(transaction, head)
-    inherited = {"incarnation": old.incarnation, "created_at": old.created_at, "past_sessions": old.past_sessions}
+    inherited = old.model_dump(include={"incarnation", "created_at", "past_sessions", "past_ids"})
     return history.with_past(changed(record, **inherited, version=old.version + 1), old)
 
 

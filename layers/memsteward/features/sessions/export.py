@@ -43,6 +43,7 @@ class _Session(Output):
     updated_at: Time
     expires_at: Time
     ends_by: Time
+    archive_after: Annotated[int, Field(ge=0, lt=10**11)] = 0
 
 
 class _Turn(ExportedPart):
@@ -66,6 +67,7 @@ def export_session(call: Call, head: Head) -> Iterator[ExportRecord]:
     if alive(call, head):
         ends_by = as_time(call.tenant.end_of(head.record.cap, "session_max_seconds"))
         more = {"origin": origin_of(call, head), "last_seq": head.record.last_seq, "ends_by": ends_by}
+        more["archive_after"] = head.record.archive_after
         yield ExportRecord(type="session", data=operations.show_session(call, head).model_dump(exclude={"etag"}) | more)
 
 
@@ -106,6 +108,7 @@ def import_session(call: Call, data: dict[str, Any]) -> str | None:
             project_ref=call.tenant.ref("project", body.project) if body.project else None,
             # Taken at once, so that a turn added during the import gets a seq of its own.
             last_seq=exported.last_seq,
+            archive_after=exported.archive_after,
         )
         if (expires_at := record.expires_at(call.tenant)) <= call.now:
             return EXPIRED

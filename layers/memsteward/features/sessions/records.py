@@ -46,6 +46,8 @@ class SessionHead(Resource, Owned):
     # Counts whatever outdates a summary in the making: a deleted turn, or a summary put in its place.
     summary_epoch: int = 0
     scratch_epoch: int = 0
+    # Turns up to here were in an episode that has been deleted, and are not archived again.
+    archive_after: int = 0
 
     def expires_at(self, tenant: Tenant) -> float:
         return min(super().expires_at(tenant), tenant.end_of(self.cap, "session_max_seconds"))

@@ -1,0 +1,89 @@
+"""Making the tombstones of deleted turns true in a memory and its history."""
+
+from typing import NamedTuple
+
+from memsteward.features.memories import history, revisions, standing
+from memsteward.features.memories.catalog import Catalog
+from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, claim_of
+from memsteward.features.sessions.marking import put_mark
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, ref_of, value_of
+from memsteward.kernel.transaction import Transaction
+
+
+class Outcome(NamedTuple):
+    """A memory's stored versions, the latest first, each with what the tombstones leave of it."""
+
+    head: MemoryHead | None
+    past: list[tuple[Stored[PastMemory], PastMemory | None]]
+
+    @property
+    def survivors(self) -> list[MemoryContent]:
+        return [kept for kept in (self.head, *(kept for _, kept in self.past)) if kept]
+
+
+def outcome(call: Call, catalog: Catalog, head: Stored[MemoryHead]) -> Outcome:
+    record = catalog.honour(head.record)
+    cited = any(withdrawal.session in head.record.past_sessions for withdrawal in catalog.record.withdrawals)
+    earlier = history.past_versions(call, head) if cited or record is None else []
+    return Outcome(record, [(past, catalog.honour(past.record)) for past in earlier])
+
+
+def _withhold_echoes(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead], left: Outcome) -> None:
+    """A claim that goes with one turn is forgotten, so the replies that repeat it must not be served."""
+    call, record = transaction.call, head.record
+    staying = {claim_of(record, version) for version in left.survivors}
+    versions: list[Stored[MemoryContent]] = [head, *(past for past, _ in left.past)]
+    for version in versions:
+        session_remains = any(w.cascade and w.seq for w in catalog.withdrawn(version.record.sources))
+        if (
+            session_remains
+            and catalog.honour(version.record) is None
+            and claim_of(record, version.record) not in staying
+        ):
+            mark = standing.mark_of(call, record, version.record, value_of(call.table, version), "forgotten")
+            put_mark(transaction, mark, outdates_summaries=version is head)
+
+
+def _bring_back(
+    transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead], past: Stored[PastMemory], kept: PastMemory
+) -> None:
+    """It gets a new number, so that no etag of what was removed can match again."""
+    call, value = transaction.call, value_of(transaction.call.table, past)
+    record = changed(
+        history.as_head(head.record, kept),
+        version=head.record.version + 1,
+        claim=claim_of(head.record, kept),
+        disputed=kept.was_disputed,
+        dispute_reason=None,
+    )
+    # Deleting them drops their chunks, and the write below takes the head's place.
+    transaction.delete(head)
+    transaction.delete(past)
+    history.drop_oldest(transaction, head)
+    revisions.put_head(transaction, catalog, head, record, value)
+    put_mark(transaction, standing.present_mark(call, record, value), outdates_summaries=False)
+
+
+def apply_to_memory(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead]) -> bool:
+    """Whether anything about this memory had to change."""
+    left = outcome(transaction.call, catalog, head)
+    if left.head == head.record and all(kept == past.record for past, kept in left.past):
+        return False
+    catalog.save(transaction, [ref_of(head.key)])
+    _withhold_echoes(transaction, catalog, head, left)
+    if not left.survivors:
+        transaction.retire(head)
+        return True
+    for past, kept in left.past:
+        if kept is None:
+            transaction.delete(past)
+        elif kept != past.record:
+            transaction.update(past, kept)
+    if left.head is None:
+        _bring_back(transaction, catalog, head, *next((past, kept) for past, kept in left.past if kept))
+    elif left.head != head.record:
+        if left.head.valid_until != head.record.valid_until:
+            standing.keep_in_step(transaction, head, left.head)
+        transaction.update(head, left.head)
+    return True

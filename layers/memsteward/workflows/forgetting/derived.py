@@ -1,0 +1,187 @@
+"""Finding what came from a session or one of its turns, also after it has ended or its id was reused."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from memsteward.domain.claims import Said, Wording, claim_text
+from memsteward.features.episodes.deletion import copy_of
+from memsteward.features.episodes.records import EpisodeTurn, archived_turns, head_key, live_head, origin_of
+from memsteward.features.memories import history
+from memsteward.features.memories.cache import stored_entries
+from memsteward.features.memories.catalog import Catalog, Spared, Withdrawal
+from memsteward.features.memories.proposals import ProposalRecord, is_visible, proposals_area
+from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead
+from memsteward.features.sessions import records
+from memsteward.features.sessions.marks import spoken, term_hash
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored, changed, ref_of, scan, value_of
+from memsteward.kernel.resources import alive
+from memsteward.models.forgetting import Cascade, CascadedMemory
+
+# For a tombstone's `earlier_deletions`: every source that cites the whole session may rest on the turn, or none can.
+_ALWAYS, _NEVER = 10**12, -1
+
+
+class Derived:
+    """What a cascade from `session_id` reaches: from one turn, or for `seq` None from every session of that id."""
+
+    def __init__(self, call: Call, session_id: str, seq: int | None) -> None:
+        self._call, self._session_id, self._seq = call, session_id, seq
+        memories, episodes = call.areas.consented("memories"), call.areas.consented("episodes")
+        self.catalog = Catalog.read(call, memories) if memories else None
+        self.session = records.find_session(call, session_id)
+        self.episode = live_head(call, head_key(call, episodes, session_id)) if episodes else None
+
+    @cached_property
+    def _citing(self) -> list[tuple[Stored[MemoryHead], list[Stored[MemoryContent]]]]:
+        """The memories that cite a session of this id, each with the versions that the earlier tombstones leave."""
+        call, found = self._call, []
+        for entry in stored_entries(call, self.catalog).values() if self.catalog else ():
+            head, agent = entry.head, call.caller.agent
+            may_cite = head.record.agent == agent or agent in head.record.cited_agents
+            if self.catalog and may_cite and alive(call, head) and history.may_cite(head.record, self._session_id):
+                versions: list[Stored[MemoryContent]] = [head, *history.past_versions(call, head)]
+                kept = [Stored(v.item, content) for v in versions if (content := self.catalog.honour(v.record))]
+                found.append((head, kept))
+        return found
+
+    @cached_property
+    def _proposals(self) -> list[Stored[ProposalRecord]]:
+        if self.catalog is None:
+            return []
+        call, catalog = self._call, self.catalog
+        found = scan(call.table, ProposalRecord, proposals_area(catalog.area).heads)
+        return [p for p in found if p.record.agent == call.caller.agent and is_visible(call, catalog, p)]
+
+    def _of_other_agents(self, head: MemoryHead) -> set[str | None]:
+        """A common memory can also cite the sessions that other agents have under the same id."""
+        episodes, sessions = self._call.areas.consented("episodes"), set[str | None]()
+        for agent in {None, *head.cited_agents} - {self._call.caller.agent} if head.cited_agents else ():
+            other = self._call.as_agent(agent)
+            if session := records.find_session(other, self._session_id):
+                sessions.add(session.record.incarnation)
+            if episodes and (episode := live_head(other, head_key(other, episodes, self._session_id))):
+                sessions.add(episode.record.session)
+        return sessions
+
+    def _sources(self) -> Iterator[tuple[float, Evidence]]:
+        """Every source that names this id, with the time at which it was cited."""
+        for head, versions in self._citing:
+            others = self._of_other_agents(head.record)
+            for content in (version.record for version in versions):
+                named = (s for s in [*content.sources, *content.retracted_by] if s.session_id == self._session_id)
+                yield from ((content.updated_at, source) for source in named if source.session not in others)
+        for proposal in (stored.record for stored in self._proposals):
+            yield from ((proposal.created_at, s) for s in proposal.sources if s.session_id == self._session_id)
+
+    @property
+    def _is_in_living_session(self) -> bool:
+        return self.session is not None and (self._seq or 0) <= self.session.record.last_seq
+
+    @cached_property
+    def archived(self) -> Stored[EpisodeTurn] | None:
+        """The episode's copy of the one turn."""
+        if self.episode is None or self._seq is None:
+            return None
+        living = self.session.record.incarnation if self.session and self._is_in_living_session else None
+        return copy_of(self._call, self.episode, living, self._seq)
+
+    @cached_property
+    def has_turn(self) -> bool:
+        return bool(self.session and self._seq and self._call.table.get(records.turn_key(self.session, self._seq)))
+
+    def _turns_session(self) -> str | None:
+        """The living session if it has come that far, or else the latest one of which such a turn left a trace."""
+        if self.session and self._is_in_living_session:
+            return self.session.record.incarnation
+        if self.episode and self.archived:
+            return origin_of(self.episode.record, self.archived.record)[0]
+        return max(((at, s.session) for at, s in self._sources() if s.seq == self._seq), default=(0, None))[1]
+
+    @cached_property
+    def withdrawals(self) -> list[Withdrawal]:
+        if self._seq is None:
+            living = [self.session.record.incarnation] if self.session else []
+            sessions = dict.fromkeys([*living, *(source.session for _, source in self._sources())])
+            return [Withdrawal(session, None, True, _ALWAYS) for session in sessions]
+        if (session := self._turns_session()) is None:
+            return []
+        gone_before = _ALWAYS if self.archived else _NEVER
+        earlier = self.session.record.deleted_turns if self.session and self.has_turn else gone_before
+        return [Withdrawal(session, self._seq, True, earlier)]
+
+    @cached_property
+    def _transcript(self) -> dict[int, Said]:
+        call, session, episode = self._call, self.session, self.episode
+        turns = [turn for _, turn in archived_turns(call, episode)] if episode else []
+        if session:
+            turns += [spoken(session, stored.record.seq, sent) for stored, sent in records.read_turns(call, session)]
+        return {t.seq: Said(t.text, term_hash(call)) for t in turns if t.session == self.withdrawals[0].session}
+
+    def _rests_on_other_turns(self, version: Stored[MemoryContent]) -> bool:
+        """If no turn is seen to state the claim, it may have come from any."""
+        call = self._call
+        wording = Wording.of(claim_text(version.record.key, value_of(call.table, version)), term_hash(call))
+        if any(wording.touched_in(said) for seq, said in self._transcript.items() if seq == self._seq):
+            return False
+        return any(wording.stated_in(said) for said in self._transcript.values())
+
+    @cached_property
+    def spared(self) -> list[Spared]:
+        """The versions that cite the whole session, and that the one turn has nothing to do with."""
+        if self._seq is None or not self.withdrawals:
+            return []
+        (withdrawal,) = self.withdrawals
+        return [
+            Spared.of(withdrawal, version.record)
+            for _, versions in self._citing
+            for version in versions
+            if any(s.seq is None and withdrawal.covers(s) for s in version.record.sources)
+            and self._rests_on_other_turns(version)
+        ]
+
+    def _catalog_afterwards(self, catalog: Catalog) -> Catalog:
+        after = Catalog(catalog.area, catalog.stored)
+        tombstones = [*catalog.record.withdrawals, *self.withdrawals]
+        after.record = changed(catalog.record, withdrawals=tombstones, spared=[*catalog.record.spared, *self.spared])
+        return after
+
+    @cached_property
+    def memories(self) -> list[tuple[Stored[MemoryHead], CascadedMemory]]:
+        if self.catalog is None:
+            return []
+        after, affected = self._catalog_afterwards(self.catalog), []
+        for head, versions in self._citing:
+            left = [after.honour(version.record) for version in versions]
+            if left != [version.record for version in versions]:
+                affected.append((head, _cascaded(head.record, versions, left)))
+        return sorted(affected, key=lambda pair: pair[1].key)
+
+    def listed(self) -> Cascade:
+        whole, session, episode = self._seq is None, self.session, self.episode
+        cited = (p for p in self._proposals if any(w.covers(s) for w in self.withdrawals for s in p.record.sources))
+        return Cascade(
+            turns=session.record.turn_count if whole and session else int(self.has_turn),
+            episode_turns=episode.record.turn_count if whole and episode else int(self.archived is not None),
+            memories=[memory for _, memory in self.memories],
+            proposal_ids=[ref_of(proposal.key) for proposal in cited],
+        )
+
+    @property
+    def exists(self) -> bool:
+        if self._seq is None:
+            return bool(self.session or self.episode or self.withdrawals)
+        return bool(self.has_turn or self.archived or self.memories or self.listed().proposal_ids)
+
+
+def _cascaded(
+    head: MemoryHead, versions: list[Stored[MemoryContent]], left: list[MemoryContent | None]
+) -> CascadedMemory:
+    current = left[0]
+    stays = current is not None and current.valid_until == versions[0].record.valid_until
+    return CascadedMemory(
+        key=head.key,
+        agent=head.agent,
+        outcome="kept" if stays else "reverted" if any(left) else "forgotten",
+        removed_versions=[v.record.version for v, kept in zip(versions, left, strict=True) if kept is None],
+    )
