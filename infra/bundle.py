@@ -19,7 +19,7 @@ PLATFORM = "aarch64-manylinux_2_28"
 LOCK = Path(__file__).with_name("layer-requirements.txt")
 # The folders and files, at any depth, that only a laptop runs.
 LEFT_OUT = frozenset(
-    {"__main__.py", "asgi.py", "cli", "client", "in_process.py", "integrations", "local", "testing.py"}
+    {"__main__.py", "asgi.py", "cli", "client", "in_process.py", "integrations", "local", "readers", "testing.py"}
 )
 
 

@@ -146,7 +146,7 @@ TOOLS: dict[str, ToolSpec] = {
     for tool in (REMEMBER, FORGET, RECALL, LIST_MEMORIES, READ_NOTEBOOK, WRITE_NOTEBOOK, SET_NOTEBOOK_STATUS)
 }
 
-_SHOWN = {"type", "id", "text", "scope", "needs_confirmation", "occurred_at", "role", "title", "section"}
+_SHOWN = {"type", "id", "text", "scope", "needs_confirmation", "occurred_at", "role", "title", "section", "page"}
 _SHOWN |= {"name", "updated_at", "valid_from", "valid_until", "superseded"}
 
 

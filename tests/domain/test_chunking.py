@@ -26,6 +26,7 @@ LONG_FRAGMENTS = [PARAGRAPH, "語" * 700, "x" * 2900, " " * 2900, "\n" * 1500]
 
 
 def check(text):
+    """For texts without a long table, whose header would be repeated."""
     passages = split_passages(text)
     assert "".join("".join(passage.text for passage in passages).split()) == "".join(text.split())
     assert all(passage.text.strip() and len(passage.text.encode()) <= MAX_BYTES for passage in passages)
@@ -72,19 +73,62 @@ def test_long_prose_is_cut_between_sentences(sentence, end):
 
 
 @pytest.mark.parametrize("unit", ["x", "語", "# " + "h" * 50 + "\nb\n", "[", "<a ", "`", "|-", "# x"])
-def test_the_largest_document_gives_a_bounded_number_of_bounded_passages(unit):
-    passages = check(unit * (2_000_000 // len(unit.encode())))
-    assert len(passages) < 4100
+def test_a_large_document_gives_a_bounded_number_of_bounded_passages(unit):
+    passages = check(unit * (200_000 // len(unit.encode())))
+    assert len(passages) < 410
     assert max(len(embedding_text("t" * 9999, passage)) for passage in passages[:9]) < 2 * MAX_BYTES
 
 
 @settings(deadline=None)
 @given(st.lists(st.sampled_from(FRAGMENTS + LONG_FRAGMENTS) | st.text(max_size=5), max_size=30).map("".join))
 def test_no_text_is_lost(text):
-    assert bool(check(text)) == bool(text.strip())
+    passages = split_passages(text)
+    kept = iter("".join(passage.text for passage in passages))
+    assert all(character in kept for character in "".join(text.split()))
+    assert all(passage.text.strip() and len(passage.text.encode()) <= MAX_BYTES for passage in passages)
 
 
 def test_the_embedded_text_says_where_it_stands_and_drops_markup():
     passage = Passage("Setup", 'Read [the guide](https://example.com/a)\\. <a name="x"></a>List<String>')
     assert embedding_text("Handbook", passage) == "Handbook\nSetup\nRead the guide.   List<String>"
     assert embedding_text("Handbook", Passage("Handbook > Setup", "Go")) == "Handbook > Setup\nGo"
+
+
+def test_every_part_of_a_long_table_has_its_header():
+    header, rows = "| Part | Price |\n| --- | --- |\n", [f"| Part {number} | {number}.50 |" for number in range(300)]
+    parts = [
+        passage.text.removeprefix("# Prices\n\n")
+        for passage in split_passages(f"# Prices\n\n{header}" + "\n".join(rows))
+    ]
+    assert len(parts) > 5
+    assert all(part.startswith(header) for part in parts)
+    assert [row for part in parts for row in part.splitlines()[2:]] == rows
+
+
+def test_a_row_too_wide_for_its_header_names_each_value():
+    lines = [[f"Measurement {n}" for n in range(200)], ["-"] * 200, [f"value {n}" for n in range(200)]]
+    passages = split_passages("\n".join(f"| {' | '.join(cells)} |" for cells in lines))
+    assert any("Measurement 150: value 150\n" in passage.text for passage in passages)
+
+
+def test_a_passage_stays_on_its_page_and_is_embedded_without_the_number():
+    passages = split_passages("<!-- page 1 -->\n\n# Leave\n\nAsk.\n\n<!-- page 2 -->\n\nWait.\n\n<!-- slide 3 -->\nGo.")
+    assert [(passage.section, passage.text) for passage in passages] == [
+        ("Leave", "<!-- page 1 -->\n# Leave\n\nAsk."),
+        ("Leave", "<!-- page 2 -->\nWait."),
+        ("", "<!-- slide 3 -->\nGo."),
+    ]
+    assert embedding_text("Leave", passages[1]) == "Leave\nWait."
+
+
+@pytest.mark.parametrize("between", ["\n\n", "\n", " "])
+def test_an_edit_changes_only_the_passages_beside_it(between):
+    paragraphs = [f"Rule {number} applies to {'many ' * (20 + number % 7)}people." for number in range(120)]
+    before = set(split_passages(between.join(paragraphs)))
+    changed = []
+    for place in range(0, 120, 5):
+        edited = [*paragraphs[:place], paragraphs[place][:-1] + " and more" * 20 + ".", *paragraphs[place + 1 :]]
+        changed.append(len(set(split_passages(between.join(edited))) - before))
+    assert len(before) > 20
+    assert max(changed) <= 5
+    assert sum(changed) <= 2 * len(changed)

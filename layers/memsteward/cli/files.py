@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memsteward.domain.chunking import first_heading
+from memsteward.domain.markdown import first_heading
 from memsteward.readers.text import PROSE, DecodedText, UndecodableError, decode_text
 
 if TYPE_CHECKING:

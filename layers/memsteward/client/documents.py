@@ -30,11 +30,12 @@ class Documents(Base):
         subjects: Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
         ttl_seconds: int | None = None,
+        folder: str | None = None,
         **options: Unpack[Conditions],
     ) -> Plan[Document]:
         """Make a draft version. The approved one keeps serving until this one is approved."""
         body = given(text=text, title=title, groups=groups, subjects=subjects)
-        body |= given(metadata=metadata, ttl_seconds=ttl_seconds)
+        body |= given(metadata=metadata, ttl_seconds=ttl_seconds, folder=folder)
         return self._ask(Document, "put_document", {"document_id": document_id}, body=body, options=options)
 
     @operation

@@ -1,151 +1,168 @@
 """Markdown or plain text to passages. Sizes are UTF-8 bytes, which track tokens across scripts."""
 
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from itertools import accumulate, zip_longest
 
+from memsteward.domain.markdown import MAX_HEADING_CHARACTERS, Block, blocks, without_markup
 from memsteward.domain.passages import Passage
 
 # About what a small embedding model reads.
 TARGET_BYTES = 1000
-# A code block or table may run to this size to stay whole. No passage is larger.
+# A code block or table may run to this size to stay whole. No passage is larger, apart from its page mark.
 MAX_BYTES = 3000
 # Past this many headings, short sections share a passage, so a text's size bounds its passage count.
 _MAX_SEPARATE_SECTIONS = 2000
-_MAX_HEADING_CHARACTERS = 120
+# Past this many, page marks are ordinary text, for the same reason.
+_MAX_PAGES = 10_000
+# A wide row's column names may make it this many times as long.
+_MAX_ROW_GROWTH = 10
 
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
-_UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})\s*$")
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_TABLE_RULE = re.compile(r"(?=.*\|)(?=.*-)[\s|:-]+$")
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_BREAKS = (re.compile(r"\n"), re.compile(r"[.!?;]\s|[。！？；]"), re.compile(r"\s|[，、]"))
+# Lines, then sentences, then words.
+_BREAKS = (
+    re.compile(r"(?<=\n)(?=.)"),
+    re.compile(r"(?<=[.!?;]\s)|(?<=[。！？；])"),
+    re.compile(r"(?<=[\s，、])(?=\S)"),
+)
+_ROW_END = re.compile(r"(?<=\n)(?=.)|(?<=\r)(?=[^\n])")
+_CELL_END = re.compile(r"(?<!\\)\|")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*(?: \"[^\"]*\")?\)")
-_TAG = re.compile(r"</?(?:a|b|br|code|div|em|i|img|li|ol|p|span|strong|td|th|tr|ul)(?:\s[^<>]*)?/?>")
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
 @dataclass
-class _Block:
-    kind: Literal["heading", "prose", "whole"]
-    lines: list[str] = field(default_factory=list)
-    level: int = 0
-    name: str = ""
+class _Section:
+    name: str
+    mark: str
+    headings: str = ""
+    body: list[Block] = field(default_factory=list)
 
 
 def split_passages(text: str) -> list[Passage]:
-    """Consecutive slices of the text; only white space between them is left out."""
+    """Slices of the text, in order. Each part of a long table repeats its header.
+
+    A passage from a page, slide or sheet opens with that page's mark, so an index needs no field for it.
+    """
     # JSON can carry half of a surrogate pair, which no index can store.
-    blocks = list(_blocks(_LINE.findall(_SURROGATE.sub("\ufffd", text))))
-    separate = sum(block.kind == "heading" for block in blocks) <= _MAX_SEPARATE_SECTIONS
-    passages: list[Passage] = []
-    section, held, has_body = "", "", False
-    for block_section, kind, piece in _pieces(blocks):
-        # Headings stay with what they introduce.
-        room = TARGET_BYTES if has_body or kind == "heading" else MAX_BYTES
-        if _size(held + piece.rstrip()) > room or (separate and has_body and kind == "heading"):
-            passages.append(Passage(section, held))
-            held, has_body = "", False
-        if not has_body:
-            section = block_section
-        held += piece
-        has_body = has_body or (kind != "heading" and not piece.isspace())
-    passages.append(Passage(section, held))
-    return [Passage(p.section, p.text.lstrip("\r\n").rstrip()) for p in passages if p.text.strip()]
+    return [
+        Passage(section.name, section.mark + part.lstrip("\r\n").rstrip())
+        for section in _sections(list(blocks(_SURROGATE.sub("\ufffd", text))))
+        for part in _parts(section)
+        if part.strip()
+    ]
 
 
 def embedding_text(title: str, passage: Passage) -> str:
     """A passage's words, led by where it stands, as both models and keyword indexes should see it."""
-    title = title[: 2 * _MAX_HEADING_CHARACTERS]
+    title = title[: 2 * MAX_HEADING_CHARACTERS]
     place = passage.section if passage.section.startswith(title) else f"{title}\n{passage.section}"
     return f"{place.strip()}\n{without_markup(passage.text)}".strip() or passage.text
-
-
-def first_heading(text: str) -> str:
-    """The heading that the text opens with, or its first top-level one; empty if it has neither."""
-    blocks = enumerate(_blocks(_LINE.findall(text)))
-    return next((block.name for number, block in blocks if block.name and (number == 0 or block.level == 1)), "")
-
-
-def without_markup(text: str) -> str:
-    """Drops link targets, layout tags and backslash escapes, which a reader never sees."""
-    return _ESCAPE.sub(r"\1", _TAG.sub(" ", _LINK.sub(r"\1", text)))
 
 
 def _size(text: str) -> int:
     return len(text.encode())
 
 
-def _blocks(lines: list[str]) -> Iterator[_Block]:
-    start = 0
-    while start < len(lines):
-        block = _block_at(lines, start)
-        start += len(block.lines)
-        while start < len(lines) and lines[start].isspace():
-            block.lines.append(lines[start])
-            start += 1
-        yield block
-
-
-def _block_at(lines: list[str], start: int) -> _Block:
-    first, end = lines[start], start + 1
-    if fence := _FENCE.match(first):
-        return _Block("whole", lines[start : _fence_end(lines, end, fence[1])])
-    if heading := _HEADING.match(first):
-        return _Block("heading", [first], len(heading[1]), _heading_name(heading[2]))
-    second = lines[end] if end < len(lines) else ""
-    if first.strip() and (underline := _UNDERLINE.match(second)):
-        return _Block("heading", [first, second], 1 if "=" in underline[1] else 2, _heading_name(first))
-    while end < len(lines) and not _ends_paragraph(lines[end]):
-        end += 1
-    is_table = any(_TABLE_RULE.match(line[:TARGET_BYTES]) for line in lines[start:end])
-    return _Block("whole" if is_table else "prose", lines[start:end])
-
-
-def _fence_end(lines: list[str], start: int, fence: str) -> int:
-    for number in range(start, len(lines)):
-        line = lines[number].strip()
-        if line.startswith(fence) and not line.strip(fence[0]):
-            return number + 1
-    return len(lines)
-
-
-def _ends_paragraph(line: str) -> bool:
-    return line.isspace() or bool(_FENCE.match(line) or _HEADING.match(line))
-
-
-def _heading_name(markdown: str) -> str:
-    words = without_markup(markdown[:TARGET_BYTES]).split()
-    if words and not words[-1].strip("#"):
-        words.pop()
-    return " ".join(words).strip("*")[:_MAX_HEADING_CHARACTERS]
-
-
-def _pieces(blocks: list[_Block]) -> Iterator[tuple[str, str, str]]:
-    """The section, kind and text of each block, cut where it is too large."""
-    path: list[_Block] = []
-    for block in blocks:
+def _sections(found: list[Block]) -> Iterator[_Section]:
+    separate = sum(block.kind == "heading" for block in found) <= _MAX_SEPARATE_SECTIONS
+    paged = sum(block.kind == "page" for block in found) <= _MAX_PAGES
+    path: list[Block] = []
+    section, held = _Section("", ""), 0
+    for block in found:
+        if block.kind == "page" and paged:
+            yield section
+            mark, _, rest = block.text.replace("\r", "\n").partition("\n")
+            # A page goes on with the section before it, but a slide or a sheet starts afresh.
+            path = path if mark.startswith("<!-- page") else []
+            section, held = _Section(_name(path), f"{mark.rstrip()}\n"), 0
+            section.body += [Block("prose", rest)] if rest.strip() else []
+            continue
         if block.kind == "heading":
             path = [*(above for above in path if above.level < block.level), block]
-        section = " > ".join(heading.name for heading in path if heading.name)
-        text = "".join(block.lines)
-        stays_whole = block.kind == "whole" and _size(text) <= MAX_BYTES
-        for piece in [text] if stays_whole else _cut(text):
-            yield section, block.kind, piece
+            if section.body and (separate or held > TARGET_BYTES // 2):
+                yield section
+                section, held = _Section("", section.mark), 0
+        held += _size(block.text)
+        if section.body or (block.kind != "heading" and block.text.strip()):
+            section.body.append(block)
+        else:
+            section.name, section.headings = _name(path), section.headings + block.text
+    yield section
 
 
-def _cut(text: str) -> Iterator[str]:
+def _name(path: list[Block]) -> str:
+    return " > ".join(heading.name for heading in path if heading.name)
+
+
+def _parts(section: _Section) -> list[str]:
+    pieces = [piece for block in section.body for piece in _pieces(block)]
+    # Headings stay with what they introduce.
+    if pieces and _size(section.headings + pieces[0].rstrip()) <= MAX_BYTES:
+        return _pack([section.headings + pieces[0], *pieces[1:]], TARGET_BYTES)
+    return _pack([*_cut(section.headings), *pieces], TARGET_BYTES)
+
+
+def _pieces(block: Block) -> list[str]:
+    if block.kind in ("code", "table") and _size(block.text) <= MAX_BYTES:
+        return [block.text]
+    return _table_pieces(block.text) if block.kind == "table" else _cut(block.text)
+
+
+def _pack(pieces: Sequence[str], room: int) -> list[str]:
+    """Joins neighbours while they fit, in an order that their own first words decide.
+
+    Filling passages from the top would move every later boundary when one paragraph grows, and all of those
+    passages would have to be embedded again. This way an edit moves only the boundaries beside it.
+    """
+    offsets = [0, *accumulate(map(_size, pieces))]
+    # For each boundary that is left, the one before it and the one after it.
+    before, after = list(range(-1, len(pieces))), list(range(1, len(pieces) + 2))
+    for boundary in sorted(range(1, len(pieces)), key=lambda place: zlib.crc32(pieces[place][:40].encode())):
+        start, end = before[boundary], after[boundary]
+        if offsets[end] - offsets[start] <= room:
+            after[start], before[end] = end, start
+    packed, start = [], 0
+    while start < len(pieces):
+        packed.append("".join(pieces[start : after[start]]))
+        start = after[start]
+    return packed
+
+
+def _cut(text: str, depth: int = 0) -> list[str]:
     """Slices of at most the target size, ending at a line, else a sentence, else a word."""
-    start = 0
-    while start < len(text):
-        window = text[start : start + TARGET_BYTES].encode()[:TARGET_BYTES]
-        end = start + len(window.decode(errors="ignore"))
-        if end < len(text):
-            for pattern in _BREAKS:
-                if found := list(pattern.finditer(text, (start + end) // 2, end)):
-                    end = found[-1].end()
-                    break
-        yield text[start:end]
-        start = end
+    if _size(text) <= TARGET_BYTES:
+        return [text]
+    if depth == len(_BREAKS):
+        # No character has more than four bytes.
+        step = TARGET_BYTES // (1 if text.isascii() else 4)
+        return [text[start : start + step] for start in range(0, len(text), step)]
+    return _pack([piece for part in _BREAKS[depth].split(text) for piece in _cut(part, depth + 1)], TARGET_BYTES)
+
+
+def _table_pieces(table: str) -> list[str]:
+    lines = _ROW_END.split(table)
+    header, rows = "".join(lines[:2]), lines[2:]
+    if not rows:
+        return _cut(table)
+    header_size, names = _size(header), _cells(lines[0])
+    pieces = []
+    for part in _pack(rows, max(TARGET_BYTES - header_size, TARGET_BYTES // 2)):
+        if header_size + _size(part) <= MAX_BYTES:
+            pieces.append(header + part if part.strip() else "\n")
+        else:
+            pieces += _cut("".join(_with_names(row, names) for row in _ROW_END.split(part)))
+    # The header is kept even if no row had room for it.
+    return pieces if any(piece.startswith(header) for piece in pieces) else [*_cut(header), *pieces]
+
+
+def _cells(row: str) -> list[str]:
+    return [cell.strip() for cell in _CELL_END.split(row.strip().removeprefix("|"))]
+
+
+def _with_names(row: str, names: list[str]) -> str:
+    """A row that is too wide to share a passage with its header, as a line for each value."""
+    cells = _cells(row)
+    pairs = zip_longest(names[: len(cells)], cells, fillvalue="")
+    named = "".join(f"{name[:MAX_HEADING_CHARACTERS]}: {value}\n" for name, value in pairs if value)
+    return f"{named}\n" if len(named) <= _MAX_ROW_GROWTH * len(row) else row

@@ -6,7 +6,8 @@ from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
 from memsteward.domain.analysis import Analysed, analyse, language_of, languages_of, query_words
-from memsteward.domain.chunking import embedding_text, without_markup
+from memsteward.domain.chunking import embedding_text
+from memsteward.domain.markdown import without_markup
 from memsteward.domain.passages import IndexedDocument
 
 # Below this cosine a vector says nothing about a passage.

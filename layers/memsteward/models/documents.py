@@ -16,6 +16,8 @@ class DocumentInput(Input):
     subjects: Annotated[list[Id], Field(max_length=limits.SUBJECTS)] = []
     metadata: Metadata = {}
     ttl_seconds: Seconds | None = None
+    # Names the folder that a loader keeps it in step with. Left out, it stays as it was.
+    folder: Id | None = None
 
 
 class ApprovalInput(Input):
@@ -39,3 +41,4 @@ class Document(Output):
     warnings: list[str]
     updated_at: datetime
     expires_at: datetime | None
+    folder: str | None = None

@@ -42,6 +42,8 @@ class Hit(Output):
     # Documents.
     title: str | None = None
     section: str | None = None
+    # The number of the page or slide, or the name of the sheet.
+    page: int | str | None = None
 
 
 class SearchResult(Output):

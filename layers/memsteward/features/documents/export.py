@@ -39,7 +39,7 @@ def export_document(call: Call, pointer: Stored[DocumentPointer]) -> Iterator[Ex
         data: dict[str, Any] = {"version": version.number, "withheld": True}
         if _may_read(call, head.record, version):
             shown = operations.show_document(call, head.record, version, operations.read_text(call, head, version))
-            data = shown.model_dump(exclude={"etag", "indexed", "warnings"})
+            data = shown.model_dump(exclude={"etag", "indexed", "warnings", "folder"})
         yield ExportRecord(type="document", data=data)
 
 

@@ -124,7 +124,10 @@ def _take_lease(call: Call, ref: str, key: Key, lease: Ledger) -> _Lease | None:
         # This keeps a lease from beginning on an index that has been retired meanwhile.
         transaction.check(INDEX_STATE_KEY, stored_state)
         old = load(call.table, Ledger, key)
-        taken = transaction.put(key, changed(old.record, lease_until=lease.lease_until) if old else lease, replaces=old)
+        # Another release may have cut the same text into another number of passages, and removal must reach them all.
+        passages = max(lease.passages, old.record.passages if old else 0)
+        record = changed(old.record, lease_until=lease.lease_until, passages=passages) if old else lease
+        taken = transaction.put(key, record, replaces=old)
         return _Lease(taken, old.record.lease_until if old else 0)
 
     return transact(call, "shared", plan)

@@ -39,6 +39,7 @@ def show_document(call: Call, record: DocumentHead, version: Version, text: str 
         warnings=version.warnings,
         updated_at=as_time(version.life.renewed_at),
         expires_at=optional_time(finite(call.tenant.end_of(version.life, None))),
+        folder=record.folder,
     )
 
 
@@ -123,15 +124,16 @@ def put_document(call: Call, document_id: str, body: DocumentInput) -> Document:
             record = changed(current.record, latest=version, version=version.number, revoked=False)
         else:
             record = DocumentHead(id=document_id, incarnation=random_id(), life=call.life(None), latest=version)
+        record = changed(record, folder=body.folder or record.folder)
         head = records.save(transaction, stored, records.documents_area(call).head(ref), record)
         transaction.put(records.text_key(head, version), DocumentText(), payload)
         answer = show_document(call, record, version)
-        transaction.result = replay_fields(answer, "status", "approved_version", "indexed")
+        transaction.result = replay_fields(answer, "status", "approved_version", "indexed", "folder")
         return answer
 
     def replay(result: dict[str, Any]) -> Document:
         """Never the document as it is now: its etag would approve someone else's text."""
-        sent = body.model_dump(exclude={"text"})
+        sent = body.model_dump(exclude={"text", "folder"})
         return Document(**result, **sent, id=document_id, sha256=sha256, warnings=warnings)
 
     return transact(call, "shared", plan, replay)

@@ -46,6 +46,7 @@ class DocumentHead(Resource):
     # What search returns. It follows `approved` once that is searchable, so there is no gap and no mix.
     serving: Version | None = None
     revoked: bool = False
+    folder: str | None = None
 
     @property
     def versions(self) -> list[Version]:

@@ -2,6 +2,7 @@
 
 from memsteward import jsontext
 from memsteward.domain.filters import Filter
+from memsteward.domain.markdown import split_page
 from memsteward.domain.passages import DocumentQuery
 from memsteward.features.documents import records
 from memsteward.features.documents.records import DocumentHead, Version
@@ -45,15 +46,17 @@ def search_documents(
             continue
         # A newly approved version may have narrowed access while the old one still serves.
         if call.caller.in_groups(version.groups) and call.caller.in_groups(record.approved.groups):
+            page, text = split_page(passage.text)
             hits.append(
                 Hit(
                     type="document",
                     id=record.id,
-                    text=passage.text,
+                    text=text,
                     score=passage.score,
                     version=version.number,
                     title=version.title,
                     section=passage.section,
+                    page=page,
                     metadata=jsontext.loads(version.metadata),
                     updated_at=as_time(version.life.renewed_at),
                 )

@@ -29,6 +29,7 @@ def _hit_piece(hit: Hit) -> Piece:
         shown = {"turn": str(hit.seq), "source": hit.name or hit.role or ""}
     else:
         shown = {"source": hit.title or hit.id, "section": hit.section or "", "version": str(hit.version)}
+        shown["page"] = "" if hit.page is None else str(hit.page)
     shown["date"] = day(when.timestamp()) if when else ""
     return Piece(hit.type, hit.id, hit.text, "matched", shown, version=hit.version, seq=hit.seq)
 
