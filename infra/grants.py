@@ -41,6 +41,8 @@ _HTTP = {
     "retrieval": _RETRIEVAL,
     "privacy": _ACCEPT_ERASURES | Can.READ_PUBLIC_KEY,
     "admin": _WRITE_BOTH,
+    # A store search embeds its query.
+    "frameworks": _DEFAULT | Can.EMBED,
     # Under a tenant's default consent, a tool's write can be a user's first.
     "mcp": _RETRIEVAL | Can.CREATE_USERS,
     # It serves static files.

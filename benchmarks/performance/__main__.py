@@ -11,10 +11,11 @@ os.environ.update(
 
 
 def main() -> None:
-    from benchmarks.performance import concurrency, cost, handlers, scaling
+    from benchmarks.performance import concurrency, cost, frameworks, handlers, scaling
 
     measures = {
         "growth": scaling.growth,
+        "frameworks": frameworks.growth,
         "round-trips": scaling.round_trips,
         "cpu": handlers.append_cpu,
         "cold": handlers.cold_start,

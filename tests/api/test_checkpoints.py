@@ -218,3 +218,23 @@ def test_an_export_loads_once_into_its_own_session_without_renewing_it(world, ad
     put(cy, "0")
     assert cy.post("/v1/import", {"records": exported})["imported"] == 0
     assert ids(cy) == ["0"]
+
+
+def test_the_first_page_is_right_after_late_arrivals_deletions_and_rewrites(lin):
+    chance, held = random.Random(3), set()
+    for step in range(1, 160):
+        roll = chance.random()
+        if roll < 0.2 and held:
+            gone = sorted(name for name, space in held if not space)[-chance.randint(1, 10) :][:3]
+            delete(lin, *gone or ["absent"])
+            held -= {(name, "") for name in gone}
+        else:
+            name = f"{2 * step - (chance.randrange(12) if roll < 0.3 else 0) + 20:04d}"
+            namespace = "inner" if chance.random() < 0.15 else ""
+            put(lin, name, namespace=namespace)
+            held.add((name, namespace))
+        for namespace, limit in (("", chance.choice([1, 3, 12])), (None, 2)):
+            wanted = sorted((name for name, space in held if namespace in (None, space)), reverse=True)
+            page = lin.post(f"{C}/list", {"framework": "f", "namespace": namespace, "limit": limit})
+            assert [item["id"] for item in page["items"]] == wanted[:limit]
+            assert bool(page["next"]) == (len(wanted) > limit)

@@ -7,7 +7,7 @@ from memsteward.client.base import Base, Conditions, IfMatch
 from memsteward.client.encoding import given
 from memsteward.client.plans import Plan, operation
 from memsteward.models.common import Listing
-from memsteward.models.store import StoreItem, StoreNamespace
+from memsteward.models.store import StoreItem, StoreNamespace, StoreResults
 
 
 class Store(Base):
@@ -47,11 +47,11 @@ class Store(Base):
         offset: int | None = None,
         limit: int | None = None,
         cursor: str | None = None,
-    ) -> Plan[Listing[StoreItem]]:
+    ) -> Plan[StoreResults]:
         """A page of the items under a prefix: the best matches of `query` first, then the latest written."""
         body = given(prefix=prefix, query=query, filter=filter, offset=offset, limit=limit, cursor=cursor)
         body |= given(include_unmatched=include_unmatched, include_values=include_values, refresh_ttl=refresh_ttl)
-        return self._ask(Listing[StoreItem], "search_store", body=body)
+        return self._ask(StoreResults, "search_store", body=body)
 
     @operation
     def list_store_namespaces(

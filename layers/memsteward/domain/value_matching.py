@@ -5,6 +5,11 @@ from typing import Any
 
 from memsteward.domain.filters import Filter
 
+# Below this cosine, a value that shares no word with the query does not match it.
+_LEAST_COSINE = 0.15
+# A shared word is often incidental, so meaning counts for more.
+_MEANING_SHARE = 0.7
+
 
 def value_filter(fields: Mapping[str, Any]) -> Callable[[Any], bool]:
     """A search's filter, extended to nested objects. A missing field counts as null."""
@@ -26,6 +31,18 @@ def words_in(value: Any) -> Iterator[str]:
             yield from words_in(child)
     elif value is not None and not isinstance(value, bool):
         yield str(value)
+
+
+def blended(keyword_scores: Sequence[float], cosines: Sequence[float | None]) -> list[float]:
+    """Scores from 0 to 1, where 0 is no match. A value that has no vector yet is judged by its words alone."""
+    best = max(keyword_scores, default=0) or 1
+
+    def score(words: float, cosine: float | None) -> float:
+        if cosine is None or not (words or cosine >= _LEAST_COSINE):
+            return words
+        return (1 - _MEANING_SHARE) * words + _MEANING_SHARE * min(max(cosine, 0), 1)
+
+    return [score(words / best, cosine) for words, cosine in zip(keyword_scores, cosines, strict=True)]
 
 
 def starts_like(labels: Sequence[str], pattern: Sequence[str | None]) -> bool:

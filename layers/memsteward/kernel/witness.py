@@ -7,18 +7,20 @@ each transaction that writes it also notes in it which revisions of the area's h
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import ClassVar
 
 from memsteward.domain.items import ABSENT, Check, Item, Operation, Put
 from memsteward.kernel.records import Record, Stored, changed, encode, ref_of
 
-# Besides the latest transaction's, which are always kept.
-_EARLIER_HEADS = 16
 # Enough to tell two revisions of one item apart, and it keeps the catalog small.
 _DIGITS = 8
 
 
 class Witness(Record):
     """It lies beside the heads of its area. The transaction fills in `changes`."""
+
+    # How many heads it names besides the latest transaction's, which are always kept.
+    EARLIER_HEADS: ClassVar[int] = 16
 
     # Oldest first: the catalog's own earlier revision, and by ref the revision that each written head had before.
     changes: tuple[tuple[str, dict[str, str]], ...] = ()
@@ -52,7 +54,7 @@ def with_changes(catalog: Stored[Witness], replaces: Stored[Record] | None, oper
         if not isinstance(each, Check) and each.key.partition == key.partition and each.key.sort.startswith(prefix)
     }
     earlier = list(replaces.record.changes) if replaces and isinstance(replaces.record, Witness) else []
-    while sum(len(written) or 1 for _, written in earlier) > _EARLIER_HEADS:
+    while sum(len(written) or 1 for _, written in earlier) > catalog.record.EARLIER_HEADS:
         del earlier[0]
     expected = replaces.item.revision if replaces else ABSENT
     record = changed(catalog.record, changes=(*earlier, (_short(expected), heads)))

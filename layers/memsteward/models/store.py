@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, StrictBool
 
-from memsteward.models.common import DEFAULT_LIMIT, Id, Input, Json, Limit, Metadata, Output, Seconds
+from memsteward.models.common import DEFAULT_LIMIT, Id, Input, Json, Limit, Listing, Metadata, Output, Seconds
 
 NAMESPACE_DEPTH = 20
 SEARCH_TEXT_CHARACTERS = 32_000
@@ -36,7 +36,7 @@ class StoreSearch(Input):
     prefix: Namespace = []
     filter: Metadata = {}
     query: Annotated[str, Field(max_length=100_000)] | None = None
-    # Lists the items that share no word with the query too, after those that do.
+    # Lists the items that do not match the query too, after those that do.
     include_unmatched: StrictBool = False
     include_values: StrictBool = True
     refresh_ttl: StrictBool = False
@@ -68,6 +68,11 @@ class StoreItem(Output):
     expires_at: datetime | None = None
     # From 0 to 1, for an item that a query matched.
     score: float | None = None
+
+
+class StoreResults(Listing[StoreItem]):
+    # `embeddings` if the query could be matched by its words only.
+    degraded: list[str] = []
 
 
 class StoreNamespace(Output):

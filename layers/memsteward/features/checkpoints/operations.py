@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from memsteward.errors import ConflictError
-from memsteward.features.checkpoints import blobs, records
+from memsteward.features.checkpoints import blobs, order, records
 from memsteward.features.checkpoints.records import Addressed, CheckpointBody, CheckpointEntry, Latest, WriteRecord
 from memsteward.features.sessions.records import Head, find_session, save_session
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, decode, decode_optional, load, pages, scan
+from memsteward.kernel.records import Stored, changed, decode, decode_optional, load, pages, scan
 from memsteward.kernel.transaction import Transaction, earlier_result, json_field, no_answer, transact
 from memsteward.models.checkpoints import CheckpointAddress, CheckpointDeletion, CheckpointInput, CheckpointWriteInput
 
@@ -36,9 +36,12 @@ def save_checkpoint(transaction: Transaction, head: Head, body: CheckpointInput,
     fields |= {"metadata": json_field(body.metadata), "updated_at": updated_at}
     transaction.put(body_key, CheckpointBody(**fields), base64.b64decode(body.data), replaces=old, ttl=ttl)
     old_entry = decode_optional(CheckpointEntry, found.get(entry_key))
-    transaction.put(entry_key, CheckpointEntry(**fields), replaces=old_entry, ttl=ttl)
-    if latest is None or latest.record.id < body.id:
-        transaction.put(latest_key, Latest(id=body.id), replaces=latest, ttl=ttl)
+    earlier = old_entry.record.earlier if old_entry else ()
+    if old_entry is None:
+        pointer = order.after_adding(latest.record if latest else None, body)
+        earlier = pointer.earlier if pointer.id == body.id else ()
+        transaction.put(latest_key, pointer, replaces=latest, ttl=ttl)
+    transaction.put(entry_key, CheckpointEntry(**fields, earlier=earlier), replaces=old_entry, ttl=ttl)
     if old:
         blobs.release(transaction, head, set(old.record.blobs) - set(body.blobs))
 
@@ -89,8 +92,9 @@ def _move_latest(transaction: Transaction, head: Head, framework: str, namespace
     latest = load(call.table, Latest, records.latest_key(call, head, framework, namespace))
     if latest and latest.record.id in deleted:
         entries = scan(call.table, CheckpointEntry, records.entries_area(call, head, framework, namespace).everything)
-        if remaining := {entry.record.id for entry in entries} - deleted:
-            transaction.update(latest, Latest(id=max(remaining)))
+        remaining = (entry.record for entry in entries if entry.record.id not in deleted)
+        if greatest := max(remaining, key=lambda entry: entry.id, default=None):
+            transaction.update(latest, changed(latest.record, id=greatest.id, earlier=greatest.earlier))
         else:
             transaction.delete(latest)
 

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from memsteward import jsontext, limits
 from memsteward.errors import NotFoundError, UnavailableError
-from memsteward.features.checkpoints import records
+from memsteward.features.checkpoints import order, records
 from memsteward.features.checkpoints.records import (
     CheckpointBody,
-    CheckpointEntry,
     CheckpointFields,
     Latest,
     WriteRecord,
@@ -16,7 +15,7 @@ from memsteward.features.sessions.records import Head, require_session
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.paging import cursor_for, position_in
-from memsteward.kernel.records import Stored, decode, load, pages, scan
+from memsteward.kernel.records import Stored, decode, load, pages
 from memsteward.models.checkpoints import (
     Checkpoint,
     CheckpointAddress,
@@ -80,8 +79,7 @@ def get_checkpoint(call: Call, session_id: str, body: CheckpointLookup) -> Check
 def list_checkpoints(call: Call, session_id: str, body: CheckpointSearch) -> Listing[Checkpoint]:
     """List checkpoints, greatest id first; with `before`, only those with a smaller id."""
     head = require_session(call, session_id)
-    span = records.entries_area(call, head, body.framework, body.namespace).everything
-    entries = {(s.record.id, s.record.namespace): s.record for s in scan(call.table, CheckpointEntry, span)}
+    entries = {(entry.id, entry.namespace): entry for entry in order.entries_for(call, head, body)}
     positions = [position for position in entries if body.before is None or position[0] < body.before]
     if body.cursor is not None:
         last = position_in(body.cursor, tuple[str, str])
@@ -93,7 +91,11 @@ def list_checkpoints(call: Call, session_id: str, body: CheckpointSearch) -> Lis
             if checkpoint := _read(call, head, entry.address) if body.include_data else show_checkpoint(entry):
                 yield cursor_for(position), checkpoint
 
-    return paging.fill(shown(), body.limit)
+    page = paging.fill(shown(), body.limit)
+    if page.next is None and page.items and len(positions) > body.limit:
+        # A checkpoint was deleted while the page was read, and only the first few were looked up.
+        page.next = cursor_for((page.items[-1].id, page.items[-1].namespace))
+    return page
 
 
 def list_checkpoint_writes(call: Call, session_id: str, body: CheckpointWriteSearch) -> Listing[CheckpointWrite]:

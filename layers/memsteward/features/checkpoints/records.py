@@ -47,6 +47,9 @@ class CheckpointBody(CheckpointFields):
 class CheckpointEntry(CheckpointFields):
     KIND = "checkpoint_entry"
 
+    # The ids that came before it in its namespace, greatest first. See `order`.
+    earlier: tuple[str, ...] = ()
+
 
 class WriteRecord(Addressed):
     KIND = "checkpoint_write"
@@ -59,6 +62,13 @@ class Latest(Record):
     KIND = "checkpoint_latest"
 
     id: str
+    # The rest serves `order`, and is absent until the namespace is next written to.
+    framework: str | None = None
+    namespace: str = ""
+    earlier: tuple[str, ...] = ()
+    # The links between entries are whole above this id, and lead through about `linked` of them.
+    floor: str = ""
+    linked: int = 0
 
 
 class BlobRecord(Record):
@@ -102,8 +112,12 @@ def entry_key(call: Call, head: Head, address: CheckpointAddress) -> Key:
     return area.key(_ref(call, address.framework, address.namespace, address.id))
 
 
+def latest_area(head: Head) -> Area:
+    return parts(head).within("checkpoint", "latest")
+
+
 def latest_key(call: Call, head: Head, framework: str, namespace: str) -> Key:
-    return parts(head).within("checkpoint", "latest").key(_ref(call, framework, namespace))
+    return latest_area(head).key(_ref(call, framework, namespace))
 
 
 def blob_ref(call: Call, digest: str) -> str:

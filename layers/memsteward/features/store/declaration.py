@@ -1,6 +1,6 @@
 """What the store serves and keeps."""
 
-from memsteward.features.store import export, jobs, operations, records, search
+from memsteward.features.store import export, jobs, operations, records, search, vectors
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -14,6 +14,7 @@ FEATURE = Feature(
     kinds=[
         Kind(records.ItemRecord, expire=jobs.expire_item, export=export.export_item),
         Kind(records.Usage),
+        Kind(records.EmbedItems, run=vectors.embed_items),
     ],
     importers={"store_item": export.import_item},
 )

@@ -11,13 +11,10 @@ from memsteward.features.store import records
 from memsteward.features.store.records import ItemRecord
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, decode_optional, load, random_id, value_of
+from memsteward.kernel.records import Stored, changed, load, random_id, value_of
 from memsteward.kernel.resources import alive, etag_of
 from memsteward.kernel.transaction import Transaction, no_answer, replay_fields, transact
 from memsteward.models.store import StoreAddress, StoreItem, StoreItemInput, StoreLookup
-
-# As many of the largest items as fit one transaction.
-_REFRESHES_PER_TRANSACTION = 13
 
 
 def _require(call: Call, address: StoreAddress) -> Stored[ItemRecord]:
@@ -27,24 +24,17 @@ def _require(call: Call, address: StoreAddress) -> Stored[ItemRecord]:
     raise NotFoundError("There is no such item; it may have expired.")
 
 
-def _refresh(transaction: Transaction, batch: Sequence[Stored[ItemRecord]]) -> dict[Key, Stored[ItemRecord]]:
-    call, renewed = transaction.call, {}
-    found = call.table.get_many([stored.key for stored in batch])
-    for stored in batch:
-        latest = alive(call, decode_optional(ItemRecord, found.get(stored.key)))
-        if latest and latest.record.etag == stored.record.etag:
-            life = call.life(None, latest.record.ttl_seconds)
-            renewed[stored.key] = transaction.update(latest, changed(latest.record, life=life))
-    return renewed
-
-
 def refreshed(call: Call, items: Sequence[Stored[ItemRecord]]) -> list[Stored[ItemRecord]]:
     """Start each item's lifetime again. That makes no new version, and yields to any other write."""
+
+    def renew(record: ItemRecord) -> ItemRecord:
+        return changed(record, life=call.life(None, record.ttl_seconds))
+
     expiring = [stored for stored in items if stored.record.ttl_seconds]
     renewed: dict[Key, Stored[ItemRecord]] = {}
-    for start in range(0, len(expiring), _REFRESHES_PER_TRANSACTION):
-        batch = expiring[start : start + _REFRESHES_PER_TRANSACTION]
-        renewed |= transact(call, "user", partial(_refresh, batch=batch))
+    for start in range(0, len(expiring), records.ITEMS_PER_TRANSACTION):
+        batch = expiring[start : start + records.ITEMS_PER_TRANSACTION]
+        renewed |= transact(call, "user", partial(records.amend, items=batch, change=renew))
     return [renewed.get(stored.key, stored) for stored in items]
 
 

@@ -1,6 +1,6 @@
 """How items are stored: under the grant of `memories` consent, so that withdrawing it takes them along."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from memsteward import jsontext, limits
@@ -8,15 +8,19 @@ from memsteward.domain.items import Key, Range
 from memsteward.errors import LimitExceededError
 from memsteward.kernel.agents import Owned, agent_tag
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Record, Stored, load
-from memsteward.kernel.resources import Resource, finite
-from memsteward.kernel.transaction import Transaction
+from memsteward.kernel.indexes import embeds
+from memsteward.kernel.records import Area, Stored, decode_optional, load, ref_of
+from memsteward.kernel.resources import Resource, alive, finite
+from memsteward.kernel.transaction import Job, Transaction
+from memsteward.kernel.witness import Witness
 from memsteward.models.common import as_time, optional_time
 from memsteward.models.store import StoreAddress, StoreItem
 
-# A search reads all that lies under its prefix, and these bound that work.
+# A process that searches a store keeps all of it, and these bound that.
 MOST_ITEMS = 10_000
 MOST_BYTES = 32 * limits.MB
+# As many of the largest items as fit one transaction.
+ITEMS_PER_TRANSACTION = 13
 
 
 class ItemRecord(Resource, Owned):
@@ -31,13 +35,33 @@ class ItemRecord(Resource, Owned):
     ttl_seconds: int | None = None
     created_at: float
     updated_at: float
+    # Base64 of one byte for each dimension. A write drops it, and a job makes it again.
+    vector: str = ""
+    vector_model: str | None = None
+
+    @property
+    def is_searchable(self) -> bool:
+        return self.search_text is None or bool(self.search_text.strip())
 
 
-class Usage(Record):
+class Usage(Witness):
+    """Every change to an item rewrites this, so its revision tells a warm process whether its copy is current."""
+
     KIND = "store_usage"
+    # A process that is further behind reads the whole store again. This many still fit one read unit.
+    EARLIER_HEADS = 36
 
     items: int = 0
     size: int = 0
+
+
+class EmbedItems(Job):
+    KIND = "embed_store_items"
+    MAY_STOP = True
+
+    prefix: str
+    # None for every item that lacks a vector.
+    ref: str | None = None
 
 
 def _area_name(call: Call) -> str:
@@ -70,37 +94,71 @@ def under(call: Call, area: Area, prefix: Sequence[str]) -> Range:
     return Range("data", area.partition, area.head(_path(call, prefix)).sort)
 
 
+def area_of(item: Key) -> Area:
+    return Area(item.partition, item.sort.rpartition("head#")[0])
+
+
+def usage_key(area: Area) -> Key:
+    return area.key("usage")
+
+
 def _size(stored: Stored[ItemRecord] | None) -> int:
-    return len(stored.item.fields) + stored.payload_size if stored else 0
+    """Without the vector, which the user did not send."""
+    if stored is None:
+        return 0
+    fields = stored.record.model_dump_json(exclude_defaults=True, exclude={"vector", "vector_model"})
+    return len(fields.encode()) + stored.payload_size
 
 
-def account(transaction: Transaction, key: Key, old: Stored[ItemRecord] | None, new: Stored[ItemRecord] | None) -> None:
-    """Keep the user's usage in step with one item's change."""
-    usage_key = Area(key.partition, key.sort.rpartition("head#")[0]).key("usage")
-    stored = load(transaction.call.table, Usage, usage_key)
-    if stored is None and new is None:
+def _account(transaction: Transaction, area: Area, items: int = 0, size: int = 0) -> None:
+    """Add to the store's usage, once in each transaction that changes an item."""
+    stored = load(transaction.call.table, Usage, usage_key(area))
+    if stored is None and items <= 0 and size <= 0:
         # The area is being purged, and must not get a new record.
         return
     before = stored.record if stored else Usage()
-    after = Usage(items=before.items + bool(new) - bool(old), size=max(0, before.size + _size(new) - _size(old)))
-    if after.items > MOST_ITEMS or after.size > max(MOST_BYTES, before.size):
+    after = Usage(items=before.items + items, size=max(0, before.size + size))
+    if after.items > max(MOST_ITEMS, before.items) or after.size > max(MOST_BYTES, before.size):
         raise LimitExceededError(
             f"A user's store holds at most {MOST_ITEMS} items and {MOST_BYTES} bytes. Delete some."
         )
-    transaction.put(usage_key, after, replaces=stored)
+    transaction.put(usage_key(area), after, replaces=stored)
+
+
+def ask_for_vectors(transaction: Transaction, area: Area, ref: str | None = None) -> None:
+    if embeds(transaction.call.backend):
+        name = transaction.call.tenant.ref("store_job", f"{area.prefix}{ref}")
+        transaction.enqueue(EmbedItems(prefix=area.prefix, ref=ref), name)
 
 
 def save(
     transaction: Transaction, key: Key, old: Stored[ItemRecord] | None, item: ItemRecord, value: bytes
 ) -> Stored[ItemRecord]:
     new = transaction.put(key, item, value, replaces=old, due=item.expires_at(transaction.call.tenant))
-    account(transaction, key, old, new)
+    _account(transaction, area_of(key), int(old is None), _size(new) - _size(old))
+    if item.is_searchable:
+        ask_for_vectors(transaction, area_of(key), ref_of(key))
     return new
+
+
+def amend(
+    transaction: Transaction, items: Sequence[Stored[ItemRecord]], change: Callable[[ItemRecord], ItemRecord]
+) -> dict[Key, Stored[ItemRecord]]:
+    """Change items of one store without making a new version. One that was written meanwhile is passed over."""
+    call, amended = transaction.call, {}
+    found = call.table.get_many([stored.key for stored in items])
+    for stored in items:
+        latest = alive(call, decode_optional(ItemRecord, found.get(stored.key)))
+        if latest and latest.record.etag == stored.record.etag:
+            amended[stored.key] = transaction.update(latest, change(latest.record))
+    if amended:
+        _account(transaction, area_of(items[0].key))
+    return amended
 
 
 def remove(transaction: Transaction, stored: Stored[ItemRecord]) -> None:
     transaction.delete(stored)
-    account(transaction, stored.key, stored, None)
+    _account(transaction, area_of(stored.key), -1, -_size(stored))
 
 
 def show_item(call: Call, stored: Stored[ItemRecord], value: Any, score: float | None = None) -> StoreItem:

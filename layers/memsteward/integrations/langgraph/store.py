@@ -104,7 +104,7 @@ def _read(client: Memsteward, op: Op) -> Result:
 
 
 class MemstewardStore(BaseStore):
-    """One user's items. Writing needs their consent to memories, and `query` matches keywords.
+    """One user's items. Writing needs their consent to memories, and `query` matches words and meaning.
 
     The user is the client's or, with `user_key`, the one under that key in the running graph's `configurable`.
     """

@@ -1,0 +1,75 @@
+"""Items' vectors. They follow the writes by a job, and lie in the item, so they go when it goes."""
+
+import base64
+from collections.abc import Sequence
+from contextlib import suppress
+
+from memsteward import jsontext
+from memsteward.domain import byte_vectors
+from memsteward.errors import ErasureInProgressError, ThrottledError, UnavailableError, UserErasedError
+from memsteward.features.store import records
+from memsteward.features.store.cache import Entry, entries_under, with_values
+from memsteward.features.store.records import EmbedItems, ItemRecord
+from memsteward.kernel.call import Call
+from memsteward.kernel.indexes import EmbeddedQuery, active_embedder, embeds
+from memsteward.kernel.portability import under_consent
+from memsteward.kernel.records import Area, Stored, changed, load
+from memsteward.kernel.resources import alive
+from memsteward.kernel.transaction import transact
+
+_EMBEDDED_CHARACTERS = 4000
+# By then a write's own job has had its chance.
+_OVERDUE_SECONDS = 900
+
+
+def _lacks_vector(call: Call, entry: Entry, model: str | None) -> bool:
+    record = entry.stored.record
+    return record.is_searchable and record.vector_model != model and bool(alive(call, entry.stored))
+
+
+def embed_items(call: Call, job: Stored[EmbedItems]) -> float | None:
+    area, embedder = Area(job.key.partition, job.record.prefix), active_embedder(call.backend)
+    if embedder is None or not under_consent(call, "memories", records.usage_key(area)):
+        return None
+    if job.record.ref is None:
+        entries = entries_under(call, area)
+    else:
+        stored = load(call.table, ItemRecord, area.head(job.record.ref))
+        entries = [Entry.of(stored)] if stored else []
+    wanting = [entry for entry in entries if _lacks_vector(call, entry, embedder.model)]
+    if not (batch := with_values(call, wanting[: records.ITEMS_PER_TRANSACTION])):
+        return None
+    made = embedder.embed(
+        [jsontext.readable(entry.text.strip()[:_EMBEDDED_CHARACTERS]) or "-" for entry in batch], "passage"
+    )
+    vectors = {
+        entry.stored.record.etag: base64.b64encode(byte_vectors.packed(vector)).decode()
+        for entry, vector in zip(batch, made, strict=True)
+    }
+
+    def with_vector(record: ItemRecord) -> ItemRecord:
+        return changed(record, vector=vectors[record.etag], vector_model=embedder.model)
+
+    items = [entry.stored for entry in batch]
+    transact(call, "user", lambda transaction: records.amend(transaction, items, with_vector))
+    return 0 if len(wanting) > len(batch) else None
+
+
+def embed_query(call: Call, query: str) -> EmbeddedQuery | None:
+    """None if the embedder is down."""
+    text = jsontext.readable(query)[:_EMBEDDED_CHARACTERS]
+    if not (text.strip() and embeds(call.backend) and (embedder := active_embedder(call.backend))):
+        return EmbeddedQuery(text)
+    with suppress(UnavailableError, ThrottledError):
+        return EmbeddedQuery(text, embedder.embed([text], "query")[0], embedder.model)
+    return None
+
+
+def ask_for_overdue_vectors(call: Call, entries: Sequence[Entry], model: str) -> None:
+    """Items from before there was an embedder, or from another one, get their vectors once they are searched."""
+    old = (entry for entry in entries if entry.stored.record.updated_at < call.now - _OVERDUE_SECONDS)
+    if overdue := next((entry for entry in old if _lacks_vector(call, entry, model)), None):
+        area = records.area_of(overdue.stored.key)
+        # The search has its answer either way, and the next one asks again.
+        with suppress(ErasureInProgressError, UserErasedError, ThrottledError, UnavailableError):
+            transact(call, "user", lambda transaction: records.ask_for_vectors(transaction, area))
