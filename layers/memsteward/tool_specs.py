@@ -19,7 +19,6 @@ from memsteward.models.retrieval import SearchResult
 # Not every provider reads a union with null, and leaving the input out says the same.
 Absent = SkipJsonSchema[None]
 _LISTED_CHARACTERS = 1000
-NEW_USER = "Nothing is stored for this user yet, and a tool cannot be the first."
 
 
 class ToolInput(Input):

@@ -159,8 +159,7 @@ def test_the_model_names_a_project_unless_the_caller_has(grace):
 
 
 @pytest.mark.parametrize("scope", ["user", "project"])
-@pytest.mark.parametrize("first", [0, 1])
-def test_a_new_user_s_model_hands_work_over_in_the_notebook(client, scope, first):
+def test_a_new_user_s_model_hands_work_over_in_the_notebook(client, scope):
     newcomer = client.for_user("newcomer")
     use = using(newcomer, project="acme/api", notebook_scope=scope)
     assert use("read_notebook")["notebook"] == "The notebook is empty."
@@ -169,7 +168,7 @@ def test_a_new_user_s_model_hands_work_over_in_the_notebook(client, scope, first
         ("write_notebook", {"kind": "decision", "key": "retries", "text": "In the worker", "reason": "Timeouts"}),
         ("set_notebook_status", {"task": "Charges are moved", "next": "Refunds", "blockers": None}),
     ]
-    for name, arguments in writes[first:] + writes[:first]:
+    for name, arguments in writes:
         assert use(name, **arguments) == {"project": "acme/api", "status": "written"}
     assert all(text in use("read_notebook")["notebook"] for text in ("Next: Refunds", "Reason: Timeouts"))
     assert newcomer.get_notebook("acme/api", scope=scope).open_runs == []

@@ -168,5 +168,5 @@ async def test_stdio_cites_its_session_and_keeps_the_notebook_of_its_repository(
     async with over_http(server, person.user) as client:
         assert "table of charges" in (await use(client, "read_notebook", project="acme/api"))["notebook"]
     async with over_http(server, "never seen") as client:
-        refusal = await use(client, "set_notebook_status", project="acme/api", task="Begun", next="Go on")
-        assert "memsteward notebook open" in refusal["detail"]
+        first = await use(client, "set_notebook_status", project="acme/api", task="Begun", next="Go on")
+        assert first["status"] == "written"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from pydantic import BaseModel
 
 from memsteward import jsontext, tool_specs
-from memsteward.client.notebooks import Notebooks
+from memsteward.client.base import Base
 from memsteward.client.plans import Plan
 from memsteward.client.tool_calls import call_tool
 from memsteward.errors import InvalidRequestError, MemstewardError
@@ -88,7 +88,7 @@ def _read(call: ToolCall) -> _Call | None:
 
 
 class _Tools:
-    def __init__(self, client: Notebooks, setting: Setting, names: Collection[str] | None) -> None:
+    def __init__(self, client: Base, setting: Setting, names: Collection[str] | None) -> None:
         self._operations, self._setting, self._names = client, setting, [tool.name for tool in _chosen(names)]
 
     def handles(self, call: ToolCall) -> bool:

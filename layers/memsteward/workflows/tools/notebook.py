@@ -5,7 +5,7 @@ from typing import Any
 
 from memsteward import tool_specs
 from memsteward.domain.notebook_text import EMPTY, notebook_text
-from memsteward.errors import ConflictError, NotFoundError
+from memsteward.errors import NotFoundError
 from memsteward.features.notebooks import runs
 from memsteward.features.notebooks.content import check_status
 from memsteward.features.notebooks.operations import get_notebook, put_notebook_entry
@@ -14,16 +14,10 @@ from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.kernel.transaction import earlier_result
 from memsteward.models.common import validated
 from memsteward.models.notebooks import CloseRunInput, EntryInput
-from memsteward.tool_specs import NEW_USER, Setting
+from memsteward.tool_specs import Setting
 
 Json = dict[str, Any]
 _MOST_CHARACTERS = 50_000
-
-
-def _require_known_user(call: Call, setting: Setting) -> None:
-    """A user's first write makes their root, which also holds their consent. What models call may not write there."""
-    if setting.notebook_scope == "user" and call.caller.require_user() and call.fence.stored_root is None:
-        raise ConflictError(f"{NEW_USER} They can run `memsteward notebook open` once, or switch memories on.")
 
 
 def read(call: Call, setting: Setting, asked: tool_specs.InProject) -> Json:
@@ -38,7 +32,6 @@ def read(call: Call, setting: Setting, asked: tool_specs.InProject) -> Json:
 def write_entry(call: Call, setting: Setting, asked: tool_specs.WriteNotebookInput) -> Json:
     project = setting.require_project(asked)
     entry = validated(EntryInput, asked.model_dump(exclude={"key", "project"}))
-    _require_known_user(call, setting)
     put_notebook_entry(call, project, asked.key, entry, setting.notebook_scope)
     return tool_specs.written(project)
 
@@ -48,7 +41,6 @@ def set_status(call: Call, setting: Setting, asked: tool_specs.NotebookStatusInp
     body = validated(CloseRunInput, {"status": asked.model_dump(exclude={"project"})})
     # Only closing a run sets the status. A refusal or a repeat must not leave one open.
     check_status(call, body.status)
-    _require_known_user(call, setting)
     if earlier_result(call, "user" if scope == "user" else "shared") is None:
         run = runs.open_run(replace(call, conditions=NO_CONDITIONS), project, scope)
         runs.close_run(call, project, run.id, body, scope)
