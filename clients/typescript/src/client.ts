@@ -1,6 +1,8 @@
+import { Chat, type ChatOptions } from "./chat.js";
 import { encodeId, headerId, requestJson, restoreBytes, wellFormed } from "./encoding.js";
 import { MemstewardError } from "./errors.js";
 import { type Operations, ROUTES } from "./generated/operations.js";
+import type { Provider } from "./providers.js";
 import { type Transport, pause, send } from "./transport.js";
 import type { CallOptions, Page, Route, Schemas } from "./types.js";
 
@@ -69,6 +71,11 @@ export class Memsteward {
   /** A client that works on what one agent keeps about this user. */
   forAgent(agent: string): Memsteward {
     return new Memsteward({ ...this.#options, agent });
+  }
+
+  /** A conversation that remembers across sessions, as far as the user has consented. */
+  chat<P extends Provider>(sessionId: string, provider: P, options: ChatOptions = {}): Chat<P> {
+    return new Chat(this, sessionId, provider, options);
   }
 
   /** Every item of a list, fetched a page at a time: `client.paginate(client.listTurns, { session_id })`. */

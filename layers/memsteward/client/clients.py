@@ -9,6 +9,7 @@ import httpx
 
 from memsteward.client.admin import Admin
 from memsteward.client.base import Conditions, M, PathValues, QueryValues
+from memsteward.client.chat import AsyncChat, Chat, ChatOptions
 from memsteward.client.checkpoints import Checkpoints
 from memsteward.client.documents import Documents
 from memsteward.client.in_process import embedded_connection
@@ -17,6 +18,7 @@ from memsteward.client.notebook_run import AsyncNotebookRun, NotebookRun
 from memsteward.client.notebooks import Notebooks
 from memsteward.client.plans import AsyncDriver, Plan, SyncDriver
 from memsteward.client.privacy import Privacy
+from memsteward.client.providers import Provider
 from memsteward.client.retrieval import Retrieval
 from memsteward.client.sessions import Sessions
 from memsteward.client.store import Store
@@ -93,6 +95,10 @@ class Memsteward(Operations, SyncDriver):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def chat(self, session_id: str, provider: Provider, **options: Unpack[ChatOptions]) -> Chat:
+        """A conversation that remembers across sessions, as far as the user has consented."""
+        return Chat(self, session_id, provider, options)
 
     def notebook_run(self, project: str, scope: NotebookScope = "user") -> NotebookRun:
         """For `with`: reads the notebook on the way in, and insists on its status on the way out."""
@@ -185,6 +191,10 @@ class AsyncMemsteward(Operations, AsyncDriver):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    def chat(self, session_id: str, provider: Provider, **options: Unpack[ChatOptions]) -> AsyncChat:
+        """A conversation that remembers across sessions, as far as the user has consented."""
+        return AsyncChat(self, session_id, provider, options)
 
     def notebook_run(self, project: str, scope: NotebookScope = "user") -> AsyncNotebookRun:
         """For `async with`: reads the notebook on the way in, and insists on its status on the way out."""

@@ -1,0 +1,56 @@
+// Against the real server that MEMSTEWARD_URL and MEMSTEWARD_KEY name.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Memsteward, type Provider } from "../src/index.js";
+
+const newUser = () => new Memsteward().forUser(crypto.randomUUID());
+
+const CALLS = {
+  bedrock: { toolUse: { toolUseId: "c1", name: "weather", input: {} } },
+  anthropic: { type: "tool_use", id: "c1", name: "weather", input: {} },
+  openai: { type: "function", id: "c1", function: { name: "weather", arguments: "{}" } },
+};
+const REPLIES = {
+  bedrock: { output: { message: { role: "assistant", content: [{ text: "" }, CALLS.bedrock] } }, $metadata: {} },
+  anthropic: { type: "message", id: "m", role: "assistant", content: [CALLS.anthropic], usage: {} },
+  openai: { choices: [{ message: { role: "assistant", content: null, tool_calls: [CALLS.openai] } }] },
+};
+const RESULTS = {
+  bedrock: { toolResult: { toolUseId: "c1", content: [{ text: "Rain" }] } },
+  anthropic: { type: "tool_result", tool_use_id: "c1", content: "Rain" },
+  openai: { role: "tool", tool_call_id: "c1", content: "Rain" },
+};
+
+for (const provider of ["bedrock", "anthropic", "openai"] as Provider[]) {
+  test(`a chat with ${provider} runs a tool, and is remembered in the next session`, async () => {
+    const ada = newUser();
+    await ada.putConsent({ memories: true, episodes: true });
+    await ada.putMemory({ key: "units", value: "Wants metric units", kind: "preference" });
+    const monday = ada.chat("monday", provider, { system: "Be brief." });
+    await monday.ask("I am allergic to peanuts. How is the weather?");
+    assert.deepEqual(await monday.record(REPLIES[provider]), [CALLS[provider]]);
+    const [call, result] = (await monday.answer([RESULTS[provider]])).messages.slice(-2);
+    assert.deepEqual(call.tool_calls ?? call.content, [CALLS[provider]]);
+    assert.deepEqual(provider === "openai" ? [result] : result.content, [RESULTS[provider]]);
+    assert.deepEqual([await monday.record("Rain."), monday.archived], [[], true]);
+
+    const request: any = await ada.chat("friday", provider, { system: "Be brief." }).ask("Am I allergic to peanuts?");
+    assert.match(JSON.stringify(request.system ?? request.messages[0]), /Be brief.*metric units/);
+    assert.match(JSON.stringify(request.messages.at(-1)), /I am allergic to peanuts.*Am I allergic/);
+    const other = provider === "bedrock" ? "anthropic" : "bedrock";
+    await assert.rejects(ada.chat("monday", other).ask(), { code: "invalid_request", message: /new session/ });
+  });
+}
+
+test("a chat grants no consent, and joins the messages of a call that failed", async () => {
+  const bob = newUser();
+  const chat = bob.chat("s", "bedrock");
+  await chat.ask("Hello");
+  const content = [{ text: "Hello" }, { text: "Anyone?" }];
+  assert.deepEqual(await chat.ask("Anyone?"), { messages: [{ role: "user", content }] });
+  await chat.record("Yes.");
+  const { memories, episodes } = await bob.getConsent();
+  assert.deepEqual([chat.archived, memories, episodes], [false, false, false]);
+  await assert.rejects(chat.record({ output: [] }), { code: "invalid_request" });
+});

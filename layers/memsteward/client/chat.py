@@ -1,0 +1,127 @@
+"""A conversation that remembers: each step gives the arguments of a model's call, and takes the reply."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypedDict, get_args
+
+from memsteward.client import providers
+from memsteward.client.memories import Memories
+from memsteward.client.plans import Plan
+from memsteward.client.providers import Json, Provider
+from memsteward.client.retrieval import Retrieval
+from memsteward.client.sessions import Sessions
+from memsteward.client.tools import AsyncMemoryTools, MemoryTools
+from memsteward.errors import ConsentRequiredError, InvalidRequestError, MemstewardError
+from memsteward.models.retrieval import Context
+
+if TYPE_CHECKING:
+    from memsteward.client.clients import AsyncMemsteward, Memsteward, Operations
+
+DEFAULT_BUDGET = 8000
+# Text, or content blocks in the provider's form.
+Content = str | Sequence[Mapping[str, Any]]
+
+
+class ChatOptions(TypedDict, total=False):
+    # Your own instructions. They come first, and do not count against the budget.
+    system: str
+    budget_tokens: int
+    project: str
+    # False leaves archiving to `close_session` or to the tenant's learning job.
+    archive: bool
+
+
+def archive_if_allowed(client: Memories, session_id: str) -> Plan[bool]:
+    """Whether the session is now archived. Its turns are safe either way, and the next archive takes them along."""
+    try:
+        yield from Memories.archive_session.plan(client, session_id)
+    except ConsentRequiredError:
+        return False
+    except MemstewardError as error:
+        warnings.warn(f"The turns are stored, but not yet archived. {error.detail}", RuntimeWarning, stacklevel=1)
+        return False
+    return True
+
+
+class _Chat:
+    def __init__(self, client: "Operations", session_id: str, provider: Provider, options: ChatOptions) -> None:
+        if provider not in get_args(Provider):
+            raise InvalidRequestError(f"provider: use one of {', '.join(get_args(Provider))}.")
+        if unknown := options.keys() - ChatOptions.__annotations__.keys():
+            raise TypeError(f"chat() got an unexpected keyword argument {min(unknown)!r}")
+        self._operations, self._options = client, options
+        self.session_id, self.provider = session_id, provider
+        # What the latest arguments were made from, with what was used and dropped.
+        self.context: Context | None = None
+        # Whether other sessions can recall the latest exchange. It stays False without consent to episodes.
+        self.archived = False
+
+    def _prompt_after(self, turns: Sequence[Json]) -> Plan[Json]:
+        client, options = self._operations, self._options
+        if turns:
+            yield from Sessions.append_turns.plan(client, self.session_id, turns)
+            self.archived = False
+        budget = options.get("budget_tokens", DEFAULT_BUDGET)
+        self.context = yield from Retrieval.context.plan(
+            client, budget, session_id=self.session_id, project=options.get("project")
+        )
+        return providers.arguments(self.provider, self.context, options.get("system"))
+
+    def _ask(self, content: Content | None) -> Plan[Json]:
+        if content is None:
+            return self._prompt_after([])
+        if not (content.strip() if isinstance(content, str) else content):
+            raise InvalidRequestError("The user's message is empty, and no provider takes that.")
+        return self._prompt_after([{"role": "user", "content": content}])
+
+    def _answer(self, results: Iterable[Json]) -> Plan[Json]:
+        if isinstance(results, Mapping) or not (listed := list(results)):
+            raise InvalidRequestError("results: pass a list with one result for each tool call.")
+        return self._prompt_after(providers.result_turns(self.provider, listed))
+
+    def _record(self, reply: object) -> Plan[list[Json]]:
+        turn = providers.reply_turn(reply)
+        yield from Sessions.append_turns.plan(self._operations, self.session_id, [turn])
+        calls = providers.tool_calls(turn)
+        if not calls and self._options.get("archive", True):
+            self.archived = yield from archive_if_allowed(self._operations, self.session_id)
+        return calls
+
+
+class Chat(_Chat):
+    """Made by `Memsteward.chat`. All its state is on the server, so make one for each request if you like."""
+
+    def __init__(self, client: "Memsteward", session_id: str, provider: Provider, options: ChatOptions) -> None:
+        super().__init__(client, session_id, provider, options)
+        self._client = client
+        self.tools = MemoryTools(client, session_id=session_id, project=options.get("project"))
+
+    def ask(self, content: Content | None = None) -> Json:
+        """Store the user's message, and give the arguments for the model. Without one, only give them again."""
+        return self._client._run(self._ask(content))
+
+    def record(self, reply: object) -> list[Json]:
+        """Store the model's reply, and give the tool calls in it."""
+        return self._client._run(self._record(reply))
+
+    def answer(self, results: Iterable[Json]) -> Json:
+        """Store the results of those calls, in the provider's form, and give the next arguments."""
+        return self._client._run(self._answer(results))
+
+
+class AsyncChat(_Chat):
+    """`Chat` with every step awaited."""
+
+    def __init__(self, client: "AsyncMemsteward", session_id: str, provider: Provider, options: ChatOptions) -> None:
+        super().__init__(client, session_id, provider, options)
+        self._client = client
+        self.tools = AsyncMemoryTools(client, session_id=session_id, project=options.get("project"))
+
+    async def ask(self, content: Content | None = None) -> Json:
+        return await self._client._run(self._ask(content))
+
+    async def record(self, reply: object) -> list[Json]:
+        return await self._client._run(self._record(reply))
+
+    async def answer(self, results: Iterable[Json]) -> Json:
+        return await self._client._run(self._answer(results))
