@@ -14,6 +14,7 @@ from strands.types.session import SessionMessage
 from memsteward import Memsteward
 from memsteward.errors import ConsentRequiredError
 from memsteward.integrations.strands import MemstewardMemoryStore, MemstewardSessionRepository, MemstewardStorage
+from memsteward.testing import Deployment
 from tests.integrations.scripted import StrandsScript
 from tests.support.world import URL
 
@@ -145,3 +146,33 @@ def test_a_tenant_can_have_the_model_s_writes_reviewed(local_world):
     store = MemstewardMemoryStore(Memsteward(URL, local_world.key, user="ada", transport=local_world.transport))
     assert run(store.add("Prefers green tea")).status == "pending"
     assert run(store.search("tea")) == []
+
+
+def test_the_model_is_told_policy_and_preferences_and_who_said_what_when():
+    with Deployment() as deployment:
+        ada = deployment.client("ada")
+        ada.put_consent(memories=True, episodes=True)
+        ada.put_memory("tone", "Never promise a refund", scope="org", mandatory=True)
+        ada.put_memory("units", "Wants metric units", kind="preference")
+        ada.put_memory("diet", "Avoids peanuts", valid_from="2025-02-03T00:00:00Z")
+        said = {"role": "user", "name": "Ada", "occurred_at": "2025-03-09T12:00:00Z"}
+        ada.append_turns("old", [said | {"content": "Peanuts sent me to hospital yesterday."}])
+        ada.archive_session("old")
+
+        store = MemstewardMemoryStore(ada, session_id="s")
+        asked = agent(
+            ada,
+            ("add_memory", {"entries": ["Keeps bees"]}),
+            "No.",
+            memory_manager=MemoryManager([store], add_tool_config=True),
+        )
+        asked("May I eat peanuts?")
+        for wanted in (
+            "Never promise a refund",
+            "Wants metric units",
+            "[fact, 20",
+            "[said by Ada (user), 2025-03-09] Peanuts sent me",
+        ):
+            assert wanted in str(asked.model.prompts[0])
+        [bees] = [memory for memory in ada.list_memories().items if memory.value == "Keeps bees"]
+        assert bees.sources[0].session_id == "s"

@@ -1,9 +1,10 @@
-"""A checkpointer and a store for LangGraph."""
+"""A checkpointer, a store and long-term memory for LangGraph."""
 
 from memsteward.integrations._support import needs_extra
 
 with needs_extra("langgraph"):
+    from memsteward.integrations.langgraph.memory import MemstewardMemory
     from memsteward.integrations.langgraph.saver import MemstewardSaver
     from memsteward.integrations.langgraph.store import MemstewardStore
 
-__all__ = ["MemstewardSaver", "MemstewardStore"]
+__all__ = ["MemstewardMemory", "MemstewardSaver", "MemstewardStore"]

@@ -1,7 +1,7 @@
 """Strands' memory store, over the user's real memories."""
 
 import hashlib
-from asyncio import to_thread
+from asyncio import gather, to_thread
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +17,17 @@ from memsteward.models.retrieval import Hit, HitType
 
 _DEFAULT_RESULTS, _MOST_RESULTS = 5, 100
 _LONGEST_QUERY = 100_000
+_ORIGIN = {"type", "id", "scope", "score", "kind", "seq", "role", "name", "occurred_at", "updated_at", "valid_from"}
+
+
+def _label(hit: Hit) -> str:
+    """Strands shows the model an entry's text alone, so the text must say what it is and when it was said."""
+    fields = hit.model_dump(mode="json", exclude_none=True)
+    date = fields.get("occurred_at") or fields.get("valid_from") or fields.get("updated_at") or ""
+    speaker = f"{hit.name} ({hit.role})" if hit.name else hit.role
+    what = {"memory": hit.kind, "episode": f"said by {speaker}", "document": f"from {hit.title or hit.id}"}[hit.type]
+    doubts = [doubt.replace("_", " ") for doubt in ("superseded", "needs_confirmation") if fields.get(doubt)]
+    return " ".join(", ".join(filter(None, [what, date[:10], *doubts])).replace("]", ")").split())
 
 
 class MemstewardMemoryStore(MemoryStore):
@@ -33,31 +44,43 @@ class MemstewardMemoryStore(MemoryStore):
         max_search_results: int | None = None,
         writable: bool = True,
         extraction: ExtractionConfig | bool | None = None,
+        session_id: str | None = None,
+        standing_tokens: int = 2000,
     ) -> None:
+        self._session_id, self._standing_tokens = session_id, standing_tokens
         self._client, self._types, self._project = blocking(client), types, project
         self.name, self.description, self.max_search_results = name, description, max_search_results
         self.writable, self.extraction = writable, extraction
 
     def _entry(self, hit: Hit) -> MemoryEntry:
-        origin = hit.model_dump(mode="json", include={"type", "id", "scope", "score"}, exclude_none=True)
-        return MemoryEntry(hit.text, self.name, hit.metadata | origin)
+        origin = hit.model_dump(mode="json", include=_ORIGIN, exclude_none=True)
+        return MemoryEntry(f"[{_label(hit)}] {hit.text}", self.name, hit.metadata | origin)
+
+    def _standing(self) -> list[MemoryEntry]:
+        """Policy and preferences hold whatever is asked. They are one entry, since Strands injects only a few."""
+        if not self._standing_tokens:
+            return []
+        text = self._client.context(self._standing_tokens, project=self._project, types=self._types).system
+        return [MemoryEntry(text, self.name, {"type": "standing"})] if text else []
 
     async def search(self, query: str, options: SearchOptions | None = None) -> list[MemoryEntry]:
         limit = (options or {}).get("max_search_results") or self.max_search_results or _DEFAULT_RESULTS
         if not query.strip():
             return []
-        found = await to_thread(
+        searching = to_thread(
             lambda: self._client.search(
                 query[:_LONGEST_QUERY], types=self._types, project=self._project, limit=min(limit, _MOST_RESULTS)
             )
         )
-        return [self._entry(hit) for hit in found.items]
+        standing, found = await gather(to_thread(self._standing), searching)
+        return [*standing, *map(self._entry, found.items)]
 
     async def add(self, content: str, metadata: dict[str, Any] | None = None) -> Proposal:
         # Strands may deliver a write twice. Under a key made from the text, the second only renews the first.
         key = "note-" + hashlib.sha256(content.encode(errors="replace")).hexdigest()[:12]
+        sources = None if self._session_id is None else [{"session_id": self._session_id}]
         return await to_thread(
-            lambda: self._client.create_proposal(key, content, metadata=metadata, from_tool_call=True)
+            lambda: self._client.create_proposal(key, content, sources=sources, metadata=metadata, from_tool_call=True)
         )
 
     def get_tools(self) -> list[AgentTool]:

@@ -1,0 +1,56 @@
+"""Long-term memory for LangChain's `create_agent`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from memsteward.client import Memsteward
+from memsteward.integrations._support import needs_extra
+
+with needs_extra("langchain"):
+    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+    from langchain_core.messages import BaseMessage, SystemMessage
+
+    from memsteward.integrations.langgraph.memory import MemstewardMemory
+
+
+def _messages_of(request: ModelRequest[Any]) -> list[BaseMessage]:
+    return [request.system_message, *request.messages] if request.system_message else [*request.messages]
+
+
+def _with_messages(request: ModelRequest[Any], messages: list[Any]) -> ModelRequest[Any]:
+    if messages and isinstance(messages[0], SystemMessage):
+        return request.override(system_message=messages[0], messages=messages[1:])
+    return request.override(messages=messages)
+
+
+class MemstewardMiddleware(AgentMiddleware[Any, Any]):
+    """Puts the user's context into each call of the model, and records each run. See `MemstewardMemory`."""
+
+    def __init__(
+        self,
+        client: Memsteward,
+        *,
+        user_key: str | None = None,
+        budget_tokens: int = 2000,
+        project: str | None = None,
+        archive: bool = True,
+    ) -> None:
+        self._memory = MemstewardMemory(
+            client, user_key=user_key, budget_tokens=budget_tokens, project=project, archive=archive
+        )
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return handler(_with_messages(request, self._memory.prompt(_messages_of(request))))
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]]
+    ) -> ModelResponse[Any]:
+        return await handler(_with_messages(request, await self._memory.aprompt(_messages_of(request))))
+
+    def after_agent(self, state: Any, runtime: Any) -> None:
+        self._memory.record(state)
+
+    async def aafter_agent(self, state: Any, runtime: Any) -> None:
+        await self._memory.arecord(state)

@@ -1,0 +1,111 @@
+"""Long-term memory for a graph: its messages become turns, and the user's context enters the prompt."""
+
+import json
+from asyncio import to_thread
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.runnables import RunnableConfig, ensure_config
+
+from memsteward.client import Memsteward
+from memsteward.client.chat import archive_if_allowed
+from memsteward.errors import InvalidRequestError, NotFoundError
+from memsteward.integrations._checkpoints import Checkpoints
+from memsteward.integrations._support import append_all, blocking
+from memsteward.integrations.langgraph.owner import Owner
+
+_LONGEST_QUERY = 100_000
+# The ids of the latest messages that were recorded are kept in a checkpoint, apart from the graph's own.
+_FRAMEWORK, _MARK = "langgraph-memory", "recorded"
+_MARKED_IDS = 200
+_ID = "langgraph_id"
+
+
+def _is_spoken(message: BaseMessage) -> bool:
+    """LangChain's summaries pose as the user's messages, and must not be learnt from as such."""
+    is_summary = message.additional_kwargs.get("lc_source") == "summarization"
+    return isinstance(message, HumanMessage | AIMessage) and bool(message.text.strip()) and not is_summary
+
+
+def _turn(message: BaseMessage) -> dict[str, Any]:
+    role = "user" if isinstance(message, HumanMessage) else "assistant"
+    named = {"name": message.name} if message.name else {}
+    return {"role": role, "content": str(message.text), **named, "metadata": {_ID: message.id}}
+
+
+def _with_text(message: BaseMessage, before: str = "", after: str = "") -> BaseMessage:
+    content: Any = message.content
+    if isinstance(content, str):
+        content = "\n\n".join(filter(None, (before, content, after)))
+    else:
+        first, last = ([{"type": "text", "text": text}] if text else [] for text in (before, after))
+        content = [*first, *content, *last]
+    return message.model_copy(update={"content": content})
+
+
+class MemstewardMemory:
+    """Call `prompt` in the node that calls the model, and add `record` as the graph's last node.
+
+    The thread is the session of the same id. The user is the client's or, with `user_key`, the one under that key in
+    each run's `configurable`.
+    """
+
+    def __init__(
+        self,
+        client: Memsteward,
+        *,
+        user_key: str | None = None,
+        budget_tokens: int = 2000,
+        project: str | None = None,
+        archive: bool = True,
+    ) -> None:
+        self._owner = Owner(blocking(client), user_key)
+        self._budget, self._project, self._archive = budget_tokens, project, archive
+
+    def prompt(self, messages: Sequence[BaseMessage], config: RunnableConfig | None = None) -> list[BaseMessage]:
+        """The messages with the user's context in them. They are for the model, and not for the graph's state."""
+        client, prompt = self._owner.client_for(ensure_config(config)), list(messages)
+        asked = [place for place, message in enumerate(prompt) if isinstance(message, HumanMessage)]
+        query = str(prompt[asked[-1]].text)[:_LONGEST_QUERY] if asked else None
+        # No session is named, since the graph holds the history and the budget is all for what is remembered.
+        context = client.context(self._budget, query=query, project=self._project)
+        if context.retrieved and asked:
+            prompt[asked[-1]] = _with_text(prompt[asked[-1]], before=context.retrieved)
+        if context.system and prompt and isinstance(prompt[0], SystemMessage):
+            prompt[0] = _with_text(prompt[0], after=context.system)
+        elif context.system:
+            prompt.insert(0, SystemMessage(context.system))
+        return prompt
+
+    def record(self, state: Any, config: RunnableConfig | None = None) -> None:
+        """Store what the user and the model have newly said in `messages`, and archive it if the user allows."""
+        config = ensure_config(config)
+        if (thread_id := config["configurable"].get("thread_id")) is None:
+            raise InvalidRequestError("Name the conversation in config['configurable']['thread_id'].")
+        client, session_id = self._owner.client_for(config), str(thread_id)
+        messages = state["messages"] if isinstance(state, Mapping) else state.messages
+        if not all(isinstance(message, BaseMessage) and message.id for message in messages):
+            raise InvalidRequestError("Each message needs an id. Declare `messages` with the reducer `add_messages`.")
+
+        marks = Checkpoints(client, session_id, _FRAMEWORK)
+        known: list[str] = json.loads(marks.read("", _MARK) or b"[]")
+        # A run that died before it left its mark has left its turns.
+        with suppress(NotFoundError):
+            stored = ((turn.metadata or {}).get(_ID) for turn in client.list_turns(session_id, last=1).items)
+            known += [name for name in stored if name and name not in known]
+        spoken = [message for message in messages if _is_spoken(message)]
+        seen = set(known)
+        start = max((place + 1 for place, message in enumerate(spoken) if message.id in seen), default=0)
+        if new := spoken[start:]:
+            append_all(client, session_id, [_turn(message) for message in new])
+            marks.put("", _MARK, [json.dumps([*known, *(message.id for message in new)][-_MARKED_IDS:]).encode()])
+        if spoken and self._archive:
+            client._run(archive_if_allowed(client, session_id))
+
+    async def aprompt(self, messages: Sequence[BaseMessage], config: RunnableConfig | None = None) -> list[BaseMessage]:
+        return await to_thread(self.prompt, messages, config)
+
+    async def arecord(self, state: Any, config: RunnableConfig | None = None) -> None:
+        await to_thread(self.record, state, config)
