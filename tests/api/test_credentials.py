@@ -27,6 +27,10 @@ SECRETS = [
     ("Authorization: Basic {}", "YWRhOmh1bnRlcjI="),
     ("Authorization: Bearer {}", "a1B2" * 8),
     ("DB_PASSWORD={}", "c0rrect-h0rse-battery"),
+    ("password={}", "MyPassword12345"),
+    ("password={}", "correct-horse-battery-9"),
+    ("API_KEY={}", "example-k9Xq2Lm7Zp4Rw8"),
+    ("API_KEY=your-api-key-here-123 but really api_key={}", "k9Xq2Lm7Zp4Rw8"),
     ("鍵は{}です", AWS_KEY),
 ]
 HARMLESS = [
@@ -41,6 +45,15 @@ HARMLESS = [
     "the password is in the vault; api_key = os.environ['KEY']; password: required",
     "access_token = fetch_token_v2(client)",
     "Bearer authentication-is-described-in-the-docs",
+    "API_KEY=your-api-key-here-123",
+    "password: minimum-12-characters",
+    "client_secret=YOUR_CLIENT_SECRET_2024 and api_key: OPENAI_API_KEY_2",
+    "password=changeme12345 or access_token: yourTokenGoesHere1",
+    "Authorization: Bearer your-access-token-goes-here-123",
+    "GITHUB_TOKEN=ghp_" + "x" * 36,
+    "sk-ant-" + "api03-" + "X" * 30,
+    "SLACK=xoxb-" + "your-bot-token",
+    "postgres://app:your_password@db",
     "ASIA-PACIFIC and arn:aws:iam::123456789012:role/deploy",
 ]
 

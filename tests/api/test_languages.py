@@ -14,7 +14,7 @@ INFLECTED = [
     ("Estoy trabajando en una panadería", "trabajar"),
     ("Ho comprato due biciclette rosse", "bicicletta"),
     ("Eu tenho dois coelhos pequenos", "coelha"),
-    ("Wij hebben de boeken verkocht", "boek"),
+    ("Wij hebben de fietsen gestald", "fiets"),
     ("Jag har sålt bilarna", "bilen"),
     ("Minä asun Helsingissä ja pidän kirjoista", "kirja"),
     ("Kitaplarımı çok seviyorum", "kitap"),

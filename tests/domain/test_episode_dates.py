@@ -42,12 +42,35 @@ def test_ways_to_name_one_day(query):
         ("yesterday", "2024-03-19", "2024-03-20"),
         ("昨天说的", "2024-03-19", "2024-03-20"),
         ("two weeks ago", "2024-03-03", "2024-03-10"),
+        ("yesterday about the 2048 bit key", "2024-03-19", "2024-03-20"),
+        ("the day before yesterday", "2024-03-18", "2024-03-19"),
+        ("last Tuesday", "2024-03-19", "2024-03-20"),
+        ("in the past 3 days", "2024-03-17", "2024-03-21"),
+        ("since March", "2023-03-01", "2024-03-21"),
+        ("since yesterday", "2024-03-19", "2024-03-21"),
+        ("since 2022", "2022-01-01", "2024-03-21"),
+        ("seit dem 3. Juni", "2023-06-03", "2024-03-21"),
+        ("between March and May", "2023-03-01", "2023-06-01"),
+        ("from June 3 to July 9, 2023", "2023-06-03", "2023-07-10"),
+        ("between 2020 and 2021", "2020-01-01", "2022-01-01"),
+        ("what did we do in may", "2023-05-01", "2023-06-01"),
+        ("at the end of May", "2023-05-01", "2023-06-01"),
+        ("en marzo de 2022", "2022-03-01", "2022-04-01"),
+        ("в мае", "2023-05-01", "2023-06-01"),
     ],
 )
 def test_months_years_and_relative_dates(query, first, after):
     assert days(query) == [(first, after)]
 
 
-@pytest.mark.parametrize("query", ["May I ask June?", "30 February 2023", "order 120234", "13月", "v1.2019"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        *("May I ask June?", "30 February 2023", "order 120234", "13月", "v1.2019"),
+        *("this may be wrong", "step 3 may fail", "the log in may break", "a mail from June", "in April's office"),
+        *("the 2048 bit key", "in 2048", "a limit of 2000 tokens", "port 2020", "it costs $1999", "in 1920x1080"),
+        *("PyCharm 2023.2", "CVE-2021-44", "the last week of the trip", "I ate 2 mars bars", "1024 and 2000"),
+    ],
+)
 def test_look_alikes_name_no_period(query):
     assert days(query) == []

@@ -1,5 +1,9 @@
+from itertools import groupby
+from unicodedata import combining
+
 import pytest
 
+from memsteward.domain.normal_form import normalised
 from memsteward.domain.terms import terms
 
 
@@ -30,3 +34,8 @@ def test_stop_words_and_punctuation_give_no_terms():
 
 def test_vowel_signs_do_not_cut_a_word_apart():
     assert terms("किताबें") == ["किताबें"]
+
+
+def test_no_run_of_combining_marks_is_long_enough_to_be_slow_to_sort():
+    text = normalised("a" + "\u0316\u0301" * 1000 + "\uff9e\u0f73" * 1000)
+    assert max(len(list(run)) for is_mark, run in groupby(text, lambda c: combining(c) > 0) if is_mark) <= 60

@@ -156,6 +156,9 @@ def _forms(word: str, languages: Sequence[Language]) -> Iterator[tuple[str, floa
             # The word may be a compound of stored words, or a part of a stored compound.
             yield from ((language.code + _STEM + part, PART_WEIGHT) for part in _compound_parts(word, language))
             yield language.code + _PART + _stem(word, language), PART_WEIGHT
+        # Stemmers cut some base forms further than their inflections: Dutch "fietsen" gives "fiets", and that "fiet".
+        for other in (_bare(word), _stem(_stem(word, language), language)):
+            yield from [(language.code + _STEM + other, PART_WEIGHT)] * (len(other) >= _SHORTEST_PART)
         yield language.code + _STEM + _stem(word, language), 1.0
 
 

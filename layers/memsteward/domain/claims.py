@@ -1,7 +1,6 @@
 """Telling when two texts are the same claim, and when a turn states one. No model takes part."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Set
 from functools import cached_property
 from itertools import islice, pairwise
@@ -9,6 +8,7 @@ from itertools import islice, pairwise
 from pydantic import BaseModel, ConfigDict, Field
 
 from memsteward import jsontext
+from memsteward.domain.normal_form import normalised
 from memsteward.domain.terms import terms
 
 Hash = Callable[[str], str]
@@ -23,7 +23,7 @@ _WORD = re.compile(r"\w+")
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split()).removesuffix(".").removesuffix("。").rstrip()
+    return " ".join(normalised(text, "NFC").casefold().split()).removesuffix(".").removesuffix("。").rstrip()
 
 
 def same_claim(one: object, other: object) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from memsteward.domain.placeholders import is_placeholder
+
 REDACTED = "[redacted]"
 _START = r"(?<![A-Za-z0-9])"
 _NOT_A_PLACEHOLDER = (
@@ -57,10 +59,16 @@ def _texts(value: Any, name: str = "") -> Iterator[str]:
 def find_credentials(value: Any) -> list[str]:
     """The kinds of credential in any JSON value."""
     text = "\n".join(_texts(value))
-    return [name for name, pattern in _patterns().items() if pattern.search(text)]
+    return [name for name, pattern in _patterns().items() if any(map(_is_secret, pattern.finditer(text)))]
+
+
+def _is_secret(match: re.Match[str]) -> bool:
+    return not is_placeholder(match[match.lastindex or 0])
 
 
 def _blank(match: re.Match[str]) -> str:
+    if not _is_secret(match):
+        return match[0]
     start, end = (offset - match.start() for offset in match.span(match.lastindex or 0))
     return match[0][:start] + REDACTED + match[0][end:]
 

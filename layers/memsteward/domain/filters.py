@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,8 +17,12 @@ _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
     "$lt": operator.lt,
     "$lte": operator.le,
 }
-_OPERATORS = ("$eq", "$ne", "$in", *_ORDERINGS)
-_MISSING = ("missing", None)
+_OF_LISTS = ("$in", "$nin", "$all")
+_OPERATORS = ("$eq", "$ne", *_OF_LISTS, *_ORDERINGS, "$exists")
+_GROUPS = {"$and": all, "$or": any}
+
+_Typed = tuple[str, Any]
+Condition = Callable[[Mapping[str, Any]], bool]
 
 
 def _hashable(value: Any) -> Any:
@@ -27,7 +31,7 @@ def _hashable(value: Any) -> Any:
     return tuple(map(_hashable, value)) if isinstance(value, list) else value
 
 
-def _typed(value: Any) -> tuple[str, Any]:
+def _typed(value: Any) -> _Typed:
     if isinstance(value, str):
         if _DATE.match(value):
             with suppress(ValueError):
@@ -39,39 +43,65 @@ def _typed(value: Any) -> tuple[str, Any]:
     return "number" if isinstance(value, int | float) else "other", _hashable(value)
 
 
-def _holds(stored: tuple[str, Any], name: str, wanted: Any) -> bool:
-    if name == "$in":
-        return stored in wanted
-    if name in _ORDERINGS:
-        return stored[0] == wanted[0] and _ORDERINGS[name](stored[1], wanted[1])
-    return bool(stored == wanted) == (name == "$eq")
+def _values(metadata: Mapping[str, Any], field: str) -> set[_Typed]:
+    """A list matches as a whole, and by any of its elements."""
+    if field not in metadata:
+        return set()
+    value = metadata[field]
+    return {_typed(value), *map(_typed, value if isinstance(value, list) else ())}
 
 
-def _check(field: str, name: str, operand: Any) -> None:
+def _test(path: str, name: str, operand: Any) -> Callable[[set[_Typed]], bool]:
     if name not in _OPERATORS:
-        raise InvalidRequestError(f"filter.{field}: unknown operator {name!r}; use {', '.join(_OPERATORS)}.")
-    if name == "$in" and not isinstance(operand, list):
-        raise InvalidRequestError(f"filter.{field}: $in takes a list.")
-    if name in _ORDERINGS and _typed(operand)[0] in ("flag", "other"):
-        raise InvalidRequestError(f"filter.{field}: {name} takes a number, a time or text.")
+        raise InvalidRequestError(f"{path}: unknown operator {name!r}; use {', '.join(_OPERATORS)}.")
+    if name == "$exists":
+        if not isinstance(operand, bool):
+            raise InvalidRequestError(f"{path}: $exists takes true or false.")
+        return lambda stored: bool(stored) == operand
+    if name in _ORDERINGS:
+        kind, bound = _typed(operand)
+        if kind in ("flag", "other"):
+            raise InvalidRequestError(f"{path}: {name} takes a number, a time or text.")
+        return lambda stored: any(held == kind and _ORDERINGS[name](value, bound) for held, value in stored)
+    if name in _OF_LISTS and not isinstance(operand, list):
+        raise InvalidRequestError(f"{path}: {name} takes a list.")
+    wanted = frozenset(map(_typed, operand if name in _OF_LISTS else [operand]))
+    if name == "$all":
+        return lambda stored: bool(stored) and wanted <= stored
+    return lambda stored: wanted.isdisjoint(stored) == (name in ("$ne", "$nin"))
+
+
+def _on_field(path: str, field: str, wanted: Any) -> Condition:
+    has_operators = isinstance(wanted, dict) and any(name.startswith("$") for name in wanted)
+    tests = [_test(path, *pair) for pair in (wanted if has_operators else {"$eq": wanted}).items()]
+    return lambda metadata: all(test(_values(metadata, field)) for test in tests)
+
+
+def _group(path: str, name: str, filters: Any) -> Condition:
+    if name not in _GROUPS:
+        raise InvalidRequestError(f"{path}: unknown operator {name!r}; combine filters with $and or $or.")
+    if not (isinstance(filters, list) and filters and all(isinstance(each, dict) for each in filters)):
+        raise InvalidRequestError(f"{path}: {name} takes a list of one or more filters.")
+    members = [list(_conditions(f"{path}.{name}.{place}", each)) for place, each in enumerate(filters)]
+    return lambda metadata: _GROUPS[name](all(holds(metadata) for holds in member) for member in members)
+
+
+def _conditions(path: str, fields: Mapping[str, Any]) -> Iterator[Condition]:
+    for name, wanted in fields.items():
+        yield _group(path, name, wanted) if name.startswith("$") else _on_field(f"{path}.{name}", name, wanted)
 
 
 @dataclass(frozen=True)
 class Filter:
-    conditions: tuple[tuple[str, str, Any], ...] = ()
+    conditions: tuple[Condition, ...] = ()
     # Epoch seconds; both ends are included.
     since: float | None = None
     until: float | None = None
 
     @classmethod
     def parse(cls, fields: Mapping[str, Any], since: datetime | None, until: datetime | None) -> "Filter":
-        conditions = []
-        for field, wanted in fields.items():
-            has_operators = isinstance(wanted, dict) and any(name.startswith("$") for name in wanted)
-            for name, operand in (wanted if has_operators else {"$eq": wanted}).items():
-                _check(field, name, operand)
-                conditions.append((field, name, frozenset(map(_typed, operand)) if name == "$in" else _typed(operand)))
-        return cls(tuple(conditions), since.timestamp() if since else None, until.timestamp() if until else None)
+        conditions = tuple(_conditions("filter", fields))
+        return cls(conditions, since.timestamp() if since else None, until.timestamp() if until else None)
 
     def __bool__(self) -> bool:
         return bool(self.conditions) or self.since is not None or self.until is not None
@@ -79,7 +109,4 @@ class Filter:
     def admits(self, metadata: Mapping[str, Any], time: float) -> bool:
         if (self.since is not None and time < self.since) or (self.until is not None and time > self.until):
             return False
-        return all(
-            _holds(_typed(metadata[field]) if field in metadata else _MISSING, name, wanted)
-            for field, name, wanted in self.conditions
-        )
+        return all(holds(metadata) for holds in self.conditions)

@@ -1,22 +1,17 @@
-"""Reading a turn, whether it has OpenAI's, Anthropic's or Bedrock Converse's form."""
+"""Reading a turn, whether it has the form of OpenAI's chat or Responses API, Anthropic's or Bedrock Converse's."""
 
-import base64
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from memsteward import jsontext
+from memsteward.models.turn_forms import is_item, role_of_item
 
 Message = Mapping[str, Any]
-PROVIDER_FIELDS = ("role", "content", "name", "tool_calls", "tool_call_id")
-_TEXT_FORMATS = ("txt", "md", "csv", "html")
-# Content that the provider fetches, whose size is not known here.
-_REFERENCES = ("url", "file_id", "s3Location")
 
 
-def provider_form(turn: Message) -> dict[str, Any]:
-    # `content` stays even when null: OpenAI sends it so beside tool calls.
-    return {n: turn[n] for n in PROVIDER_FIELDS if n in turn and (turn[n] is not None or n == "content")}
+def role_of(turn: Message) -> str:
+    """An item has a role only as it is stored, and not as it goes to the provider."""
+    return str(turn.get("role") or role_of_item(turn))
 
 
 def _blocks(turn: Message) -> list[Message]:
@@ -29,77 +24,52 @@ def _converse_id(block: Message, name: str) -> object:
     return inner.get("toolUseId") if isinstance(inner, dict) else None
 
 
-def call_ids(turn: Message) -> set[str]:
+def calls(turn: Message) -> list[str]:
+    """The id of each call that needs a result. Some hosts give none, or the same to all."""
+    if is_item(turn):
+        call_id = turn.get("id") if turn["type"] == "mcp_approval_request" else turn.get("call_id")
+        return [str(call_id)] if call_id and role_of(turn) == "assistant" else []
     ids = [call.get("id") for call in turn.get("tool_calls") or ()]
     ids += [block.get("id") for block in _blocks(turn) if block.get("type") == "tool_use"]
     ids += [_converse_id(block, "toolUse") for block in _blocks(turn) if "toolUse" in block]
-    return {str(found) for found in ids}
+    return [str(found or "") for found in ids]
+
+
+def results(turn: Message) -> list[str]:
+    """The id of each call that the turn answers."""
+    if is_item(turn):
+        # A tool that the provider ran itself has a `call_id` of null.
+        named = [turn[name] for name in ("call_id", "approval_request_id", "id") if name in turn][:1]
+        return [str(found) for found in named if found and role_of(turn) == "tool"]
+    ids = [block.get("tool_use_id") for block in _blocks(turn) if block.get("type") == "tool_result"]
+    ids += [_converse_id(block, "toolResult") for block in _blocks(turn) if "toolResult" in block]
+    if role_of(turn) == "tool" and not ids:
+        ids = [turn.get("tool_call_id")]
+    return [str(found or "") for found in ids]
+
+
+def call_ids(turn: Message) -> set[str]:
+    return set(calls(turn))
 
 
 def result_ids(turn: Message) -> set[str]:
-    ids = [block.get("tool_use_id") for block in _blocks(turn) if block.get("type") == "tool_result"]
-    ids += [_converse_id(block, "toolResult") for block in _blocks(turn) if "toolResult" in block]
-    if turn["role"] == "tool" and not ids:
-        ids = [turn.get("tool_call_id")]
-    return {str(found) for found in ids}
+    return set(results(turn))
 
 
 def is_real_user_turn(turn: Message) -> bool:
-    return turn["role"] == "user" and not result_ids(turn)
+    return role_of(turn) == "user" and not results(turn)
 
 
 def spoken_text(turn: Message) -> str:
-    """What a person or the model said: no tool calls, tool output or binary."""
-    if turn["role"] == "tool":
+    """What a person or the model said: no reasoning, tool calls, tool output or binary."""
+    if role_of(turn) == "tool" or is_item(turn):
         return ""
-    if isinstance(content := turn.get("content"), str):
-        return jsontext.readable(content)
-    texts = [block["text"] for block in _blocks(turn) if isinstance(block.get("text"), str)]
-    return jsontext.readable("\n".join(texts))
+    audio = turn.get("audio")
+    texts = [turn.get("content"), turn.get("refusal"), audio.get("transcript") if isinstance(audio, dict) else None]
+    texts += [block.get("text", block.get("refusal")) for block in _blocks(turn) if block.get("type") != "reasoning"]
+    return jsontext.readable("\n".join(text for text in texts if isinstance(text, str)))
 
 
 def has_users_words(turn: Message) -> bool:
     """Also true of tool results that the user has added an instruction to."""
-    return is_real_user_turn(turn) or (turn["role"] == "user" and bool(spoken_text(turn).strip()))
-
-
-def _as_text(document: Mapping[str, Any]) -> str | None:
-    """A Converse document that is text costs what that text does."""
-    source = document.get("source")
-    if document.get("format") in _TEXT_FORMATS and isinstance(source, dict) and isinstance(source.get("bytes"), str):
-        with suppress(ValueError):
-            return base64.b64decode(source["bytes"]).decode(errors="replace")
-    return None
-
-
-def _binary_field(block: Mapping[str, Any], parent: str) -> str | None:
-    if parent == "source" and "bytes" in block:
-        return "bytes"
-    if (parent == "source" and block.get("type") == "base64") or parent == "input_audio":
-        return "data"
-    if parent == "image_url":
-        return "url"
-    return "file_data" if parent == "file" else None
-
-
-def without_binary(value: Any) -> tuple[Any, list[tuple[bool, int]]]:
-    """The value without its base64 parts, and for each of those whether it is an image, and its length."""
-    binaries: list[tuple[bool, int]] = []
-
-    def strip(node: Any, parent: str, is_image: bool) -> Any:
-        if isinstance(node, list):
-            return [strip(child, parent, is_image) for child in node]
-        if not isinstance(node, dict) or parent == "input":
-            return node
-        if parent == "document" and (text := _as_text(node)) is not None:
-            return {**node, "source": text}
-        is_image = is_image or parent in ("image", "image_url") or node.get("type") == "image"
-        field = _binary_field(node, parent)
-        if field and isinstance(node.get(field), str):
-            binaries.append((is_image, len(node[field])))
-            return {name: child for name, child in node.items() if name != field}
-        if parent in ("source", "file") and not node.keys().isdisjoint(_REFERENCES):
-            binaries.append((is_image, 0))
-        return {name: strip(child, name, is_image) for name, child in node.items()}
-
-    return strip(value, "", False), binaries
+    return is_real_user_turn(turn) or (role_of(turn) == "user" and bool(spoken_text(turn).strip()))

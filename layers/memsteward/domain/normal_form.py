@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Literal
 
 # Normalising sorts each run of combining marks, in time that grows with the square of its length. No mark is ASCII or
 # a space, so only long runs of other characters are cut, and only before a mark (UAX 15 allows 30 in a row).
@@ -20,6 +21,6 @@ def _stream_safe(run: re.Match[str]) -> str:
     return "".join(kept)
 
 
-def normalised(text: str) -> str:
-    """The text in NFKC, so that the ways to write one character compare equal."""
-    return text if text.isascii() else unicodedata.normalize("NFKC", _LONG_RUN.sub(_stream_safe, text))
+def normalised(text: str, form: Literal["NFC", "NFKC"] = "NFKC") -> str:
+    """The text in a form in which the ways to write one character compare equal."""
+    return text if text.isascii() else unicodedata.normalize(form, _LONG_RUN.sub(_stream_safe, text))

@@ -4,9 +4,10 @@ Both are found by shape. Names and street addresses have none, so they are not f
 """
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from functools import cache
+
+from memsteward.domain.normal_form import normalised
 
 _CODE_LINES = 3
 _BLOCK = (
@@ -99,5 +100,5 @@ def _personal_kinds(text: str) -> Iterator[str]:
 def find_personal_data(text: str) -> list[str]:
     """The kinds of personal data in a text."""
     # Scripts without spaces put a number right against a word, and may write it in full-width digits.
-    spaced = re.sub(r"[\u2e80-\ud7af]", " ", unicodedata.normalize("NFKC", text))
+    spaced = re.sub(r"[\u2e80-\ud7af]", " ", normalised(text))
     return list(dict.fromkeys(_personal_kinds(spaced)))

@@ -14,7 +14,9 @@ from memsteward.domain.tokens import estimate
 from memsteward.models.common import as_time
 
 TAGS = ("keys", "policy", "goal", "notebook", "scratch", "summary", "memory", "episode", "document")
-_RENDERED = re.compile(rf"<({'|'.join(TAGS)})(?: [^<>\n]*+)?>[^<]*+</\1>")
+# People write elements with these names too. A context's open with their key, and show a source or a date.
+_OPENING = rf'<({"|".join(TAGS)})(?= key=")(?=[^<>\n]*? (?:source|date)=")(?: [a-z_-]+="[^"<>\n]*+")++>'
+_RENDERED = re.compile(rf"(?:<keys>[^<]*+</keys>\s*+)?{_OPENING}[^<]*+</\1>")
 _HEADER = "<keys>{}</keys>"
 HEADER_TOKENS = estimate(_HEADER.format(""))
 

@@ -4,11 +4,14 @@ import re
 from collections.abc import Mapping
 
 from memsteward import jsontext
-from memsteward.domain.messages import without_binary
+from memsteward.domain.attachments import Attachment, without_attachments
+from memsteward.models.turn_forms import is_item
 
 MESSAGE_TOKENS = 4
 IMAGE_TOKENS = 1600
 BASE64_CHARACTERS_PER_TOKEN = 16
+# Encrypted reasoning: four characters of base64 hold three bytes of text, which is less than a token.
+SEALED_CHARACTERS_PER_TOKEN = 4
 
 _RUN_WITH_A_DIGIT = re.compile(r" ?(?<![A-Za-z0-9])([A-Za-z]*[0-9][A-Za-z0-9]*)")
 # Up to four letters of a word, or two capitals.
@@ -29,14 +32,20 @@ def estimate(text: str) -> int:
 
 def estimate_message(message: Mapping[str, object]) -> int:
     tokens = MESSAGE_TOKENS
-    for name, value in message.items():
+    # An item's own `type` says what its fields hold.
+    for name, value in [("", dict(message))] if is_item(message) else message.items():
         if name == "role" or value is None:
             continue
-        plain, binaries = without_binary(value)
-        tokens += estimate(jsontext.readable(plain))
-        for is_image, length in binaries:
-            tokens += IMAGE_TOKENS if is_image else max(IMAGE_TOKENS, length // BASE64_CHARACTERS_PER_TOKEN)
+        plain, attachments = without_attachments(value, name)
+        tokens += estimate(jsontext.readable(plain)) + sum(map(_attachment_tokens, attachments))
     return tokens
+
+
+def _attachment_tokens(attachment: Attachment) -> int:
+    if attachment.kind == "sealed":
+        return attachment.length // SEALED_CHARACTERS_PER_TOKEN
+    by_size = attachment.length // BASE64_CHARACTERS_PER_TOKEN
+    return IMAGE_TOKENS if attachment.kind == "image" else max(IMAGE_TOKENS, by_size)
 
 
 def shorten(text: str, most_tokens: int) -> str:

@@ -1,5 +1,6 @@
 """Which recent turns may be sent together: a tool call never parts from its results."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -30,42 +31,61 @@ Step = list[RecentTurn]
 
 
 @dataclass(eq=False)
-class _ToolUse:
+class _Group:
+    """Turns that a provider accepts only together: a reply, and the results of its calls."""
+
     places: list[int] = field(default_factory=list)
-    has_stray_result: bool = False
+    # Calls without a result, and results without a call.
+    unmatched: int = 0
+    joined_to: "_Group | None" = None
+
+    def current(self) -> "_Group":
+        group = self
+        while group.joined_to:
+            group = group.joined_to
+        return group
+
+    def join(self, other: "_Group") -> "_Group":
+        larger, smaller = sorted((self, other), key=lambda group: -len(group.places))
+        if larger is not smaller:
+            larger.places += smaller.places
+            larger.unmatched += smaller.unmatched
+            smaller.joined_to = larger
+        return larger
 
 
-def _tool_uses(turns: Sequence[RecentTurn]) -> tuple[list[_ToolUse], list[_ToolUse]]:
-    """Each call with its results (any other turn stands alone), and those still awaiting a result."""
-    uses: list[_ToolUse] = []
-    awaited: dict[str, _ToolUse] = {}
-    unanswered: list[_ToolUse] = []
+def _is_part_of_reply(turn: RecentTurn) -> bool:
+    """The Responses API answers with several items, and takes none back without the reasoning before it."""
+    return "type" in turn.message and messages.role_of(turn.message) == "assistant"
+
+
+def _groups(turns: Sequence[RecentTurn]) -> list[_Group]:
+    groups: list[_Group] = []
+    # A result answers the latest call with its id, since hosts that number their calls begin again in each reply.
+    awaited: defaultdict[str, list[_Group]] = defaultdict(list)
     for place, turn in enumerate(turns):
-        answered = [awaited.pop(call, None) for call in messages.result_ids(turn.message)]
-        earlier = list(dict.fromkeys(use for use in answered if use))
-        use = _ToolUse(
-            sorted([place, *(other for part in earlier for other in part.places)]),
-            None in answered or any(part.has_stray_result or part in unanswered for part in earlier),
-        )
-        if earlier:
-            uses = [other for other in uses if other not in earlier]
-            awaited = {call: use if other in earlier else other for call, other in awaited.items()}
-        for call in messages.call_ids(turn.message):
-            if call in awaited:
-                unanswered.append(awaited[call])
-            awaited[call] = use
-        uses.append(use)
-    return uses, [*unanswered, *awaited.values()]
+        groups.append(group := _Group([place]))
+        if place and _is_part_of_reply(turn) and _is_part_of_reply(before := turns[place - 1]):
+            group = group.join(groups[place - 1].current()) if before.seq + 1 == turn.seq else group
+        for call in messages.results(turn.message):
+            if awaited[call]:
+                group = group.join(awaited[call].pop().current())
+                group.unmatched -= 1
+            else:
+                group.unmatched += 1
+        for call in messages.calls(turn.message):
+            awaited[call].append(group)
+            group.unmatched += 1
+    return [group for group in groups if group.joined_to is None]
 
 
 def _steps(turns: Sequence[RecentTurn]) -> tuple[list[Step], list[RecentTurn]]:
-    uses, waiting = _tool_uses(turns)
     reach: dict[int, int] = {}
-    for use in uses:
-        # Only the very latest call may still be waiting; a provider refuses any other without its results.
-        is_latest = use.places == list(range(use.places[0], len(turns)))
-        if not use.has_stray_result and (is_latest or use not in waiting):
-            reach |= dict.fromkeys(use.places, use.places[-1])
+    for group in _groups(turns):
+        last = turns[end := max(group.places)].message
+        # A reply that was cut off while it reasoned, or that is empty, is refused too.
+        if not group.unmatched and last.get("type") != "reasoning" and last != {"role": "assistant", "content": []}:
+            reach |= dict.fromkeys(group.places, end)
     steps: list[Step] = []
     open_until = -1
     for place in sorted(reach):
@@ -86,7 +106,7 @@ def _has_users_words(step: Step) -> bool:
 
 def _outline_first(exchange: Sequence[Step]) -> list[Step]:
     """An earlier exchange as what was said in it, then its tool steps, newest first."""
-    is_tool_step = [bool(messages.call_ids(step[0].message)) and not _has_users_words(step) for step in exchange]
+    is_tool_step = [any(messages.calls(t.message) for t in step) and not _has_users_words(step) for step in exchange]
     is_tool_step[0] = is_tool_step[-1] = False
     said = [turn for step, is_tool in zip(exchange, is_tool_step, strict=True) if not is_tool for turn in step]
     return [said, *reversed(list(compress(exchange, is_tool_step)))]

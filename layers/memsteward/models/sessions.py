@@ -16,6 +16,7 @@ from memsteward.models.common import (
     Time,
     validated,
 )
+from memsteward.models.turn_forms import is_item, role_of_item
 
 Role = Literal["user", "assistant", "tool", "system", "developer"]
 Anchors = Annotated[dict[Id, Annotated[str, Field(max_length=1024)]], Field(max_length=50)]
@@ -95,7 +96,21 @@ class Session(Output):
         return SessionState.model_validate(self.state)
 
 
+_MOST_TURN_FIELDS = 50
+# Providers add to their replies without notice, so those may have any field. Elsewhere an unknown one is a mistake.
+_REQUEST_FIELDS = ("type", "id", "status", "phase", "images", "tool_name", "cache_control")
+# What a listing or an export puts beside a turn's own fields.
+RESERVED_TURN_FIELDS = ("seq", "session_id", "appended_at")
+# A reply that has one of these may lack `content`.
+_IN_PLACE_OF_CONTENT = ("refusal", "audio", "function_call", "reasoning_content", "reasoning", "reasoning_details")
+
+
 class TurnInput(Input):
+    """A message in a provider's form. A reply keeps all its fields, and a Responses API item needs no role."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Json]
+
     role: Role
     content: Json = Field(
         None,
@@ -105,20 +120,44 @@ class TurnInput(Input):
     )
     name: Id | None = None
     tool_calls: list[JsonObject] | None = None
-    tool_call_id: Id | None = None
+    tool_call_id: Id | Literal[""] | None = None
     occurred_at: Time | None = None
     metadata: Metadata | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_role(cls, sent: Any) -> Any:
+        if not isinstance(sent, dict):
+            return sent
+        if len(sent) > _MOST_TURN_FIELDS:
+            raise ValueError(f"a turn has at most {_MOST_TURN_FIELDS} fields")
+        return {**sent, "role": role_of_item(sent)} if is_item(sent) else sent
+
     @model_validator(mode="after")
-    def _has_content(self) -> Self:
-        blocks = isinstance(self.content, list) and all(isinstance(block, dict) for block in self.content)
-        if not (blocks or isinstance(self.content, str) or (self.content is None and self.tool_calls)):
-            raise ValueError("content must be text or a list of blocks; only a turn with tool_calls may omit it")
+    def _has_known_fields(self) -> Self:
+        takes_any = self.role == "assistant" or is_item(self.sent())
+        for name in self.model_extra or ():
+            if name in RESERVED_TURN_FIELDS or not (takes_any or name in _REQUEST_FIELDS):
+                raise ValueError(f"{jsontext.readable(name)[:100]}: unknown field")
         return self
 
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        sent = self.sent()
+        may_omit = self.tool_calls or is_item(sent) or any(sent.get(name) for name in _IN_PLACE_OF_CONTENT)
+        blocks = isinstance(self.content, list) and all(isinstance(block, dict) for block in self.content)
+        if not (blocks or isinstance(self.content, str) or (self.content is None and may_omit)):
+            raise ValueError(
+                "content must be text or a list of blocks; only a reply with calls or a refusal may omit it"
+            )
+        return self
+
+    def sent(self) -> dict[str, Any]:
+        known = {name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set}
+        return known | (self.model_extra or {})
+
     def encoded(self) -> bytes:
-        sent = {name: getattr(self, name) for name in type(self).model_fields if name in self.model_fields_set}
-        return jsontext.bounded(sent, limits.TURN_BYTES, "A turn")
+        return jsontext.bounded(self.sent(), limits.TURN_BYTES, "A turn")
 
 
 class TurnsInput(Input):
@@ -126,6 +165,10 @@ class TurnsInput(Input):
 
 
 class Turn(Output):
+    """A provider's own fields come back beside these."""
+
+    model_config = ConfigDict(extra="allow")
+
     seq: int
     role: Role
     content: Any = None

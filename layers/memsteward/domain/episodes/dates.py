@@ -1,52 +1,45 @@
-"""The periods that a query names, such as "3 June 2023", "2023年6月" or "last week". All in UTC."""
+"""The periods that a query names, such as "3 June 2023", "2023年6月" or "last week", in the caller's time zone."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import zip_longest
 from typing import NamedTuple
+
+from memsteward.domain.episodes.calendar_dates import Mention, mentions
+from memsteward.domain.normal_form import normalised
 
 DAY = 86_400
 _MOST_PERIODS = 40
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH_NAME = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
-_YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
-# The most specific form comes first, and what it matched is hidden from the others.
-_CALENDAR_FORMS = [
-    re.compile(form)
-    for form in (
-        rf"(?<!\d){_YEAR}[-/.](?P<month>\d\d?)(?:[-/.](?P<day>\d\d?))?(?!\d)",
-        rf"(?<!\d)(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}",
-        rf"(?<!\d)(?:{_YEAR} ?[年년] ?)?(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日号일])?",
-        rf"\b{_DAY} (?:of )?{_MONTH_NAME}(?:,? ?{_YEAR})?",
-        rf"\b{_MONTH_NAME} {_DAY}(?:,? ?{_YEAR})?",
-        rf"\b{_MONTH_NAME},? (?:of )?{_YEAR}",
-        # Alone, "may" and "march" are verbs and "June" is a person.
-        rf"\b(?:in|during|of|since|last|this|early|late|mid)[ -]{_MONTH_NAME}",
-        rf"(?<![\d.]){_YEAR}",
-    )
-]
-# Most queries name no date, and one search is enough to tell.
-_CALENDAR_HINT = re.compile("|".join([r"\d", *_MONTHS]))
-# Each phrase with the first and last day that it can mean, counted back from today.
+# Each phrase with the first and last day that it can mean, counted back from today. A longer one comes first.
 _RELATIVE_FORMS = [
-    (re.compile(form), first, last)
+    (re.compile(form, re.IGNORECASE), first, last)
     for form, first, last in (
-        (r"\btoday\b|\bthis morning\b|今日|今天|오늘", 0, 0),
-        (r"\byesterday\b|\blast night\b|昨日|昨天|어제", 1, 1),
-        (r"\bthis week\b|今週|本周|这周|이번 ?주", 6, 0),
-        (r"\blast week(?:end)?\b|先週|上周|上週|지난 ?주", 13, 1),
-        (r"\blast month\b|先月|上个月|上個月|지난 ?달", 60, 7),
+        (r"\b(?:the day before yesterday|vorgestern|eergisteren|avant-hier|anteayer|позавчера)\b|一昨日|前天", 2, 2),
+        (r"\b(?:today|this morning|heute|vandaag|aujourd['’]hui|hoy|hoje|oggi|сегодня)\b|今日|今天|오늘", 0, 0),
+        (r"\b(?:yesterday|last night|gestern|gisteren|ayer|ontem|ieri|вчера|dün|أمس)\b|昨日|昨天|어제", 1, 1),
+        (r"\b(?:this week|diese woche|cette semaine|esta semana)\b|今週|本周|这周|이번 ?주", 6, 0),
+        (r"(?<!the )\blast week(?:end)?\b|\b(?:letzte woche|semaine dernière|semana pass?ada)\b", 13, 1),
+        (r"\bпрошлой неделе\b|先週|上周|上週|지난 ?주", 13, 1),
+        (r"(?<!the )\blast month\b|\b(?:letzten monat|mois dernier|mes pasado)\b|先月|上个月|上個月|지난 ?달", 60, 7),
+        (r"\b(?:in|over|during) the (?:last|past) week\b(?! of)", 7, 0),
+        (r"\b(?:in|over|during) the (?:last|past) month\b(?! of)", 31, 0),
     )
 ]
-_RELATIVE_HINT = re.compile(r"day|this|last|ago|[^\x00-\x7f]")
-_AGO = re.compile(r"\b(\d{1,3}|a|one|two|three|four|five|six) (day|week|month)s? ago\b")
+# What these forms match is looked up in lower case, where a Turkish ı is no i.
+_ASCII_CASES = re.IGNORECASE | re.ASCII
+_COUNT = r"(\d{1,3}|a|one|two|three|four|five|six)"
+_AGO = re.compile(rf"\b{_COUNT} (day|week|month)s? ago\b", _ASCII_CASES)
+_PAST = re.compile(rf"\b(?:last|past) {_COUNT} (day|week|month)s\b(?! of)", _ASCII_CASES)
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAY = re.compile(rf"(?<!the )\b(?:last |(?<=since ))({'|'.join(_WEEKDAYS)})\b", _ASCII_CASES)
 _COUNTS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30}
+_SINCE = re.compile(r"\b(?:since|seit|sinds|depuis|desde|с)(?: (?:the|last|early|late|mid|dem|le|el))?[ -]$", re.I)
+_RANGE_OPENS = re.compile(r"\b(?:between|from)(?: the)? $", re.IGNORECASE)
+_RANGE_GOES_ON = re.compile(r",? (?:and|to|until|till|through)(?: the)? ", re.IGNORECASE)
+_BARE_RANGE = re.compile(r"\b((?:between|from) \w+) (?:and|to|through) ", re.IGNORECASE)
 
 
 class Period(NamedTuple):
@@ -56,50 +49,78 @@ class Period(NamedTuple):
     end: float
 
 
-def named_periods(query: str, now: float, years: Sequence[int]) -> list[Period]:
-    """A date without a year stands for that date in each of `years`."""
-    text = unicodedata.normalize("NFKC", query).casefold()
+class _Named(NamedTuple):
+    """Where a query names days, and what it can mean: first days, each with the first day after."""
+
+    start: int
+    end: int
+    meanings: list[tuple[date, date]]
+
+
+def named_periods(query: str, now: float, years: Sequence[int], zone: tzinfo = UTC) -> list[Period]:
+    """A date without a year stands for that date in each of `years`, and a later year is no date."""
+    # The end of a range needs a cue as its beginning does.
+    text = _BARE_RANGE.sub(r"\1 until ", normalised(query))
+    today = datetime.fromtimestamp(now, zone).date()
+    named = [_Named(found.start, found.end, list(_meanings(found, years, today))) for found in mentions(text)]
     # Beside a date, "last week" counts from that date and not from today.
-    periods = list(_calendar_periods(text, years)) or list(_relative_periods(text, now))
-    return list(dict.fromkeys(periods))[:_MOST_PERIODS]
+    named = [each for each in named if each.meanings] or sorted(_relative(text, today))
+    days = list(dict.fromkeys(_spans(text, named, today)))[:_MOST_PERIODS]
+    return [Period(*(datetime.combine(day, time(), zone).timestamp() for day in span)) for span in days]
 
 
-def _calendar_periods(text: str, years: Sequence[int]) -> Iterator[Period]:
-    if not _CALENDAR_HINT.search(text):
-        return
-    for form in _CALENDAR_FORMS:
-        for match in form.finditer(text):
-            parts = match.groupdict()
-            for year in [int(parts["year"])] if parts.get("year") else years:
-                try:
-                    yield _period(year, parts.get("month"), parts.get("day"))
-                except ValueError:
-                    continue  # Shaped like a date, but not on the calendar.
-        text = form.sub("|", text)
+def _meanings(mention: Mention, years: Sequence[int], today: date) -> Iterator[tuple[date, date]]:
+    _, _, given, month, day = mention
+    for year in years if given is None else [given] * (given <= max([today.year, *years])):
+        # It may be shaped like a date and not be on the calendar.
+        with suppress(ValueError, OverflowError):
+            if month is None:
+                yield date(year, 1, 1), date(year + 1, 1, 1)
+            elif day is None:
+                yield date(year, month, 1), date(year + month // 12, month % 12 + 1, 1)
+            else:
+                yield date(year, month, day), date(year, month, day) + timedelta(1)
 
 
-def _period(year: int, month: str | None, day: str | None) -> Period:
-    if month is None:
-        return Period(_midnight(year, 1, 1), _midnight(year + 1, 1, 1))
-    number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
-    if day is None:
-        return Period(_midnight(year, number, 1), _midnight(year + number // 12, number % 12 + 1, 1))
-    start = _midnight(year, number, int(day))
-    return Period(start, start + DAY)
+def _relative(text: str, today: date) -> Iterator[_Named]:
+    def back(match: re.Match[str], first: int, last: int) -> _Named:
+        return _Named(*match.span(), [(today - timedelta(first), today - timedelta(last - 1))])
 
-
-def _midnight(year: int, month: int, day: int) -> float:
-    return datetime(year, month, day, tzinfo=UTC).timestamp()
-
-
-def _relative_periods(text: str, now: float) -> Iterator[Period]:
-    today = now // DAY * DAY
-    if not _RELATIVE_HINT.search(text):
-        return
     for form, first, last in _RELATIVE_FORMS:
-        if form.search(text):
-            yield Period(today - first * DAY, today - (last - 1) * DAY)
-    for count, unit in _AGO.findall(text):
-        then = today - (_COUNTS.get(count) or int(count)) * _UNIT_DAYS[unit] * DAY
-        slack = _UNIT_DAYS[unit] // 2 * DAY
-        yield Period(then - slack, then + DAY + slack)
+        yield from (back(match, first, last) for match in form.finditer(text))
+        text = form.sub(lambda match: "|" * len(match[0]), text)
+    for match in _AGO.finditer(text):
+        slack = _UNIT_DAYS[match[2].lower()] // 2
+        yield back(match, _days_in(match) + slack, _days_in(match) - slack)
+    yield from (back(match, _days_in(match), 0) for match in _PAST.finditer(text))
+    for match in _WEEKDAY.finditer(text):
+        days = (today.weekday() - _WEEKDAYS.index(match[1].lower()) - 1) % 7 + 1
+        yield back(match, days, days)
+
+
+def _days_in(match: re.Match[str]) -> int:
+    return (_COUNTS.get(match[1].lower()) or int(match[1])) * _UNIT_DAYS[match[2].lower()]
+
+
+def _spans(text: str, named: Sequence[_Named], today: date) -> Iterator[tuple[date, date]]:
+    """The days themselves, or after "since" and "between" the time that they bound."""
+    ends_a_range = False
+    for this, following in zip_longest(named, named[1:]):
+        before = text[max(0, this.start - 20) : this.start]
+        if ends_a_range:
+            ends_a_range = False
+        elif _SINCE.search(before):
+            begun = [first for first, _ in this.meanings if first <= today]
+            yield from [(max(begun), today + timedelta(1))] if begun else ()
+        elif following and _RANGE_OPENS.search(before) and _RANGE_GOES_ON.fullmatch(text, this.end, following.start):
+            ends_a_range = True
+            yield from _ranges(this, following)
+        else:
+            yield from this.meanings
+
+
+def _ranges(opening: _Named, closing: _Named) -> Iterator[tuple[date, date]]:
+    """Where one end has no year, the shortest range is meant."""
+    spans = [(first, after) for first, _ in opening.meanings for _, after in closing.meanings if first < after]
+    shortest = min((after - first for first, after in spans), default=timedelta())
+    return (span for span in spans if span[1] - span[0] <= shortest + timedelta(1))

@@ -6,6 +6,7 @@ from typing import Any
 from memsteward import jsontext, limits
 from memsteward.domain.messages import Message, spoken_text
 from memsteward.domain.pieces import without_rendered
+from memsteward.models.turn_forms import is_item
 
 # Enough for any turn's own words. Only a tool's JSON, which is escaped once more as text, can pass it.
 _MOST_ESCAPED_BYTES = 2 * limits.TURN_BYTES
@@ -20,7 +21,8 @@ def sendable(text: str) -> str:
 
 def archived_text(turn: Message) -> str:
     """What was said, or else what a tool returned. Never arguments, reasoning, binary or a pasted context."""
-    return without_rendered(spoken_text(turn) or jsontext.readable("\n".join(_output(turn.get("content")))))
+    returned = turn.get("output") if is_item(turn) else turn.get("content")
+    return without_rendered(spoken_text(turn) or jsontext.readable("\n".join(_output(returned))))
 
 
 def _output(content: Any) -> Iterator[str]:
@@ -33,7 +35,7 @@ def _output(content: Any) -> Iterator[str]:
             yield from _output(block.get("content"))
         elif isinstance(block.get("toolResult"), dict):
             yield from _output(block["toolResult"].get("content"))
-        elif isinstance(block.get("text"), str):
+        elif isinstance(block.get("text"), str) and block.get("type") != "reasoning":
             yield block["text"]
         elif "json" in block:
             yield jsontext.readable(block["json"])

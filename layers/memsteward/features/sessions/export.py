@@ -128,7 +128,8 @@ def import_session(call: Call, data: dict[str, Any]) -> str | None:
 
 
 def import_turn(call: Call, data: dict[str, Any]) -> str | None:
-    exported, turn = validated(_Turn, data), as_input(TurnInput, data)
+    sent = {name: value for name, value in data.items() if name not in _Turn.model_fields}
+    exported, turn = validated(_Turn, data), validated(TurnInput, sent)
     seq, payload = exported.seq, turn.encoded()
 
     def add(transaction: Transaction, head: Head) -> str | None:
@@ -139,11 +140,11 @@ def import_turn(call: Call, data: dict[str, Any]) -> str | None:
             return REMOVED
         if seq > origin.record.last_seq != record.last_seq:
             return DIFFERS
-        opened_by = seq if is_real_user_turn(vars(turn)) else min(record.last_user_seq, seq)
+        opened_by = seq if is_real_user_turn(turn.sent()) else min(record.last_user_seq, seq)
         stored = TurnRecord(seq=seq, appended_at=exported.appended_at.timestamp(), opened_by=opened_by)
         transaction.put(records.turn_key(head, seq), stored, payload, ttl=record.native_ttl)
         transaction.update(origin, changed(origin.record, loaded_to=seq, last_seq=max(seq, origin.record.last_seq)))
-        last_user_seq = max(record.last_user_seq, seq if is_real_user_turn(vars(turn)) else 0)
+        last_user_seq = max(record.last_user_seq, seq if is_real_user_turn(turn.sent()) else 0)
         counts = {"last_seq": max(seq, record.last_seq), "turn_count": record.turn_count + 1}
         transaction.update(head, changed(record, last_user_seq=last_user_seq, **counts))
         return None

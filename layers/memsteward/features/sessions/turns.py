@@ -34,7 +34,7 @@ def _appended(result: dict[str, Any]) -> Appended:
 def append_turns(call: Call, session_id: str, body: TurnsInput) -> Appended:
     """Add turns, all or none, creating the session if need be."""
     payloads = [turn.encoded() for turn in body.turns]
-    from_user = [is_real_user_turn(vars(turn)) for turn in body.turns]
+    from_user = [is_real_user_turn(turn.sent()) for turn in body.turns]
 
     def plan(transaction: Transaction) -> Appended:
         stored, living = records.open_session(transaction, session_id)

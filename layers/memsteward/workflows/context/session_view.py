@@ -8,6 +8,7 @@ from memsteward.domain import messages
 from memsteward.domain.items import Page
 from memsteward.domain.packing import affordable
 from memsteward.domain.pieces import Piece, day, without_rendered
+from memsteward.domain.provider_form import provider_form
 from memsteward.domain.window import RecentTurn
 from memsteward.features.sessions import records, scratch
 from memsteward.features.sessions.records import Head, MemoriesUsed, SessionDetails, SummaryRecord, TurnRecord
@@ -65,7 +66,7 @@ class SessionView:
             yield from scan(self._call.table, TurnRecord, rest, size=100, descending=True)
 
     def _recent(self, stored: Stored[TurnRecord]) -> RecentTurn:
-        return RecentTurn(stored.record.seq, messages.provider_form(value_of(self._call.table, stored)))
+        return RecentTurn(stored.record.seq, provider_form(value_of(self._call.table, stored)))
 
     def recent_turns(self, budget: int) -> list[RecentTurn]:
         """Oldest first: back to the summary or as far as the budget could reach, and the user turn before that."""
