@@ -24,7 +24,7 @@ class Table(Protocol):
         """Delete unconditionally and not atomically."""
 
     def due(
-        self, table: TableName, shard: int, until: float, *, after: tuple[int, Key] | None = None
+        self, table: TableName, shard: int, until: float, *, after: tuple[int, Key] | None = None, since: int = 0
     ) -> list[tuple[int, Key]]:
         """One page of due times and keys, oldest first; empty at the end. May lag behind writes."""
 
@@ -77,6 +77,13 @@ class Embedder(Protocol):
 
     def embed(self, texts: Sequence[str], purpose: Literal["query", "passage"]) -> list[list[float]]:
         """One unit vector for each text."""
+
+
+@runtime_checkable
+class RemoteEmbedder(Embedder, Protocol):
+    """An embedder whose requests count against a quota."""
+
+    texts_per_request: int
 
 
 class LanguageModel(Protocol):

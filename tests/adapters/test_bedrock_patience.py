@@ -1,4 +1,4 @@
-"""How long the Bedrock embedder waits, and what it tries again."""
+"""How long the Bedrock embedder waits."""
 
 import io
 import threading
@@ -23,26 +23,15 @@ class Bedrock:
 
 
 def embed(bedrock, purpose):
-    return BedrockEmbedder(bedrock, "titan", 1, sleep=lambda _: None).embed(["tea"], purpose)
+    return BedrockEmbedder(bedrock, "titan", 1).embed(["tea"], purpose)
 
 
-def test_a_passage_outlasts_a_spell_of_throttling():
-    assert embed(Bedrock("ThrottlingException", "ServiceUnavailableException"), "passage") == [[1]]
-
-
-@pytest.mark.parametrize(
-    ("purpose", "code", "calls"),
-    [
-        ("passage", "ThrottlingException", 6),
-        ("passage", "AccessDeniedException", 1),
-        ("query", "ThrottlingException", 1),
-    ],
-)
-def test_it_gives_up(purpose, code, calls):
-    bedrock = Bedrock(*[code] * 10)
-    with pytest.raises(UnavailableError, match=code):
+@pytest.mark.parametrize("purpose", ["passage", "query"])
+def test_a_refused_request_is_not_repeated(purpose):
+    bedrock = Bedrock("ThrottlingException")
+    with pytest.raises(UnavailableError, match="ThrottlingException"):
         embed(bedrock, purpose)
-    assert bedrock.calls == calls
+    assert bedrock.calls == 1
 
 
 def test_a_stalled_call_does_not_hold_up_a_query(monkeypatch):

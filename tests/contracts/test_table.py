@@ -104,6 +104,7 @@ def test_due_items_are_found_oldest_first_across_pages(table, monkeypatch):
     found = list(due_entries(table, 5.5))
     assert sorted(key.sort for _, key in found) == [f"{number:03}" for number in range(50)]
     assert [due for due, _ in found] == sorted(due for due, _ in found)
+    assert {due for shard in range(8) for due, _ in table.due("data", shard, 5, since=4)} == {4, 5}
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,10 @@ _PASSING_REASONS = {"TransactionConflict", "ThrottlingError", "ProvisionedThroug
 T = TypeVar("T")
 
 
+def longest_pause(attempt: int) -> float:
+    return 0.01 * 2.0**attempt
+
+
 def _key(key: Key) -> dict[str, Any]:
     return {"pk": {"S": key.partition}, "sk": {"S": key.sort}}
 
@@ -98,7 +102,7 @@ class DynamoTable:
     def _attempts(self) -> Iterator[None]:
         for attempt in range(ATTEMPTS):
             if attempt:
-                self._sleep(random.uniform(0, 0.01 * 2**attempt))
+                self._sleep(random.uniform(0, longest_pause(attempt)))
             yield
         raise ThrottledError("DynamoDB is too busy for this request. Retry in a moment.")
 
@@ -194,13 +198,14 @@ class DynamoTable:
                 return
 
     def due(
-        self, table: TableName, shard: int, until: float, *, after: tuple[int, Key] | None = None
+        self, table: TableName, shard: int, until: float, *, after: tuple[int, Key] | None = None, since: int = 0
     ) -> list[tuple[int, Key]]:
+        values = {":shard": shard, ":since": since, ":until": until}
         request: dict[str, Any] = {
             "TableName": self._names[table],
             "IndexName": DUE_INDEX,
-            "KeyConditionExpression": "due_shard = :shard AND due_at <= :until",
-            "ExpressionAttributeValues": {":shard": {"N": str(shard)}, ":until": {"N": str(int(until))}},
+            "KeyConditionExpression": "due_shard = :shard AND due_at BETWEEN :since AND :until",
+            "ExpressionAttributeValues": {name: {"N": str(int(value))} for name, value in values.items()},
             "Limit": DUE_PAGE,
         }
         if after:

@@ -130,9 +130,9 @@ class SqliteTable:
                 self._apply(db, Delete(key))
 
     def due(
-        self, table: TableName, shard: int, until: float, *, after: tuple[int, Key] | None = None
+        self, table: TableName, shard: int, until: float, *, after: tuple[int, Key] | None = None, since: int = 0
     ) -> list[tuple[int, Key]]:
-        position = (after[0], *after[1][1:]) if after else (-1, "", "")
+        position = (after[0], *after[1][1:]) if after else (since, "", "")
         with self._connections.reader() as db:
             rows = db.execute(
                 f"SELECT due, pk, sk FROM {table} WHERE due_shard = ? AND due <= ? AND (due, pk, sk) > (?, ?, ?) "

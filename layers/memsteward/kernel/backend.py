@@ -51,6 +51,8 @@ class Backend:
     language_model: ports.LanguageModel | None = None
     token_verifier: ports.TokenVerifier | None = None
     backup_days: int = 0
+    # The requests a minute that a remote embedder allows; 0 for no limit.
+    embedding_quota: int = 0
     clock: Callable[[], float] = time.time
     cache: WarmCache = field(default_factory=WarmCache)
 

@@ -1,6 +1,6 @@
 """What the kernel itself stores."""
 
-from memsteward.kernel import announcements, audit, fan_out, indexes, owners, purge, transaction
+from memsteward.kernel import announcements, audit, embedding, fan_out, indexes, owners, purge, transaction
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -10,6 +10,7 @@ FEATURE = Feature(
         Kind(owners.Root),
         Kind(audit.AuditRecord),
         Kind(indexes.IndexState),
+        Kind(embedding.Allowance),
         Kind(transaction.Chunk),
         Kind(transaction.IdempotencyRecord),
         Kind(transaction.Purge, run=purge.run_purge),

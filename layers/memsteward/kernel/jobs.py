@@ -1,19 +1,33 @@
 """Running whatever is stored under a key: a job, or an item whose due time has come."""
 
 import math
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from memsteward.domain.items import ConditionFailedError, Delete, Key, Put
+from memsteward.domain.items import DUE_SHARDS, TABLE_NAMES, ConditionFailedError, Delete, Key, Put
 from memsteward.errors import MemstewardError
 from memsteward.kernel import registry
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.faults import log_failure
+from memsteward.kernel.faults import log_failure, logger
 from memsteward.kernel.records import Stored, changed, encode
 from memsteward.kernel.transaction import Job, notify
+from memsteward.ports import Table
 
 LONGEST_RETRY_SECONDS = 900
+# Failures in a row, which take about five and a half hours. A job that may stop then does; any other raises an alarm.
+MOST_FAILURES = 30
+# The due time of a stopped job, which never comes. It keeps the stopped jobs together at the end of the due index.
+STOPPED = 10**11
+Work = Callable[[Call, Stored[Job]], float | None]
+
+
+class PostponedError(Exception):
+    """A job cannot go on yet, through no fault. If it has `progressed`, its earlier failures are forgiven."""
+
+    def __init__(self, seconds: float, *, progressed: bool = False) -> None:
+        self.seconds, self.progressed = seconds, progressed
 
 
 def call_for(backend: Backend, key: Key) -> Call | None:
@@ -33,29 +47,67 @@ def run(backend: Backend, key: Key) -> None:
         return
     kind = registry.kind_of(backend, item.kind)
     if kind.run:
-        _run_job(call, kind.decode(item), kind.run)
+        if item.due != STOPPED:
+            _run_job(call, kind.decode(item), kind.run)
     elif kind.expire and item.due is not None and item.due <= call.now:
         kind.expire(call, kind.decode(item))
 
 
-def _run_job(call: Call, stored: Stored[Job], work: Callable[[Call, Stored[Job]], float | None]) -> None:
-    item, job = stored.item, stored.record
+def _attempt(call: Call, stored: Stored[Job], work: Work) -> tuple[float | None, int]:
+    """The seconds until the next run, and the failures in a row. None means done, and infinity stopped."""
     try:
-        delay = work(call, stored)
+        return work(call, stored), 0
+    except PostponedError as pause:
+        return pause.seconds, 0 if pause.progressed else stored.record.failures
     except Exception as error:
-        log_failure(f"the job {item.kind}", error)
-        call.backend.meter.record("JobFailed", 1, "Count")
-        delay = min(LONGEST_RETRY_SECONDS, 2 ** min(job.failures + 1, 10))
-        job = changed(job, failures=job.failures + 1)
+        log_failure(f"the job {stored.item.kind}", error)
+    failures = stored.record.failures + 1
+    call.backend.meter.record("JobFailed", 1, "Count")
+    if failures >= MOST_FAILURES:
+        if stored.record.MAY_STOP:
+            logger.warning("The job %s keeps failing and is stopped; see `memsteward jobs`.", stored.item.kind)
+            return math.inf, failures
+        logger.warning("The job %s keeps failing. It may delete data, so it is tried for ever.", stored.item.kind)
+        call.backend.meter.record("JobStuck", 1, "Count")
+    return min(LONGEST_RETRY_SECONDS, 2 ** min(failures, 10)), failures
+
+
+def _run_job(call: Call, stored: Stored[Job], work: Work) -> None:
+    item = stored.item
+    delay, failures = _attempt(call, stored, work)
     # The condition fails if the job was enqueued again meanwhile, or erased; both must stand.
     with suppress(ConditionFailedError):
         if delay is None:
             call.table.write([Delete(item.key, item.revision)])
             return
-        due = math.ceil(call.backend.now() + delay) if delay else int(call.now)
+        due = math.ceil(min(call.backend.now() + delay, STOPPED)) if delay else int(call.now)
+        job = changed(stored.record, failures=failures)
         call.table.write([Put(encode(item.key, job, due=due, replaces=stored), item.revision)])
         if not delay:
             notify(call.backend, [item.key])
-        elif delay < LONGEST_RETRY_SECONDS and job.failures < 5:
+        elif delay < LONGEST_RETRY_SECONDS and failures < 5:
             with suppress(MemstewardError):
                 call.backend.queue.notify([item.key], math.ceil(delay))
+
+
+def stopped_jobs(table: Table) -> Iterator[Key]:
+    for name in TABLE_NAMES:
+        for shard in range(DUE_SHARDS):
+            after = None
+            while page := table.due(name, shard, STOPPED, after=after, since=STOPPED):
+                yield from (key for _, key in page)
+                after = page[-1]
+
+
+def restart_stopped(backend: Backend) -> Counter[str]:
+    """Returns how many jobs of each kind were restarted."""
+    restarted: Counter[str] = Counter()
+    for key in list(stopped_jobs(backend.table)):
+        if (item := backend.table.get(key)) and item.due == STOPPED:
+            stored = registry.kind_of(backend, item.kind).decode(item)
+            again = encode(key, changed(stored.record, failures=0), due=int(backend.now()), replaces=stored)
+            with suppress(ConditionFailedError):
+                backend.table.write([Put(again, item.revision)])
+                notify(backend, [key])
+                restarted[item.kind] += 1
+    return restarted

@@ -39,7 +39,7 @@ def _document_of(ledger: Key) -> str:
 
 def _index_again(key: Key, transaction: Transaction) -> None:
     if ledger := load(transaction.call.table, Ledger, key):
-        transaction.update(ledger, changed(ledger.record, complete=False))
+        transaction.update(ledger, changed(ledger.record, complete=False, awaits_vectors=False))
         records.ask_to_reconcile(transaction, _document_of(key))
 
 

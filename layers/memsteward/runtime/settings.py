@@ -21,6 +21,8 @@ class Settings(BaseModel, frozen=True):
     search_url: str = ""
     # `none`, `onnx:<Hugging Face repository or folder>` or `bedrock:<model id>@<dimensions>`.
     embedder: str = "none"
+    # The requests a minute that Bedrock allows for it, of which background work takes half; 0 for no limit.
+    embedding_quota: int = 0
     # `none`, `bedrock:<model id>` or `openai:<model>`, the last with the two settings below.
     language_model: str = "none"
     language_model_url: str = "https://api.openai.com/v1"

@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from memsteward.domain.items import DUE_SHARDS, TABLE_NAMES, Key, TableName
 from memsteward.kernel import jobs, registry
@@ -17,6 +18,8 @@ from memsteward.kernel.faults import log_failure
 from memsteward.kernel.resources import Resource, alive
 from memsteward.kernel.transaction import notify
 from memsteward.ports import Table
+
+_MOST_COUNTED = 1000
 
 
 @dataclass
@@ -76,4 +79,7 @@ def sweep(backend: Backend, *, dry_run: bool = False, most_seconds: float = 60) 
             report.finished = False
             break
     backend.meter.record("SweepBacklogAge", now - oldest, "Seconds")
+    backend.meter.record(
+        "JobsStopped", sum(1 for _ in islice(jobs.stopped_jobs(backend.table), _MOST_COUNTED)), "Count"
+    )
     return report

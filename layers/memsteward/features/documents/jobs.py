@@ -7,16 +7,16 @@ for the index to show it, and reads the index again before the ledger item goes.
 
 from typing import NamedTuple
 
-from memsteward.domain.chunking import embedding_text, split_passages
 from memsteward.domain.items import Key
 from memsteward.domain.passages import IndexedDocument
 from memsteward.errors import UnavailableError
-from memsteward.features.documents import records
-from memsteward.features.documents.records import DocumentText, Head, Reconcile, Version
+from memsteward.features.documents import records, vectors
+from memsteward.features.documents.records import Head, Reconcile, Version
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, load_index_state
-from memsteward.kernel.records import Record, Stored, changed, load, ref_of, scan, value_of
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.jobs import PostponedError
+from memsteward.kernel.records import Record, Stored, changed, load, ref_of, scan
+from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.ports import DocumentIndex
 
 # Time to begin a write after its lease was taken; a job that finds itself later than this starts over.
@@ -31,9 +31,21 @@ class Ledger(Record):
     passages: int
     lease_until: float
     written_at: float | None = None
-    # False while it is searchable by keywords only, because the embedder failed.
+    # False while it is searchable by keywords only, because some vectors are lacking.
     complete: bool = False
+    # Its keywords are written, and an `EmbedDocument` job will write it again once it has every vector.
+    awaits_vectors: bool = False
     deleted_at: float | None = None
+
+
+class EmbedDocument(Job):
+    """Apart from `Reconcile`, which also deletes and so must never stop."""
+
+    KIND = "embed_document"
+    MAY_STOP = True
+
+    ref: str
+    index: str
 
 
 def ledger_key(call: Call, ref: str, index: str, revision: str) -> Key:
@@ -85,7 +97,9 @@ def remove_unwanted(call: Call, ref: str) -> float | None:
     """Returns the seconds to wait before going on, or None once all that is unwanted is seen to be gone."""
     # The ledgers are read first, because a revision that a later head does not want is never wanted again.
     stored = ledgers(call, ref)
-    wanted = wanted_revisions(records.load_head(call, ref))
+    if head := records.load_head(call, ref):
+        vectors.drop_unused(call, head)
+    wanted = wanted_revisions(head)
     unwanted = [ledger for ledger in stored if ledger.record.revision not in wanted]
     return _longest([_remove(call, ref, ledger) for ledger in unwanted])
 
@@ -133,51 +147,63 @@ def _take_lease(call: Call, ref: str, key: Key, lease: Ledger) -> _Lease | None:
     return transact(call, "shared", plan)
 
 
-def _note_written(call: Call, lease: _Lease, *, complete: bool) -> None:
+def _note_written(call: Call, ref: str, lease: _Lease, *, complete: bool) -> None:
     """The write has landed, so its lease ends early, unless another has been taken since."""
 
     def plan(transaction: Transaction) -> None:
         if ledger := load(call.table, Ledger, lease.ledger.key):
             now, is_ours = call.backend.now(), ledger.item.revision == lease.ledger.item.revision
             until = max(now, lease.earlier_until) if is_ours else ledger.record.lease_until
-            transaction.update(ledger, changed(ledger.record, written_at=now, complete=complete, lease_until=until))
+            written = changed(ledger.record, written_at=now, lease_until=until)
+            transaction.update(ledger, changed(written, complete=complete, awaits_vectors=not complete))
+            if not complete:
+                transaction.enqueue(EmbedDocument(ref=ref, index=written.index), f"{ref}-{written.index}")
 
     transact(call, "shared", plan)
 
 
-def write_version(
-    call: Call, index: DocumentIndex, space: IndexSpace, head: Head, version: Version
-) -> UnavailableError | None:
-    """Index one approval. If the embedder fails it is indexed by keywords, and the failure is returned."""
-    ref, revision, backend = ref_of(head.key), str(version.revision), call.backend
-    if (text := load(call.table, DocumentText, records.text_key(head, version))) is None:
-        return None
-    passages = split_passages(value_of(call.table, text))
-    vectors, failure = None, None
-    if embedder := backend.open_embedder(space.embedder):
-        try:
-            vectors = embedder.embed([embedding_text(version.title, passage) for passage in passages], "passage")
-        except UnavailableError as error:
-            failure = error
-
-    key = ledger_key(call, ref, space.name, revision)
+def _write(call: Call, index: DocumentIndex, space: IndexSpace, document: IndexedDocument, *, complete: bool) -> None:
+    ref, revision, count, backend = document.document, document.revision, len(document.passages), call.backend
     start_by = backend.now() + (_START_SECONDS if index.write_seconds else 0)
-    lease = Ledger(
-        index=space.name,
-        revision=revision,
-        passages=len(passages),
-        lease_until=start_by + index.write_seconds,
-    )
-    if (taken := _take_lease(call, ref, key, lease)) is None:
-        return None
+    lease = Ledger(index=space.name, revision=revision, passages=count, lease_until=start_by + index.write_seconds)
+    if (taken := _take_lease(call, ref, ledger_key(call, ref, space.name, revision), lease)) is None:
+        return
+    if taken.ledger.record.passages > count:
+        index.delete(revision, taken.ledger.record.passages)
     if index.write_seconds and backend.now() > start_by:
         raise UnavailableError("The index lease was taken too slowly.")
-    groups = records.group_refs(call, version.groups)
-    index.put(IndexedDocument(call.tenant.id, ref, revision, groups, version.title, passages, vectors))
+    index.put(document)
     if revision not in wanted_revisions(records.load_head(call, ref)):
-        index.delete(revision, len(passages))
-    _note_written(call, taken, complete=failure is None)
-    return failure
+        index.delete(revision, count)
+    _note_written(call, ref, taken, complete=complete)
+
+
+def write_version(
+    call: Call, index: DocumentIndex, space: IndexSpace, head: Head, version: Version, *, needs_vectors: bool = False
+) -> None:
+    """Index one approval. While vectors are lacking it is indexed by keywords, or with `needs_vectors` not at all."""
+    if (passages := vectors.passages_of(call, head, version)) is None:
+        return
+    try:
+        made, complete = vectors.vectors_for(call, space.embedder, head, version, passages), True
+    except (PostponedError, UnavailableError):
+        if needs_vectors:
+            raise
+        made, complete = None, False
+    ref, groups = ref_of(head.key), records.group_refs(call, version.groups)
+    document = IndexedDocument(call.tenant.id, ref, str(version.revision), groups, version.title, passages, made)
+    _write(call, index, space, document, complete=complete)
+
+
+def embed_document(call: Call, job: Stored[EmbedDocument]) -> None:
+    ref, open_index = job.record.ref, call.backend.open_index
+    if (head := records.visible_head(call, records.load_head(call, ref))) is None or open_index is None:
+        return
+    for space in (each for each in load_index_state(call.backend)[0].live if each.name == job.record.index):
+        for revision, version in {v.revision: v for v in head.record.versions if v.revision}.items():
+            ledger = load(call.table, Ledger, ledger_key(call, ref, space.name, revision))
+            if ledger and not ledger.record.complete:
+                write_version(call, open_index(space.name), space, head, version, needs_vectors=True)
 
 
 def _start_serving(call: Call, ref: str, revision: str) -> None:
@@ -193,12 +219,12 @@ def _add_approved(call: Call, ref: str) -> float | None:
     head, open_index = records.visible_head(call, records.load_head(call, ref)), call.backend.open_index
     if head is None or open_index is None or (version := head.record.approved) is None:
         return None
-    revision, failure, searchable_at = str(version.revision), None, 0.0
+    revision, searchable_at = str(version.revision), 0.0
     for space in load_index_state(call.backend)[0].live:
         index, key = open_index(space.name), ledger_key(call, ref, space.name, revision)
         before = ledger = load(call.table, Ledger, key)
-        if ledger is None or not ledger.record.complete:
-            failure = write_version(call, index, space, head, version) or failure
+        if ledger is None or not (ledger.record.complete or ledger.record.awaits_vectors):
+            write_version(call, index, space, head, version)
             ledger = load(call.table, Ledger, key)
         if ledger is None or ledger.record.written_at is None:
             return 1
@@ -208,8 +234,6 @@ def _add_approved(call: Call, ref: str) -> float | None:
         return wait
     if head.record.serving != version:
         _start_serving(call, ref, revision)
-    if failure:
-        raise failure
     return None
 
 

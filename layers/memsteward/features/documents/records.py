@@ -13,6 +13,7 @@ from memsteward.kernel.owners import Root, Tenant
 from memsteward.kernel.records import Area, Record, Stored, changed, decode, load, ref_of
 from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.transaction import Job, Transaction
+from memsteward.kernel.witness import Witness
 
 
 class Subject(NamedTuple):
@@ -65,6 +66,12 @@ class DocumentText(Record):
     KIND = "document_text"
 
 
+class DocumentCatalog(Witness):
+    """Written whenever a document's serving version changes, so that one read proves a warm copy current."""
+
+    KIND = "document_catalog"
+
+
 class Reconcile(Job):
     """Brings the indexes in line with a document's head."""
 
@@ -78,6 +85,15 @@ Head = Stored[DocumentHead]
 
 def documents_area(call: Call) -> Area:
     return call.areas.shared.within("documents")
+
+
+def catalog_key(call: Call) -> Key:
+    return documents_area(call).key("catalog")
+
+
+def _touch_catalog(transaction: Transaction) -> None:
+    key = catalog_key(transaction.call)
+    transaction.put(key, DocumentCatalog(), replaces=load(transaction.call.table, DocumentCatalog, key))
 
 
 def load_head(call: Call, ref: str) -> Head | None:
@@ -140,10 +156,21 @@ def save(transaction: Transaction, stored: Head | None, key: Key, record: Docume
                 transaction.delete(text)
     if {v.revision for v in before if v.revision} != {v.revision for v in record.versions if v.revision}:
         ask_to_reconcile(transaction, ref_of(key))
+    if record.serving != (stored.record.serving if stored else None):
+        _touch_catalog(transaction)
     return transaction.put(key, record, replaces=stored, due=record.expires_at(transaction.call.tenant))
 
 
 def remove(transaction: Transaction, head: Head) -> None:
     transaction.retire(head)
+    table = transaction.call.table
+    # The catalog is read first, so that a document that starts serving after the query conflicts with its deletion.
+    catalog = load(table, DocumentCatalog, catalog_key(transaction.call))
+    others = table.query(documents_area(transaction.call).heads, limit=2)
+    if others.resume or any(item.key != head.key for item in others.items):
+        if head.record.serving:
+            _touch_catalog(transaction)
+    elif catalog:
+        transaction.delete(catalog)
     if any(version.revision for version in head.record.versions):
         ask_to_reconcile(transaction, ref_of(head.key))

@@ -5,10 +5,12 @@ from memsteward.domain.filters import Filter
 from memsteward.domain.markdown import split_page
 from memsteward.domain.passages import DocumentQuery
 from memsteward.features.documents import records
-from memsteward.features.documents.records import DocumentHead, Version
+from memsteward.features.documents.catalog import admitted_documents
+from memsteward.features.documents.records import DocumentHead
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery, IndexSpace
-from memsteward.kernel.records import decode, ref_of, scan
+from memsteward.kernel.purge import is_empty
+from memsteward.kernel.records import decode, ref_of
 from memsteward.models.common import as_time
 from memsteward.models.retrieval import Hit
 
@@ -16,8 +18,9 @@ from memsteward.models.retrieval import Hit
 _OVERFETCH = 3
 
 
-def _admitted(version: Version | None, conditions: Filter) -> bool:
-    return version is not None and conditions.admits(jsontext.loads(version.metadata), version.life.renewed_at)
+def has_passages(call: Call) -> bool:
+    """Whether any index holds something of this tenant. Asking a sleeping collection would wake it, at a price."""
+    return not is_empty(call.table, call.areas.shared.within("ledger"))
 
 
 def search_documents(
@@ -25,11 +28,9 @@ def search_documents(
 ) -> list[Hit]:
     if call.backend.open_index is None:
         return []
-    area, allowed = records.documents_area(call), None
-    if conditions:
-        every = scan(call.table, DocumentHead, area.heads)
-        if not (allowed := [ref_of(head.key) for head in every if _admitted(head.record.serving, conditions)]):
-            return []
+    area, allowed = records.documents_area(call), admitted_documents(call, conditions) if conditions else None
+    if allowed == []:
+        return []
     groups = records.group_refs(call, call.caller.groups)
     query = DocumentQuery(
         call.tenant.id, groups, embedded.text, embedded.vector, limit * _OVERFETCH, timeout_seconds, allowed

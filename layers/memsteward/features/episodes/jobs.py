@@ -9,12 +9,12 @@ from memsteward.domain.items import ConditionFailedError, Range
 from memsteward.features.episodes.catalog import IndexEdit, Listed, read_catalog, read_segments
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, turn_key, turns_of
 from memsteward.kernel.call import Call
+from memsteward.kernel.embedding import MOST_TEXTS, embed_some
 from memsteward.kernel.indexes import active_embedder, embeds
 from memsteward.kernel.records import Area, Stored, changed, decode, load, pages, payloads, scan
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.ports import Embedder
 
-_EMBEDDED_PER_RUN = 200
 _TEXTS_PER_READ = 20
 _SEGMENTS_PER_READ = 50
 _SEGMENTS_PER_WRITE = 20
@@ -22,6 +22,7 @@ _SEGMENTS_PER_WRITE = 20
 
 class EmbedEpisodes(Job):
     KIND = "embed_episodes"
+    MAY_STOP = True
 
 
 class CompactEpisodes(Job):
@@ -50,7 +51,7 @@ def embed(call: Call, _: Stored[EmbedEpisodes]) -> float | None:
     except ConditionFailedError:
         return 0
     lacking = [entry for entry in _entries_for(model, segment) if not entry.vector]
-    vectors = dict(_vectors(call, area, embedder, lacking[:_EMBEDDED_PER_RUN]))
+    vectors = dict(_vectors(call, area, embedder, lacking[:MOST_TEXTS]))
 
     def plan(transaction: Transaction) -> bool:
         # The index is read again: the tail may have grown meanwhile, and what was compacted must stay gone.
@@ -77,14 +78,17 @@ def _entries_for(model: str, segment: Segment) -> list[Entry]:
 def _vectors(
     call: Call, area: Area, embedder: Embedder, entries: Sequence[Entry]
 ) -> Iterator[tuple[tuple[str, int], bytes]]:
-    """The sign bits for each entry; empty if its turn is gone."""
-    for start in range(0, len(entries), _TEXTS_PER_READ):
-        batch = entries[start : start + _TEXTS_PER_READ]
-        names = {turn_key(locate(area, e.episode)[1], e.seq): (e.episode, e.seq) for e in batch}
-        turns = [decode(EpisodeTurn, item) for item in call.table.get_many(list(names)).values()]
-        texts = [embedded_part(text.decode()) for text in payloads(call.table, turns)]
-        found = dict(zip((turn.key for turn in turns), embedder.embed(texts, "passage"), strict=True))
-        yield from ((name, sign_bits(found[key]) if key in found else b"") for key, name in names.items())
+    """The sign bits for each entry that can have them now; empty if its turn is gone."""
+    names = {turn_key(locate(area, e.episode)[1], e.seq): (e.episode, e.seq) for e in entries}
+    keys, texts = list(names), {}
+    for start in range(0, len(keys), _TEXTS_PER_READ):
+        found = call.table.get_many(keys[start : start + _TEXTS_PER_READ])
+        turns = [decode(EpisodeTurn, item) for item in found.values()]
+        for turn, text in zip(turns, payloads(call.table, turns), strict=True):
+            texts[turn.key] = embedded_part(text.decode())
+    made = embed_some(call.backend, embedder, list(texts.values()))
+    yield from ((name, b"") for key, name in names.items() if key not in texts)
+    yield from ((names[key], sign_bits(made[text])) for key, text in texts.items() if text in made)
 
 
 def compact(call: Call, _: Stored[CompactEpisodes]) -> float | None:

@@ -8,6 +8,7 @@ from itertools import accumulate
 from memsteward.features.memories.cache import Entry, visible_entries
 from memsteward.features.memories.catalog import Catalog
 from memsteward.kernel.call import Call
+from memsteward.kernel.embedding import embed_some
 from memsteward.kernel.expiry import owner_of_key
 from memsteward.kernel.indexes import active_embedder, embeds
 from memsteward.kernel.records import Area, Stored, changed, ref_of
@@ -18,6 +19,7 @@ _BATCH, _BATCH_BYTES = 32, 1_000_000
 
 class EmbedMemories(Job):
     KIND = "embed_memories"
+    MAY_STOP = True
 
     prefix: str
 
@@ -48,8 +50,9 @@ def embed_memories(call: Call, job: Stored[EmbedMemories]) -> float | None:
     sizes = accumulate(entry.head.item.size for entry in wanting[:_BATCH])
     if not (batch := [entry for entry, size in zip(wanting, sizes, strict=False) if size <= _BATCH_BYTES]):
         return None
-    made = embedder.embed([f"{entry.head.record.key}: {entry.text}" for entry in batch], "passage")
-    vectors = {_version(entry): _packed(vector) for entry, vector in zip(batch, made, strict=True)}
+    texts = {_version(entry): f"{entry.head.record.key}: {entry.text}" for entry in batch}
+    made = embed_some(call.backend, embedder, list(texts.values()))
+    vectors = {version: _packed(made[text]) for version, text in texts.items() if text in made}
 
     def plan(transaction: Transaction) -> None:
         catalog = Catalog.read(call, area)
@@ -62,4 +65,4 @@ def embed_memories(call: Call, job: Stored[EmbedMemories]) -> float | None:
 
     transact(call, owner, plan)
     # If another model was promoted meanwhile, its own job may have passed these by already.
-    return 0 if len(wanting) > len(batch) or active_embedder(call.backend) is not embedder else None
+    return 0 if len(wanting) > len(vectors) or active_embedder(call.backend) is not embedder else None

@@ -35,6 +35,7 @@ _MOST_FAILURES = 4
 
 class Summarise(Job):
     KIND = "summarise"
+    MAY_STOP = True
 
     session: str
     # Reach at least this far, even in a short session: a withdrawn summary did.

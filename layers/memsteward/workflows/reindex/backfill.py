@@ -24,6 +24,7 @@ class Build(Job):
 
 class CopyDocument(Job):
     KIND = "reindex_document"
+    MAY_STOP = True
 
     ref: str
 
@@ -102,5 +103,4 @@ def copy_document(call: Call, job: Stored[CopyDocument]) -> None:
         ledger = load(call.table, Ledger, ledger_key(call, ref, space.name, str(version.revision)))
         if ledger and ledger.record.complete:
             continue
-        if failure := write_version(call, open_index(space.name), space, head, version):
-            raise failure
+        write_version(call, open_index(space.name), space, head, version)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from memsteward.errors import ConflictError, InvalidRequestError, UnavailableError
+from memsteward.features.documents.jobs import EmbedDocument
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace, IndexState, Verdict, embeds, load_index_state
@@ -71,7 +72,8 @@ def wait_until_built(backend: Backend, pause: Pause, report: Callable[[Progress]
 
     def look() -> Progress | None:
         candidate(load_index_state(backend)[0], space)
-        jobs, made = queued(backend, EveryTenant, Build, CopyDocument), progress(backend, space)
+        jobs, made = queued(backend, EveryTenant, Build, CopyDocument, EmbedDocument), progress(backend, space)
+        jobs = [job for job in jobs if not isinstance(job, EmbedDocument) or job.index == space.name]
         report(made)
         if made.complete:
             return made

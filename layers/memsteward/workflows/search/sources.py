@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from memsteward import jsontext
 from memsteward.domain.filters import Filter
 from memsteward.errors import ThrottledError, UnavailableError
-from memsteward.features.documents.search import search_documents
+from memsteward.features.documents.search import has_passages, search_documents
 from memsteward.features.episodes.search import search_episodes
 from memsteward.features.memories.cache import Entry, readable_entries
 from memsteward.features.memories.records import org_area, project_area
@@ -29,6 +29,7 @@ class Sources:
         self._scopes: list[PendingRead[list[Entry]]] = []
         self.degraded: list[str] = []
         searches_index = "document" in types and call.backend.open_index is not None
+        self._has_passages = in_background(has_passages, call) if searches_index else None
         needs_state = searches_index or embeds(call.backend)
         self._state = in_background(load_index_state, call.backend) if needs_state else None
 
@@ -70,7 +71,7 @@ class Sources:
         self, embedded: EmbeddedQuery, limit: int, conditions: Filter, timeout: float
     ) -> Callable[[], list[Hit]]:
         """Start the search; the result waits for it."""
-        if "document" not in self._types or (space := self._space()) is None:
+        if not (self._has_passages and self._has_passages.result()) or (space := self._space()) is None:
             return list
         search = in_background(search_documents, self._call, space, embedded, limit, conditions, timeout)
 

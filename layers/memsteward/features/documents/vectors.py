@@ -1,0 +1,99 @@
+"""A document's finished vectors, kept so that no passage is embedded twice.
+
+Each is a part of its document, and so goes when that is deleted, expires or is erased. Its key is a keyed hash of the
+model and the passage, so an edit embeds only the passages that it changed.
+"""
+
+import struct
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from memsteward.domain.chunking import embedding_text, split_passages
+from memsteward.domain.items import ANY, Key, Put
+from memsteward.domain.passages import Passage
+from memsteward.errors import UnavailableError
+from memsteward.features.documents import records
+from memsteward.features.documents.records import DocumentText, Head, Version
+from memsteward.kernel.call import Call
+from memsteward.kernel.embedding import embed_some
+from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.jobs import PostponedError
+from memsteward.kernel.records import Area, Record, encode, load, pages, ref_of, value_of
+from memsteward.kernel.resources import parts
+from memsteward.kernel.transaction import Transaction, transact
+
+_SECONDS_PER_RUN = 60
+_PAUSE_AFTER_REFUSAL_SECONDS = 20
+
+
+class PassageVector(Record):
+    """Its payload is little-endian 32-bit floats."""
+
+    KIND = "passage_vector"
+
+
+def _area(head: Head) -> Area:
+    return parts(head).within("vector")
+
+
+def passages_of(call: Call, head: Head, version: Version) -> list[Passage] | None:
+    """None if the version has been dropped meanwhile."""
+    text = load(call.table, DocumentText, records.text_key(head, version))
+    return split_passages(value_of(call.table, text)) if text else None
+
+
+def _keys(call: Call, head: Head, model: str, texts: Sequence[str]) -> dict[str, Key]:
+    return {text: _area(head).key(call.tenant.ref("passage", f"{model}\n{text}")) for text in texts}
+
+
+def _store(head: Head, version: Version, payloads: Mapping[Key, bytes], transaction: Transaction) -> bool:
+    """Only while the version is wanted, so that nothing lands after a deletion has cleared the document's parts."""
+    call = transaction.call
+    now = records.visible_head(call, records.load_head(call, ref_of(head.key)))
+    if now is None or version.revision not in (each.revision for each in now.record.versions):
+        return False
+    transaction.check(now.key, now)
+    for key, payload in payloads.items():
+        transaction.add(Put(encode(key, PassageVector(), payload), ANY))
+    return True
+
+
+def vectors_for(
+    call: Call, model: str, head: Head, version: Version, passages: Sequence[Passage]
+) -> list[Sequence[float]] | None:
+    """A vector for each passage, or None without an embedder. While some are lacking it raises, and keeps the rest."""
+    if (embedder := call.backend.open_embedder(model)) is None:
+        return None
+    texts = [embedding_text(version.title, passage) for passage in passages]
+    keys, deadline = _keys(call, head, model, texts), time.monotonic() + _SECONDS_PER_RUN
+    held = {key: item.payload for key, item in call.table.get_many(list(keys.values())).items()}
+    at_first = len(held)
+    while lacking := [text for text, key in keys.items() if key not in held]:
+        if time.monotonic() > deadline:
+            raise PostponedError(0, progressed=True)
+        try:
+            made = embed_some(call.backend, embedder, lacking)
+        except (PostponedError, UnavailableError) as error:
+            if len(held) == at_first:
+                raise
+            pause = error.seconds if isinstance(error, PostponedError) else _PAUSE_AFTER_REFUSAL_SECONDS
+            raise PostponedError(pause, progressed=True) from None
+        payloads = {keys[text]: struct.pack(f"<{len(vector)}f", *vector) for text, vector in made.items()}
+        if not transact(call, "shared", partial(_store, head, version, payloads)):
+            raise PostponedError(1)
+        held |= payloads
+    return [struct.unpack(f"<{len(payload) // 4}f", payload) for payload in (held[keys[text]] for text in texts)]
+
+
+def drop_unused(call: Call, head: Head) -> None:
+    """Delete the vectors of passages that no approved version has any more."""
+    if not (unused := {item.key for page in pages(call.table, _area(head).everything) for item in page}):
+        return
+    models = {space.embedder for space in load_index_state(call.backend)[0].live}
+    for version in {each.revision: each for each in head.record.versions if each.revision}.values():
+        texts = [embedding_text(version.title, passage) for passage in passages_of(call, head, version) or ()]
+        for model in models:
+            unused.difference_update(_keys(call, head, model, texts).values())
+    if unused:
+        call.table.delete_many(list(unused))
