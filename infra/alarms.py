@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from aws_cdk import Stack
+from aws_cdk import Duration, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_cloudwatch_actions as actions
 from aws_cdk import aws_iam as iam
@@ -20,7 +20,7 @@ class Rule(NamedTuple):
     meaning: str
     metric: cloudwatch.Metric
     threshold: int = 1
-    # Consecutive periods of five minutes.
+    # Consecutive periods, of five minutes unless the metric has another.
     periods: int = 1
     # Fires below the threshold, and when there is no data.
     heartbeat: bool = False
@@ -47,6 +47,15 @@ def _rules(signals: Signals) -> dict[str, Rule]:
         ),
         "SweepBehind": Rule(
             "Something has been due for an hour.", signals.own("SweepBacklogAge", "Maximum"), _HOUR, periods=3
+        ),
+        # Waiting work reports its age every half hour.
+        "LearningBehind": Rule(
+            "A session has waited an hour to be learnt from.",
+            signals.own("LearningBacklogAge", "Maximum").with_(period=Duration.hours(1)),
+            _HOUR,
+        ),
+        "LearningLost": Rule(
+            "A session expired before it was learnt from.", signals.own("SessionsExpiredUnlearnt", "Sum")
         ),
         "SweepStopped": Rule(
             "No sweep has finished for half an hour.",

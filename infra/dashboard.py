@@ -69,6 +69,11 @@ def _background(signals: Signals) -> list[cloudwatch.IWidget]:
         ),
         _graph("Age of the oldest due item", [signals.own("SweepBacklogAge", "Maximum")]),
         _graph(
+            "Learning",
+            [signals.own("LearningBacklogAge", "Maximum")],
+            [signals.own("SessionsExpiredUnlearnt", "Sum"), signals.own("ModelAnswersUnusable", "Sum")],
+        ),
+        _graph(
             "Dead letters",
             [queue.metric_approximate_number_of_messages_visible(label=name) for name, queue in dead.items()],
         ),

@@ -36,7 +36,8 @@ _PURGE = _WRITE_BOTH | Can.DELETE_IN_BULK | Can.READ_INDEX | Can.WRITE_INDEX
 
 _HTTP = {
     "sessions": _DEFAULT | Can.GENERATE,
-    "memories": _WRITE_BOTH | Can.GENERATE,
+    # Learning on request embeds the new turns, to choose among many known memories.
+    "memories": _WRITE_BOTH | Can.GENERATE | Can.EMBED,
     "documents": _WRITE_BOTH,
     "retrieval": _RETRIEVAL,
     "privacy": _ACCEPT_ERASURES | Can.READ_PUBLIC_KEY,

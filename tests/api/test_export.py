@@ -28,6 +28,7 @@ NOT_EXPORTED = {
         *("marks_token", "store_usage"),
     },
     "only hashes and ids": {"idempotency"},
+    "only a count of the day's model calls": {"learning_calls"},
 }
 
 

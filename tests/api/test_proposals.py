@@ -92,8 +92,9 @@ def test_extraction_repeats_neither_pending_nor_rejected_claims_but_offers_a_cha
     ada.say("s", "I am vegan, I like tea and I moved to Rome")
     suggesting(world, ("diet", "is vegan", [1]), ("drink", "likes tea", [1]))
     ada.post(f"{P}/{ada.post(EXTRACT)['items'][0]['id']}/reject")
-    moved = ("city", "lives in a small flat in central Rome", [1])
-    suggesting(world, ("food", "The user is vegan.", [1]), ("tea", "Likes tea", [1]), moved)
+    ada.say("s", "As I said: I am vegan, I like tea and I moved to Rome")
+    moved = ("city", "lives in a small flat in central Rome", [2])
+    suggesting(world, ("food", "The user is vegan.", [2]), ("tea", "Likes tea", [2]), moved)
     assert [proposal["key"] for proposal in ada.post(EXTRACT)["items"]] == ["city"]
 
 

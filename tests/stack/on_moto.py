@@ -37,6 +37,12 @@ _session = boto3.Session(region_name=REGION)
 def _answer_as_bedrock(model, params, **_):
     if model.name == "Converse":
         answer = {"output": {"message": {"content": [{"text": "[]"}]}}, "stopReason": "end_turn"}
+        if b"unspeakable" in params["body"]:
+            answer["stopReason"] = "content_filtered"
+        elif b"toolConfig" in params["body"] and b"I like tea" in params["body"]:
+            memories = [{"key": "drink", "value": "Likes tea", "seqs": [1]}]
+            call = {"toolUse": {"input": {"memories": memories}}}
+            answer = {"output": {"message": {"content": [call]}}, "stopReason": "tool_use"}
     else:
         request = json.loads(params["body"])
         (vector,) = HashEmbedder(f"hash:{request['dimensions']}").embed([request["inputText"]], "passage")

@@ -60,6 +60,17 @@ def episodes(deployment, user):
     user.delete("/v1/episodes/other")
 
 
+def learning(deployment, _):
+    learner = deployment.user("learner")
+    deployment.owner.patch("/v1/settings", {"learning": {"idle_seconds": 60, "approve": "stated"}})
+    learner.say("chat", "I like tea.")
+    deployment.pass_time(60)
+    deployment.run_jobs()
+    assert learner.get("/v1/memories/drink")["approved_by"] == "policy"
+    assert learner.get("/v1/episodes/chat")["turn_count"] == 1
+    deployment.owner.patch("/v1/settings", {"learning": None})
+
+
 def notebooks(deployment, user):
     deployment.owner.put("/v1/notebooks/web?scope=project", {"groups": []})
     for scope in ("user", "project"):
@@ -191,6 +202,7 @@ CHAPTERS = [
     retrieval,
     first_writes,
     model_tools,
+    learning,
     portability,
     administration,
     deletions,

@@ -138,7 +138,13 @@ def test_the_metrics_are_the_ones_that_the_dashboard_and_alarms_read(deployment,
     replay("privacy")
     deployment.finished_executions()
     deployment.index_is_down = False
+    deployment.owner.patch("/v1/settings", {"learning": {"idle_seconds": 600}})
+    bob = deployment.user("bob")
+    bob.say("filtered", "Something unspeakable")
+    bob.put("/v1/sessions/brief", {"ttl_seconds": 60})
+    bob.say("brief", "Hello")
     deployment.pass_time(3600)
+    deployment.run_jobs()
     deployment.finished_executions()
 
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines() if '"_aws"' in line]

@@ -16,6 +16,7 @@ class SettingsChanges(TypedDict, total=False):
     guards: Mapping[str, bool | None] | None
     review_tool_writes: bool | None
     consent_by_default: Mapping[str, bool | None] | None
+    learning: Mapping[str, int | str | None] | None
 
 
 class Admin(Base):

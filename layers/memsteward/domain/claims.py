@@ -26,6 +26,11 @@ def _plain(text: str) -> str:
     return " ".join(normalised(text, "NFC").casefold().split()).removesuffix(".").removesuffix("。").rstrip()
 
 
+def spelling(value: object) -> str:
+    """What the values of one claim have in common, also if a model opens one with "The user"."""
+    return _plain(jsontext.readable(value)).removeprefix("the user ").removeprefix("user ")
+
+
 def same_claim(one: object, other: object) -> bool:
     """Whether two values are the same apart from case, spacing and a final full stop. Shared words prove nothing."""
     if isinstance(one, str) and isinstance(other, str):

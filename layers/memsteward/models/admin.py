@@ -77,11 +77,21 @@ class ConsentByDefault(Output):
     episodes: StrictBool = False
 
 
+class Learning(Output):
+    # A session is learnt from and archived, as consent allows, once it has been quiet this long. Null means never.
+    idle_seconds: Seconds | None = None
+    # With `stated`, what the user said in their own words needs no review.
+    approve: Literal["none", "stated"] = "none"
+    # The most model calls that learning makes unasked in one UTC day.
+    daily_calls: Annotated[int, Field(strict=True, ge=0, le=10**9)] = 1000
+
+
 class TenantSettings(Output):
     lifetimes: Lifetimes = Field(default_factory=Lifetimes)
     guards: Guards = Field(default_factory=Guards)
     review_tool_writes: StrictBool = False
     consent_by_default: ConsentByDefault = Field(default_factory=ConsentByDefault)
+    learning: Learning = Field(default_factory=Learning)
 
 
 class AuditEvent(Output):

@@ -11,7 +11,7 @@ from memsteward.cli.options import AsJson, Yes, connect
 from memsteward.errors import InvalidRequestError
 from memsteward.models.admin import DAY, TenantSettings
 
-settings = typer.Typer(help="Read and change the tenant's lifetimes and guards.", no_args_is_help=True)
+settings = typer.Typer(help="Read and change the tenant's lifetimes, guards and learning.", no_args_is_help=True)
 
 
 def _flat(tenant: TenantSettings) -> dict[str, Any]:
@@ -21,22 +21,31 @@ def _flat(tenant: TenantSettings) -> dict[str, Any]:
     return flat
 
 
+def _shown(name: str, value: Any) -> Any:
+    if value is None:
+        return "off"
+    return f"{value // DAY}d" if name.endswith("_seconds") and value % DAY == 0 else value
+
+
 def _print(tenant: TenantSettings, as_json: bool) -> None:
     if as_json:
         output.print_json(tenant)
     else:
         flat = _flat(tenant).items()
-        output.print_fields({n: f"{v // DAY}d" if n.endswith("_seconds") and v % DAY == 0 else v for n, v in flat})
+        output.print_fields({name: _shown(name, value) for name, value in flat})
 
 
-def _value(name: str, text: str, defaults: dict[str, Any]) -> int | bool:
+def _value(name: str, text: str, defaults: dict[str, Any]) -> Any:
     if name not in defaults:
         raise InvalidRequestError(f"There is no setting {output.safe(name)}. `memsteward settings get` lists them.")
-    default: int | bool = defaults[name]
-    if text == "default":
+    default = defaults[name]
+    if text == "default" or (default is None and text in ("off", "null")):
         return default
-    if not isinstance(default, bool):
+    if name.endswith("_seconds"):
         return duration(text)
+    if not isinstance(default, bool):
+        # The server says what is wrong with any other text.
+        return int(text) if text.isdecimal() else text
     if text.lower() not in ("true", "false"):
         raise InvalidRequestError(f"{name} is true, false or default.")
     return text.lower() == "true"
@@ -51,7 +60,7 @@ def get(as_json: AsJson = False) -> None:
 @settings.command("set")
 def set_settings(
     changes: Annotated[
-        list[str], typer.Argument(help="Such as lifetimes.memory_seconds=30d or guards.secrets=default.")
+        list[str], typer.Argument(help="Such as lifetimes.memory_seconds=30d or learning.idle_seconds=10m.")
     ],
     yes: Yes = False,
     as_json: AsJson = False,

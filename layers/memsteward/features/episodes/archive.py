@@ -33,7 +33,7 @@ def archive_session(call: Call, session_id: str) -> Archived:
     call.conditions.check(records.require_session(call, session_id).record.etag)
     deadline, added = time.monotonic() + MOST_SECONDS, 0
     while True:
-        head, count, complete = transact(call, "user", lambda transaction: _archive_batch(transaction, session_id))
+        head, count, complete = transact(call, "user", lambda transaction: archive_batch(transaction, session_id))
         added += count
         if complete or time.monotonic() > deadline:
             break
@@ -50,14 +50,15 @@ def archive_session(call: Call, session_id: str) -> Archived:
     return transact(call, "user", remember, answer)
 
 
-def _archive_batch(transaction: Transaction, session_id: str) -> tuple[Stored[EpisodeHead], int, bool]:
-    """The episode, how many turns it gained, and whether it now has them all."""
+def archive_batch(transaction: Transaction, session_id: str, after: int = 0) -> tuple[Stored[EpisodeHead], int, bool]:
+    """The episode, how many turns it gained, and whether it now has all that follow the seq `after`."""
     call = transaction.call
     draft = Draft(transaction, call.areas.require_consent("episodes"), session_id)
     session = records.require_session(call, session_id)
     draft.take_from(session.record.incarnation, draft.head.last_seq + 1)
-    batch = one_batch(_new_turns(call, session, draft.head))
-    if not batch and (draft.existing or session.record.archive_after):
+    after = max(after, session.record.archive_after)
+    batch = one_batch(_new_turns(call, session, draft.head, after))
+    if not batch and (draft.existing or after):
         return draft.existing or draft.unsaved(), 0, True
     draft.add(batch)
     # A turn or a session that is deleted after it was read must not arrive here afterwards.
@@ -65,8 +66,8 @@ def _archive_batch(transaction: Transaction, session_id: str) -> tuple[Stored[Ep
     return draft.save(), len(batch), not batch or draft.head.watermark == session.record.last_seq
 
 
-def _new_turns(call: Call, session: records.Head, head: EpisodeHead) -> Iterator[NewTurn]:
-    unread = records.read_turns(call, session, max(head.watermark, session.record.archive_after), size=BATCH_TURNS)
+def _new_turns(call: Call, session: records.Head, head: EpisodeHead, after: int) -> Iterator[NewTurn]:
+    unread = records.read_turns(call, session, max(head.watermark, after), size=BATCH_TURNS)
     for seq, (stored, sent) in enumerate(unread, head.last_seq + 1):
         record = EpisodeTurn(
             seq=seq,

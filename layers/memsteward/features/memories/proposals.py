@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from memsteward import jsontext
-from memsteward.domain.claims import same_claim
+from memsteward.domain.claims import same_claim, spelling
 from memsteward.domain.terms import terms
 from memsteward.errors import ConflictError, NotFoundError
 from memsteward.features.memories import revisions
@@ -51,6 +51,8 @@ class ProposalRecord(Resource, Owned):
     created_at: float
     # Keyed hashes of the value's terms: enough to know a rejected claim again without keeping it.
     fingerprint: list[str]
+    # A keyed hash of the whole value, in which word order counts. An earlier release stored none.
+    spelling: str = ""
     valid_from: float | None = None
     # When its source said it, for one that was learnt.
     stated_at: float | None = None
@@ -63,6 +65,13 @@ def proposals_area(memories: Area) -> Area:
 
 def fingerprint(call: Call, value_terms: Iterable[str]) -> list[str]:
     return [call.tenant.ref("term", term)[:8] for term in sorted(set(value_terms))[:_FINGERPRINT_TERMS]]
+
+
+def suggests(call: Call, record: ProposalRecord, value: object) -> bool:
+    """Whether a pending or rejected proposal has this value."""
+    if record.spelling:
+        return record.spelling == call.tenant.ref("spelling", spelling(value))
+    return record.fingerprint == fingerprint(call, terms(jsontext.readable(value)))
 
 
 def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Proposal:
@@ -123,7 +132,7 @@ def _save(
         record, value = changed(record, sources=[], metadata="{}", reason=None, life=life), None
     key = old.key if old else proposals_area(area).head(f"{int(call.now * 1000):012x}{record.incarnation}")
     # Nothing of an approved one stays behind to outlive the memory being forgotten.
-    kept = changed(record, key="", fingerprint=[]) if record.status == "approved" else record
+    kept = changed(record, key="", fingerprint=[], spelling="") if record.status == "approved" else record
     stored = transaction.put(key, kept, jsontext.dumps(value), replaces=old, due=record.expires_at(call.tenant))
     return show_proposal(call, Stored(stored.item, record), value)
 
@@ -152,6 +161,7 @@ def propose(
         reason=body.reason,
         created_at=call.now,
         fingerprint=fingerprint(call, terms(jsontext.readable(body.value))),
+        spelling=call.tenant.ref("spelling", spelling(body.value)),
         incarnation=random_id(),
         life=call.life(ProposalRecord.LIFETIME),
         valid_from=min(body.valid_from.timestamp(), call.now) if body.valid_from else None,
@@ -249,16 +259,22 @@ def _decide(
     return transact(call, "user", plan, lambda _: get_proposal(call, proposal_id))
 
 
-def approve_proposal(call: Call, proposal_id: str) -> Proposal:
-    """Turn a proposal into a memory under its key, or carry out its retraction."""
+def approve(call: Call, proposal_id: str, reviewer: str, check: Callable[[Proposal], None] | None = None) -> Proposal:
+    """`check` runs within the transaction, and may refuse by raising."""
 
     def remember(transaction: Transaction, catalog: Catalog, proposal: Stored[ProposalRecord]) -> None:
         record, shown = proposal.record, show_proposal(call, proposal, value_of(call.table, proposal))
         body = ProposalInput(**{name: getattr(shown, name) for name in _CARRIED})
-        reviewer = "user" if call.caller.has_role("user") else "agent"
+        if check:
+            check(shown)
         accept(transaction, catalog, body, record.sources, approved_by=reviewer, stated_at=record.stated_at)
 
     return _decide(call, proposal_id, "approved", remember)
+
+
+def approve_proposal(call: Call, proposal_id: str) -> Proposal:
+    """Turn a proposal into a memory under its key, or carry out its retraction."""
+    return approve(call, proposal_id, "user" if call.caller.has_role("user") else "agent")
 
 
 def reject_proposal(call: Call, proposal_id: str) -> Proposal:

@@ -102,7 +102,7 @@ def _is_identical(old: MemoryHead, old_value: object, record: MemoryHead, value:
     )
 
 
-def _joined(old: Sequence[Evidence], new: Sequence[Evidence]) -> list[Evidence]:
+def joined(old: Sequence[Evidence], new: Sequence[Evidence]) -> list[Evidence]:
     sources = list({source[:3]: source for source in [*old, *new]}.values())
     # The earliest are what it was derived from, so they are never pushed out.
     del sources[limits.SOURCES // 2 : -limits.SOURCES // 2]
@@ -116,7 +116,7 @@ def _citing(call: Call, record: MemoryHead, earlier: Sequence[str]) -> MemoryHea
 
 def _said_again(call: Call, old: MemoryHead, evidence: Sequence[Evidence], stated_at: float) -> MemoryHead:
     life = renewed(call, old, old.ttl_seconds).life
-    return changed(old, sources=_joined(old.sources, evidence), life=life, stated_at=max(old.last_stated, stated_at))
+    return changed(old, sources=joined(old.sources, evidence), life=life, stated_at=max(old.last_stated, stated_at))
 
 
 def confirm(
@@ -308,7 +308,7 @@ def _revise(
     said = record.holds_from if record.stated_at is None else record.stated_at
     older = dated and said < (old.holds_from if record.stated_at is None else old.last_stated)
     if same and old.retracted_at is not None and dated and said < old.retracted_at:
-        return save(transaction, catalog, head, changed(old, sources=_joined(old.sources, record.sources)))
+        return save(transaction, catalog, head, changed(old, sources=joined(old.sources, record.sources)))
     if same and old.valid_until is None:
         restated = _restated(call, head, record)
         if older or _is_identical(old, old_value, record, value):

@@ -1,7 +1,6 @@
 """What sessions serve and store."""
 
-from memsteward.features.sessions import export, jobs, operations, origins, records, scratch, summaries, turns
-from memsteward.kernel.expiry import expire
+from memsteward.features.sessions import export, jobs, learning, operations, origins, records, scratch, summaries, turns
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -21,7 +20,7 @@ FEATURE = Feature(
         scratch.delete_scratch,
     ],
     kinds=[
-        Kind(records.SessionHead, expire=expire, export=export.export_session),
+        Kind(records.SessionHead, expire=learning.visit, export=export.export_session),
         Kind(records.SessionDetails),
         Kind(origins.SessionOrigin),
         Kind(records.TurnRecord, export=export.export_turn),

@@ -1,10 +1,11 @@
 """How a session is stored: a small head, and parts that an append does not touch."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from memsteward.domain.expiry import Life
 from memsteward.domain.items import Key, Range
@@ -25,6 +26,22 @@ from memsteward.kernel.records import (
 )
 from memsteward.kernel.resources import Resource, alive, backstop, parts
 from memsteward.kernel.transaction import Transaction
+
+# A session that has gained this many turns is learnt from without waiting for it to fall quiet.
+RIPE_AT_TURNS = 20
+
+
+class Progress(BaseModel, frozen=True, defer_build=True):
+    """How far a session has been read under one grant of consent."""
+
+    grant: str
+    # The turns up to here may be older than the grant, so they are read only on request, and have their own mark.
+    unasked_after: int
+    older_read_to: int = 0
+    read_to: int
+    # After an answer that could not be used: how many turns to show next, and how often a single one has failed.
+    batch_turns: int | None = None
+    failures: int = 0
 
 
 class SessionHead(Resource, Owned):
@@ -48,9 +65,23 @@ class SessionHead(Resource, Owned):
     scratch_epoch: int = 0
     # Turns up to here were in an episode that has been deleted, and are not archived again.
     archive_after: int = 0
+    # By the kind of consent.
+    progress: dict[str, Progress] = Field(default_factory=dict)
+    # The last turn for which learning and archiving have been queued.
+    handed_over_to: int = 0
 
     def expires_at(self, tenant: Tenant) -> float:
         return min(super().expires_at(tenant), tenant.end_of(self.cap, "session_max_seconds"))
+
+    def ripe_at(self, tenant: Tenant) -> float:
+        """When its new turns are to be learnt from unasked; infinity if they are not."""
+        idle_seconds, gained = tenant.settings.learning.idle_seconds, self.last_seq - self.handed_over_to
+        if not (idle_seconds and gained and self.progress):
+            return math.inf
+        return int(self.life.renewed_at) + (0 if gained >= RIPE_AT_TURNS else idle_seconds)
+
+    def due_at(self, tenant: Tenant) -> float:
+        return min(self.expires_at(tenant), self.ripe_at(tenant))
 
     @property
     def deleted_turns(self) -> int:
@@ -198,7 +229,7 @@ def save_session(transaction: Transaction, replaces: Head | None, record: Sessio
     """Write the head, renewing its idle lifetime."""
     call = transaction.call
     record = changed(record, life=call.life(SessionHead.LIFETIME, record.ttl_seconds))
-    key, due = session_key(call.as_agent(record.agent), record.id), record.expires_at(call.tenant)
+    key, due = session_key(call.as_agent(record.agent), record.id), record.due_at(call.tenant)
     if replaces and replaces.item.due and replaces.record.incarnation == record.incarnation:
         # Moving the due time on would cost an index write for each append; the sweep does it instead.
         due = min(due, replaces.item.due)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from memsteward.domain.messages import is_real_user_turn
 from memsteward.errors import NotFoundError
-from memsteward.features.sessions import records, summaries
+from memsteward.features.sessions import learning, records, summaries
 from memsteward.features.sessions.records import Head, TurnRecord
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
@@ -39,7 +39,7 @@ def append_turns(call: Call, session_id: str, body: TurnsInput) -> Appended:
     def plan(transaction: Transaction) -> Appended:
         stored, living = records.open_session(transaction, session_id)
         call.conditions.check(etag_of(living))
-        record = living.record if living else records.new_session(call, session_id)
+        record = learning.before_append(call, living.record if living else records.new_session(call, session_id))
         first = record.last_seq + 1
         openings = (seq * is_users for seq, is_users in enumerate(from_user, first))
         _, *opened_by = accumulate(openings, max, initial=record.last_user_seq)

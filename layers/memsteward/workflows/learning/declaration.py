@@ -1,8 +1,15 @@
-"""What learning serves."""
+"""What learning serves and stores."""
 
-from memsteward.kernel.registry import Feature
-from memsteward.workflows.learning import close, extraction
+from memsteward.features.sessions.learning import Archive, Learn
+from memsteward.kernel.registry import Feature, Kind
+from memsteward.workflows.learning import close, daily_calls, extraction, follow_up, jobs
 
 FEATURE = Feature(
     operations=[extraction.extract_proposals, close.close_session],
+    kinds=[
+        Kind(Learn, run=jobs.learn),
+        Kind(Archive, run=jobs.archive),
+        Kind(follow_up.FollowUp, run=follow_up.finish),
+        Kind(daily_calls.CallCount),
+    ],
 )

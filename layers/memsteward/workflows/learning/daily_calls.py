@@ -1,0 +1,37 @@
+"""Sharing out the model calls that a tenant allows learning to make unasked."""
+
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Record, load
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.models.admin import DAY
+
+
+class CallCount(Record):
+    """One lies in the tenant's partition, and one in that of each user who was learnt from."""
+
+    KIND = "learning_calls"
+
+    # Counted from 1970, in UTC.
+    day: int
+    calls: int
+
+
+def take_call(call: Call) -> bool:
+    """Count one call, unless the user has already had as many today as the tenant has left.
+
+    So a user alone gets half of the calls, two busy users a third each, and whoever has had none gets the last.
+    """
+
+    def plan(transaction: Transaction) -> bool:
+        today = int(call.now // DAY)
+        keys = [area.key("learning_calls") for area in (call.areas.shared, call.areas.user_partition)]
+        stored = [load(call.table, CallCount, key) for key in keys]
+        tenants, users = counts = [each.record.calls if each and each.record.day == today else 0 for each in stored]
+        if users >= call.tenant.settings.learning.daily_calls - tenants:
+            return False
+        transaction.check(call.fence.stored_tenant.key, call.fence.stored_tenant)
+        for key, old, calls in zip(keys, stored, counts, strict=True):
+            transaction.put(key, CallCount(day=today, calls=calls + 1), replaces=old, ttl=(today + 2) * DAY)
+        return True
+
+    return transact(call, "user", plan)
