@@ -1,40 +1,33 @@
-"""A Bedrock Converse tool loop in which the model decides what to remember.
+"""A chat that remembers across sessions, with a model that may also write memories itself.
 
 `converse` is scripted here. With an AWS account, it is `boto3.client("bedrock-runtime").converse`.
 """
 
 from memsteward import Memsteward
-from memsteward.client.tools import MemoryTools, bedrock_tools
+from memsteward.client.tools import bedrock_tools
 
 
-def converse(*, messages, **_):
-    if "toolResult" in messages[-1]["content"][0]:
-        content = [{"text": "Noted: metric units from now on."}]
-    else:
+def converse(*, messages, system=(), **_):
+    if "Please always" in str(messages[-1]["content"][-1]):
         wanted = {"key": "units", "value": "Wants metric units.", "kind": "preference"}
         content = [{"toolUse": {"toolUseId": "call-1", "name": "remember", "input": wanted}}]
+    else:
+        content = [{"text": "I will use metric units." if "metric" in str(system) else "Which units do you use?"}]
     return {"output": {"message": {"role": "assistant", "content": content}}}
 
 
 def answer(user, session_id, question):
-    tools = MemoryTools(user, session_id=session_id)
-    user.append_turns(session_id, [{"role": "user", "content": [{"text": question}]}])
+    chat = user.chat(session_id, "bedrock", system="You are a cooking assistant.")
+    request = chat.ask(question)
     while True:
-        context = user.context(4000, session_id=session_id)
-        reply = converse(
-            modelId="your-model-id",
-            system=[{"text": text} for text in (context.system, context.retrieved) if text],
-            messages=context.messages,
-            toolConfig={"tools": bedrock_tools()},
-        )["output"]["message"]
-        results = [tools.dispatch(block) for block in reply["content"] if tools.handles(block)]
-        if not results:
-            user.append_turns(session_id, [reply])
-            return reply["content"][0]["text"]
-        user.append_turns(session_id, [reply, {"role": "user", "content": results}])
+        reply = converse(modelId="your-model-id", toolConfig={"tools": bedrock_tools()}, **request)
+        if not (calls := chat.record(reply)):
+            return reply["output"]["message"]["content"][0]["text"]
+        request = chat.answer(chat.tools.dispatch(call) for call in calls)
 
 
-with Memsteward(user="bedrock-tools-grace") as grace:
-    grace.put_consent(memories=True)
-    print(answer(grace, "chat-1", "Please always give me metric units."))
-    print("remembered:", grace.get_memory("units").value)
+with Memsteward(user="example-chat-user") as grace:
+    grace.put_consent(memories=True, episodes=True)  # Only once she has agreed.
+    print("Monday:", answer(grace, "monday", "Please always give me metric units."))
+    print("Friday:", answer(grace, "friday", "How much flour goes into a loaf?"))
+    print("Erased:", grace.wait_for_receipt(grace.request_erasure()).counts)
