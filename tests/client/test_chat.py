@@ -12,6 +12,7 @@ import pytest
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 from botocore.stub import Stubber
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
+from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 from pydantic import ConfigDict, TypeAdapter
 
 from memsteward import errors
@@ -69,7 +70,21 @@ def gpt(request, text=None, call=None, refusal=None):
     return client.chat.completions.create(model="m", tools=tools.openai_tools(), **request)
 
 
-MODELS = {"bedrock": bedrock, "anthropic": claude, "openai": gpt}
+def responses(request, text="", call=None):
+    said = {"type": "output_text", "text": text, "annotations": []}
+    item = {"type": "message", "id": "m1", "role": "assistant", "status": "completed", "content": [said]}
+    if call:
+        item = {"type": "function_call", "call_id": "c1", "name": "remember", "arguments": json.dumps(call)}
+    answer = {"id": "m", "object": "response", "output": [{"type": "reasoning", "id": "r1", "summary": []}, item]}
+    client = sdk(openai.OpenAI, ResponseCreateParamsNonStreaming, answer)
+    return client.responses.create(model="m", tools=tools.openai_responses_tools(), **request)
+
+
+def messages_of(request):
+    return request.get("input") or request["messages"]
+
+
+MODELS = {"bedrock": bedrock, "anthropic": claude, "openai": gpt, "openai-responses": responses}
 
 
 @pytest.mark.parametrize("provider", MODELS)
@@ -79,7 +94,7 @@ def test_a_chat_runs_tools_and_is_remembered_in_the_next_session(grace, provider
     monday = grace.chat("monday", provider, system="Be brief.")
     calls = monday.record(model(monday.ask("I moved to Lisbon, and I am allergic to peanuts."), call=MOVED))
     request = monday.answer(map(monday.tools.dispatch, calls))
-    assert all(text in str(request["messages"][-2:]) for text in ("c1", "Lives in Lisbon", "remembered"))
+    assert all(text in str(messages_of(request)[-2:]) for text in ("c1", "Lives in Lisbon", "remembered"))
     assert not any(blank in str(request) for blank in ("'text': ''", "'content': []"))
     assert (monday.record(model(request, "Noted.")), monday.archived) == ([], True)
     assert grace.get_memory("city").sources[0].session_id == "monday"
@@ -88,10 +103,10 @@ def test_a_chat_runs_tools_and_is_remembered_in_the_next_session(grace, provider
     friday = grace.chat("friday", provider, system="Be brief.")
     request = friday.ask("Am I allergic to peanuts?")
     model(request)
-    system = str(request.get("system") or request["messages"][0])
+    system = str(request.get("system") or messages_of(request)[0])
     assert system.index("Be brief.") < system.index("metric units")
     assert "I am allergic" not in system
-    assert "I am allergic to peanuts" in str(request["messages"][-1])
+    assert "I am allergic to peanuts" in str(messages_of(request)[-1])
     assert "episode" in {used.type for used in friday.context.used}
     assert [turn.content for turn in grace.list_turns("friday").items] == ["Am I allergic to peanuts?"]
     assert friday.ask() == request
@@ -122,8 +137,8 @@ def test_text_passes_between_providers_and_tool_calls_are_refused(grace):
     for provider, model in MODELS.items():
         request = grace.chat("s", provider).ask(f"And {provider}?")
         model(request)
-        roles = [message["role"] for message in request["messages"]]
-        assert provider == "openai" or roles == ["user", "assistant", "user"]
+        roles = [message["role"] for message in messages_of(request)]
+        assert provider.startswith("openai") or roles == ["user", "assistant", "user"]
     chat = grace.chat("s", "openai")
     chat.answer(map(chat.tools.dispatch, chat.record(gpt(chat.ask(), call=MOVED))))
     with pytest.raises(errors.InvalidRequestError, match="new session"):

@@ -1,6 +1,6 @@
 import type { Memsteward } from "./client.js";
 import { MemstewardError } from "./errors.js";
-import { type Arguments, PROVIDERS, type Provider, argumentsFor, replyTurn, toolCalls } from "./providers.js";
+import { type Arguments, PROVIDERS, type Provider, argumentsFor, replyTurns, toolCalls } from "./providers.js";
 import type { Schemas } from "./types.js";
 
 export interface ChatOptions {
@@ -45,9 +45,9 @@ export class Chat<P extends Provider> {
 
   /** Store the model's reply, and give the tool calls in it. */
   async record(reply: string | object): Promise<any[]> {
-    const turn: any = replyTurn(reply);
-    await this.#client.appendTurns({ session_id: this.sessionId, turns: [turn] });
-    const calls = toolCalls(turn);
+    const turns: any[] = replyTurns(reply);
+    await this.#client.appendTurns({ session_id: this.sessionId, turns });
+    const calls = turns.flatMap(toolCalls);
     if (calls.length === 0 && (this.#options.archive ?? true)) this.archived = await this.#archiveIfAllowed();
     return calls;
   }
@@ -55,7 +55,7 @@ export class Chat<P extends Provider> {
   /** Store the results of those calls, in the provider's form, and give the next arguments. */
   async answer(results: object[]): Promise<Arguments<P>> {
     if (!results.length) throw invalid("results: pass a list with one result for each tool call.");
-    return this.#promptAfter(this.provider === "openai" ? results : [{ role: "user", content: results }]);
+    return this.#promptAfter(this.provider.startsWith("openai") ? results : [{ role: "user", content: results }]);
   }
 
   async #promptAfter(turns: any[]): Promise<Arguments<P>> {

@@ -3,15 +3,27 @@
 import { MemstewardError } from "./errors.js";
 import type { Schemas } from "./types.js";
 
-/** Bedrock's Converse, Anthropic's Messages and OpenAI's Chat Completions. */
-export const PROVIDERS = ["bedrock", "anthropic", "openai"] as const;
+/** Bedrock's Converse, Anthropic's Messages, and OpenAI's Chat Completions and Responses. */
+export const PROVIDERS = ["bedrock", "anthropic", "openai", "openai-responses"] as const;
 export type Provider = (typeof PROVIDERS)[number];
 
 /** Spread it into the provider's call. The items are `any`, since this package depends on no provider's types. */
-export type Arguments<P extends Provider> = P extends "openai" ? { messages: any[] } : { system?: any[]; messages: any[] };
+export type Arguments<P extends Provider> = {
+  bedrock: { system?: any[]; messages: any[] };
+  anthropic: { system?: any[]; messages: any[] };
+  openai: { messages: any[] };
+  "openai-responses": { input: any[] };
+}[P];
 
 type Json = Record<string, any>;
-const OPENAI_PARTS = ["image_url", "input_audio", "file", "refusal"];
+const TEXT_TYPES = [undefined, "text", "input_text", "output_text"];
+
+/** Whose a block is, by its type. */
+function ownerOf(type?: string): Provider {
+  if (!type) return "bedrock";
+  if (["image_url", "input_audio", "file", "refusal"].includes(type)) return "openai";
+  return ["input_image", "input_file"].includes(type) ? "openai-responses" : "anthropic";
+}
 
 function foreign(provider: Provider): MemstewardError {
   const advice = "Go on with the provider that it began with, or in a new session.";
@@ -19,18 +31,19 @@ function foreign(provider: Provider): MemstewardError {
   return new MemstewardError("invalid_request", detail);
 }
 
-const textBlock = (provider: Provider, text: string) => (provider === "bedrock" ? { text } : { type: "text", text });
+function textBlock(provider: Provider, text: string): Json {
+  return provider === "bedrock" ? { text } : { type: provider === "openai-responses" ? "input_text" : "text", text };
+}
+
 const contentBlocks = (turn: Json): Json[] => (Array.isArray(turn.content) ? turn.content : []);
 
 /** Text passes from one provider to another. Anything else goes back only to its own. */
 function blockFor(provider: Provider, block: Json): Json {
-  if ((block.type ?? "text") === "text" && typeof block.text === "string") {
-    // The SDK's helpers add this to a reply, and the API refuses it.
-    const { parsed_output, ...own } = block;
-    return provider === "anthropic" && block.type ? own : textBlock(provider, block.text);
+  if (TEXT_TYPES.includes(block.type) && typeof block.text === "string") {
+    // Anthropic's may have citations.
+    return provider === "anthropic" && block.type === "text" ? block : textBlock(provider, block.text);
   }
-  const owner = !block.type ? "bedrock" : OPENAI_PARTS.includes(block.type) ? "openai" : "anthropic";
-  if (owner !== provider) throw foreign(provider);
+  if (ownerOf(block.type) !== provider) throw foreign(provider);
   return block;
 }
 
@@ -50,28 +63,25 @@ function withRetrieved(provider: Provider, { messages, retrieved }: Schemas["Con
   if (!retrieved) return messages;
   const latest: Json | undefined = messages.filter(isRealUserTurn).at(-1);
   if (!latest) return [{ role: "user", content: retrieved }, ...messages];
-  const asText = provider === "openai" && typeof latest.content === "string";
+  const asText = provider.startsWith("openai") && typeof latest.content === "string";
   const content = asText ? `${retrieved}\n\n${latest.content}` : [{ text: retrieved }, ...blocksFor(provider, latest)];
   return messages.map((turn) => (turn === latest ? { ...turn, content } : turn));
 }
 
-function forOpenai(system: string[], turns: Json[]): Json {
-  const messages: Json[] = system.length > 0 ? [{ role: "system", content: system.join("\n\n") }] : [];
-  for (const turn of turns) {
-    const blocks = Array.isArray(turn.content) && blocksFor("openai", turn);
-    messages.push(blocks ? { ...turn, content: blocks.length > 0 ? blocks : "" } : turn);
-  }
-  return { messages };
+function openaiMessage(provider: Provider, turn: Json): Json {
+  if (provider === "openai-responses" ? turn.type : !turn.type && !Array.isArray(turn.content)) return turn;
+  const blocks = blocksFor(provider, turn);
+  // Only a user's message may have blocks in the Responses API, unless it is a reply of its own.
+  const isText = blocks.every((block) => "text" in block) && turn.role !== "user";
+  const calls = Object.entries(turn).filter(([name]) => name === "tool_calls" || name === "tool_call_id");
+  const content = isText ? blocks.map((block) => block.text).join("\n") : blocks;
+  return { role: turn.role, content, ...Object.fromEntries(calls) };
 }
 
-export function argumentsFor(provider: Provider, context: Schemas["Context"], instructions = ""): Json {
-  const texts = [instructions, context.system].filter(Boolean);
-  const turns = withRetrieved(provider, context);
-  if (provider === "openai") return forOpenai(texts, turns);
-  const system: Json[] = texts.map((text) => textBlock(provider, text));
+function alternating(provider: Provider, texts: string[], turns: Json[]): Json {
+  const system = texts.map((text) => textBlock(provider, text));
   const messages: Json[] = [];
   for (const turn of turns) {
-    if (turn.role === "tool" || turn.tool_calls?.length) throw foreign(provider);
     const [content, last] = [blocksFor(provider, turn), messages.at(-1)];
     if (turn.role === "system" || turn.role === "developer") system.push(...content);
     // Converse refuses two messages of one role in a row.
@@ -81,20 +91,36 @@ export function argumentsFor(provider: Provider, context: Schemas["Context"], in
   return system.length > 0 ? { system, messages } : { messages };
 }
 
+export function argumentsFor(provider: Provider, context: Schemas["Context"], instructions = ""): Json {
+  for (const { role, tool_calls } of context.messages) {
+    const isChatCall = role === "tool" || tool_calls;
+    if ((!role && provider !== "openai-responses") || (isChatCall && provider !== "openai")) throw foreign(provider);
+  }
+  const texts = [instructions, context.system].filter(Boolean);
+  const turns = withRetrieved(provider, context);
+  if (!provider.startsWith("openai")) return alternating(provider, texts, turns);
+  const preamble = texts.length > 0 ? [{ role: "system", content: texts.join("\n\n") }] : [];
+  const messages = [...preamble, ...turns.map((turn) => openaiMessage(provider, turn))];
+  return provider === "openai" ? { messages } : { input: messages };
+}
+
 /** From a whole response, its message, or plain text. */
-export function replyTurn(reply: any): Json {
-  if (typeof reply === "string") return { role: "assistant", content: reply };
+export function replyTurns(reply: any): Json[] {
+  if (typeof reply === "string") return [{ role: "assistant", content: reply }];
+  if (Array.isArray(reply?.output)) return reply.output.length > 0 ? reply.output : replyTurns("");
   const message = reply?.output?.message ?? reply?.choices?.[0]?.message ?? reply;
   if (message?.role !== "assistant") {
-    const wanted = "Pass the response of Converse, Messages or Chat Completions, its message, or its text.";
-    throw new MemstewardError("invalid_request", `${wanted} Of a stream, pass the final message.`);
+    const wanted = "Pass the provider's response, its message, or its text. Of a stream, pass the final response.";
+    throw new MemstewardError("invalid_request", wanted);
   }
-  if (message.type === "message") return { role: "assistant", content: message.content };
-  return message.content || message.tool_calls?.length || message.refusal ? message : { ...message, content: "" };
+  // Anthropic's response is its message.
+  if (message.usage) return [{ role: "assistant", content: message.content }];
+  return [message.content || message.tool_calls?.length || message.refusal ? message : { ...message, content: "" }];
 }
 
 /** Those that the caller must run. A provider has already run its own tools. */
 export function toolCalls(turn: Json): Json[] {
+  if (turn.type === "function_call" || turn.type === "custom_tool_call") return [turn];
   const isCall = ({ type, toolUse }: Json) => type === "tool_use" || (toolUse && toolUse.type !== "server_tool_use");
   return [...(turn.tool_calls ?? []), ...contentBlocks(turn).filter(isCall)];
 }

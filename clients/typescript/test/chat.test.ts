@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Memsteward, type Provider } from "../src/index.js";
+import { Memsteward } from "../src/index.js";
 
 const newUser = () => new Memsteward().forUser(crypto.randomUUID());
 
@@ -22,7 +22,7 @@ const RESULTS = {
   openai: { role: "tool", tool_call_id: "c1", content: "Rain" },
 };
 
-for (const provider of ["bedrock", "anthropic", "openai"] as Provider[]) {
+for (const provider of ["bedrock", "anthropic", "openai"] as const) {
   test(`a chat with ${provider} runs a tool, and is remembered in the next session`, async () => {
     const ada = newUser();
     await ada.putConsent({ memories: true, episodes: true });
@@ -43,6 +43,22 @@ for (const provider of ["bedrock", "anthropic", "openai"] as Provider[]) {
   });
 }
 
+test("the Responses API gets its own items back", async () => {
+  const chat = newUser().chat("s", "openai-responses", { system: "Be brief." });
+  const output = [
+    { type: "reasoning", id: "r1", summary: [] },
+    { type: "function_call", call_id: "c1", name: "weather", arguments: "{}" },
+  ];
+  const result = { type: "function_call_output", call_id: "c1", output: "Rain" };
+  const { input } = await chat.ask("Weather?");
+  assert.deepEqual(input, [
+    { role: "system", content: "Be brief." },
+    { role: "user", content: [{ type: "input_text", text: "Weather?" }] },
+  ]);
+  assert.deepEqual(await chat.record({ output }), [output[1]]);
+  assert.deepEqual(await chat.answer([result]), { input: [...input, ...output, result] });
+});
+
 test("a chat grants no consent, and joins the messages of a call that failed", async () => {
   const bob = newUser();
   const chat = bob.chat("s", "bedrock");
@@ -52,5 +68,5 @@ test("a chat grants no consent, and joins the messages of a call that failed", a
   await chat.record("Yes.");
   const { memories, episodes } = await bob.getConsent();
   assert.deepEqual([chat.archived, memories, episodes], [false, false, false]);
-  await assert.rejects(chat.record({ output: [] }), { code: "invalid_request" });
+  await assert.rejects(chat.record({ choices: [{ delta: {} }] }), { code: "invalid_request" });
 });

@@ -80,9 +80,9 @@ class _Chat:
         return self._prompt_after(providers.result_turns(self.provider, listed))
 
     def _record(self, reply: object) -> Plan[list[Json]]:
-        turn = providers.reply_turn(reply)
-        yield from Sessions.append_turns.plan(self._operations, self.session_id, [turn])
-        calls = providers.tool_calls(turn)
+        turns = providers.reply_turns(reply)
+        yield from Sessions.append_turns.plan(self._operations, self.session_id, turns)
+        calls = [call for turn in turns for call in providers.tool_calls(turn)]
         if not calls and self._options.get("archive", True):
             self.archived = yield from archive_if_allowed(self._operations, self.session_id)
         return calls

@@ -9,11 +9,17 @@ from memsteward.errors import InvalidRequestError
 from memsteward.models.retrieval import Context
 
 Json = dict[str, Any]
-# Bedrock's Converse, Anthropic's Messages and OpenAI's Chat Completions.
-Provider = Literal["bedrock", "anthropic", "openai"]
+# Bedrock's Converse, Anthropic's Messages, and OpenAI's Chat Completions and Responses.
+Provider = Literal["bedrock", "anthropic", "openai", "openai-responses"]
 
 _INSTRUCTIONS = ("system", "developer")
-_OPENAI_PARTS = ("image_url", "input_audio", "file", "refusal")
+_TEXT_TYPES = (None, "text", "input_text", "output_text")
+# Whose a block is, by its type. Converse's have none, and any other is Anthropic's.
+_OWNERS: dict[str | None, str] = {
+    None: "bedrock",
+    **dict.fromkeys(("image_url", "input_audio", "file", "refusal"), "openai"),
+    **dict.fromkeys(("input_image", "input_file"), "openai-responses"),
+}
 
 
 def _foreign(provider: Provider) -> InvalidRequestError:
@@ -24,18 +30,18 @@ def _foreign(provider: Provider) -> InvalidRequestError:
 
 
 def _text_block(provider: Provider, text: str) -> Json:
-    return {"text": text} if provider == "bedrock" else {"type": "text", "text": text}
+    if provider == "bedrock":
+        return {"text": text}
+    return {"type": "input_text" if provider == "openai-responses" else "text", "text": text}
 
 
 def _block(provider: Provider, block: Json) -> Json:
     """Text passes from one provider to another. Anything else goes back only to its own."""
     kind = block.get("type")
-    if kind in (None, "text") and isinstance(block.get("text"), str):
-        if provider == "anthropic" and kind:
-            # The SDK's helpers add this to a reply, and the API refuses it.
-            return {name: value for name, value in block.items() if name != "parsed_output"}
-        return _text_block(provider, block["text"])
-    if provider != ("bedrock" if kind is None else "openai" if kind in _OPENAI_PARTS else "anthropic"):
+    if kind in _TEXT_TYPES and isinstance(block.get("text"), str):
+        # Anthropic's may have citations.
+        return block if (provider, kind) == ("anthropic", "text") else _text_block(provider, block["text"])
+    if provider != _OWNERS.get(kind, "anthropic"):
         raise _foreign(provider)
     return block
 
@@ -56,30 +62,30 @@ def _with_retrieved(provider: Provider, context: Context) -> list[Json]:
     if place is None:
         return [{"role": "user", "content": context.retrieved}, *turns]
     content = turns[place]["content"]
-    if provider == "openai" and isinstance(content, str):
+    if provider.startswith("openai") and isinstance(content, str):
         turns[place] = turns[place] | {"content": f"{context.retrieved}\n\n{content}"}
     else:
         turns[place] = turns[place] | {"content": [{"text": context.retrieved}, *_blocks(provider, turns[place])]}
     return turns
 
 
-def _for_openai(system: list[str], turns: list[Json]) -> Json:
-    messages: list[Json] = [{"role": "system", "content": "\n\n".join(system)}] if system else []
-    for turn in turns:
-        is_blocks = isinstance(turn.get("content"), list)
-        messages.append(turn | {"content": _blocks("openai", turn) or ""} if is_blocks else turn)
-    return {"messages": messages}
+def _openai_message(provider: Provider, turn: Json) -> Json:
+    if provider == "openai-responses" and turn.get("type"):
+        return turn
+    if provider == "openai" and not turn.get("type") and not isinstance(turn.get("content"), list):
+        return turn
+    blocks = _blocks(provider, turn)
+    # Only a user's message may have blocks in the Responses API, unless it is a reply of its own.
+    is_text = all("text" in block for block in blocks) and turn["role"] != "user"
+    content = "\n".join(block["text"] for block in blocks) if is_text else blocks
+    calls: Json = {name: turn[name] for name in ("tool_calls", "tool_call_id") if name in turn}
+    return {"role": turn["role"], "content": content, **calls}
 
 
-def arguments(provider: Provider, context: Context, instructions: str | None) -> Json:
-    system, turns = [text for text in (instructions, context.system) if text], _with_retrieved(provider, context)
-    if provider == "openai":
-        return _for_openai(system, turns)
+def _alternating(provider: Provider, system: list[str], turns: list[Json]) -> Json:
     preamble = [_text_block(provider, text) for text in system]
     messages: list[Json] = []
     for turn in turns:
-        if turn["role"] == "tool" or turn.get("tool_calls"):
-            raise _foreign(provider)
         blocks = _blocks(provider, turn)
         if turn["role"] in _INSTRUCTIONS:
             preamble += blocks
@@ -91,30 +97,48 @@ def arguments(provider: Provider, context: Context, instructions: str | None) ->
     return {"system": preamble, "messages": messages} if preamble else {"messages": messages}
 
 
-def reply_turn(reply: object) -> Json:
+def arguments(provider: Provider, context: Context, instructions: str | None) -> Json:
+    for turn in context.messages:
+        is_chat_call = turn.get("role") == "tool" or turn.get("tool_calls")
+        if ("role" not in turn and provider != "openai-responses") or (is_chat_call and provider != "openai"):
+            raise _foreign(provider)
+    system, turns = [text for text in (instructions, context.system) if text], _with_retrieved(provider, context)
+    if not provider.startswith("openai"):
+        return _alternating(provider, system, turns)
+    preamble = [{"role": "system", "content": "\n\n".join(system)}] if system else []
+    messages = [*preamble, *(_openai_message(provider, turn) for turn in turns)]
+    return {"messages" if provider == "openai" else "input": messages}
+
+
+def reply_turns(reply: object) -> list[Json]:
     """From a whole response, its message, or plain text."""
     message = {"role": "assistant", "content": reply} if isinstance(reply, str) else with_base64(reply)
-    if isinstance(message, dict) and isinstance(message.get("output"), dict):
-        message = message["output"].get("message")
+    output = message.get("output") if isinstance(message, dict) else None
+    if isinstance(output, list):
+        return output or reply_turns("")
+    if isinstance(output, dict):
+        message = output.get("message")
     elif isinstance(message, dict) and message.get("choices"):
         message = message["choices"][0].get("message")
     if not (isinstance(message, dict) and message.get("role") == "assistant"):
         raise InvalidRequestError(
-            "Pass the response of Converse, Messages or Chat Completions, its message, or its text. "
-            "Of a stream, pass the final message."
+            "Pass the provider's response, its message, or its text. Of a stream, pass the final response."
         )
-    if message.get("type") == "message":
-        return {"role": "assistant", "content": message["content"]}
+    if "usage" in message:
+        # Anthropic's response is its message.
+        return [{"role": "assistant", "content": message["content"]}]
     is_empty = not any(message.get(name) for name in ("content", "tool_calls", "refusal"))
-    return message | {"content": ""} if is_empty else message
+    return [message | {"content": ""} if is_empty else message]
 
 
 def tool_calls(turn: Json) -> list[Json]:
     """Those that the caller must run. A provider has already run its own tools."""
+    if turn.get("type") in ("function_call", "custom_tool_call"):
+        return [turn]
     blocks = turn["content"] if isinstance(turn.get("content"), list) else []
     converse = [block for block in blocks if "toolUse" in block and block["toolUse"].get("type") != "server_tool_use"]
     return [*(turn.get("tool_calls") or ()), *converse, *(block for block in blocks if block.get("type") == "tool_use")]
 
 
 def result_turns(provider: Provider, results: Sequence[Json]) -> list[Json]:
-    return list(results) if provider == "openai" else [{"role": "user", "content": list(results)}]
+    return list(results) if provider.startswith("openai") else [{"role": "user", "content": list(results)}]

@@ -11,6 +11,7 @@ from memsteward.features.store import records
 from memsteward.features.store.cache import Entry, entries_under, with_values
 from memsteward.features.store.records import EmbedItems, ItemRecord
 from memsteward.kernel.call import Call
+from memsteward.kernel.embedding import embed_some
 from memsteward.kernel.indexes import EmbeddedQuery, active_embedder, embeds
 from memsteward.kernel.portability import under_consent
 from memsteward.kernel.records import Area, Stored, changed, load
@@ -20,6 +21,10 @@ from memsteward.kernel.transaction import transact
 _EMBEDDED_CHARACTERS = 4000
 # By then a write's own job has had its chance.
 _OVERDUE_SECONDS = 900
+
+
+def _embedded_part(text: str) -> str:
+    return jsontext.readable(text.strip()[:_EMBEDDED_CHARACTERS])
 
 
 def _lacks_vector(call: Call, entry: Entry, model: str | None) -> bool:
@@ -39,26 +44,22 @@ def embed_items(call: Call, job: Stored[EmbedItems]) -> float | None:
     wanting = [entry for entry in entries if _lacks_vector(call, entry, embedder.model)]
     if not (batch := with_values(call, wanting[: records.ITEMS_PER_TRANSACTION])):
         return None
-    made = embedder.embed(
-        [jsontext.readable(entry.text.strip()[:_EMBEDDED_CHARACTERS]) or "-" for entry in batch], "passage"
-    )
-    vectors = {
-        entry.stored.record.etag: base64.b64encode(byte_vectors.packed(vector)).decode()
-        for entry, vector in zip(batch, made, strict=True)
-    }
+    texts = {entry.stored.record.etag: _embedded_part(entry.text) or "-" for entry in batch}
+    made = embed_some(call.backend, embedder, list(texts.values()))
+    items = [entry.stored for entry in batch if texts[entry.stored.record.etag] in made]
 
     def with_vector(record: ItemRecord) -> ItemRecord:
-        return changed(record, vector=vectors[record.etag], vector_model=embedder.model)
+        vector = base64.b64encode(byte_vectors.packed(made[texts[record.etag]])).decode()
+        return changed(record, vector=vector, vector_model=embedder.model)
 
-    items = [entry.stored for entry in batch]
     transact(call, "user", lambda transaction: records.amend(transaction, items, with_vector))
-    return 0 if len(wanting) > len(batch) else None
+    return 0 if len(wanting) > len(items) else None
 
 
 def embed_query(call: Call, query: str) -> EmbeddedQuery | None:
     """None if the embedder is down."""
-    text = jsontext.readable(query)[:_EMBEDDED_CHARACTERS]
-    if not (text.strip() and embeds(call.backend) and (embedder := active_embedder(call.backend))):
+    text = _embedded_part(query)
+    if not (text and embeds(call.backend) and (embedder := active_embedder(call.backend))):
         return EmbeddedQuery(text)
     with suppress(UnavailableError, ThrottledError):
         return EmbeddedQuery(text, embedder.embed([text], "query")[0], embedder.model)
