@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from memsteward.cli.loading import name_files
+from memsteward.cli.document_ids import as_id
 from tests.support.command_line import command_line
 
 
@@ -54,8 +54,8 @@ def test_accented_names_give_one_id_on_every_system(run):
     Path("cafe\u0301.md").write_text("As macOS spells it")
     assert outcomes(run("docs", "add", "cafe\u0301.md", "--json")) == {"caf\u00e9.md": "added"}
     # What a locale without UTF-8 makes of the same name, and a name saved in Latin-1.
-    names = name_files([Path("caf\udcc3\udca9.md"), Path("na\udcefve.md")], None)
-    assert [document_id for _, document_id in names] == ["caf\u00e9.md", "na\\xefve.md"]
+    names = [Path("caf\udcc3\udca9.md"), Path("na\udcefve.md")]
+    assert [as_id(name) for name in names] == ["caf\u00e9.md", "na\\xefve.md"]
 
 
 def test_two_files_do_not_share_an_id(run, tmp_path):
@@ -73,7 +73,7 @@ def test_bad_files_are_named_and_the_rest_load(run):
     ran = run("docs", "add", "docs", "missing.md", "--approve", code=6)
     for message in (
         "broken.pdf: it is corrupt",
-        "huge.txt: text is",
+        "huge.txt: its text is over the limit of 2 MB",
         "missing.md: it cannot be",
         "\\u001b[2J.md: it is",
     ):

@@ -47,9 +47,18 @@ def test_a_short_list_of_ids_is_western():
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 def test_a_stray_byte_in_utf8_is_pointed_out(mark):
     data = f"{mark}Café\nIt".encode() + b"\x92s open.\n"
-    assert "(0x92, line 2) is not UTF-8" in decode_text(data).warning
-    with pytest.raises(UndecodableError, match=r"\(0x92, line 2\) is not UTF-8"):
-        decode_text(data, "utf-8")
+    for encoding in (None, "utf-8"):
+        with pytest.raises(UndecodableError, match=r"\(0x92, line 2\) is not UTF-8"):
+            decode_text(data, encoding)
+    assert "looks like UTF-8" in decode_text(data, "cp1252").warning
+
+
+@pytest.mark.parametrize(
+    "data", ["Правило для всех".encode() + b"\xa0", "新しい規則".encode()[:-1], "Café".encode() + b" \x93a\x94 \x96 b"]
+)
+def test_damaged_utf8_is_refused_in_any_script(data):
+    with pytest.raises(UndecodableError, match="looks like UTF-8"):
+        decode_text(data)
 
 
 @pytest.mark.parametrize("text", ["hello world\0 again\n\n", "One\0 and then a few more words on the same line of it"])

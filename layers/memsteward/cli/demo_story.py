@@ -6,10 +6,10 @@ from pathlib import Path
 
 import memsteward
 from memsteward.cli import output
-from memsteward.cli.files import read_document
 from memsteward.client import Memsteward
 from memsteward.errors import MemstewardError, NotFoundError
 from memsteward.models.privacy import Receipt
+from memsteward.readers import read_document
 
 BUDGET = 700
 PROJECT = "acme/web"

@@ -1,52 +1,53 @@
-"""Files to documents: each gets a stable id, and is sent only if it has changed."""
+"""Files to documents: each is sent only if it has changed."""
 
 import hashlib
-import os
-import unicodedata
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from memsteward.cli.arguments import chosen_groups
-from memsteward.cli.files import DocumentFile, UnreadableFileError, find_documents, read_document
-from memsteward.errors import MemstewardError, SecretDetectedError
+from memsteward.cli.document_ids import NamedFile, Survey, Surveyor
+from memsteward.errors import MemstewardError, NotFoundError, SecretDetectedError
 from memsteward.models.documents import Document
+from memsteward.readers import DocumentFile, UnreadableFileError
+from memsteward.readers.files import READERS
+from memsteward.readers.isolation import IsolatedReader
+from memsteward.readers.markdown import front_matter
 
 if TYPE_CHECKING:
     from memsteward.client import Memsteward
 
 # Refusals of one document. Any other, such as a bad key or an outage, would meet every file alike.
 _OWN_FAULTS = frozenset({409, 412, 413, 422})
+_FILES_AT_ONCE = 4
 
 
 @dataclass
 class Loaded:
-    path: str
+    # None for a document whose file has gone.
+    path: str | None
     id: str
-    outcome: Literal["added", "updated", "unchanged", "failed"] = "failed"
+    outcome: Literal["added", "updated", "unchanged", "removed", "failed"] = "failed"
     status: str | None = None
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
 
 
-def name_files(paths: list[Path], root: Path | None) -> list[tuple[Path, str]]:
-    """Each file with its id: its path from `root`, or from the current folder.
-
-    A path outside that starts from its own name, so that an id does not depend on where a checkout lies.
-    """
-    base = Path(os.path.abspath(root or Path.cwd()))
-    named: dict[str, tuple[Path, str]] = {}
-    for path in paths:
-        whole = Path(os.path.abspath(path))
-        start = base if whole.is_relative_to(base) else whole.parent
-        for file in find_documents([path]):
-            named.setdefault(os.path.realpath(file), (file, _as_id(Path(os.path.abspath(file)).relative_to(start))))
-    return list(named.values())
+@dataclass(frozen=True)
+class Options:
+    approve: bool
+    groups: list[str] | None
+    everyone: bool
+    metadata: dict[str, Any]
+    encoding: str | None
+    dry_run: bool
 
 
-def _as_id(relative: Path) -> str:
-    """The same in every locale and on macOS, which spells accents apart. A byte that is not UTF-8 is written out."""
-    return unicodedata.normalize("NFC", os.fsencode(relative.as_posix()).decode(errors="backslashreplace"))
+def _sha256(file: DocumentFile) -> str:
+    return hashlib.sha256(file.text.encode()).hexdigest()
 
 
 def _holds_credential(document: Document) -> bool:
@@ -54,57 +55,130 @@ def _holds_credential(document: Document) -> bool:
 
 
 class Loader:
-    def __init__(
-        self, client: "Memsteward", approve: bool, groups: list[str] | None, everyone: bool, encoding: str | None = None
-    ) -> None:
-        self._client, self._approve, self._encoding = client, approve, encoding
-        self._groups, self._everyone = groups, everyone
+    def __init__(self, client: "Memsteward", reader: IsolatedReader, options: Options) -> None:
+        self._client, self._reader, self._options = client, reader, options
         self._stored = {document.id: document for document in client.paginate(client.list_documents, limit=1000)}
-        self._taken: dict[str, Path] = {}
 
-    def load(self, path: Path, document_id: str) -> Loaded:
-        loaded = Loaded(str(path), document_id)
+    def survey(self, paths: list[Path], root: Path | None) -> Survey:
+        return Surveyor(self._stored, root, self._has_text_of).survey(paths)
+
+    def _has_text_of(self, path: Path, document: Document) -> bool:
         try:
-            if (first := self._taken.setdefault(document_id, path)) != path:
-                raise UnreadableFileError(f"{first} has the same id; give --root a folder that holds both")
-            self._store(read_document(path, self._encoding), loaded)
+            return _sha256(self._reader.read(path, self._options.encoding)) == document.sha256
+        except UnreadableFileError:
+            return False
+
+    def load(self, survey: Survey) -> Iterator[Loaded]:
+        """Several files at once. The results come in the files' order."""
+        owners = {file.id: file.path for file in reversed(survey.files)}
+        gone = {document.sha256: document for document in survey.gone}
+        pool = ThreadPoolExecutor(_FILES_AT_ONCE)
+        try:
+            yield from pool.map(lambda file: self._load(file, owners[file.id], gone), survey.files)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def remove(self, document: Document) -> Loaded:
+        try:
+            if not self._options.dry_run:
+                with suppress(NotFoundError):
+                    self._client.delete_document(document.id, if_match=document.etag)
+        except MemstewardError as error:
+            if error.status not in _OWN_FAULTS:
+                raise
+            return Loaded(None, document.id, error=error.detail)
+        return Loaded(None, document.id, "removed")
+
+    def _load(self, named: NamedFile, owner: Path, gone: dict[str, Document]) -> Loaded:
+        loaded = Loaded(str(named.path), named.id)
+        try:
+            if owner != named.path:
+                raise UnreadableFileError(f"{owner} has the same id; give --root a folder that holds both")
+            file = self._reader.read(named.path, self._options.encoding)
+            loaded.warnings = list(file.warnings)
+            # A renamed file keeps what its document had, above all who may read it.
+            self._store(named, file, self._stored.get(named.id) or gone.get(_sha256(file)), loaded)
         except UnreadableFileError as error:
             loaded.error = str(error)
         except MemstewardError as error:
             if error.status not in _OWN_FAULTS:
                 raise
             loaded.error = error.detail
+        if loaded.error and owner == named.path and (old := self._stored.get(named.id)) and old.approved_version:
+            loaded.warnings.append(f"version {old.approved_version} is still served")
         return loaded
 
-    def _store(self, file: DocumentFile, loaded: Loaded) -> None:
-        old = self._stored.get(loaded.id)
-        groups = chosen_groups(self._groups, self._everyone, old.groups if old else [])
-        content = (hashlib.sha256(file.text.encode()).hexdigest(), file.title, set(groups))
-        if old and (old.sha256, old.title, set(old.groups)) == content:
+    def _store(self, named: NamedFile, file: DocumentFile, earlier: Document | None, loaded: Loaded) -> None:
+        options, old = self._options, self._stored.get(named.id)
+        groups = chosen_groups(options.groups, options.everyone, earlier.groups if earlier else [])
+        metadata = self._kept_metadata(earlier, file) | file.metadata | options.metadata
+        content = (_sha256(file), file.title, set(groups), metadata)
+        if old and ((old.sha256, old.title, set(old.groups), old.metadata) == content or _stays_revoked(old, file)):
             document = old
+            if set(old.groups) != set(groups) or any(
+                item not in old.metadata.items() for item in options.metadata.items()
+            ):
+                loaded.warnings.append("it is revoked, so its groups and metadata were not changed")
         else:
-            document = self._put(loaded.id, file, groups, old)
-        loaded.warnings = [*file.warnings, *document.warnings]
-        if self._approve and document.status == "revoked":
-            loaded.warnings.append("it was revoked and has not changed, so it stays revoked; see `docs approve`")
-        elif self._approve and document.status == "draft" and _holds_credential(document):
-            loaded.warnings.append("it stays a draft; remove the credential, or read it and run `docs approve`")
-        elif self._approve and document.status == "draft":
-            document = self._client.approve_document(document.id, document.etag)
-        loaded.status = document.status
+            if old and old.folder not in (None, named.folder):
+                loaded.warnings.append("it replaces a document of the same id from another folder; see --root")
+            if options.dry_run:
+                loaded.outcome = "updated" if old else "added"
+                return
+            document = self._put(named, file, groups, metadata, earlier)
+        loaded.warnings += document.warnings
+        loaded.status = self._reviewed(document, loaded).status if options.approve else document.status
         loaded.outcome = "added" if old is None else "unchanged" if old.version == document.version else "updated"
 
-    def _put(self, document_id: str, file: DocumentFile, groups: list[str], old: Document | None) -> Document:
-        if old is None:
-            return self._client.put_document(document_id, file.text, title=file.title, groups=groups, if_absent=True)
-        # A file says nothing about these, and dropping `subjects` would take the document out of an erasure's reach.
-        return self._client.put_document(
-            document_id,
+    def _reviewed(self, document: Document, loaded: Loaded) -> Document:
+        if document.status == "revoked":
+            loaded.warnings.append(
+                "it was revoked and is not known to have changed, so it stays revoked; see `docs approve`"
+            )
+        elif document.status == "draft" and _holds_credential(document):
+            loaded.warnings.append("it stays a draft; remove the credential, or read it and run `docs approve`")
+        elif document.status == "draft" and not self._options.dry_run:
+            return self._client.approve_document(document.id, document.etag)
+        return document
+
+    def _kept_metadata(self, earlier: Document | None, file: DocumentFile) -> dict[str, Any]:
+        """All but what came from front matter, so that a field taken out of the file goes."""
+        if earlier is None or not earlier.metadata or earlier.sha256 == _sha256(file):
+            return earlier.metadata if earlier else {}
+        declared = {}
+        with suppress(ValueError, NotFoundError):
+            declared = front_matter(self._client.get_document(earlier.id).text or "")
+        return {name: value for name, value in earlier.metadata.items() if (name, value) not in declared.items()}
+
+    def _put(
+        self,
+        named: NamedFile,
+        file: DocumentFile,
+        groups: list[str],
+        metadata: dict[str, Any],
+        earlier: Document | None,
+    ) -> Document:
+        old, ends = self._stored.get(named.id), earlier.expires_at if earlier else None
+        document = self._client.put_document(
+            named.id,
             file.text,
             title=file.title,
             groups=groups,
-            subjects=old.subjects,
-            metadata=old.metadata,
-            ttl_seconds=round((old.expires_at - old.updated_at).total_seconds()) if old.expires_at else None,
-            if_match=old.etag,
+            metadata=metadata,
+            # A file says nothing about these, and dropping `subjects` would take it out of an erasure's reach.
+            subjects=earlier.subjects if earlier else None,
+            ttl_seconds=round((ends - earlier.updated_at).total_seconds()) if earlier and ends else None,
+            # Documents without a folder are known as this folder's by one another, so they stay that way together.
+            folder=None if old and old.folder is None else named.folder,
+            if_match=old.etag if old else None,
+            if_absent=old is None,
         )
+        if old is None and earlier and earlier.status == "revoked":
+            return self._client.revoke_document(named.id)
+        return document
+
+
+def _stays_revoked(old: Document, file: DocumentFile) -> bool:
+    """A document without a folder may have been read by an earlier release, so other text is no proof of an edit."""
+    is_converted = old.folder is None and READERS.get(Path(old.id).suffix.lower()) != "markdown"
+    return old.status == "revoked" and (old.sha256 == _sha256(file) or is_converted)

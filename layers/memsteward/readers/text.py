@@ -33,6 +33,10 @@ class DecodedText:
     # Set when the file is not Unicode and no encoding was named, so the text may be wrong.
     warning: str | None = None
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return (self.warning,) if self.warning else ()
+
 
 def decode_text(data: bytes, encoding: str | None = None, *, candidates: Sequence[str] = PROSE) -> DecodedText:
     """The text with plain line ends. What is not Unicode is read in `encoding`, or the likeliest of `candidates`.
@@ -50,10 +54,17 @@ def decode_text(data: bytes, encoding: str | None = None, *, candidates: Sequenc
         raise UndecodableError("it holds binary data, not text")
     # Old Windows tools end a file with Ctrl-Z.
     text = re.sub(r"\r+\n|\r", "\n", str(match).lstrip("\ufeff").removesuffix("\x1a"))
-    if encoding or match.encoding in _CERTAIN or (match.encoding in _UNMARKED and b"\0" in data):
+    if match.encoding in _CERTAIN or (match.encoding in _UNMARKED and b"\0" in data):
         return DecodedText(text, match.encoding)
-    advice = "If the file is meant to be UTF-8, correct that byte; if it is in another encoding, give --encoding"
-    return DecodedText(text, match.encoding, f"read as {match.encoding}, because {_first_stray_byte(data)}. {advice}")
+    if _is_damaged_utf8(data, match):
+        cause = f"it looks like UTF-8, but {_first_stray_byte(data)}"
+        if not encoding:
+            raise UndecodableError(f"{cause}; correct that byte, or name another encoding with --encoding")
+        return DecodedText(text, match.encoding, f"read as {match.encoding} as asked; {cause}")
+    if encoding:
+        return DecodedText(text, match.encoding)
+    warning = f"read as {match.encoding}, because {_first_stray_byte(data)}. If that is wrong, give --encoding"
+    return DecodedText(text, match.encoding, warning)
 
 
 def codec_name(encoding: str) -> str:
@@ -90,8 +101,18 @@ def _by_preference(matches: CharsetMatches) -> list[CharsetMatch]:
     return sorted(readings, key=lambda match: (match.encoding not in _CERTAIN, is_doubtful(match)))
 
 
+def _is_damaged_utf8(data: bytes, match: CharsetMatch) -> bool:
+    """The library gives up on UTF-8 at one stray byte, but other encodings seldom form UTF-8's sequences by chance."""
+    as_utf8 = data.decode(errors="replace")
+    strays = as_utf8.count("\ufffd")
+    sequences = len(as_utf8) - len(as_utf8.encode("ascii", "ignore")) - strays
+    # Chinese, Japanese and Korean code pages do so most often.
+    return 0 < strays * (3 if match.multi_byte_usage else 1) <= sequences or bool(
+        re.search("Ã[\xa0-\xbf]|â€", str(match))
+    )
+
+
 def _first_stray_byte(data: bytes) -> str:
-    """One stray byte in a UTF-8 file is enough to have all of it read as something else, so it is pointed out."""
     try:
         data.decode()
     except UnicodeDecodeError as error:

@@ -2,22 +2,28 @@
 
 from collections import Counter
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.arguments import chosen_groups
-from memsteward.cli.loading import Loaded, Loader, name_files
+from memsteward.cli.arguments import assignments, chosen_groups
+from memsteward.cli.document_ids import Survey
+from memsteward.cli.loading import Loaded, Loader, Options
 from memsteward.cli.options import AsJson, Encoding, Yes, connect
 from memsteward.errors import InvalidRequestError
 from memsteward.models.documents import Document, DocumentStatus
+from memsteward.readers import find_documents
+from memsteward.readers.isolation import IsolatedReader
+from memsteward.readers.markdown import plain_value
 
 if TYPE_CHECKING:
     from memsteward import Memsteward
 
 docs = typer.Typer(help="Add, review, approve and revoke documents.", no_args_is_help=True)
+_TYPES = "Markdown, text, HTML, PDF, DOCX, PPTX, XLSX, CSV or TSV"
 _SLOW = "Still indexing; it goes on if you stop this."
 
 
@@ -29,54 +35,95 @@ def _can_index(client: "Memsteward") -> bool:
 
 def _show_progress(loaded: Loaded, number: int, total: int) -> None:
     place = f"[{number:>{len(str(total))}}/{total}] {loaded.outcome:<9}"
-    output.warn(f"{place} {loaded.path}: {loaded.error}" if loaded.error else f"{place} {loaded.id}")
+    output.warn(f"{place} {loaded.path or loaded.id}: {loaded.error}" if loaded.error else f"{place} {loaded.id}")
     for warning in loaded.warnings:
         output.warn(f"    warning: {warning}")
 
 
-def _summary(results: list[Loaded], approve: bool) -> str:
+def _skipped_types(survey: Survey) -> dict[str, int]:
+    return dict(Counter(path.suffix.lower() or "no extension" for path in survey.skipped).most_common())
+
+
+def _summary(results: list[Loaded], survey: Survey, options: Options, prune: bool) -> str:
     outcomes, statuses = Counter(r.outcome for r in results), Counter(r.status for r in results)
-    summary = ", ".join(f"{number} {outcome}" for outcome, number in sorted(outcomes.items())) + "."
-    if statuses["approved"]:
+    summary = (", ".join(f"{number} {outcome}" for outcome, number in sorted(outcomes.items())) or "No files") + "."
+    if options.dry_run:
+        summary = f"Dry run, so nothing was changed. The plan: {summary}"
+    if statuses["approved"] and not options.dry_run:
         summary += f" {statuses['approved']} approved."
-    if statuses["draft"]:
-        advice = "see the warnings above" if approve else "add --approve"
+    if statuses["draft"] and not options.dry_run:
+        advice = "see the warnings above" if options.approve else "add --approve"
         summary += f" {output.count(statuses['draft'], 'draft')} will not be found until approved: {advice}."
+    if survey.skipped:
+        types = ", ".join(f"{number} {suffix}" for suffix, number in _skipped_types(survey).items())
+        summary += f" Skipped {output.count(len(survey.skipped), 'file')} of other types: {types}."
+    if survey.gone and not prune:
+        summary += f" Kept {output.count(len(survey.gone), 'document')} whose file has gone: add --prune to remove."
     return summary
+
+
+def _confirm_pruning(survey: Survey, yes: bool) -> None:
+    for document in survey.doubtful:
+        output.warn(f"Keeping {document.id}: it has no file, but may have come from elsewhere; see `docs delete`.")
+    if survey.gone and not yes:
+        for document in survey.gone:
+            output.warn(f"Its file has gone: {document.id}")
+        output.confirm(f"Delete {output.count(len(survey.gone), 'document')} with every version?", yes)
+
+
+def _wait_for_index(client: "Memsteward", approved: set[str]) -> None:
+    listed = client.paginate(client.list_documents, limit=1000)
+    # They are indexed roughly in the order in which they were sent.
+    waiting = sorted((d for d in listed if d.id in approved and not d.indexed), key=lambda d: (d.updated_at, d.id))
+    if waiting:
+        output.warn(f"Indexing {output.count(len(waiting), 'document')}.")
+    with output.remarking_if_slow(_SLOW):
+        for number, document in enumerate(waiting, 1):
+            client.wait_until_indexed(document.id, timeout=1800)
+            output.warn(f"[{number:>{len(str(len(waiting)))}}/{len(waiting)}] indexed   {document.id}")
 
 
 @docs.command()
 def add(
-    paths: Annotated[list[Path], typer.Argument(help="Markdown, text, HTML, PDF or DOCX.", readable=False)],
+    paths: Annotated[list[Path], typer.Argument(help=f"Folders, or files: {_TYPES}.", readable=False)],
     approve: Annotated[bool, typer.Option("--approve", help="Approve those that hold no credential.")] = False,
     group: Annotated[list[str] | None, typer.Option("--group", "-g", help="Who may read them. Repeatable.")] = None,
     everyone: Annotated[bool, typer.Option("--everyone", help="Lift the groups of stored documents.")] = False,
     root: Annotated[
         Path | None, typer.Option(exists=True, file_okay=False, help="Ids are paths from here, not the current folder.")
     ] = None,
+    metadata: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Metadata for every file. Repeatable.")
+    ] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Delete documents whose files have left the folder.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")] = False,
+    yes: Yes = False,
     wait: Annotated[bool, typer.Option(help="With --approve, wait until they can be found.")] = True,
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Add files and folders as drafts, skipping what has not changed."""
     chosen_groups(group, everyone, [])
-    files = name_files(paths, root)
-    if not files:
-        raise InvalidRequestError("There are no Markdown, text, HTML, PDF or DOCX files there.")
-    client = connect()
-    loader, results = Loader(client, approve, group, everyone, encoding), []
-    for number, (path, document_id) in enumerate(files, 1):
-        results.append(loader.load(path, document_id))
-        _show_progress(results[-1], number, len(files))
+    fields = {name: plain_value(value) for name, value in assignments(metadata or [])}
+    if prune and not any(path.is_dir() for path in paths):
+        raise typer.BadParameter("--prune needs a folder that exists")
+    if not (prune or find_documents(paths)):
+        raise InvalidRequestError(f"There are no {_TYPES} files there.")
+    client, options, results = connect(), Options(approve, group, everyone, fields, encoding, dry_run), []
+    with IsolatedReader() as reader:
+        loader = Loader(client, reader, options)
+        survey = loader.survey(paths, root)
+        if prune:
+            _confirm_pruning(survey, yes or dry_run)
+        gone = survey.gone if prune else []
+        for number, loaded in enumerate(chain(loader.load(survey), map(loader.remove, gone)), 1):
+            results.append(loaded)
+            _show_progress(loaded, number, len(survey.files) + len(gone))
     approved = {result.id for result in results if result.status == "approved"}
-    if approve and wait and approved and _can_index(client):
-        listed = client.paginate(client.list_documents, limit=1000)
-        if waiting := [document.id for document in listed if document.id in approved and not document.indexed]:
-            output.warn(f"Indexing {output.count(len(waiting), 'document')}.")
-        with output.remarking_if_slow(_SLOW):
-            for document_id in waiting:
-                client.wait_until_indexed(document_id, timeout=1800)
-    output.report({"items": [asdict(result) for result in results]}, as_json, _summary(results, approve))
+    if approve and wait and approved and not dry_run and _can_index(client):
+        _wait_for_index(client, approved)
+    report = {"items": [asdict(result) for result in results], "skipped": _skipped_types(survey), "dry_run": dry_run}
+    output.report(report, as_json, _summary(results, survey, options, prune))
     if failed := sum(result.error is not None for result in results):
         raise InvalidRequestError(f"{output.count(failed, 'file')} of {len(results)} could not be added; see above.")
 

@@ -6,7 +6,8 @@ import pypdf
 import pytest
 from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, NameObject, TextStringObject
 
-from memsteward.cli.files import DocumentFile, UnreadableFileError, find_documents, read_document
+from memsteward.readers import DocumentFile, UnreadableFileError, find_documents, read_document
+from memsteward.readers.isolation import IsolatedReader
 
 MARKDOWN = "# Café rules\n\nIt’s 5 € – “naïve” prices.\n\n## Größe\n\nDone.\n"
 HTML = """<!DOCTYPE html><html><head><meta charset="utf-8"><title>Café
@@ -14,15 +15,6 @@ rules</title><style>p {}</style><script>track()</script></head><body><nav>Home</
 <h1>Prices</h1><p>It’s 5 € for max_size. <img alt="A cup" src="data:image/png;base64,AAAA"></p>
 <table><tr><td>Size</td><td>Price</td></tr><tr><td>S</td><td>5</td></tr></table></body></html>"""
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(name, data):
-        (tmp_path / name).write_bytes(data)
-        return read_document(tmp_path / name)
-
-    return read
 
 
 def names(**entries):
@@ -117,11 +109,12 @@ def test_docx_keeps_its_headings(read):
 
 def test_pdf_reports_its_pages_without_text(read):
     warning = "pages without text, blank or scanned: 2"
-    assert read("plan.PDF", pdf("One", "", "Three")) == DocumentFile("plan", "One\n\nThree\n", (warning,))
+    text = "<!-- page 1 -->\n\nOne\n\n<!-- page 3 -->\n\nThree\n"
+    assert read("plan.PDF", pdf("One", "", "Three")) == DocumentFile("plan", text, (warning,))
 
 
 def test_pdf_that_only_restricts_editing_is_read(read):
-    assert read("a.pdf", pdf("Open", password="")).text == "Open\n"
+    assert read("a.pdf", pdf("Open", password="")).text.endswith("\nOpen\n")
 
 
 UNREADABLE = {
@@ -135,7 +128,13 @@ UNREADABLE = {
     "script.html": (b"<script>run()</script>", "no text"),
     "deep.html": (b"<b>x" * 2000, "nested"),
     "image.txt": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "binary"),
-    "sheet.xlsx": (b"PK", "not supported"),
+    "sheet.ods": (b"PK", "not supported"),
+    "cut.xlsx": (b"PK", "corrupt"),
+    "locked.pptx": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "encrypted"),
+    "open.csv": (b'Part,Price\n"Bolt,5\nNut,6\n', "from line 2 is not closed"),
+    "cut.txt": ("größer größer".encode() + b"\xc3", r"byte 17 \(0xC3, line 1\) is not UTF-8"),
+    "huge.csv": (b"1,2\n" * 2_100_000, "too large"),
+    "spans.html": (b"<table>" + b"<tr><td colspan=1000 rowspan=0>x" * 3000, "over the limit"),
 }
 
 
@@ -146,21 +145,19 @@ def test_an_unreadable_file_names_its_cause(read, name):
         read(name, data)
 
 
-def test_utf8_that_was_cut_short_is_reported_with_the_place(read):
-    assert "byte 17 (0xC3, line 1) is not UTF-8" in read("cut.txt", "größer größer".encode() + b"\xc3").warnings[0]
-
-
 def test_a_missing_file(tmp_path):
     with pytest.raises(UnreadableFileError, match="No such file"):
         read_document(tmp_path / "gone.md")
 
 
 def test_without_the_extra_text_works_and_the_rest_says_what_to_install(read, monkeypatch):
-    for module in ("pypdf", "mammoth", "bs4", "bs4.dammit", "markdownify", "lxml"):
+    for module in ("pypdfium2", "mammoth", "bs4", "openpyxl", "pptx"):
         monkeypatch.setitem(sys.modules, module, None)
+    for reader in ("pdf", "word", "html", "excel", "powerpoint"):
+        monkeypatch.delitem(sys.modules, f"memsteward.readers.{reader}", raising=False)
     for encoding in ENCODINGS:
         assert read("a.md", MARKDOWN.encode(encoding)).text == MARKDOWN
-    for name in ("a.pdf", "a.docx", "a.html"):
+    for name in ("a.pdf", "a.docx", "a.html", "a.xlsx", "a.pptx"):
         with pytest.raises(UnreadableFileError, match="`files` extra"):
             read(name, b"content")
 
@@ -212,3 +209,34 @@ def test_what_cannot_be_read_gets_a_warning(read):
     assert "form is left out" in read("form.pdf", edited_pdf(add_form)).warnings[0]
     equation = '</w:t><oMath xmlns="http://schemas.openxmlformats.org/officeDocument/2006/math"/><w:t>'
     assert read("sums.docx", docx(("Normal", f"Area{equation}"))).warnings == ("its equations are left out",)
+
+
+def test_an_archive_that_unpacks_to_too_much_is_refused_unread(read):
+    with zipfile.ZipFile(saved := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("word/document.xml", b" " * 64_000_000)
+    with pytest.raises(UnreadableFileError, match="too large: unpacked"):
+        read("bomb.docx", saved.getvalue())
+
+
+def test_a_reader_that_runs_out_of_time_names_the_cause_and_is_replaced(tmp_path):
+    (tmp_path / "a.pdf").write_bytes(pdf("Text"))
+    with IsolatedReader(seconds=0.001) as reader:
+        with pytest.raises(UnreadableFileError, match="took more than"):
+            reader.read(tmp_path / "a.pdf")
+        reader.seconds = 60
+        assert reader.read(tmp_path / "a.pdf").text.endswith("Text\n")
+
+
+def test_front_matter_gives_metadata_as_it_was_written(read):
+    fields = "tags: [hw, eu]\nrank: 3\nversion: 1.10\nzip: 01234\ncountry: NO\ndraft: False\ndate: 2026-03-01\nid: '7'"
+    assert read("a.md", f"---\n{fields}\n---\nText".encode()).metadata == {
+        **{"tags": ["hw", "eu"], "rank": 3, "version": "1.10", "zip": "01234", "country": "NO"},
+        **{"draft": False, "date": "2026-03-01", "id": "7"},
+    }
+
+
+@pytest.mark.parametrize(("fields", "cause"), [("title: Leave: a guide", "line 2"), ("title: &a [*a]", "YAML")])
+def test_front_matter_that_cannot_be_read_gets_a_warning(read, fields, cause):
+    file = read("a.md", f"---\n{fields}\n---\nText".encode())
+    assert (file.title, file.metadata) == (fields.removeprefix("title: "), {})
+    assert cause in file.warnings[0]

@@ -1,0 +1,97 @@
+"""Finding the documents in a folder, and choosing each one's reader."""
+
+import importlib
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from memsteward import limits
+from memsteward.domain.markdown import first_heading
+from memsteward.readers.document import DocumentFile, UnreadableFileError, check_text_size
+from memsteward.readers.text import UndecodableError
+
+# The module whose `read` takes each type. It is imported at its first use, since most need the `files` extra.
+READERS = {
+    **dict.fromkeys((".md", ".markdown", ".txt"), "markdown"),
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
+    **dict.fromkeys((".html", ".htm"), "html"),
+    ".pdf": "pdf",
+    ".docx": "word",
+    ".xlsx": "excel",
+    ".pptx": "powerpoint",
+}
+# All the bytes of these files are text, at most four to a character.
+PLAIN_READERS = ("markdown", "delimited")
+_MOST_BYTES = {**dict.fromkeys(PLAIN_READERS, 4 * limits.DOCUMENT_BYTES), "html": 30 * limits.MB}
+_MOST_BYTES_WITH_PICTURES = 200 * limits.MB
+_SKIPPED_FOLDERS = frozenset({"node_modules", "__MACOSX"})
+
+
+def find_documents(paths: Iterable[Path], skipped: list[Path] | None = None) -> list[Path]:
+    """The documents under each folder, in order and once each. Files of other types are added to `skipped`.
+
+    Any other path is passed on as it is, so that `read_document` says what is wrong with it.
+    """
+    found: dict[str, Path] = {}
+    for path in paths:
+        for file in sorted(_documents_under(path, [] if skipped is None else skipped)) if path.is_dir() else [path]:
+            found.setdefault(os.path.realpath(file), file)
+    return list(found.values())
+
+
+def read_document(path: str | Path, encoding: str | None = None) -> DocumentFile:
+    """A file's title, and its text as Markdown. `encoding` is that of a text, CSV or HTML file that is not Unicode."""
+    path = Path(path)
+    try:
+        document = _read(path, encoding)
+    except OSError as error:
+        raise UnreadableFileError(f"it cannot be opened: {error.strerror}") from None
+    except UndecodableError as error:
+        raise UnreadableFileError(str(error)) from None
+    except MemoryError:
+        raise UnreadableFileError("reading it takes too much memory; split it") from None
+    except ImportError as error:
+        raise UnreadableFileError(
+            f"reading {path.suffix} files needs {error.name}: install memsteward with its `files` extra"
+        ) from None
+    text = _storable(document.text).lstrip("\n").rstrip()
+    if not text:
+        raise UnreadableFileError("; ".join(["it contains no text", *document.warnings]))
+    check_text_size(len(text.encode()))
+    # A workbook's headings are only the names of its sheets.
+    heading = "" if document.title.strip() or path.suffix.lower() == ".xlsx" else first_heading(text)
+    title = document.title.strip() or heading or path.stem
+    return replace(document, title=" ".join(_storable(title).split())[:1000], text=text + "\n")
+
+
+def _documents_under(folder: Path, skipped: list[Path]) -> Iterator[Path]:
+    unlisted: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=unlisted.append):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _SKIPPED_FOLDERS]
+        # Word keeps a `~$` file beside each open document.
+        for file in (Path(parent, name) for name in names if not name.startswith((".", "~$"))):
+            if file.suffix.lower() in READERS:
+                yield file
+            else:
+                skipped.append(file)
+    yield from (Path(error.filename) for error in unlisted)
+
+
+def _read(path: Path, encoding: str | None) -> DocumentFile:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise UnreadableFileError("it is neither a file nor a folder that can be listed")
+    if (reader := READERS.get(path.suffix.lower())) is None:
+        raise UnreadableFileError(f"its type is not supported; use one of {', '.join(READERS)}")
+    if size == 0:
+        raise UnreadableFileError("it is empty")
+    if size > (most := _MOST_BYTES.get(reader, _MOST_BYTES_WITH_PICTURES)):
+        raise UnreadableFileError(f"it is too large: the limit for {path.suffix} files is {most // limits.MB} MB")
+    document: DocumentFile = importlib.import_module(f"{__package__}.{reader}").read(path.read_bytes(), encoding)
+    return document
+
+
+def _storable(text: str) -> str:
+    """PDFs and file names can yield NULs and halves of surrogate pairs, which no store accepts."""
+    return text.replace("\0", "").encode("utf-16", "surrogatepass").decode("utf-16", "replace")

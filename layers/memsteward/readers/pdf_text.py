@@ -1,0 +1,101 @@
+"""A PDF's words to lines, paragraphs and headings."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from memsteward.readers.document import as_plain_text
+from memsteward.readers.pdf_words import BREAK_HYPHEN, Word, bounds, gap
+
+LIST_MARK = re.compile(r"[-–•◦▪■●○·*o✓☐☒]|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{1,4})[.)]|\d+(?:\.\d+)+\.?|\[\d+\]")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
+_BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+){BREAK_HYPHEN}(?=(\w*))")
+_MOST_HEADING_WORDS = 20
+
+
+def lines(words: Iterable[Word]) -> list[list[Word]]:
+    found: list[list[Word]] = []
+    for word in words:
+        last = found[-1][-1] if found else None
+        # PDFium also starts a line at a raised or lowered character.
+        if last and (not word.starts_line or (abs(word.middle - last.middle) < 0.6 * max(word.size, last.size))):
+            found[-1].append(word)
+        else:
+            found.append([word])
+    return found
+
+
+def joined(words: Sequence[Word]) -> str:
+    """Words as running text."""
+    return "".join([*(word.text for word in words[:1]), *(_between(*pair) + pair[1].text for pair in pairwise(words))])
+
+
+def _between(last: Word, word: Word) -> str:
+    larger = max(word.size, last.size)
+    is_beside = abs(word.middle - last.middle) < 0.6 * larger
+    touches = word.is_joined or (word.starts_line and is_beside and gap(last.box, word.box) < 0.12 * larger)
+    if touches and word.size < 0.9 * last.size and word.middle < last.middle and re.match(r"[-+\u2212]?\d", word.text):
+        return "^"
+    if touches or last.text.endswith(BREAK_HYPHEN):
+        return ""
+    is_wrapped = not is_beside and (re.search(r"\w[-/]$", last.text) or _UNSPACED.match(last.text[-1] + word.text[0]))
+    return "" if is_wrapped else " "
+
+
+def _size(line: list[Word]) -> float:
+    return max(line, key=lambda word: len(word.text)).size
+
+
+def paragraphs(words: Sequence[Word], body_size: float) -> Iterator[str]:
+    groups: list[list[list[Word]]] = []
+    for line in lines(words):
+        above = groups[-1][-1] if groups else None
+        is_close = (
+            above and 0 < line[0].middle - above[0].middle < 1.7 * _size(line) and abs(_size(line) - _size(above)) < 1
+        )
+        if above and (is_close or above[-1].text.endswith(BREAK_HYPHEN)):
+            groups[-1].append(line)
+        else:
+            groups.append([line])
+    for group in groups:
+        flat = [word for line in group for word in line]
+        scale = min(word.size for word in flat) / body_size
+        if scale > 1.15 and len(flat) <= _MOST_HEADING_WORDS and re.search(r"[^\W\d]{2}", text := joined(flat)):
+            yield f"{'#' if scale > 1.5 else '##'} {text}"
+        else:
+            yield as_plain_text("\n".join(map(joined, _unwrapped(group))))
+
+
+def _unwrapped(group: list[list[Word]]) -> list[list[Word]]:
+    """A line goes on into the next unless that one's first word would have fitted on it, or starts a list item."""
+    boxes = [bounds([word.box for word in line]) for line in group]
+    whole, kept = bounds(boxes), [list(group[0])]
+    for (above, line), box in zip(pairwise(group), boxes, strict=False):
+        first, last = line[0], above[-1].text
+        spare = whole.right - box.right
+        is_full = spare < first.box.right - first.box.left + first.size and box.right - box.left > 18 * first.size
+        is_item = LIST_MARK.fullmatch(first.text) or first.text.endswith(":")
+        if last.endswith((BREAK_HYPHEN, "-")) or (not is_item and (is_full or first.text[0].islower())):
+            kept[-1] += line
+        else:
+            kept.append(list(line))
+    return kept
+
+
+def mend_hyphens(text: str) -> str:
+    """Joins each word that was broken at a line's end. The rest of the text shows whether its hyphen stays."""
+    known = set(
+        re.findall(r"\w+(?:-\w+)?", _BROKEN_WORD.sub(" ", re.sub(rf"(?<={BREAK_HYPHEN})\w+", "", text)).lower())
+    )
+
+    def mend(found: re.Match[str]) -> str:
+        start, end = found[1], found[2]
+        if (start + end).lower() in known:
+            return start
+        is_compound = f"{start}-{end}".lower() in known or all(
+            len(part) > 3 and part.lower() in known for part in (start, end)
+        )
+        is_code = not (start[-1:].isalpha() and end[:1].isalpha()) or start[-1].isupper() != end[0].isupper()
+        return f"{start}-" if is_compound or is_code else start
+
+    return _BROKEN_WORD.sub(mend, text)
