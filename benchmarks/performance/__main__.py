@@ -11,7 +11,7 @@ os.environ.update(
 
 
 def main() -> None:
-    from benchmarks.performance import concurrency, cost, frameworks, handlers, scaling
+    from benchmarks.performance import concurrency, cost, frameworks, handlers, learning, scaling
 
     measures = {
         "growth": scaling.growth,
@@ -21,6 +21,7 @@ def main() -> None:
         "cold": handlers.cold_start,
         "concurrency": concurrency.beside_a_model_call,
         "cost": cost.costs,
+        "learning": learning.append_units,
         "erasure": scaling.erasure,
     }
     parser = argparse.ArgumentParser(prog="python -m benchmarks.performance")

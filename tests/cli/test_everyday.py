@@ -153,6 +153,15 @@ def test_keys(run):
     assert "key.revoked" in run("audit").out
 
 
+def test_learning_settings(run):
+    changes = ("learning.idle_seconds=10m", "learning.approve=stated", "learning.daily_calls=50")
+    changed = run("settings", "set", *changes, "--json").json
+    assert changed["learning"] == {"idle_seconds": 600, "approve": "stated", "daily_calls": 50}
+    assert "'none' or 'stated'" in run("settings", "set", "learning.approve=all", code=6).err
+    shown = run("settings", "set", "learning.idle_seconds=off").out
+    assert ["learning.idle_seconds", "off"] in [line.split() for line in shown.splitlines()]
+
+
 def test_settings(run):
     changed = run("settings", "set", "lifetimes.memory_seconds=365d", "review_tool_writes=true", "--json").json
     assert (changed["lifetimes"]["memory_seconds"], changed["review_tool_writes"]) == (365 * 86_400, True)

@@ -58,8 +58,8 @@ _PASTED = _pattern(
 _SENTENCE = re.compile(r"(?:[^.!?\n。\uff01\uff1f]|\.(?=\S))+[.!?。\uff01\uff1f]?")
 _CLAUSE_END = _pattern(r"[,;:\u2014\uff0c、]| - |\b(?:but|and|because|so|aber|und|sondern|mais|pero)\b")
 _NEGATION = _pattern(
-    r"\b(?:not|no|never|none|nor|neither|cannot|dont|without|stop(?:ped)?|quit|hates?|dislikes?|avoids?|unsubscribe"
-    r"|nicht|kein\w{0,2}|nie|pas|jamais|nunca|não|non|niet|geen|не|нет)\b",
+    r"\b(?:not|no|never|none|nor|neither|cannot|dont|without|stop(?:ped)?|quit|hates?|dislikes?|avoids?"
+    r"|unsubscribe|forget|nicht|kein\w{0,2}|nie|pas|jamais|nunca|não|non|niet|geen|не|нет)\b",
     r"n['\u2019]t\b|[不没]|ない|ません",
 )
 _ENDING = _pattern(r"\b(?:left|sold|ended|over|finished|cancell?ed|died|passed away|gave up|outgr[eo]wn?|used to)\b")

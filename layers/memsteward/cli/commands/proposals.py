@@ -11,10 +11,14 @@ from memsteward.models.memories import Proposal, ProposalStatus
 proposals = typer.Typer(help="Review suggested memories.", no_args_is_help=True)
 
 
+def _evidence(proposal: Proposal) -> str:
+    return output.brief(" ".join(source.excerpt or "" for source in proposal.sources))
+
+
 def _print(found: list[Proposal], as_json: bool) -> None:
     # The value is shown whole, because approving takes all of it.
-    rows = ((p.id, p.key, p.value, output.brief(" ".join(s.excerpt or "" for s in p.sources))) for p in found)
-    output.print_list(found, as_json, ("id", "key", "value", "evidence"), rows, "No proposals.")
+    rows = ((p.id, p.key, p.value, _evidence(p), p.reason or p.status) for p in found)
+    output.print_list(found, as_json, ("id", "key", "value", "evidence", "review"), rows, "No proposals.")
 
 
 @proposals.command("list")
@@ -36,7 +40,7 @@ def extract(session_id: str, user: User = None, as_json: AsJson = False) -> None
 def approve(proposal_id: str, user: User = None, as_json: AsJson = False) -> None:
     """Turn a proposal into a memory."""
     proposal = connect(user, personal=True).approve_proposal(proposal_id)
-    output.report(proposal, as_json, f"Remembered {proposal.key}.")
+    output.report(proposal, as_json, f"{'Retracted' if proposal.retracts else 'Remembered'} {proposal.key}.")
 
 
 @proposals.command()

@@ -38,6 +38,8 @@ def _ask(call: Call, model: LanguageModel, batch: Batch) -> Suggestions | None:
     request = {
         "known": Known(call, batch.head.record.project_ref).nearest(users_words),
         "pending": pending_values(call, Catalog.read(call, call.areas.require_consent("memories"))),
+        # Unasked, a summary of every few turns would fill the list of proposals.
+        "summary_wanted": batch.asked,
         "earlier": [{"role": turn.role, "text": turn.text} for turn in batch.earlier],
         "turns": [turn.shown() for turn in batch.turns],
     }

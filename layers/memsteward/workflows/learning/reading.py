@@ -27,7 +27,6 @@ class Said(NamedTuple):
     seq: int
     role: str
     text: str
-    # When it was said, in the speaker's time zone if the turn gave one.
     when: datetime
     appended_at: float
 
@@ -54,6 +53,7 @@ class Batch:
     turns: list[Said]
     earlier: list[Said]
     last_seq: int
+    asked: bool
 
     def is_still_learnable(self, call: Call) -> bool:
         shown = [*self.earlier, *self.turns]
@@ -110,4 +110,5 @@ def next_batch(call: Call, head: Head, *, asked: bool, up_to: int) -> Batch | No
     # A narrowed batch goes without, since an earlier turn may be the one that the provider filters.
     earlier = [] if progress.batch_turns else _earlier(call, head, 0 if asked else progress.unasked_after, after)
     shown = _learnable(call, head, [*earlier, *turns])
-    return Batch(head, progress, [t for t in shown if t.seq > after], [t for t in shown if t.seq <= after], last_seq)
+    turns, earlier = [turn for turn in shown if turn.seq > after], [turn for turn in shown if turn.seq <= after]
+    return Batch(head, progress, turns, earlier, last_seq, asked)
