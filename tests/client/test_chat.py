@@ -183,3 +183,20 @@ def test_the_async_chat():
 
     with Deployment() as deployment:
         assert "I keep bees." in str(asyncio.run(story(deployment.async_client("ada"))))
+
+
+def test_what_was_said_before_the_consent_last_began_stays_out_of_the_archive(local_world, grace):
+    chat = grace.chat("s", "bedrock")
+    for consent, pet in ((True, "parrot"), (False, "tortoise"), (True, "ferret")):
+        local_world.pass_time(60)
+        grace.put_consent(episodes=consent)
+        chat.ask(f"I keep a {pet}.")
+        chat.record("Noted.")
+        assert chat.archived == consent
+    assert [hit.text for hit in grace.search("parrot tortoise ferret").items if hit.role == "user"] == [
+        "I keep a ferret."
+    ]
+    local_world.pass_time(60)
+    for consent in (False, True):
+        grace.put_consent(episodes=consent)
+    assert grace.archive_session("s", since_consent=True).added == 0

@@ -71,7 +71,8 @@ export class Chat<P extends Provider> {
   /** The turns are safe either way, and the next archive takes them along. */
   async #archiveIfAllowed(): Promise<boolean> {
     try {
-      while (!(await this.#client.archiveSession({ session_id: this.sessionId })).complete);
+      const session = { session_id: this.sessionId, since_consent: true };
+      while (!(await this.#client.archiveSession(session)).complete);
       return true;
     } catch (error) {
       if (!(error instanceof MemstewardError)) throw error;

@@ -34,7 +34,7 @@ class ChatOptions(TypedDict, total=False):
 def archive_if_allowed(client: Memories, session_id: str) -> Plan[bool]:
     """Whether the session is now archived. Its turns are safe either way, and the next archive takes them along."""
     try:
-        yield from Memories.archive_session.plan(client, session_id)
+        yield from Memories.archive_session.plan(client, session_id, since_consent=True)
     except ConsentRequiredError:
         return False
     except MemstewardError as error:

@@ -160,11 +160,14 @@ class Memories(Base):
         return self._ask(Listing[Proposal], "extract_proposals", {"session_id": session_id}, options=options)
 
     @operation
-    def archive_session(self, session_id: str) -> Plan[Archived]:
-        """Add a session's new turns to the episode of the same id, in as many requests as that takes."""
-        added = 0
+    def archive_session(self, session_id: str, *, since_consent: bool = False) -> Plan[Archived]:
+        """Add a session's new turns to the episode of the same id, in as many requests as that takes.
+
+        With `since_consent`, turns that were written before the consent last began stay out.
+        """
+        added, query = 0, given(since_consent=since_consent or None)
         while True:
-            archived = yield from self._ask(Archived, "archive_session", {"session_id": session_id})
+            archived = yield from self._ask(Archived, "archive_session", {"session_id": session_id}, query=query)
             added += archived.added
             if archived.complete:
                 return archived.model_copy(update={"added": added})

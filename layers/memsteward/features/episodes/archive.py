@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from memsteward.domain import messages
@@ -21,8 +22,11 @@ from memsteward.models.episodes import Archived
 MOST_SECONDS = 18
 
 
-def archive_session(call: Call, session_id: str) -> Archived:
-    """Add a session's new turns to the episode of the same id."""
+def archive_session(call: Call, session_id: str, since_consent: bool = False) -> Archived:
+    """Add a session's new turns to the episode of the same id.
+
+    With `since_consent`, turns that were written before the consent last began stay out.
+    """
 
     def answer(result: dict[str, Any]) -> Archived:
         return Archived(id=session_id, **result)
@@ -31,9 +35,11 @@ def archive_session(call: Call, session_id: str) -> Archived:
     if (earlier := earlier_result(call, "user")) is not None:
         return answer(earlier)
     call.conditions.check(records.require_session(call, session_id).record.etag)
+    grant = call.root.grant("episodes", call.tenant)
+    since = (grant.since or 0) if since_consent and grant else 0
     deadline, added = time.monotonic() + MOST_SECONDS, 0
     while True:
-        head, count, complete = transact(call, "user", lambda transaction: archive_batch(transaction, session_id))
+        head, count, complete = transact(call, "user", partial(archive_batch, session_id=session_id, since=since))
         added += count
         if complete or time.monotonic() > deadline:
             break
@@ -50,15 +56,17 @@ def archive_session(call: Call, session_id: str) -> Archived:
     return transact(call, "user", remember, answer)
 
 
-def archive_batch(transaction: Transaction, session_id: str, after: int = 0) -> tuple[Stored[EpisodeHead], int, bool]:
+def archive_batch(
+    transaction: Transaction, session_id: str, after: int = 0, since: float = 0
+) -> tuple[Stored[EpisodeHead], int, bool]:
     """The episode, how many turns it gained, and whether it now has all that follow the seq `after`."""
     call = transaction.call
     draft = Draft(transaction, call.areas.require_consent("episodes"), session_id)
     session = records.require_session(call, session_id)
     draft.take_from(session.record.incarnation, draft.head.last_seq + 1)
     after = max(after, session.record.archive_after)
-    batch = one_batch(_new_turns(call, session, draft.head, after))
-    if not batch and (draft.existing or after):
+    batch = one_batch(_new_turns(call, session, draft.head, after, since))
+    if not batch and (draft.existing or after or since):
         return draft.existing or draft.unsaved(), 0, True
     draft.add(batch)
     # A turn or a session that is deleted after it was read must not arrive here afterwards.
@@ -66,8 +74,9 @@ def archive_batch(transaction: Transaction, session_id: str, after: int = 0) -> 
     return draft.save(), len(batch), not batch or draft.head.watermark == session.record.last_seq
 
 
-def _new_turns(call: Call, session: records.Head, head: EpisodeHead, after: int) -> Iterator[NewTurn]:
-    unread = records.read_turns(call, session, max(head.watermark, after), size=BATCH_TURNS)
+def _new_turns(call: Call, session: records.Head, head: EpisodeHead, after: int, since: float) -> Iterator[NewTurn]:
+    turns = records.read_turns(call, session, max(head.watermark, after), size=BATCH_TURNS)
+    unread = ((stored, sent) for stored, sent in turns if stored.record.appended_at >= since)
     for seq, (stored, sent) in enumerate(unread, head.last_seq + 1):
         record = EpisodeTurn(
             seq=seq,
