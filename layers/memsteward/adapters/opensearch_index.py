@@ -19,7 +19,7 @@ from opensearchpy import (
 
 from memsteward.adapters import opensearch_requests as requests
 from memsteward.adapters.opensearch_requests import Json, Kind
-from memsteward.domain.passage_ranking import PassageId, candidate_count, fuse, query_terms
+from memsteward.domain.passage_ranking import PassageId, candidate_count, fuse, query_terms, with_cosines
 from memsteward.domain.passages import DocumentQuery, IndexedDocument, PassageHit
 from memsteward.errors import UnavailableError
 
@@ -109,7 +109,8 @@ class OpenSearchIndex:
             if crowded_out := [page for page in list(by_page)[: query.limit] if page not in found]:
                 within = [*filters, {"terms": {"revision": crowded_out}}]
                 passages |= _by_passage(self._matches("passage_terms", terms, within, count, deadline))
-            return self._read(fuse(passages, by_page, nearest.result(), query.limit), filters, deadline)
+            cosines = {passage: cosine * query.scale for passage, cosine in nearest.result().items()}
+            return with_cosines(self._read(fuse(passages, by_page, cosines, query.limit), filters, deadline), cosines)
 
     def revisions(self, tenant: str, document: str | None = None) -> dict[str, int]:
         filters: list[Json] = [{"term": {"tenant": tenant}}]

@@ -10,7 +10,7 @@ import numpy as np
 
 from memsteward.adapters.sqlite_index_file import IndexFile
 from memsteward.adapters.sqlite_scoring import TenantView, term_prefix
-from memsteward.domain.passage_ranking import fuse, page_terms, passage_terms
+from memsteward.domain.passage_ranking import fuse, page_terms, passage_terms, with_cosines
 from memsteward.domain.passages import DocumentQuery, IndexedDocument, PassageHit
 from memsteward.errors import UnavailableError
 
@@ -78,14 +78,15 @@ class SqliteIndex:
         with self._file.reader(query.timeout_seconds) as db:
             db.execute("BEGIN")
             hits = []
-            for passage, score in fuse(*self._view(db, query.tenant).signals(db, query), query.limit):
+            by_words, by_page, cosines = self._view(db, query.tenant).signals(db, query)
+            for passage, score in fuse(by_words, by_page, cosines, query.limit):
                 document, section, text = db.execute(
                     "SELECT document, section, text FROM pages JOIN passages ON page = pages.id"
                     " WHERE revision = ? AND position = ?",
                     passage,
                 ).fetchone()
                 hits.append(PassageHit(document, passage.revision, passage.position, section, text, score))
-            return hits
+            return with_cosines(hits, cosines)
 
     def revisions(self, tenant: str, document: str | None = None) -> dict[str, int]:
         select = "SELECT revision, passage_count FROM pages WHERE tenant = ?"

@@ -91,7 +91,7 @@ class TenantView:
             self._passages.bm25(db, terms, visible),
             self._pages.bm25(db, terms, visible_pages),
         )
-        cosines = self._cosines(query.vector) * visible
+        cosines = self._cosines(query.vector) * visible * query.scale
         pages = _best(by_page, count)
         # One long document can fill the candidates, so each good page also brings its own best passage.
         matching = np.array(_best(by_words, len(by_words)), dtype=np.int64)

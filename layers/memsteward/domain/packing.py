@@ -13,16 +13,11 @@ from memsteward.errors import BudgetTooSmallError, TooLargeError
 # The most that preferences, corrections and the notebook may take of `system`, as a share of what policy
 # and goal leave. It is fixed, so that `system` does not change with the query or the turns.
 STANDING_SHARE = 0.4
-# First claims on the rest, in the order in which they are rendered. What a tier leaves goes to the others.
-SHARES = {
-    "standing": 5,
-    "summary": 15,
-    "scratch": 10,
-    "memory": 15,
-    "episode": 10,
-    "document": 20,
-    "turns": 35,
-}
+# First claims on the rest, of which each tier leaves to the others what it does not need.
+SHARES = {"standing": 5, "summary": 15, "scratch": 10, "matched": 45, "turns": 35}
+# These compete by relevance, as one tier.
+_MATCHED = ("memory", "episode", "document")
+_RENDERING_ORDER = ("standing", "summary", "scratch", *_MATCHED)
 # Kept free for the list of what was dropped.
 _DROPPED_BYTES = 500_000
 # No text costs less than a token for this many bytes of its JSON.
@@ -37,6 +32,10 @@ class Packed:
     turns: list[RecentTurn] = field(default_factory=list)
     dropped: list[Piece] = field(default_factory=list)
     dropped_turns: list[RecentTurn] = field(default_factory=list)
+    # Standing pieces that found no room in `system`, and do not bear on the query.
+    irrelevant: list[Piece] = field(default_factory=list)
+    # Archived turns that say only what a packed memory or a recent turn does.
+    repeats: list[Piece] = field(default_factory=list)
 
 
 class _Room:
@@ -44,10 +43,12 @@ class _Room:
         self.tokens = budget
         self.bytes = limits.RESPONSE_BYTES - _DROPPED_BYTES
         self._headers: set[str] = set()
+        self._headings: set[tuple[str, str]] = set()
 
     def cost(self, things: Sequence[Piece | RecentTurn], section: str | None) -> int:
         opens_section = things and section and section not in self._headers
-        return sum(thing.tokens for thing in things) + (HEADER_TOKENS if opens_section else 0)
+        headings = sum(turn.heading_tokens for turn in _archived(things) if turn.tags not in self._headings)
+        return sum(thing.tokens for thing in things) + headings + (HEADER_TOKENS if opens_section else 0)
 
     def take(self, things: Sequence[Piece | RecentTurn], section: str | None, most_tokens: float) -> bool:
         tokens = self.cost(things, section)
@@ -57,7 +58,12 @@ class _Room:
         self.bytes -= size
         if things and section:
             self._headers.add(section)
+        self._headings.update(turn.tags for turn in _archived(things))
         return True
+
+
+def _archived(things: Sequence[Piece | RecentTurn]) -> list[Piece]:
+    return [thing for thing in things if isinstance(thing, Piece) and thing.speaker is not None]
 
 
 class _Pieces:
@@ -66,11 +72,16 @@ class _Pieces:
     def __init__(self, pieces: Sequence[Piece], section: str) -> None:
         self._pieces, self._section = pieces, section
         self._taken: set[int] = set()
+        # Those before this place are taken, or too big for all the room that is left.
+        self._next = 0
 
     def fill(self, room: _Room, allowance: float, *, just_one: bool = False) -> bool:
         before = room.tokens
-        for place, piece in enumerate(self._pieces):
-            if place not in self._taken and room.take([piece], self._section, allowance - (before - room.tokens)):
+        for place in range(self._next, len(self._pieces)):
+            if allowance >= before and just_one:
+                self._next = place + 1
+            left = allowance - (before - room.tokens)
+            if place not in self._taken and room.take([self._pieces[place]], self._section, left):
                 self._taken.add(place)
                 if just_one:
                     break
@@ -120,14 +131,15 @@ def _take_required(room: _Room, required: Sequence[Piece], pinned: Sequence[Rece
         raise TooLargeError("Mandatory policy and the latest step are larger than an answer can be (5 MB).")
 
 
-def _share_out(room: _Room, tiers: Mapping[str, _Pieces | _Turns]) -> None:
+def _share_out(room: _Room, tiers: Mapping[str, _Pieces | _Turns], matched_types: int) -> None:
     # Each tier's best comes first, if it fits an equal part, so that none is starved by its small share.
     free = room.tokens
     spent = dict.fromkeys(tiers, 0)
-    for name, tier in tiers.items():
+    firsts = [name for name in tiers for _ in range(matched_types if name == "matched" else 1)]
+    for name in firsts:
         before = room.tokens
-        tier.fill(room, free / len(tiers), just_one=True)
-        spent[name] = before - room.tokens
+        tiers[name].fill(room, free / len(firsts), just_one=True)
+        spent[name] += before - room.tokens
     total = sum(SHARES[name] for name in tiers)
     for name, tier in tiers.items():
         tier.fill(room, free * SHARES[name] / total - spent[name])
@@ -136,14 +148,24 @@ def _share_out(room: _Room, tiers: Mapping[str, _Pieces | _Turns]) -> None:
         hungry = [name for name in hungry if tiers[name].fill(room, room.tokens, just_one=True)]
 
 
+def _by_relevance(tiers: Sequence[Sequence[Piece]]) -> list[Piece]:
+    """The best of each comes first, so that many good turns cannot crowd out the one memory or passage."""
+    ranked = [(place > 0, -(piece.relevance or 0), place, piece) for tier in tiers for place, piece in enumerate(tier)]
+    return [piece for *_, piece in sorted(ranked, key=lambda entry: entry[:3])]
+
+
 def pack(
     budget: int,
     required: Sequence[Piece],
     standing: Sequence[Piece],
     retrieved: Mapping[str, Sequence[Piece]],
     window: Window,
+    standing_floor: float = 0,
 ) -> Packed:
-    """`standing` and each tier of `retrieved` are best first. Standing pieces that overflow join the latter."""
+    """`standing` and each tier of `retrieved` are best first.
+
+    Standing pieces that overflow join the latter, unless they have a relevance and it is below `standing_floor`.
+    """
     room = _Room(budget)
     standing_allowance = STANDING_SHARE * (budget - room.cost(required, "system"))
     _take_required(room, required, window.pinned)
@@ -151,10 +173,17 @@ def pack(
     in_system.fill(room, standing_allowance)
     settled, overflow = in_system.split()
 
-    offered = {**retrieved, "standing": overflow}
+    judged = sorted((p for p in overflow if p.relevance is not None), key=lambda piece: -(piece.relevance or 0))
+    relevant = [piece for piece in judged if (piece.relevance or 0) >= standing_floor]
+    matched = [tier for tier in (relevant, *map(retrieved.get, _MATCHED)) if tier]
+    offered = {
+        **retrieved,
+        "standing": [piece for piece in overflow if piece.relevance is None],
+        "matched": _by_relevance(matched),
+    }
     pieces = {name: _Pieces(offered[name], "retrieved") for name in SHARES if offered.get(name)}
     turns = _Turns(window.optional)
-    _share_out(room, {**pieces, **({"turns": turns} if window.optional else {})})
+    _share_out(room, {**pieces, **({"turns": turns} if window.optional else {})}, len(matched))
 
     # By name and not by rank, so that reaffirming a preference does not reorder a cached prompt.
     packed = Packed(system=[*required, *sorted(settled, key=lambda piece: (piece.type, piece.id))])
@@ -162,6 +191,9 @@ def pack(
         taken, left = tier.split()
         packed.retrieved += taken
         packed.dropped += left
+    places = {id(piece): place for place, name in enumerate(_RENDERING_ORDER) for piece in retrieved.get(name, ())}
+    packed.retrieved.sort(key=lambda piece: places.get(id(piece), 0))
+    packed.irrelevant = judged[len(relevant) :]
     packed.turns = sorted([*window.pinned, *turns.taken], key=lambda turn: turn.seq)
     packed.dropped_turns = [turn for step in turns.left for turn in step]
     return packed

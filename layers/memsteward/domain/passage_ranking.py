@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
 from memsteward.domain.analysis import Analysed, analyse, language_of, languages_of, query_words
 from memsteward.domain.chunking import embedding_text
 from memsteward.domain.markdown import without_markup
-from memsteward.domain.passages import IndexedDocument
+from memsteward.domain.passages import IndexedDocument, PassageHit
 
 # Below this cosine a vector says nothing about a passage.
 SIMILARITY_FLOOR = 0.25
@@ -91,6 +92,12 @@ def fuse(
         damped[passage] = score / total * _REPEAT_DAMPING ** seen[passage.revision]
         seen[passage.revision] += 1
     return _best_first(damped)[:limit]
+
+
+def with_cosines(hits: list[PassageHit], cosines: Mapping[PassageId, float]) -> list[PassageHit]:
+    if not cosines:
+        return hits
+    return [replace(hit, cosine=cosines.get(PassageId(hit.revision, hit.position), 0)) for hit in hits]
 
 
 def _indexed_terms(texts: Sequence[str]) -> list[list[str]]:

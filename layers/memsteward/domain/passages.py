@@ -34,6 +34,8 @@ class DocumentQuery:
     timeout_seconds: float
     # When given, only these documents are searched.
     documents: Sequence[str] | None = None
+    # Cosines with `vector` are multiplied by this.
+    scale: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -44,3 +46,5 @@ class PassageHit:
     section: str
     text: str
     score: float
+    # Its scaled cosine with the query; 0 if it is not among the nearest, and None if no vectors were compared.
+    cosine: float | None = None

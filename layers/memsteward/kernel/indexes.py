@@ -61,6 +61,8 @@ class EmbeddedQuery(NamedTuple):
     text: str
     vector: Sequence[float] | None = None
     model: str | None = None
+    # Cosines with `vector` are multiplied by this; see `domain.calibration`.
+    scale: float = 1.0
 
 
 def load_index_state(backend: Backend) -> tuple[IndexState, Stored[IndexState] | None]:

@@ -8,6 +8,7 @@ from memsteward.models.common import Id, Input, Metadata, Output, Time
 HitType = Literal["memory", "episode", "document"]
 ALL_TYPES: list[HitType] = ["memory", "episode", "document"]
 Query = Annotated[str, Field(min_length=1, max_length=100_000)]
+Relevance = Annotated[float, Field(strict=True, ge=0, le=1)]
 
 
 class SearchInput(Input):
@@ -18,6 +19,7 @@ class SearchInput(Input):
     filter: Metadata = {}
     since: Time | None = None
     until: Time | None = None
+    min_relevance: Relevance | None = None
 
 
 class Hit(Output):
@@ -25,6 +27,8 @@ class Hit(Output):
     id: str
     text: str
     score: float
+    # How well it answers the query, from 0 to 1, on one scale for every query and type.
+    relevance: float = 0
     metadata: dict[str, Any] = {}
     # Memories and documents.
     version: int | None = None
@@ -58,6 +62,9 @@ class ContextInput(Input):
     query: Annotated[str, Field(max_length=100_000)] | None = None
     project: Id | None = None
     types: list[HitType] = ALL_TYPES
+    filter: Metadata = {}
+    min_relevance: Relevance | None = None
+    explain: Annotated[bool, Field(strict=True)] = False
 
 
 class Used(Output):
@@ -69,13 +76,38 @@ class Used(Output):
     tokens: int
     # Why it is there: `mandatory`, `goal`, `standing`, `session`, `recent` or `matched`.
     reason: str
+    # None for what is there whatever the query.
+    relevance: float | None = None
+    # Whether only a part of a long turn is there.
+    excerpt: bool = False
 
 
 class Dropped(Output):
     type: str
     id: str
-    # `budget`, `overridden`, `disputed`, `summarised`, `incomplete_tool_call` or `before_first_user_turn`.
+    # `budget`, `below_floor`, `filtered`, `repeat`, `overridden`, `disputed`, `summarised`, `incomplete_tool_call`
+    # or `before_first_user_turn`.
     reason: str
+
+
+class NotRecalled(Output):
+    type: str
+    # None where the reason holds for a whole type.
+    id: str | None = None
+    seq: int | None = None
+    # `budget`, `below_floor`, `filtered`, `repeat`, `filler`, `superseded`, `overridden`, `disputed`,
+    # `awaiting_review`, `not_archived`, `no_consent`, `no_user`, `not_requested` or `small_talk`.
+    reason: str
+    relevance: float | None = None
+    # Its start.
+    text: str | None = None
+
+
+class Explanation(Output):
+    # What was searched for, which for a follow-up includes the turns before it.
+    query: str
+    min_relevance: float
+    not_recalled: list[NotRecalled]
 
 
 class Context(Output):
@@ -86,3 +118,5 @@ class Context(Output):
     used: list[Used]
     dropped: list[Dropped]
     degraded: list[str]
+    # Only with `explain`.
+    explanation: Explanation | None = None

@@ -20,6 +20,8 @@ class Kind(StrEnum):
 
 Types = Annotated[list[Kind] | None, typer.Option("--type", help="Only this type. Repeatable.", show_default=False)]
 Project = Annotated[str | None, typer.Option(help="Include this project's memories.", show_default=False)]
+Where = Annotated[str | None, typer.Option(metavar="JSON", help='On metadata: {"year": {"$gte": 2025}}.')]
+Floor = Annotated[float | None, typer.Option(min=0, max=1, help="Leave out what is less relevant.", show_default=False)]
 Time = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-01-31T09:00:00Z.", show_default=False)]
 
 
@@ -47,21 +49,29 @@ def search(
     types: Types = None,
     project: Project = None,
     limit: Annotated[int, typer.Option(min=1, max=100)] = 10,
-    filter: Annotated[str | None, typer.Option(metavar="JSON", help='On metadata: {"year": {"$gte": 2025}}.')] = None,
+    filter: Where = None,
     since: Time = None,
     until: Time = None,
+    min_relevance: Floor = None,
     as_json: AsJson = False,
 ) -> None:
     """Search memories, episodes and approved documents. Without a user, only what is shared."""
     wanted = None if filter is None else json_value(filter, "--filter")
     found = connect(user, group).search(
-        query, types=_types(types), project=project, limit=limit, filter=wanted, since=since, until=until
+        query,
+        types=_types(types),
+        project=project,
+        limit=limit,
+        filter=wanted,
+        since=since,
+        until=until,
+        min_relevance=min_relevance,
     )
     if as_json:
         output.print_json(found)
     else:
-        rows = ((f"{hit.score:.2f}", hit.type, _origin(hit), output.brief(hit.text, 200)) for hit in found.items)
-        output.print_table(("score", "type", "from", "text"), rows, "Nothing was found.")
+        rows = ((f"{hit.relevance:.2f}", hit.type, _origin(hit), output.brief(hit.text, 200)) for hit in found.items)
+        output.print_table(("relevance", "type", "from", "text"), rows, "Nothing was found.")
     _warn_of(found.degraded)
 
 
@@ -73,11 +83,24 @@ def context(
     budget: Annotated[int, typer.Option(min=1, help="In tokens.")] = 2000,
     types: Types = None,
     project: Project = None,
+    filter: Where = None,
+    min_relevance: Floor = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Also say what was not recalled, and why.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what an agent would put in its prompt, and why."""
     client = connect(user, group, personal=session is not None)
-    packed = client.context(budget, session_id=session, query=query, project=project, types=_types(types))
+    wanted = None if filter is None else json_value(filter, "--filter")
+    packed = client.context(
+        budget,
+        session_id=session,
+        query=query,
+        project=project,
+        types=_types(types),
+        filter=wanted,
+        min_relevance=min_relevance,
+        explain=explain,
+    )
     if as_json:
         output.print_json(packed)
     else:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from memsteward.domain import relevance
 from memsteward.domain.episodes.index import EpisodeIndex, Mask, Scores
 from memsteward.domain.episodes.signals import Evidence, Query, gather
 
@@ -28,14 +29,16 @@ _RIVALS = 3
 # drops the original's wording ("now it is 52"), so two turns that both give a figure need less.
 _RESTATES_FIGURE, _RESTATES = 0.35, 0.8
 _SHARED_KEYWORDS = 0.3
-# Log-odds over which a score falls to about a third.
-_SCORE_DECAY = 8
+# Log-odds behind the leader over which relevance falls to about a third.
+_RELEVANCE_DECAY = 5.5
+# A hit that only its surroundings link to the query still has some relevance.
+_LEAST_RELEVANCE = 0.01
 
 
 class Ranked(NamedTuple):
     episode: str
     seq: int
-    # From 0 to 1.
+    # Its relevance.
     score: float
     # Its place in the index's arrays.
     position: int
@@ -50,8 +53,10 @@ def rank(index: EpisodeIndex, query: Query, limit: int, *, present: Mask, allowe
     best = _best(np.flatnonzero(eligible), odds, max(limit, _RIVALS))
     if not best:
         return []
+    # The best match says whether these conversations hold an answer, and the odds say which turns it is in.
+    answered = max(float(relevance.relevance(evidence.strength[eligible].max(), index.size)), _LEAST_RELEVANCE)
     # Scores stay with positions, so that the reordering below survives a merge by score.
-    scores = evidence.strength * np.exp((odds[best] - odds[best[0]]) / _SCORE_DECAY)
+    scores = answered * np.exp((odds[best] - odds[best[0]]) / _RELEVANCE_DECAY)
     # The only turn with every word of the query is what was asked for, whatever its surroundings say.
     complete = np.flatnonzero(evidence.complete & eligible).tolist()
     if "date" not in evidence.signals:

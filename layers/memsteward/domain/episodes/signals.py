@@ -1,6 +1,5 @@
 """The evidence that each turn answers a query, one array for each kind of evidence."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from memsteward.domain import relevance
 from memsteward.domain.analysis import QueryWord, query_words
 from memsteward.domain.episodes.dates import DAY, named_periods
 from memsteward.domain.episodes.entries import term_hashes
@@ -15,6 +15,10 @@ from memsteward.domain.episodes.index import EpisodeIndex, Mask, Scores
 
 _MOST_QUERY_TERMS = 32
 _NOISE_COSINE = 0.15
+# A query that names one of the speakers is about these conversations, and counts as this much better a match.
+_NAMED_SPEAKER = 0.1
+# And so does one that names a period in which something was said.
+_NAMED_PERIOD = 0.25
 # A handful of turns has no meaningful average cosine, so this many unrelated ones are counted in.
 _UNRELATED_TURNS = 5
 # Keeps the best of many unrelated turns from being scaled up to a match.
@@ -38,6 +42,8 @@ class Query:
     vector: Sequence[float] | None = None
     # Only vectors of this model are compared with `vector`.
     model: str | None = None
+    # Cosines with `vector` are multiplied by this.
+    scale: float = 1.0
 
 
 class Evidence(NamedTuple):
@@ -48,8 +54,8 @@ class Evidence(NamedTuple):
     related: Mask
     # The turns that hold every term of the query.
     complete: Mask
-    # How good the best match is in absolute terms, from 0 to 1.
-    strength: float
+    # How well each turn matches in absolute terms, as `relevance.match` measures it.
+    strength: Scores
 
 
 class _Keywords(NamedTuple):
@@ -57,6 +63,7 @@ class _Keywords(NamedTuple):
     nearby: Scores
     # The share of the query's information that each turn holds.
     coverage: Scores
+    complete: Mask
 
 
 class _Meaning(NamedTuple):
@@ -64,7 +71,8 @@ class _Meaning(NamedTuple):
     similarity: Scores
     # A similarity up to this is no reason to return a turn.
     noise: float
-    best_cosine: float
+    # On the calibrated scale, and from its words for a turn without a vector.
+    cosines: Scores
 
 
 def gather(index: EpisodeIndex, query: Query, present: Mask) -> Evidence:
@@ -75,7 +83,8 @@ def gather(index: EpisodeIndex, query: Query, present: Mask) -> Evidence:
     names = [name for (_, name), share in zip(index.speakers, named, strict=True) if share == 1]
     # A speaker's name is mostly in the other side's turns, so it selects a speaker and is no keyword.
     keywords = _keywords(index, [words[term] for term in sorted(wanted.difference(*names) or wanted)], present)
-    meaning, noise, best_cosine = _meaning(index, query, keywords.own, present)
+    meaning, noise, cosines = _meaning(index, query, keywords, present)
+    strength = relevance.match(cosines, keywords.coverage)
     match = (keywords.own + np.maximum(meaning, 0)) / 2
     answers = np.zeros(index.size, np.float32)
     answers[1:] = match[:-1] * index.answered
@@ -91,8 +100,8 @@ def gather(index: EpisodeIndex, query: Query, present: Mask) -> Evidence:
     related = (keywords.nearby > 0) | (meaning > noise)
     if any(named):
         signals["speaker"] = np.array(named, np.float32)[index.speaker]
-        if not related.any():
-            related = signals["speaker"] == 1
+        related |= signals["speaker"] == 1
+        strength += np.where(signals["speaker"] == 1, _NAMED_SPEAKER, 0)
     if not _ASKS_WHAT_YOU_SAID.search(query.text):
         signals["wordiness"] = index.wordiness
     if _ASKS_WHEN.search(query.text):
@@ -100,8 +109,8 @@ def gather(index: EpisodeIndex, query: Query, present: Mask) -> Evidence:
     if (closeness := _closeness_in_time(index, query)) is not None:
         signals["date"] = closeness
         related |= closeness == 1
-    strength = min(1.0, max(float(keywords.coverage.max()), best_cosine, 0.1))
-    return Evidence(signals, match, related, keywords.coverage > 0.999, strength)
+        strength += _NAMED_PERIOD * closeness
+    return Evidence(signals, match, related, keywords.complete, strength)
 
 
 def _keywords(index: EpisodeIndex, words: Sequence[QueryWord], present: Mask) -> _Keywords:
@@ -111,43 +120,45 @@ def _keywords(index: EpisodeIndex, words: Sequence[QueryWord], present: Mask) ->
     for row, (holders, impacts) in zip(weights, found, strict=True):
         row[holders] = impacts
     weights *= present
-    rarity = np.array([_rarity(index, len(holders)) for holders, _ in found], np.float32)
+    rarity = np.array([relevance.rarity(len(holders), index.size) for holders, _ in found], np.float32)
     # Each term counts once, where it is closest: a question and its answer together can hold them all.
     spread = weights.copy()
     for gap, forward, backward in index.reach:
         np.maximum(spread[:, gap:], weights[:, :-gap] * forward, out=spread[:, gap:])
         np.maximum(spread[:, :-gap], weights[:, gap:] * backward, out=spread[:, :-gap])
+    told = np.array([relevance.information(len(holders), index.size) for holders, _ in found], np.float32)
     unknown = sum(not len(holders) for holders, _ in postings)
-    information = max(float(rarity.sum()) + unknown * _rarity(index, 1), 1e-9)
-    coverage = rarity @ np.sign(weights) / information
-    return _Keywords(_scaled(rarity @ weights), _scaled(rarity @ spread), coverage)
+    asked, held = float(told.sum()) + unknown * relevance.information(0, index.size), told @ np.sign(weights)
+    coverage = relevance.coverage(held, asked, index.length, index.size)
+    return _Keywords(_scaled(rarity @ weights), _scaled(rarity @ spread), coverage, held > 0.999 * asked)
 
 
-def _rarity(index: EpisodeIndex, holders: int) -> float:
-    return math.log(1 + (index.size - holders + 0.5) / (holders + 0.5))
-
-
-def _meaning(index: EpisodeIndex, query: Query, keywords: Scores, present: Mask) -> _Meaning:
+def _meaning(index: EpisodeIndex, query: Query, keywords: _Keywords, present: Mask) -> _Meaning:
     """Keywords stand in for a turn without a vector, so a new turn is not buried under embedded ones."""
     vectors = index.vectors.get(query.model or "")
+    of_every_turn = relevance.cosine_from_words(keywords.coverage)
     if vectors is None or query.vector is None:
-        return _Meaning(keywords, noise=0, best_cosine=0)
-    cosines = vectors.cosines(query.vector)
+        return _Meaning(keywords.own, 0, of_every_turn)
+    of_every_turn[vectors.embedded] = cosines = vectors.cosines(query.vector) * query.scale
     best = max(0.0, float((cosines * present[vectors.embedded]).max()))
     average = float(cosines.sum()) / (len(cosines) + _UNRELATED_TURNS)
     spread = max(best - average, _LEAST_SPREAD)
-    similarity = keywords.copy()
+    similarity = keywords.own.copy()
     similarity[vectors.embedded] = (cosines - average) / spread
-    return _Meaning(similarity * present, max(0.0, (_NOISE_COSINE - average) / spread), best)
+    return _Meaning(similarity * present, max(0.0, (_NOISE_COSINE - average) / spread), of_every_turn)
 
 
 def _closeness_in_time(index: EpisodeIndex, query: Query) -> Scores | None:
-    periods = named_periods(query.text, query.now, index.years)
+    return closeness_to(named_periods(query.text, query.now, index.years), index.time)
+
+
+def closeness_to(periods: Sequence[tuple[float, float]], times: Scores) -> Scores | None:
+    """1 within a period, and less with each day outside it. None if there is no period."""
     if not periods:
         return None
-    days = np.full(index.size, np.inf)
+    days = np.full(len(times), np.inf)
     for start, end in periods:
-        outside = np.maximum((start - index.time) / _DAYS_BEFORE, (index.time - end) / _DAYS_AFTER)
+        outside = np.maximum((start - times) / _DAYS_BEFORE, (times - end) / _DAYS_AFTER)
         np.minimum(days, outside / DAY, out=days)
     return np.exp(-days.clip(0, 50).astype(np.float32))
 

@@ -15,6 +15,8 @@ _CENTRING = 0.5
 # The expected cosine between a vector and its own signs.
 _SIGN_COSINE = 0.8
 _SAMPLE = 2_000
+# The common direction of so few turns is mostly the turns themselves, and is trusted half.
+_FEW_TURNS = 20
 
 
 class SignVectors:
@@ -23,6 +25,7 @@ class SignVectors:
         self._words = np.ascontiguousarray(bits.view(np.uint64).T)
         self._middle_sums = _MIDDLE_LEVEL * np.bitwise_count(self._words).sum(axis=0, dtype=np.float32)
         self.embedded = turns
+        self._centring = _CENTRING * len(turns) / (len(turns) + _FEW_TURNS)
         mean = np.unpackbits(bits[:: len(bits) // _SAMPLE + 1], axis=1).mean(axis=0, dtype=np.float32) * 2 - 1
         self._common = mean / max(float(np.linalg.norm(mean)), 1e-9)
 
@@ -30,7 +33,7 @@ class SignVectors:
         """An estimate for each turn in `embedded`."""
         size = len(vector)
         query, common = np.fromiter(vector, np.float32, size), self._common[:size]
-        query -= _CENTRING * float(query @ common) * common
+        query -= self._centring * float(query @ common) * common
         # With the query rounded to 16 levels, a dot product is four population counts.
         step = max(float(np.abs(query).max()), 1e-9) / _MIDDLE_LEVEL
         levels = np.zeros(len(self._common), np.uint8)

@@ -1,8 +1,11 @@
 """Searching documents. Every hit is checked again in the table before anyone sees it."""
 
+from dataclasses import replace
+
 from memsteward import jsontext
 from memsteward.domain.filters import Filter
 from memsteward.domain.markdown import split_page
+from memsteward.domain.passage_relevance import with_relevance
 from memsteward.domain.passages import DocumentQuery
 from memsteward.features.documents import records
 from memsteward.features.documents.catalog import admitted_documents
@@ -35,12 +38,12 @@ def search_documents(
     query = DocumentQuery(
         call.tenant.id, groups, embedded.text, embedded.vector, limit * _OVERFETCH, timeout_seconds, allowed
     )
-    if not (found := call.backend.open_index(space.name).search(query)):
+    if not (found := call.backend.open_index(space.name).search(replace(query, scale=embedded.scale))):
         return []
     items = call.table.get_many(list({area.head(passage.document) for passage in found}))
     heads = {ref_of(h.key): h.record for h in records.visible(call, [decode(DocumentHead, i) for i in items.values()])}
 
-    hits = []
+    hits, cosines = [], []
     for passage in found:
         record = heads.get(passage.document)
         if not (record and record.approved and (version := record.serving) and version.revision == passage.revision):
@@ -48,6 +51,7 @@ def search_documents(
         # A newly approved version may have narrowed access while the old one still serves.
         if call.caller.in_groups(version.groups) and call.caller.in_groups(record.approved.groups):
             page, text = split_page(passage.text)
+            cosines.append(passage.cosine)
             hits.append(
                 Hit(
                     type="document",
@@ -62,4 +66,4 @@ def search_documents(
                     updated_at=as_time(version.life.renewed_at),
                 )
             )
-    return hits[:limit]
+    return with_relevance(embedded.text, hits[:limit], cosines, len(found))

@@ -9,6 +9,8 @@ from memsteward.domain.episodes.index import EpisodeIndex, Mask
 from memsteward.domain.episodes.ranking import Ranked, rank
 from memsteward.domain.episodes.signals import Query
 from memsteward.domain.filters import Filter
+from memsteward.domain.relevance import Depth
+from memsteward.domain.tokens import estimate
 from memsteward.features.episodes.cache import Snapshot, current_snapshot
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, turn_key
 from memsteward.kernel.agents import agent_tag, tag_of
@@ -23,19 +25,21 @@ _LONGEST_LABEL = 256
 # The label of a turn whose metadata is too large for the index, and is filtered once the turn is read.
 _UNKNOWN = "?"
 _MOST_CANDIDATES = 400
+# A first guess at what a turn costs in a context, from the index alone.
+_TOKENS_PER_TERM, _TOKENS_BESIDE_TEXT = 2.5, 6
 
 
 def label_for(metadata: str) -> str:
     return metadata if len(metadata) <= _LONGEST_LABEL else _UNKNOWN
 
 
-def search_episodes(call: Call, embedded: EmbeddedQuery, limit: int, conditions: Filter) -> list[Hit]:
-    """The best turns first, scored from 0 to 1."""
+def search_episodes(call: Call, embedded: EmbeddedQuery, depth: Depth, conditions: Filter) -> list[Hit]:
+    """The best turns first."""
     area = call.areas.require_consent("episodes")
     if (snapshot := current_snapshot(call, area)) is None:
         return []
-    query = Query(embedded.text, call.now, embedded.vector, embedded.model)
-    return _Search(call, area, snapshot, conditions).run(query, limit)
+    query = Query(embedded.text, call.now, embedded.vector, embedded.model, embedded.scale)
+    return _Search(call, area, snapshot, conditions).run(query, depth)
 
 
 class _Search:
@@ -46,17 +50,27 @@ class _Search:
         # How many turns have proved to be gone.
         self._struck = 0
 
-    def run(self, query: Query, limit: int) -> list[Hit]:
-        depth = limit
-        # A candidate that fails is struck off, so this ends. One round is the rule: more follow only
-        # while a deletion or an expiry is not yet compacted, or when large metadata is filtered.
+    def run(self, query: Query, depth: Depth) -> list[Hit]:
+        count, tokens = depth.limit, depth.tokens
+        # A candidate that fails is struck off, so this ends. One round is the rule: more follow only while a deletion
+        # or an expiry is not yet compacted, when large metadata is filtered, or when turns are cheaper than guessed.
         while True:
             struck = self._struck
-            ranked = rank(self._snapshot.index, query, depth, present=self._present, allowed=self._allowed)
-            hits = self._confirmed(ranked)
-            if self._struck == struck and len(hits) >= min(limit, len(ranked)):
-                return hits[:limit]
-            depth = min(depth * 4, _MOST_CANDIDATES)
+            ranked = rank(self._snapshot.index, query, count, present=self._present, allowed=self._allowed)
+            ranked = [candidate for candidate in ranked if candidate.score >= depth.floor]
+            wanted = ranked if tokens is None else self._enough_for(tokens, ranked, depth)
+            hits = self._confirmed(wanted)
+            if self._struck != struck or len(hits) < min(depth.limit, len(wanted)):
+                count = max(count, min(count * 4, _MOST_CANDIDATES))
+            elif tokens and len(wanted) < len(ranked) and not _fill(hits, depth):
+                tokens *= 2
+            else:
+                return hits[: depth.limit]
+
+    def _enough_for(self, tokens: int, ranked: list[Ranked], depth: Depth) -> list[Ranked]:
+        lengths = self._snapshot.index.length[[candidate.position for candidate in ranked]]
+        costs = np.minimum(lengths * _TOKENS_PER_TERM, depth.tokens_per_hit) + _TOKENS_BESIDE_TEXT
+        return ranked[: int(costs.cumsum().searchsorted(tokens)) + 1]
 
     def _confirmed(self, ranked: Sequence[Ranked]) -> list[Hit]:
         call, snapshot = self._call, self._snapshot
@@ -76,7 +90,7 @@ class _Search:
             if hit is None or not self._present[candidate.position]:
                 self._strike(candidate.position)
             elif self._admits(candidate, hit):
-                hits.append(hit.model_copy(update={"score": candidate.score}))
+                hits.append(hit.model_copy(update={"score": candidate.score, "relevance": candidate.score}))
         return hits
 
     def _read(self, unread: Sequence[Ranked], heads: dict[str, EpisodeHead | None]) -> dict[int, Hit]:
@@ -119,6 +133,12 @@ class _Search:
             time = self._snapshot.index.time[candidate.position]
             self._allowed[candidate.position] = self._conditions.admits(hit.metadata, time)
         return bool(self._allowed[candidate.position])
+
+
+def _fill(hits: Sequence[Hit], depth: Depth) -> bool:
+    most = depth.tokens_per_hit
+    costs = (min(estimate(hit.text[: 6 * most]), most) + _TOKENS_BESIDE_TEXT for hit in hits)
+    return sum(costs) >= (depth.tokens or 0)
 
 
 def _own_turns(call: Call, index: EpisodeIndex) -> Mask:

@@ -6,13 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from memsteward import jsontext
-from memsteward.domain import memory_ranking
+from memsteward.domain import memory_relevance
+from memsteward.domain.analysis import LENGTH
+from memsteward.domain.episodes.dates import named_periods
+from memsteward.domain.episodes.signals import closeness_to
 from memsteward.domain.filters import Filter
+from memsteward.domain.relevance import Depth, Scores
 from memsteward.features.memories.cache import Entry, whole_texts
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.models.common import as_time
 from memsteward.models.retrieval import Hit
+
+# How many years a date without one can mean.
+_YEARS = 7
+# Below this, a memory that shares no word with the query is noise.
+_LEAST_COSINE = 0.2
 
 
 @dataclass(frozen=True)
@@ -46,40 +55,46 @@ def in_force(entries: Iterable[Entry]) -> InForce:
     return result
 
 
-def _cosines(entries: Sequence[Entry], embedded: EmbeddedQuery) -> list[float | None]:
-    cosines: list[float | None] = [None] * len(entries)
-    places = [place for place, entry in enumerate(entries) if entry.head.record.vector_model == embedded.model]
-    if embedded.vector is not None and places:
-        packed = np.frombuffer(b"".join(entries[place].vector for place in places), np.int8)
-        matrix = packed.reshape(len(places), -1).astype(np.float32)
-        found = matrix @ np.asarray(embedded.vector, np.float32) / np.maximum(np.linalg.norm(matrix, axis=1), 1)
-        for place, cosine in zip(places, found.tolist(), strict=True):
-            cosines[place] = cosine
-    return cosines
+def _vectors(entries: Sequence[Entry], embedded: EmbeddedQuery) -> Scores:
+    size = len(embedded.vector or ())
+    blank = bytes(size)
+    packed = b"".join(e.vector if size and e.head.record.vector_model == embedded.model else blank for e in entries)
+    matrix = np.frombuffer(packed, np.int8).reshape(len(entries), size).astype(np.float32)
+    vectors: Scores = matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1)
+    return vectors
 
 
-def rank(call: Call, entries: Sequence[Entry], embedded: EmbeddedQuery) -> list[tuple[float, Entry]]:
-    """The entries that match, best first."""
-    keywords = memory_ranking.bm25(embedded.text, [entry.terms for entry in entries])
-    ranked = []
-    for score, entry in zip(memory_ranking.fuse(keywords, _cosines(entries, embedded)), entries, strict=True):
-        life = entry.head.record.life
-        if score > 0:
-            # What holds until it is removed does not go stale.
-            ranked.append(
-                (score * (memory_ranking.freshness(call.now - life.renewed_at) if life.seconds else 1), entry)
-            )
-    return sorted(ranked, key=lambda pair: (-pair[0], -pair[1].head.record.life.renewed_at))
+def rank(
+    call: Call, entries: Sequence[Entry], embedded: EmbeddedQuery, least_cosine: float = _LEAST_COSINE
+) -> list[tuple[float, Entry]]:
+    """The entries that match, best first, each with its relevance."""
+    if not entries:
+        return []
+    records = [entry.head.record for entry in entries]
+    memories = memory_relevance.Memories(
+        counts=memory_relevance.word_counts(embedded.text, [entry.terms for entry in entries]),
+        lengths=np.array([entry.terms[LENGTH] for entry in entries], np.float32),
+        vectors=_vectors(entries, embedded),
+        times=np.array([record.holds_from for record in records]),
+        # What holds until it is removed does not go stale.
+        ages=np.array([call.now - record.life.renewed_at if record.life.seconds else 0 for record in records]),
+    )
+    years = range(as_time(memories.times.min()).year, as_time(memories.times.max()).year + 1)
+    in_period = closeness_to(named_periods(embedded.text, call.now, years[-_YEARS:]), memories.times)
+    ranked = memory_relevance.rank(memories, embedded.vector, embedded.scale, in_period, least_cosine)
+    return [(relevance, entries[place]) for place, relevance in ranked]
+
+
+def admitted(entry: Entry, conditions: Filter) -> bool:
+    record = entry.head.record
+    return not conditions or conditions.admits(jsontext.loads(record.metadata), record.updated_at)
 
 
 def search_memories(
-    call: Call, entries: Sequence[Entry], embedded: EmbeddedQuery, limit: int, conditions: Filter
+    call: Call, entries: Sequence[Entry], embedded: EmbeddedQuery, depth: Depth, conditions: Filter
 ) -> list[Hit]:
-    if conditions:
-        entries = [
-            e for e in entries if conditions.admits(jsontext.loads(e.head.record.metadata), e.head.record.updated_at)
-        ]
-    ranked = rank(call, entries, embedded)[:limit]
+    ranked = rank(call, [entry for entry in entries if admitted(entry, conditions)], embedded)
+    ranked = [(relevance, entry) for relevance, entry in ranked[: depth.limit] if relevance >= depth.floor]
     hits = []
     for (score, entry), text in zip(ranked, whole_texts(call, [entry for _, entry in ranked]), strict=True):
         record = entry.head.record
@@ -90,6 +105,7 @@ def search_memories(
                 id=record.key,
                 text=text,
                 score=score,
+                relevance=score,
                 metadata=jsontext.loads(record.metadata),
                 updated_at=as_time(record.updated_at),
                 needs_confirmation=record.needs_confirmation(call.tenant, call.now),

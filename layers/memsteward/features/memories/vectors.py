@@ -1,6 +1,7 @@
 """Memories' vectors, which follow their writes by a job."""
 
 import base64
+import re
 from array import array
 from collections.abc import Sequence
 from itertools import accumulate
@@ -36,6 +37,12 @@ def _packed(vector: Sequence[float]) -> str:
     return base64.b64encode(array("b", [round(part * scale) for part in vector]).tobytes()).decode()
 
 
+def _embedded_text(entry: Entry) -> str:
+    """The words of its key say what a value is about. A number or a random id would only blur the vector."""
+    subject = " ".join(word for word in re.split(r"[\W_]+", entry.head.record.key) if word.isalpha())
+    return f"{subject}: {entry.text}" if subject else entry.text
+
+
 def _version(entry: Entry) -> tuple[str, int]:
     return entry.head.record.incarnation, entry.head.record.version
 
@@ -50,7 +57,7 @@ def embed_memories(call: Call, job: Stored[EmbedMemories]) -> float | None:
     sizes = accumulate(entry.head.item.size for entry in wanting[:_BATCH])
     if not (batch := [entry for entry, size in zip(wanting, sizes, strict=False) if size <= _BATCH_BYTES]):
         return None
-    texts = {_version(entry): f"{entry.head.record.key}: {entry.text}" for entry in batch}
+    texts = {_version(entry): _embedded_text(entry) for entry in batch}
     made = embed_some(call.backend, embedder, list(texts.values()))
     vectors = {version: _packed(made[text]) for version, text in texts.items() if text in made}
 

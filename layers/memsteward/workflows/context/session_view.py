@@ -7,7 +7,7 @@ from memsteward import jsontext
 from memsteward.domain import messages
 from memsteward.domain.items import Page
 from memsteward.domain.packing import affordable
-from memsteward.domain.pieces import Piece, day, without_rendered
+from memsteward.domain.pieces import Piece, day
 from memsteward.domain.provider_form import provider_form
 from memsteward.domain.window import RecentTurn
 from memsteward.features.sessions import records, scratch
@@ -119,8 +119,3 @@ class SessionView:
             for note, payload in zip(kept, payloads(self._call.table, kept), strict=True)
         ]
         return pieces, [Dropped(type="scratch", id=note.record.key, reason="budget") for note in left]
-
-
-def last_user_text(turns: list[RecentTurn]) -> str:
-    spoken = (messages.spoken_text(turn.message) for turn in reversed(turns) if messages.has_users_words(turn.message))
-    return without_rendered(next(spoken, ""))

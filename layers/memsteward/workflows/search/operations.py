@@ -2,6 +2,8 @@
 
 from memsteward import limits
 from memsteward.domain.filters import Filter
+from memsteward.domain.relevance import SMALL_TALK_SHARE, Depth
+from memsteward.domain.small_talk import is_small_talk
 from memsteward.features.memories.search import search_memories
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
@@ -24,10 +26,16 @@ def search(call: Call, body: SearchInput) -> SearchResult:
             sources.read_project_memories(call.tenant.ref("project", body.project))
     embedded = sources.embed(body.query)
     documents = sources.documents(embedded, body.limit, conditions, INDEX_WAIT_SECONDS)
-    hits = sources.episodes(embedded, body.limit, conditions)
+    share = SMALL_TALK_SHARE if is_small_talk(embedded.text) else 1
+    depth = Depth(body.limit, (body.min_relevance or 0) / share)
+    hits = sources.episodes(embedded, depth, conditions)
     if entries := sources.memories().entries:
-        hits = search_memories(call, entries, embedded, body.limit, conditions) + hits
-    best = sorted([*hits, *documents()], key=lambda hit: -hit.score)[: body.limit]
+        hits = search_memories(call, entries, embedded, depth, conditions) + hits
+    hits += [hit for hit in documents() if hit.relevance >= depth.floor]
+    best = sorted(hits, key=lambda hit: -hit.relevance)[: body.limit]
+    for hit in best:
+        hit.score = hit.relevance
+        hit.relevance *= share
     if sum(_BYTES_PER_CHARACTER * len(hit.text) + _MOST_BESIDE_TEXT for hit in best) > limits.RESPONSE_BYTES:
         best = paging.fill((("", hit) for hit in best), body.limit).items
     return SearchResult(items=best, degraded=sources.degraded)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 from memsteward import jsontext
 from memsteward.domain.filters import Filter
+from memsteward.domain.relevance import Depth
 from memsteward.errors import ThrottledError, UnavailableError
 from memsteward.features.documents.search import has_passages, search_documents
 from memsteward.features.episodes.search import search_episodes
@@ -17,6 +18,7 @@ from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.records import Area
 from memsteward.models.retrieval import Hit
 from memsteward.routes import PERSONAL
+from memsteward.workflows.search.embedding import embed_query
 
 _QUERY_CHARACTERS = 4000
 
@@ -57,14 +59,14 @@ class Sources:
         text, space = jsontext.readable(query)[:_QUERY_CHARACTERS], self._space()
         if space and text.strip() and (embedder := self._call.backend.open_embedder(space.embedder)):
             try:
-                return EmbeddedQuery(text, embedder.embed([text], "query")[0], embedder.model)
+                return embed_query(self._call.backend, embedder, text)
             except (UnavailableError, ThrottledError):
                 self.degraded.append("embeddings")
         return EmbeddedQuery(text)
 
-    def episodes(self, embedded: EmbeddedQuery, limit: int, conditions: Filter) -> list[Hit]:
+    def episodes(self, embedded: EmbeddedQuery, depth: Depth, conditions: Filter) -> list[Hit]:
         if "episode" in self._types and self._own("episodes"):
-            return search_episodes(self._call, embedded, limit, conditions)
+            return search_episodes(self._call, embedded, depth, conditions)
         return []
 
     def documents(

@@ -1,0 +1,71 @@
+"""Puts any embedder's cosines on one scale, by trying it on a few sentences whose relations are known.
+
+Models differ in two ways. Some give even unrelated texts a high cosine, because all their vectors share a direction,
+and they differ in how far a real answer stands out. So a query loses the shared direction, and its cosines are
+multiplied by a scale. The thresholds elsewhere are then those of all-MiniLM-L6-v2, whose scale is about 1.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Each statement answers its own question and none of the others.
+PROBES = {
+    "When does the night train to Vienna leave?": "The sleeper train for Vienna departs at a quarter past nine.",
+    "Why did the bread not rise?": "My yeast was too old, so the bread dough stayed flat.",
+    "How do I reset the router?": "Hold the button behind the router for ten seconds to restore its settings.",
+    "Who repaired the roof?": "A builder from the village replaced the broken roof tiles last autumn.",
+    "What is the interest on the loan?": "The bank charges four percent a year on our loan.",
+    "Which instrument does her son play?": "Her son has had cello lessons since he was six.",
+    "Where do penguins breed?": "Emperor penguins raise their chicks on the Antarctic sea ice.",
+    "What helps against a sore knee?": "The doctor told me to rest the knee and cool it twice a day.",
+    "Who won the chess final?": "After five hours the younger player took the chess title.",
+    "How long is the notice period?": "Either side may end the contract with three months of notice.",
+}
+# What the reference model gives: the mean cosine of the answers, and the deviation of all the other pairs.
+_ANSWER_COSINE, _UNRELATED_DEVIATION = 0.625, 0.054
+# A model whose answers stand out less than this has not understood the probes, and is taken as it is.
+_LEAST_ANSWER_COSINE = 0.02
+
+Vectors = NDArray[np.floating[Any]]
+
+
+@dataclass(frozen=True)
+class Calibration:
+    # A unit vector, or None for a model that could not be measured.
+    shared: Vectors | None = None
+    scale: float = 1.0
+
+    @classmethod
+    def measure(cls, questions: Sequence[Sequence[float]], answers: Sequence[Sequence[float]]) -> Self:
+        """From the vectors of the keys and the values of `PROBES`."""
+        asked, told = np.array(questions, np.float32), np.array(answers, np.float32)
+        shared = _unit(told.mean(axis=0))
+        cosines = _without(asked, shared) @ told.T
+        unrelated = cosines[~np.eye(len(cosines), dtype=np.bool_)]
+        answer, deviation = float(cosines.diagonal().mean() - unrelated.mean()), float(unrelated.std())
+        if answer < _LEAST_ANSWER_COSINE:
+            return cls()
+        by_answers = _ANSWER_COSINE / answer
+        # A noisy model is scaled down, so that chance does not pass for a match.
+        by_noise = min(by_answers, _UNRELATED_DEVIATION / max(deviation, 1e-9))
+        return cls(shared, by_answers**0.25 * by_noise**0.75)
+
+    def direction(self, query: Sequence[float]) -> Sequence[float]:
+        """The unit vector to search with."""
+        if self.shared is None:
+            return query
+        direction: list[float] = _without(np.array(query, np.float32), self.shared).tolist()
+        return direction
+
+
+def _without(vectors: Vectors, shared: Vectors) -> Vectors:
+    return _unit(vectors - (vectors @ shared)[..., None] * shared)
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    unit: Vectors = vectors / np.maximum(np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True)), 1e-9)
+    return unit

@@ -1,0 +1,78 @@
+"""What a context used, and what it left out."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from memsteward.domain import packing
+from memsteward.domain.window import RecentTurn, Window
+from memsteward.models.retrieval import Dropped, Used
+from memsteward.workflows.context.memory_offer import FILTERED
+from memsteward.workflows.context.session_view import SessionView
+
+_MOST_DROPPED = 400
+
+
+def _dropped_range(first: int, last: int, reason: str) -> list[Dropped]:
+    return [Dropped(type="turn", id=f"{first}-{last}" if first < last else str(first), reason=reason)] * (first <= last)
+
+
+def _dropped_turns(turns: Iterable[RecentTurn], reason: str) -> list[Dropped]:
+    dropped = []
+    for _, run in groupby(enumerate(sorted(turn.seq for turn in turns)), key=lambda pair: pair[1] - pair[0]):
+        seqs = [seq for _, seq in run]
+        dropped += _dropped_range(seqs[0], seqs[-1], reason)
+    return dropped
+
+
+def unread_turns(session: SessionView, turns: Sequence[RecentTurn]) -> list[Dropped]:
+    """Those before the window, and those of a long tool loop between its user turn and the window."""
+    record = session.head.record
+    spans = [(1, turns[0].seq - 1)] if turns else []
+    if len(turns) > 1:
+        spans.append((turns[0].seq + 1, turns[1].seq - 1))
+    if len(turns) == record.turn_count:
+        return []
+    return [
+        entry
+        for first, last in spans
+        for entry in _dropped_range(first, min(last, record.summary_to), "summarised")
+        + _dropped_range(max(first, record.summary_to + 1), last, "budget")
+    ]
+
+
+def used(packed: packing.Packed) -> list[Used]:
+    pieces = [
+        Used(
+            type=p.type,
+            id=p.id,
+            scope=p.scope,
+            version=p.version,
+            seq=p.seq,
+            tokens=p.tokens,
+            reason=p.reason,
+            relevance=p.relevance if place >= len(packed.system) else None,
+            excerpt=p.is_excerpt,
+        )
+        for place, p in enumerate([*packed.system, *packed.retrieved])
+    ]
+    return pieces + [
+        Used(type="turn", id=str(t.seq), seq=t.seq, tokens=t.tokens, reason="recent") for t in packed.turns
+    ]
+
+
+def dropped(packed: packing.Packed, window: Window, unread: list[Dropped], withheld: list[Dropped]) -> list[Dropped]:
+    entries = [
+        *unread,
+        *_dropped_turns(window.before_first_user_turn, "budget" if unread else "before_first_user_turn"),
+        *_dropped_turns(window.incomplete, "incomplete_tool_call"),
+        *_dropped_turns(packed.dropped_turns, "budget"),
+        *withheld,
+        *(Dropped(type=piece.type, id=piece.id, reason="budget") for piece in packed.dropped),
+        *(Dropped(type=piece.type, id=piece.id, reason="repeat") for piece in packed.repeats),
+        *(
+            Dropped(type=piece.type, id=piece.id, reason="filtered" if piece.relevance == FILTERED else "below_floor")
+            for piece in packed.irrelevant
+        ),
+    ]
+    more = len(entries) - _MOST_DROPPED
+    return [*entries[:_MOST_DROPPED], Dropped(type="more", id=str(more), reason="budget")] if more > 0 else entries

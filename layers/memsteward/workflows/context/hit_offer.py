@@ -1,0 +1,113 @@
+"""The archived turns and the passages offered to a context."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+from memsteward.domain import messages, repeats
+from memsteward.domain.analysis import query_words
+from memsteward.domain.excerpts import excerpt
+from memsteward.domain.packing import Packed
+from memsteward.domain.pieces import Piece, day
+from memsteward.domain.relevance import Depth
+from memsteward.domain.small_talk import is_filler
+from memsteward.features.memories.records import MemoryHead
+from memsteward.kernel.records import Stored
+from memsteward.models.retrieval import Hit
+from memsteward.workflows.context.request import Request
+from memsteward.workflows.search.sources import Sources
+
+# The best turn may take this share of the budget, the second half as much, and so on, within these sizes.
+_BEST_TURNS_SHARE = 0.125
+_USUAL_EXCERPT_TOKENS, _LONGEST_EXCERPT_TOKENS = 160, 600
+# No turn costs less, and few passages do. They bound how many could fit a budget.
+_LEAST_TURN_TOKENS, _SHORT_PASSAGE_TOKENS = 6, 80
+# An answer holds at most 5 MB, and an index returns only so many passages.
+_MOST_TURNS, _MOST_PASSAGES = 10_000, 1_000
+# In characters. A longer turn is taken to say more than any one memory.
+_LONGEST_REPEAT = 600
+
+TurnId = tuple[str, int | None]
+
+
+def find_turns(sources: Sources, request: Request) -> list[Hit]:
+    limit = min(request.budget // _LEAST_TURN_TOKENS + 1, _MOST_TURNS)
+    depth = Depth(limit, request.floor, request.budget, _USUAL_EXCERPT_TOKENS)
+    return sources.episodes(request.embedded, depth, request.conditions) if request.searches else []
+
+
+def find_passages(sources: Sources, request: Request, timeout: float) -> Callable[[], list[Hit]]:
+    """Start the search; the result waits for it."""
+    if not request.searches:
+        return list
+    limit = min(request.budget // _SHORT_PASSAGE_TOKENS + 2, _MOST_PASSAGES)
+    found = sources.documents(request.embedded, limit, request.conditions, timeout)
+    return lambda: [hit for hit in found() if hit.relevance >= request.floor]
+
+
+def _date(hit: Hit) -> str:
+    when = hit.occurred_at or hit.updated_at
+    return day(when.timestamp()) if when else ""
+
+
+def passage_piece(hit: Hit) -> Piece:
+    shown = {"source": hit.title or hit.id, "section": hit.section or "", "version": str(hit.version)}
+    shown |= {"page": "" if hit.page is None else str(hit.page), "date": _date(hit)}
+    return Piece(hit.type, hit.id, hit.text, "matched", shown, version=hit.version, relevance=hit.relevance)
+
+
+def turn_pieces(hits: Sequence[Hit], request: Request) -> list[Piece]:
+    wanted = {term for word in query_words(request.embedded.text) for term in word}
+    budget, pieces = request.budget, []
+    for place, hit in enumerate((hit for hit in hits if not is_filler(hit.text)), 1):
+        tokens = max(min(_USUAL_EXCERPT_TOKENS, budget // 4), int(budget * _BEST_TURNS_SHARE / place))
+        text = excerpt(hit.text, wanted, min(tokens, _LONGEST_EXCERPT_TOKENS))
+        pieces.append(
+            Piece(
+                hit.type,
+                hit.id,
+                text,
+                "matched",
+                {"source": "chat", "date": _date(hit)},
+                seq=hit.seq,
+                relevance=hit.relevance,
+                speaker=hit.name or hit.role or "",
+                is_excerpt=text != hit.text,
+            )
+        )
+    return pieces
+
+
+class Repeats:
+    """Finds the archived turns that add nothing to what is already packed."""
+
+    def __init__(self, hits: Iterable[Hit], session_id: str | None) -> None:
+        self._texts = {(hit.id, hit.seq): hit.text for hit in hits}
+        self._session_id = session_id
+
+    @cached_property
+    def _claims(self) -> dict[TurnId, list[str]]:
+        return {turn: repeats.claim(text) for turn, text in self._texts.items() if len(text) <= _LONGEST_REPEAT}
+
+    @cached_property
+    def _holders(self) -> dict[str, set[TurnId]]:
+        holders: dict[str, set[TurnId]] = {}
+        for turn, claim in self._claims.items():
+            for term in claim:
+                holders.setdefault(term, set()).add(turn)
+        return holders
+
+    def of(self, packed: Packed, memories: Iterable[tuple[Piece, Stored[MemoryHead]]]) -> set[TurnId]:
+        recent = {messages.spoken_text(turn.message) for turn in packed.turns}
+        found = {turn for turn, text in self._texts.items() if turn[0] == self._session_id and text in recent}
+        for piece, head in memories if self._texts else ():
+            if len(piece.text) <= _LONGEST_REPEAT:
+                found |= self._restating(piece, head.record)
+        return found
+
+    def _restating(self, piece: Piece, record: MemoryHead) -> set[TurnId]:
+        memory, key = repeats.claim(piece.text), repeats.claim(piece.id)
+        cited = self._claims.keys() & {(source.session_id, source.seq) for source in record.sources}
+        alike = min((self._holders.get(term, set()) for term in memory), key=len, default=set())
+        return {
+            turn for turn in cited | alike if repeats.restates(self._claims[turn], memory, key, cited=turn in cited)
+        }

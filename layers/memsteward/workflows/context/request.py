@@ -1,0 +1,35 @@
+"""What a context searches for, and how strictly."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memsteward.domain import messages
+from memsteward.domain.filters import Filter
+from memsteward.domain.follow_ups import Said, with_antecedents
+from memsteward.domain.pieces import without_rendered
+from memsteward.domain.window import RecentTurn
+from memsteward.kernel.indexes import EmbeddedQuery
+
+
+class Request(NamedTuple):
+    embedded: EmbeddedQuery
+    # False without a query, and for small talk.
+    searches: bool
+    floor: float
+    conditions: Filter
+    budget: int
+
+
+def query_for(given: str | None, turns: Sequence[RecentTurn]) -> str:
+    """The given query or else the latest user turn, with what it refers to if it is a follow-up."""
+    said = [
+        Said(by_user, without_rendered(text).strip())
+        for turn in turns
+        if (text := messages.spoken_text(turn.message))
+        and ((by_user := messages.has_users_words(turn.message)) or turn.message.get("role") == "assistant")
+    ]
+    latest = max((place for place, turn in enumerate(said) if turn.by_user), default=None)
+    query = given.strip() if given is not None else "" if latest is None else said[latest].text
+    # A caller may give the query before or after storing it as a turn.
+    stored = latest is not None and said[latest].text == query
+    return query and with_antecedents(query, said[:latest] if stored else said)
