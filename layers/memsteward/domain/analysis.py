@@ -14,8 +14,6 @@ from functools import lru_cache
 from memsteward.domain.languages import ENGLISH, Guess, Language, guess, script_of, written_in
 from memsteward.domain.terms import LONGEST_TERM, plain_term, run_terms, stem, terms, tokens, without_accents
 
-# Raised when stored terms change, which makes every index analyse its texts again in the background.
-ANALYSIS_VERSION = 2
 # No word holds these, and no index splits at them.
 _STEM, _PART = "¦", "¬"
 # Not a term, so it can stand among them.
@@ -92,6 +90,11 @@ def counted_stand_in(words: str) -> Counter[str]:
     """A plain term is nearly the word itself outside English, so the other languages' stems follow from it."""
     found, plain = analyse(words), words.split()
     return Counter([*plain, *found.marked, *found.parts]) + Counter({LENGTH: len(plain)})
+
+
+def gains_terms(text: str) -> bool:
+    """Whether an index would hold more of it than its plain terms, which are all that the first release stored."""
+    return any(found.stems or found.parts for found in map(analyse, text.split("\n\n")))
 
 
 def languages_of(text: str) -> dict[str, Guess]:

@@ -18,6 +18,7 @@ from memsteward.kernel.faults import log_failure
 from memsteward.kernel.resources import Resource, alive
 from memsteward.kernel.transaction import notify
 from memsteward.ports import Table
+from memsteward.workflows.reindex.terms_version import migrate_if_outdated
 
 _MOST_COUNTED = 1000
 
@@ -82,4 +83,6 @@ def sweep(backend: Backend, *, dry_run: bool = False, most_seconds: float = 60) 
     backend.meter.record(
         "JobsStopped", sum(1 for _ in islice(jobs.stopped_jobs(backend.table), _MOST_COUNTED)), "Count"
     )
+    if not dry_run:
+        migrate_if_outdated(backend)
     return report

@@ -9,7 +9,8 @@ from zlib import crc32
 
 import numpy as np
 
-from memsteward.domain.analysis import ANALYSIS_VERSION, analyse
+from memsteward.domain.analysis import analyse
+from memsteward.version import ANALYSIS_VERSION
 from memsteward.domain.terms import terms
 
 # These limits make the largest entry fit in one segment.

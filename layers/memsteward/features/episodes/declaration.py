@@ -1,6 +1,6 @@
 """What episodes serve and store."""
 
-from memsteward.features.episodes import archive, catalog, deletion, export, jobs, operations, records
+from memsteward.features.episodes import archive, catalog, deletion, export, jobs, operations, reanalysis, records
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -11,6 +11,7 @@ FEATURE = Feature(
         Kind(catalog.Catalog),
         Kind(catalog.StoredSegment),
         Kind(jobs.EmbedEpisodes, run=jobs.embed),
+        Kind(reanalysis.ReanalyseEpisodes, run=reanalysis.reanalyse),
         Kind(jobs.CompactEpisodes, run=jobs.compact),
     ],
     importers={"episode": export.import_episode, "episode_turn": export.import_turn},

@@ -17,6 +17,7 @@ from memsteward.kernel.caller import ALL_ROLES
 from memsteward.kernel.owners import Tenant, TenantName
 from memsteward.kernel.records import Area, Record, Stored, changed, encode, load, random_id, scan
 from memsteward.kernel.transaction import Transaction, transact
+from memsteward.workflows.reindex.terms_version import note_new_deployment
 from memsteward.models.admin import KeyInput, TenantSettings
 from memsteward.models.common import as_time
 from memsteward.models.privacy import TenantStatus
@@ -61,6 +62,7 @@ def create_tenant(backend: Backend, name: str) -> str:
         created_at=backend.now(),
         settings=TenantSettings(),
     )
+    note_new_deployment(backend)
     with suppress(ConditionFailedError):
         entry = encode(owners.tenant_name_key(name), TenantName(name=name, id=tenant.id))
         backend.table.write([Put(entry, ABSENT), Put(encode(owners.tenant_key(tenant.id), tenant), ABSENT)])

@@ -1,0 +1,51 @@
+"""After an upgrade that changed search terms, indexing again in place whatever it affects."""
+
+from dataclasses import replace
+
+from memsteward.domain.analysis import gains_terms
+from memsteward.features.documents import records
+from memsteward.features.documents.jobs import write_version
+from memsteward.features.documents.records import DocumentText
+from memsteward.features.episodes.reanalysis import ReanalyseEpisodes
+from memsteward.kernel.call import Call
+from memsteward.kernel.fan_out import for_every_user
+from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.records import Stored, load, ref_of, value_of
+from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.workflows.reindex.coordination import continue_with
+from memsteward.workflows.reindex.terms_version import ReanalyseTenant
+
+_DOCUMENTS_PER_RUN = 50
+
+
+class ReanalyseDocument(Job):
+    KIND = "reanalyse_document"
+
+    ref: str
+
+
+def reanalyse_tenant(call: Call, job: Stored[ReanalyseTenant]) -> None:
+    span = replace(records.documents_area(call).heads, after=job.record.after)
+    page = call.table.query(span, limit=_DOCUMENTS_PER_RUN)
+
+    def plan(transaction: Transaction) -> None:
+        if job.record.after is None:
+            for_every_user(transaction, ReanalyseEpisodes)
+        for ref in (ref_of(item.key) for item in page.items):
+            transaction.enqueue(ReanalyseDocument(ref=ref), ref)
+
+    transact(call, "shared", plan)
+    if page.resume:
+        continue_with(call, job, ReanalyseTenant(after=page.resume))
+
+
+def reanalyse_document(call: Call, job: Stored[ReanalyseDocument]) -> None:
+    """Plain English is left as it is, which saves embedding it again."""
+    head, open_index = records.visible_head(call, records.load_head(call, job.record.ref)), call.backend.open_index
+    if head is None or open_index is None:
+        return
+    for version in {each.revision: each for each in head.record.versions if each.revision}.values():
+        text = load(call.table, DocumentText, records.text_key(head, version))
+        if text and gains_terms(f"{version.title}\n{value_of(call.table, text)}"):
+            for space in load_index_state(call.backend)[0].live:
+                write_version(call, open_index(space.name), space, head, version, needs_vectors=True)
