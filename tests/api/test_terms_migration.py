@@ -11,7 +11,7 @@ from memsteward.domain.items import Key
 from memsteward.domain.terms import terms
 from memsteward.features.episodes import draft
 
-TEXTS = {"de": "Die Kinder haben ein Auto", "id": "It threw a SocketTimeoutException", "en": "The car is red"}
+TEXTS = {"de": "Die Kinder haben ein Fahrrad", "id": "It threw a SocketTimeoutException", "en": "The car is red"}
 
 
 def found(caller, query):

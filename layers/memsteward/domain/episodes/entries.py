@@ -10,8 +10,8 @@ from zlib import crc32
 import numpy as np
 
 from memsteward.domain.analysis import analyse
-from memsteward.version import ANALYSIS_VERSION
 from memsteward.domain.terms import terms
+from memsteward.version import ANALYSIS_VERSION
 
 # These limits make the largest entry fit in one segment.
 MAX_TERMS = 7_000

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from memsteward.version import ANALYSIS_VERSION
 from memsteward.domain.episodes.entries import Entry, entry_for
 from memsteward.domain.episodes.segments import Segment
 from memsteward.domain.items import ConditionFailedError
@@ -12,6 +11,7 @@ from memsteward.features.episodes.records import EpisodeTurn, locate, turn_key
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, decode, payloads
 from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.version import ANALYSIS_VERSION
 
 _SEGMENTS_PER_READ = 50
 _TEXTS_PER_READ = 20

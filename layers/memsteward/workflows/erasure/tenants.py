@@ -17,7 +17,6 @@ from memsteward.kernel.caller import ALL_ROLES
 from memsteward.kernel.owners import Tenant, TenantName
 from memsteward.kernel.records import Area, Record, Stored, changed, encode, load, random_id, scan
 from memsteward.kernel.transaction import Transaction, transact
-from memsteward.workflows.reindex.terms_version import note_new_deployment
 from memsteward.models.admin import KeyInput, TenantSettings
 from memsteward.models.common import as_time
 from memsteward.models.privacy import TenantStatus
@@ -25,6 +24,7 @@ from memsteward.workflows.erasure import tenant_wide
 from memsteward.workflows.erasure.ledger import ErasureRecord, Scope, show_erasure
 from memsteward.workflows.erasure.tenant_wide import Operation
 from memsteward.workflows.reindex.handover import hand_over
+from memsteward.workflows.reindex.terms_version import note_new_deployment
 
 _DELETED = Area("deleted_tenants", table="control")
 

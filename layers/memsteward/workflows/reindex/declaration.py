@@ -1,7 +1,15 @@
 """What a migration stores."""
 
 from memsteward.kernel.registry import Feature, Kind
-from memsteward.workflows.reindex import backfill, canaries, coordination, reanalysis, retirement, terms_version, vectors
+from memsteward.workflows.reindex import (
+    backfill,
+    canaries,
+    coordination,
+    reanalysis,
+    retirement,
+    terms_version,
+    vectors,
+)
 
 FEATURE = Feature(
     kinds=[
