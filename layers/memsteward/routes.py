@@ -80,6 +80,10 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("approve_proposal", "POST", "/v1/proposals/{proposal_id}/approve", PERSONAL),
         ("reject_proposal", "POST", "/v1/proposals/{proposal_id}/reject", PERSONAL),
     ],
+    ("memories", "forgetting"): [
+        ("forget_and_offer", "POST", f"{_MEMORY}/forget", PERSONAL),
+        ("withhold_turns", "POST", "/v1/episodes/{episode_id}/withhold", PERSONAL),
+    ],
     ("memories", "learning"): [
         ("extract_proposals", "POST", f"{_SESSION}/extract", PERSONAL),
         ("close_session", "POST", f"{_SESSION}/close", PERSONAL),

@@ -3,6 +3,7 @@
 No input names a user, tenant or scope, grants consent or approves anything: those stay with the caller.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from pydantic.json_schema import SkipJsonSchema
 from memsteward import jsontext
 from memsteward.errors import ConsentRequiredError, ForbiddenError, InvalidRequestError, MemstewardError
 from memsteward.models.common import Id, Input, Listing
+from memsteward.models.forgetting import ArchivedTurn
 from memsteward.models.memories import Memory, Proposal
 from memsteward.models.notebooks import EntryKind, NotebookScope, Prose
 from memsteward.models.retrieval import SearchResult
@@ -45,6 +47,9 @@ class RememberInput(ToolInput):
 
 class ForgetInput(ToolInput):
     key: Id = Field(description="The memory's key, as given to remember or shown by recall.")
+    turns: Annotated[list[str], Field(max_length=100)] | Absent = Field(
+        None, description="Only in a second call: the `turn` of each entry of `still_said` that is to be forgotten too."
+    )
 
 
 class RecallInput(InProject):
@@ -145,7 +150,19 @@ TOOLS: dict[str, ToolSpec] = {
     for tool in (REMEMBER, FORGET, RECALL, LIST_MEMORIES, READ_NOTEBOOK, WRITE_NOTEBOOK, SET_NOTEBOOK_STATUS)
 }
 
-_SHOWN = {"type", "id", "text", "scope", "needs_confirmation", "occurred_at", "role", "title", "section", "page"}
+_SHOWN = {
+    "type",
+    "id",
+    "text",
+    "scope",
+    "needs_confirmation",
+    "superseded",
+    "occurred_at",
+    "role",
+    "title",
+    "section",
+    "page",
+}
 _SHOWN |= {"name", "updated_at", "valid_from", "valid_until", "superseded"}
 
 
@@ -161,14 +178,16 @@ def told(error: MemstewardError) -> dict[str, Any]:
     return {"error": error.code, "detail": no_consent if isinstance(error, ConsentRequiredError) else error.detail}
 
 
-def forgotten(key: str) -> dict[str, Any]:
+def forgotten(key: str, still_said: Sequence[ArchivedTurn] = ()) -> dict[str, Any]:
     """What `forget` tells the model."""
-    return {"key": key, "status": "forgotten"}
+    turns = [{"turn": f"{turn.episode_id}#{turn.seq}", "role": turn.role, "text": turn.text} for turn in still_said]
+    advice = "Past conversations still say this. If the user wants it gone, call forget again with these `turns`."
+    return {"key": key, "status": "forgotten", **({"still_said": turns, "next": advice} if turns else {})}
 
 
 def recalled(found: SearchResult) -> dict[str, Any]:
     """What `recall` tells the model. A memory's `id` is its key."""
-    results = [hit.model_dump(mode="json", include=_SHOWN, exclude_none=True) for hit in found.items]
+    results = [hit.model_dump(mode="json", include=_SHOWN, exclude_defaults=True) for hit in found.items]
     return {"results": results, **({"unavailable": found.degraded} if found.degraded else {})}
 
 

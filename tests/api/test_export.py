@@ -22,7 +22,13 @@ NOT_EXPORTED = {
         *("audit", "deleted_tenant", "document", "document_text", "erasure", "erasure_reference", "index_ledger"),
         *("index_state", "key", "notebook_members", "reindex_comparison", "root", "tenant", "tenant_name"),
     },
-    "exported with the item that it belongs to": {"chunk", "memories_used", "session_details", "session_origin"},
+    "exported with the item that it belongs to": {
+        "chunk",
+        "mark",
+        "memories_used",
+        "session_details",
+        "session_origin",
+    },
     "rebuilt from what is exported": {
         *("checkpoint_entry", "checkpoint_latest", "episode_catalog", "episode_segment", "memory_catalog"),
         *("marks_token", "store_usage"),
@@ -116,7 +122,7 @@ def test_only_what_is_visible_is_exported_though_no_job_has_run(world, ada):
     ada.patch("/v1/sessions/s", {"anchors": {"sha": "b"}})
     ada.put("/v1/consent", {"episodes": False})
     world.clock.advance(5)
-    assert world.stores("gone-derived")
+    assert world.stores("gone-proposal")
     assert "gone-" not in json.dumps(exported(ada))
     assert [memory["key"] for memory in exported(ada, "memory")] == ["citing"]
 

@@ -26,7 +26,7 @@ RULES = {
         put_notebook_entry delete_notebook_entry open_run close_run put_store_item get_store_item delete_store_item
         search_store list_store_namespaces put_checkpoint get_checkpoint list_checkpoints delete_checkpoints
         append_checkpoint_write list_checkpoint_writes put_blob get_blob search context mcp
-        preview_cascade""",
+        preview_cascade forget_and_offer withhold_turns""",
     "agent user maintainer": "list_documents get_document",
     "maintainer": "put_document delete_document approve_document revoke_document put_notebook",
     "agent user privacy": "get_consent export request_erasure list_erasures",

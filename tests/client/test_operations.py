@@ -81,6 +81,9 @@ def test_sessions(grace):
     assert grace.archive_session("pr/1").added == 2
     assert grace.close_session("pr/1", archive=True).archived_turns == 0
     assert grace.get_episode("pr/1").turn_count == grace.get_session("pr/1").turn_count == 2
+    grace.put_memory("brief", "Soon forgotten")
+    assert grace.forget_and_offer("brief").still_said == []
+    grace.withhold_turns("pr/1", [1])
     grace.delete_episode("pr/1")
     assert grace.preview_cascade("pr/1").episode_turns == 0
     grace.delete_session("pr/1", cascade=True)

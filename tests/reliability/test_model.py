@@ -1,5 +1,6 @@
 """Several tenants and users, driven through the API and held against a plain model after every step."""
 
+import re
 import shutil
 import tempfile
 from collections import defaultdict
@@ -22,13 +23,35 @@ people = st.sampled_from(PEOPLE)
 names = st.sampled_from(["c", "b#c"])
 
 
+def words_in(answer):
+    return set(re.findall(r"word\d+x", str(answer)))
+
+
+@dataclass
+class Claim:
+    word: str
+    # The word of the turn that it cites.
+    source: str | None
+    # Expiry and a withdrawn consent change none of these.
+    disputed: bool = False
+    retracted: bool = False
+    replaced: bool = False
+    forgotten: bool = False
+
+    @property
+    def withheld(self):
+        return self.forgotten or (self.disputed and not self.replaced)
+
+    @property
+    def superseded(self):
+        return self.retracted or self.replaced
+
+
 @dataclass
 class Memory:
     history: list
     ends: float
     lasts: int
-    # Each version's source, as the word of the turn it cites.
-    sources: list
 
 
 @dataclass
@@ -36,8 +59,6 @@ class Session:
     ends: float
     turns: dict = field(default_factory=dict)
     last_seq: int = 0
-    # Every word it ever held: a session's cascade also reaches what came from turns deleted before.
-    said: set = field(default_factory=set)
 
 
 @dataclass
@@ -49,6 +70,16 @@ class Person:
     # Each episode's words. None lives to expire: a run is at most 50 steps of 6 days.
     episodes: dict = field(default_factory=dict)
     archived: set = field(default_factory=set)
+    # Every word that a session of each name ever held: a cascade also reaches deleted turns and ended sessions.
+    said: dict = field(default_factory=lambda: defaultdict(set))
+    claims: list = field(default_factory=list)
+
+    def sources(self, standing):
+        return {claim.source for claim in self.claims if getattr(claim, standing)}
+
+    def in_force(self):
+        claims = (memory.history[0] for memory in self.memories.values())
+        return {claim.word for claim in claims if not (claim.withheld or claim.superseded)}
 
 
 class Deployment(RuleBasedStateMachine):
@@ -83,10 +114,14 @@ class Deployment(RuleBasedStateMachine):
         assert (response.json()["code"] if response.is_error else None) == expected
         return expected is None
 
-    @initialize()
-    def all_consent(self):
+    @initialize(cites=names, key=names)
+    def all_remember(self, cites, key):
+        """A head start, so that even a short run has archived turns that a memory cites."""
         for who in PEOPLE:
             self.set_consent(who, True)
+            self.append(who, cites, 2)
+            self.archive(who, cites)
+            self.remember(who, key, 40 * DAY, cites)
 
     @rule(who=people, granted=st.sampled_from([True, True, False]))
     def set_consent(self, who, granted):
@@ -104,7 +139,7 @@ class Deployment(RuleBasedStateMachine):
         if self.write(who, "POST", f"/v1/sessions/{encode_id(name)}/turns", {"turns": turns}):
             session = self.people[who].sessions.setdefault(name, Session(0))
             session.turns |= dict(enumerate(words, session.last_seq + 1))
-            session.said |= set(words)
+            self.people[who].said[name] |= set(words)
             session.last_seq, session.ends = session.last_seq + count, self.world.clock() + 30 * DAY
         self.check(who)
 
@@ -120,19 +155,33 @@ class Deployment(RuleBasedStateMachine):
             "sources": [{"session_id": cites, "seq": seq}] * bool(seq),
         }
         if self.write(who, "PUT", f"/v1/memories/{encode_id(key)}", body, needs_consent=True):
-            old = person.memories.get(key, Memory([], 0, 0, []))
-            ends = self.world.clock() + lasts
-            person.memories[key] = Memory([word, *old.history], ends, lasts, [source, *old.sources])
+            history = person.memories[key].history if key in person.memories else []
+            for claim in history:
+                claim.replaced = True
+            person.claims.append(Claim(word, source))
+            person.memories[key] = Memory([person.claims[-1], *history], self.world.clock() + lasts, lasts)
         self.check(who)
 
-    @rule(who=people, key=names, reaffirm=st.booleans())
-    def forget_or_reaffirm(self, who, key, reaffirm):
-        memories, path = self.people[who].memories, f"/v1/memories/{encode_id(key)}"
-        request = ("POST", f"{path}/reaffirm") if reaffirm else ("DELETE", path)
-        if self.write(who, *request, exists=key in memories):
-            memory = memories.pop(key)
-            if reaffirm:
-                memory.ends, memories[key] = self.world.clock() + memory.lasts, memory
+    @rule(who=people, key=names, action=st.sampled_from(["forget", "reaffirm", "dispute"]))
+    def judge(self, who, key, action):
+        memories = self.people[who].memories
+        if self.write(who, "POST", f"/v1/memories/{encode_id(key)}/{action}", exists=key in memories):
+            memory, current = memories[key], memories[key].history[0]
+            if action == "forget":
+                for claim in memories.pop(key).history:
+                    claim.forgotten = True
+            elif action == "dispute":
+                current.disputed = True
+            else:
+                current.disputed = current.retracted = False
+                memory.ends = self.world.clock() + memory.lasts
+        self.check(who)
+
+    @rule(who=people, key=names)
+    def retract(self, who, key):
+        person, body = self.people[who], {"key": key, "value": None, "retracts": True, "from_tool_call": True}
+        if self.write(who, "POST", "/v1/proposals", body, needs_consent=True, exists=key in person.memories):
+            person.memories[key].history[0].retracted = True
         self.check(who)
 
     @rule(who=people, name=names)
@@ -152,22 +201,33 @@ class Deployment(RuleBasedStateMachine):
         session = person.sessions.get(name)
         seq = next(iter(session.turns), 1) if session else 1
         path = f"/v1/sessions/{encode_id(name)}{'' if whole else f'/turns/{seq}'}?cascade={str(cascade).lower()}"
-        if self.write(who, "DELETE", path, exists=bool(session and (whole or session.turns))):
-            session.ends = self.world.clock() + 30 * DAY
-            gone = {session.turns.pop(seq)} if not whole else person.sessions.pop(name).said
+        exists = bool(session and (whole or session.turns))
+        if cascade and not exists:
+            if not whole:
+                return
+            cited = {claim.source for memory in person.memories.values() for claim in memory.history}
+            exists = name in person.episodes or bool(cited & person.said[name])
+        if self.write(who, "DELETE", path, exists=exists):
+            if whole:
+                person.sessions.pop(name, None)
+            else:
+                session.ends = self.world.clock() + 30 * DAY
+            gone = person.said[name] if whole else {session.turns.pop(seq)}
             if cascade:
-                self.cascade(person, name, gone)
+                self.cascade(person, gone)
+                if whole:
+                    person.episodes.pop(name, None)
+                elif name in person.episodes:
+                    person.episodes[name] -= gone
         self.check(who)
 
-    def cascade(self, person, name, gone):
+    def cascade(self, person, gone):
         for key, memory in list(person.memories.items()):
-            kept = [pair for pair in zip(memory.history, memory.sources, strict=True) if pair[1] not in gone]
-            if memory.sources[0] in gone:
-                del person.memories[key]
+            memory.history = [claim for claim in memory.history if claim.source not in gone]
+            if memory.history:
+                memory.history[0].replaced = False
             else:
-                memory.history, memory.sources = map(list, zip(*kept, strict=True))
-        if name in person.episodes:
-            person.episodes[name] -= gone
+                del person.memories[key]
 
     @rule(who=people)
     def erase(self, who):
@@ -205,7 +265,9 @@ class Deployment(RuleBasedStateMachine):
     def live_words(self, who):
         person = self.people[who]
         spoken = {word for session in person.sessions.values() for word in session.turns.values()}
-        return spoken.union(*(m.history for m in person.memories.values()), *person.episodes.values())
+        return spoken.union(
+            (claim.word for m in person.memories.values() for claim in m.history), *person.episodes.values()
+        )
 
     def check(self, who):
         caller, person = self.callers[who], self.people[who]
@@ -213,15 +275,26 @@ class Deployment(RuleBasedStateMachine):
         for name, session in person.sessions.items():
             turns = caller.all(f"/v1/sessions/{encode_id(name)}/turns")
             assert {turn["seq"]: turn["content"][5:] for turn in turns} == session.turns
-            context = str(caller.context(session_id=name))
-            assert {word for word in self.words if word in context} <= self.live_words(who)
+            context = caller.context(session_id=name)
+            assert words_in(context) <= self.live_words(who)
+            self.check_truth(person, context)
+        self.check_truth(person, caller.context(query="said", min_relevance=0))
         assert {memory["key"] for memory in caller.all("/v1/memories")} == person.memories.keys()
         for key, memory in person.memories.items():
             history = caller.all(f"/v1/memories/{encode_id(key)}/history")
-            assert [version["value"][5:] for version in history] == memory.history[:20]
-        searchable = {memory.history[0] for memory in person.memories.values()}.union(*person.episodes.values())
-        found = {hit["text"][5:] for hit in caller.search("said", limit=100)}
-        assert found == searchable or (len(found) == 100 and found < searchable)
+            assert [version["value"][5:] for version in history] == [claim.word for claim in memory.history[:20]]
+        searchable = person.in_force().union(*person.episodes.values()) - person.sources("withheld")
+        found = {hit["text"][5:]: hit["superseded"] for hit in caller.search("said", limit=100)}
+        assert found.keys() == searchable or (len(found) == 100 and found.keys() < searchable)
+        assert {word for word, marked in found.items() if marked} == found.keys() & person.sources("superseded")
+
+    def check_truth(self, person, context):
+        """No context states a replaced, retracted, disputed or forgotten claim as current, or its source."""
+        text = context["system"] + context["retrieved"]
+        as_current = words_in(re.sub(r'status="superseded">[^<]*', "", text))
+        assert not words_in(text) & person.sources("withheld")
+        assert not as_current & person.sources("superseded")
+        assert words_in(text) & {claim.word for claim in person.claims} <= person.in_force()
 
     def teardown(self):
         """Once the background has caught up, nothing that was forgotten is stored anywhere."""
@@ -234,7 +307,9 @@ class Deployment(RuleBasedStateMachine):
             assert not any(person.erasure for person in self.people.values())
             allowed = set().union(*map(self.live_words, PEOPLE))
             # An excerpt outlives its session's expiry, for as long as its memory lives.
-            allowed |= {s for person in self.people.values() for m in person.memories.values() for s in m.sources}
+            allowed |= {
+                c.source for person in self.people.values() for m in person.memories.values() for c in m.history
+            }
             stored = b"".join(item.fields + item.payload for item in world.items())
             assert {word for word in self.words if word.encode() in stored} <= allowed
 

@@ -57,6 +57,9 @@ def episodes(deployment, user):
     deployment.run_jobs()
     user.get("/v1/episodes")
     user.get("/v1/episodes/other")
+    user.put("/v1/memories/brief", {"value": "Soon forgotten"})
+    user.post("/v1/memories/brief/forget")
+    user.post("/v1/episodes/other/withhold", {"seqs": [1]})
     user.delete("/v1/episodes/other")
 
 

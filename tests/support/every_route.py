@@ -55,6 +55,7 @@ class Stocked:
             "put_consent": {"memories": True},
             "put_memory": {"value": text, "metadata": {text: text}},
             "dispute_memory": {"reason": text},
+            "withhold_turns": {"seqs": [1]},
             "create_proposal": {"key": text, "value": text},
             "close_session": {"archive": True, "extract": True},
             "put_notebook_entry": {"kind": "term", "text": text},

@@ -23,6 +23,10 @@ Ttl = Annotated[
     int | None,
     typer.Option(parser=duration, metavar="DURATION", show_default=False, help="How long it lasts: 3600, 12h, 90d."),
 ]
+AsOf = Annotated[
+    str | None,
+    typer.Option(metavar="TIME", show_default=False, help="As things stood then, such as 2026-01-31T09:00:00Z."),
+]
 
 
 def json_value(text: str, name: str) -> Any:

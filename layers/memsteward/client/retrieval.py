@@ -22,11 +22,12 @@ class Retrieval(Base):
         filter: Mapping[str, Any] | None = None,
         since: datetime | str | None = None,
         until: datetime | str | None = None,
+        as_of: datetime | str | None = None,
         min_relevance: float | None = None,
     ) -> Plan[SearchResult]:
         """Search what the user and their groups may see. Without a user, only what is shared."""
         body = given(query=query, types=types, project=project, limit=limit, filter=filter, since=since, until=until)
-        body |= given(min_relevance=min_relevance)
+        body |= given(as_of=as_of, min_relevance=min_relevance)
         return self._ask(SearchResult, "search", body=body)
 
     @operation
@@ -40,11 +41,12 @@ class Retrieval(Base):
         types: Sequence[HitType] | None = None,
         filter: Mapping[str, Any] | None = None,
         min_relevance: float | None = None,
+        as_of: datetime | str | None = None,
         explain: bool = False,
     ) -> Plan[Context]:
         """What to put in the next prompt, within a budget, with a list of what was used and dropped."""
         body = given(budget_tokens=budget_tokens, session_id=session_id, query=query, project=project, types=types)
-        body |= given(filter=filter, min_relevance=min_relevance, explain=explain or None)
+        body |= given(as_of=as_of, filter=filter, min_relevance=min_relevance, explain=explain or None)
         packed = yield from self._ask(Context, "context", body=body)
         for message in packed.messages:
             restore_bytes(message.get("content"))

@@ -18,6 +18,8 @@ _MOST_CHARACTERS = 20_000
 # The stemmer leaves "allergic" and "allergy" apart, and their first letters do not.
 _LETTERS = 6
 _STATES, _TOUCHES = 0.6, 0.3
+# It is put around a claim, and says nothing about which claim it is.
+_FRAMING = ("user", "users")
 _SENTENCE = re.compile(r"[^.!?。？！\n]+[.!?。？！]*")
 _WORD = re.compile(r"\w+")
 
@@ -39,10 +41,8 @@ def same_claim(one: object, other: object) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    # Words that are put around a claim, and that say nothing about which claim it is.
-    framing = terms("user users")
     found = terms(text[:_MOST_CHARACTERS])
-    return [term[:_LETTERS] if term.isalpha() else term for term in found if term not in framing]
+    return [term[:_LETTERS] if term.isalpha() else term for term in found if term not in _FRAMING]
 
 
 def _pairs(words: Iterable[str]) -> set[str]:
@@ -76,6 +76,10 @@ class Said:
         """Without its questions."""
         statements = " ".join(s for s in _SENTENCE.findall(self._text) if not s.endswith(("?", "？")))
         return set(map(self._hashed, set(_words(statements))))
+
+    @cached_property
+    def sentences(self) -> list[set[str]]:
+        return [set(map(self._hashed, _words(sentence))) for sentence in _SENTENCE.findall(self._text)]
 
     @cached_property
     def in_order(self) -> set[str]:
@@ -120,6 +124,12 @@ class Wording(BaseModel):
         """Most of its words outside questions, or all of them anywhere."""
         enough = self._share(said.everything) == 1 or self._share(said.asserted) >= _STATES
         return enough and self._is_not_its_successor(said)
+
+    def quoted_in(self, said: Said) -> bool:
+        """A higher bar, for a turn that could be about anything: two or more words, and all in one sentence."""
+        words = self.weights.keys()
+        whole = len(words) > 1 and words <= said.everything and any(words <= sentence for sentence in said.sentences)
+        return whole and self._is_not_its_successor(said)
 
     def touched_in(self, said: Said) -> bool:
         """A lower bar, for a turn that is known to follow the claim closely."""

@@ -19,6 +19,8 @@ class SearchInput(Input):
     filter: Metadata = {}
     since: Time | None = None
     until: Time | None = None
+    # Memories as they held at this time, and only the turns said by then.
+    as_of: Time | None = None
     min_relevance: Relevance | None = None
 
 
@@ -38,11 +40,14 @@ class Hit(Output):
     kind: str | None = None
     source: str | None = None
     needs_confirmation: bool | None = None
+    valid_from: datetime | None = None
     # Episodes.
     seq: int | None = None
     occurred_at: datetime | None = None
     role: str | None = None
     name: str | None = None
+    # The memory that came from this turn has since been revised or retracted.
+    superseded: bool = False
     # Documents.
     title: str | None = None
     section: str | None = None
@@ -64,6 +69,8 @@ class ContextInput(Input):
     types: list[HitType] = ALL_TYPES
     filter: Metadata = {}
     min_relevance: Relevance | None = None
+    # Memories as they held at this time, and only the archived turns said by then.
+    as_of: Time | None = None
     explain: Annotated[bool, Field(strict=True)] = False
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.arguments import Ttl, chosen_groups, json_value
+from memsteward.cli.arguments import AsOf, Ttl, chosen_groups, json_value
 from memsteward.cli.options import AsJson, Groups, User, Yes, connect
 from memsteward.errors import NotFoundError
 from memsteward.models.memories import Memory, MemoryKind, MemorySource
@@ -16,6 +16,7 @@ memories = typer.Typer(help="Read, write and forget memories.", no_args_is_help=
 
 def _state(memory: Memory) -> str:
     states = {"mandatory": memory.mandatory, "disputed": memory.disputed, "unconfirmed": memory.needs_confirmation}
+    states["retracted"] = memory.valid_until is not None
     return ", ".join(name for name, holds in states.items() if holds)
 
 
@@ -29,9 +30,18 @@ def list_memories(user: User = None, group: Groups = None, scope: Scope = "user"
 
 
 @memories.command()
-def get(key: str, user: User = None, group: Groups = None, scope: Scope = "user", as_json: AsJson = False) -> None:
+def get(
+    key: str,
+    user: User = None,
+    group: Groups = None,
+    scope: Scope = "user",
+    as_of: AsOf = None,
+    as_json: AsJson = False,
+) -> None:
     """Show a memory in full, with its sources."""
-    output.print_record(connect(user, group, personal=scope == "user").get_memory(key, scope=scope), as_json)
+    output.print_record(
+        connect(user, group, personal=scope == "user").get_memory(key, scope=scope, as_of=as_of), as_json
+    )
 
 
 @memories.command()
@@ -80,8 +90,8 @@ def history(key: str, user: User = None, group: Groups = None, scope: Scope = "u
     """List a memory's versions, newest first."""
     client = connect(user, group, personal=scope == "user")
     found = list(client.paginate(client.memory_history, key, scope=scope))
-    rows = ((v.version, output.brief(v.value), v.source, v.updated_at) for v in found)
-    output.print_list(found, as_json, ("version", "value", "source", "written"), rows)
+    rows = ((v.version, output.brief(v.value), v.source, v.updated_at, v.valid_from, v.valid_until) for v in found)
+    output.print_list(found, as_json, ("version", "value", "source", "written", "from", "until"), rows)
 
 
 @memories.command()
@@ -106,8 +116,14 @@ def forget(key: str, user: User = None, scope: Scope = "user", yes: Yes = False,
     client = connect(user, personal=scope == "user")
     memory = client.get_memory(key, scope=scope)
     output.confirm(f"Forget {key} ({output.brief(memory.value, 60)}) and its history?", yes)
-    client.forget_memory(key, scope=scope, if_match=memory.etag)
-    output.report({"forgotten": key}, as_json, f"Forgot {key}.")
+    if scope != "user":
+        client.forget_memory(key, scope=scope, if_match=memory.etag)
+    said = client.forget_and_offer(key, if_match=memory.etag).still_said if scope == "user" else []
+    output.report({"forgotten": key, **({"still_said": said} if said else {})}, as_json, f"Forgot {key}.")
+    for turn in said:
+        output.warn(f"Turn {turn.seq} of the episode {turn.episode_id} still says: {output.brief(turn.text)}")
+    if said:
+        output.warn("To keep such turns out of search and contexts, run `memsteward episodes withhold EPISODE SEQ...`.")
 
 
 def register(app: typer.Typer) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.arguments import json_value
+from memsteward.cli.arguments import AsOf, json_value
 from memsteward.cli.options import AsJson, Groups, User, connect
 from memsteward.cli.transcript import print_context
 from memsteward.models.retrieval import Hit, HitType
@@ -30,7 +30,7 @@ def _types(kinds: list[Kind] | None) -> list[HitType] | None:
 
 
 def _origin(hit: Hit) -> str:
-    detail = hit.section or hit.scope or (hit.seq and f"turn {hit.seq}")
+    detail = hit.section or hit.scope or (hit.seq and f"turn {hit.seq}{', superseded' * hit.superseded}")
     if hit.page is not None:
         place = f"page {hit.page}" if isinstance(hit.page, int) else f"sheet {hit.page}"
         detail = f"{place}, {detail}" if detail else place
@@ -52,6 +52,7 @@ def search(
     filter: Where = None,
     since: Time = None,
     until: Time = None,
+    as_of: AsOf = None,
     min_relevance: Floor = None,
     as_json: AsJson = False,
 ) -> None:
@@ -65,6 +66,7 @@ def search(
         filter=wanted,
         since=since,
         until=until,
+        as_of=as_of,
         min_relevance=min_relevance,
     )
     if as_json:
@@ -84,6 +86,7 @@ def context(
     types: Types = None,
     project: Project = None,
     filter: Where = None,
+    as_of: AsOf = None,
     min_relevance: Floor = None,
     explain: Annotated[bool, typer.Option("--explain", help="Also say what was not recalled, and why.")] = False,
     as_json: AsJson = False,
@@ -98,6 +101,7 @@ def context(
         project=project,
         types=_types(types),
         filter=wanted,
+        as_of=as_of,
         min_relevance=min_relevance,
         explain=explain,
     )

@@ -103,6 +103,15 @@ def delete_episode(episode_id: str, user: User = None, yes: Yes = False, as_json
     output.report({"deleted": episode_id}, as_json, f"Deleted {episode_id}.")
 
 
+@episodes.command()
+def withhold(episode_id: str, seqs: list[int], user: User = None, yes: Yes = False, as_json: AsJson = False) -> None:
+    """Keep archived turns out of search, contexts, summaries and learning for good."""
+    turns = output.count(len(set(seqs)), "turn")
+    output.confirm(f"Withhold {turns} of {episode_id} for good?", yes)
+    connect(user, personal=True).withhold_turns(episode_id, seqs)
+    output.report({"withheld": seqs}, as_json, f"Withheld {turns} of {episode_id}.")
+
+
 def register(app: typer.Typer) -> None:
     app.add_typer(sessions, name="sessions")
     app.add_typer(episodes, name="episodes")

@@ -34,6 +34,8 @@ class Snapshot:
     # except by expiry, which each search works out from the head.
     heads: dict[str, EpisodeHead] = field(default_factory=dict)
     hits: dict[int, Hit] = field(default_factory=dict)
+    # For each turn that was read, the incarnation of its session and its seq there.
+    origins: dict[int, tuple[str, int]] = field(default_factory=dict)
 
     def keep(self, position: int, hit: Hit, size: int) -> None:
         if size + _HIT_OVERHEAD_BYTES <= self.room:

@@ -7,9 +7,10 @@ from pydantic import Field
 
 from memsteward import jsontext
 from memsteward.features.episodes.draft import Draft, NewTurn, new_turn
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, live_head, origin_of
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, as_spoken, live_head, origin_of
+from memsteward.features.sessions.exported_marks import marks_on
 from memsteward.features.sessions.origins import Origin, incarnation_here, living_origin, portable, same_session
-from memsteward.features.sessions.records import SessionHead
+from memsteward.features.sessions.records import SessionHead, find_session, turn_key
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, under_consent
 from memsteward.kernel.records import Stored, changed, owner_of, payloads
@@ -64,17 +65,26 @@ def export_turn(call: Call, stored: Stored[EpisodeTurn]) -> Iterator[ExportRecor
     head = _visible(call, live_head(call, key))
     if head and head.incarnation == incarnation and head.shows(turn.seq):
         origin = living_origin(call, head.id, head.session) if turn.seq >= head.first_seq else None
-        session, seq = origin_of(head, turn)
+        (session, seq), text = origin_of(head, turn), payloads(call.table, [stored])[0].decode()
         data = turn.model_dump(include={"seq", "role", "name"}) | {
             "episode_id": head.id,
             "expires_at": as_time(head.expires_at(call.tenant)),
-            "text": payloads(call.table, [stored])[0].decode(),
+            "text": text,
             "occurred_at": as_time(turn.occurred_at),
             "metadata": jsontext.loads(turn.metadata),
             "source": {"session_origin": origin, "seq": turn.source_seq} if origin else None,
             "said_in": {"session_origin": portable(call, head.id, session), "seq": seq},
         }
         yield ExportRecord(type="episode_turn", data=data)
+        marks = list(marks_on(call, as_spoken(head, turn, text)))
+        if marks and not _is_in_its_session(call, head.id, session, seq):
+            yield from marks
+
+
+def _is_in_its_session(call: Call, session_id: str, incarnation: str, seq: int) -> bool:
+    """Then its marks have been exported with it there."""
+    head = find_session(call, session_id)
+    return bool(head and head.record.incarnation == incarnation and call.table.get(turn_key(head, seq)))
 
 
 def _draft(transaction: Transaction, episode_id: str, expires_at: float) -> Draft | str:

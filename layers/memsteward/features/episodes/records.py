@@ -58,7 +58,7 @@ def origin_of(head: EpisodeHead, turn: EpisodeTurn) -> tuple[str, int]:
 
 
 def as_spoken(head: EpisodeHead, turn: EpisodeTurn, text: str) -> Spoken:
-    return Spoken(head.id, *origin_of(head, turn), turn.role, text)
+    return Spoken(head.id, *origin_of(head, turn), turn.role, text, head.agent, turn.occurred_at)
 
 
 def archived_turns(call: Call, head: Stored[EpisodeHead]) -> Iterator[tuple[Stored[EpisodeTurn], Spoken]]:

@@ -1,6 +1,6 @@
 """Searching a user's episodes. The index proposes turns; only the table says that one may be served."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,7 +12,8 @@ from memsteward.domain.filters import Filter
 from memsteward.domain.relevance import Depth
 from memsteward.domain.tokens import estimate
 from memsteward.features.episodes.cache import Snapshot, current_snapshot
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, turn_key
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, origin_of, turn_key
+from memsteward.features.sessions.marks import Spoken
 from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
@@ -27,23 +28,26 @@ _UNKNOWN = "?"
 _MOST_CANDIDATES = 400
 # A first guess at what a turn costs in a context, from the index alone.
 _TOKENS_PER_TERM, _TOKENS_BESIDE_TEXT = 2.5, 6
+# Whether a turn that was found may be served.
+Judge = Callable[[Hit, Spoken], bool]
 
 
 def label_for(metadata: str) -> str:
     return metadata if len(metadata) <= _LONGEST_LABEL else _UNKNOWN
 
 
-def search_episodes(call: Call, embedded: EmbeddedQuery, depth: Depth, conditions: Filter) -> list[Hit]:
+def search_episodes(call: Call, embedded: EmbeddedQuery, depth: Depth, conditions: Filter, judge: Judge) -> list[Hit]:
     """The best turns first."""
     area = call.areas.require_consent("episodes")
     if (snapshot := current_snapshot(call, area)) is None:
         return []
     query = Query(embedded.text, call.now, embedded.vector, embedded.model, embedded.scale)
-    return _Search(call, area, snapshot, conditions).run(query, depth)
+    return _Search(call, area, snapshot, conditions, judge).run(query, depth)
 
 
 class _Search:
-    def __init__(self, call: Call, area: Area, snapshot: Snapshot, conditions: Filter) -> None:
+    def __init__(self, call: Call, area: Area, snapshot: Snapshot, conditions: Filter, judge: Judge) -> None:
+        self._judge = judge
         self._call, self._area, self._snapshot, self._conditions = call, area, snapshot, conditions
         self._present = _own_turns(call, snapshot.index)
         self._allowed = _allowed(snapshot.index, conditions)
@@ -87,11 +91,18 @@ class _Search:
         hits = []
         for candidate in ranked:
             hit = known.get(candidate.position)
-            if hit is None or not self._present[candidate.position]:
+            if hit is None or not self._present[candidate.position] or self._is_withheld(candidate, hit):
                 self._strike(candidate.position)
             elif self._admits(candidate, hit):
                 hits.append(hit.model_copy(update={"score": candidate.score, "relevance": candidate.score}))
         return hits
+
+    def _is_withheld(self, candidate: Ranked, hit: Hit) -> bool:
+        session, seq = self._snapshot.origins[candidate.position]
+        said_at = hit.occurred_at.timestamp() if hit.occurred_at else 0
+        return not self._judge(
+            hit, Spoken(hit.id, session, seq, hit.role or "", hit.text, self._call.caller.agent, said_at)
+        )
 
     def _read(self, unread: Sequence[Ranked], heads: dict[str, EpisodeHead | None]) -> dict[int, Hit]:
         """Read turns, and fill in the `heads` that are missing and alive."""
@@ -114,6 +125,7 @@ class _Search:
         hits = {}
         for (position, head, turn), text in zip(shown, payloads(call.table, [t for _, _, t in shown]), strict=True):
             hits[position] = _hit(head, turn.record, text.decode())
+            self._snapshot.origins[position] = origin_of(head, turn.record)
             self._snapshot.keep(position, hits[position], len(text) + len(turn.item.fields))
         return hits
 

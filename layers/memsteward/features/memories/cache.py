@@ -85,13 +85,13 @@ def visible_entries(call: Call, catalog: Catalog) -> list[Entry]:
     return [entry if head is entry.head else Entry(head) for entry, head in shown if head]
 
 
-def readable_entries(call: Call, area: Area | None) -> list[Entry]:
-    """What retrieval may consider: visible, not retracted, open to the reader's groups, and not another agent's."""
+def readable_entries(call: Call, area: Area | None, retracted: bool = False) -> list[Entry]:
+    """What retrieval may consider: visible, open to the reader's groups, not another agent's, and as a rule current."""
     entries = visible_entries(call, Catalog.read(call, area)) if area else []
     return [
         entry
         for entry in entries
-        if entry.head.record.valid_until is None
+        if (retracted or entry.head.record.valid_until is None)
         and call.caller.in_groups(entry.head.record.groups)
         and is_for(call, entry.head.record)
     ]

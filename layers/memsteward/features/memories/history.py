@@ -66,11 +66,18 @@ def with_past(head: MemoryHead, past: MemoryContent) -> MemoryHead:
     sources = [*past.sources, *past.retracted_by]
     cited = dict.fromkeys([*(source.session for source in sources), *head.past_sessions])
     ids = dict.fromkeys([*(crc32(source.session_id.encode()) for source in sources), *_past_ids(head)])
+    if sources and not past.claim:
+        ids = {_UNKNOWN_ID: None, **ids}
     return changed(head, past_sessions=list(cited)[:_MOST_SESSIONS], past_ids=list(ids)[:_MOST_SESSIONS])
 
 
 def _past_ids(head: MemoryHead) -> list[int]:
     return head.past_ids or ([_UNKNOWN_ID] if head.past_sessions else [])
+
+
+def has_unmarked_versions(head: MemoryHead) -> bool:
+    """Whether an earlier release, which left no marks, may have replaced a version that cites a turn."""
+    return bool(head.past_sessions) and _UNKNOWN_ID in _past_ids(head)
 
 
 def may_cite(head: MemoryHead, session_id: str) -> bool:

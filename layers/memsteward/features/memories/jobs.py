@@ -6,6 +6,8 @@ from memsteward.features.memories.cascade import apply_to_memory
 from memsteward.features.memories.catalog import ApplyWithdrawals, Catalog
 from memsteward.features.memories.proposals import ProposalRecord, proposals_area
 from memsteward.features.memories.records import MemoryHead
+from memsteward.features.memories.unmarked import missing_marks
+from memsteward.features.sessions.marking import put_mark
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import expire
 from memsteward.kernel.records import Area, Stored, ref_of, scan
@@ -41,5 +43,7 @@ def expire_memory(call: Call, due: Stored[MemoryHead]) -> None:
             catalog.save(transaction, [ref_of(head.key)])
             if honoured := catalog.honour(head.record):
                 standing.outlive(transaction, Stored(head.item, honoured))
+                for mark in missing_marks(call, [head]):
+                    put_mark(transaction, mark, outdates_summaries=False)
 
     expire(call, due, remove)

@@ -1,6 +1,6 @@
 """Choosing among the memories of a user, a project and the organisation."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,10 +90,19 @@ def admitted(entry: Entry, conditions: Filter) -> bool:
     return not conditions or conditions.admits(jsontext.loads(record.metadata), record.updated_at)
 
 
+Ranking = list[tuple[float, Entry]]
+
+
 def search_memories(
-    call: Call, entries: Sequence[Entry], embedded: EmbeddedQuery, depth: Depth, conditions: Filter
+    call: Call,
+    entries: Sequence[Entry],
+    embedded: EmbeddedQuery,
+    depth: Depth,
+    conditions: Filter,
+    adjust: Callable[[Ranking, list[Entry]], Ranking],
 ) -> list[Hit]:
-    ranked = rank(call, [entry for entry in entries if admitted(entry, conditions)], embedded)
+    wanted = [entry for entry in entries if admitted(entry, conditions)]
+    ranked = adjust(rank(call, wanted, embedded), wanted)
     ranked = [(relevance, entry) for relevance, entry in ranked[: depth.limit] if relevance >= depth.floor]
     hits = []
     for (score, entry), text in zip(ranked, whole_texts(call, [entry for _, entry in ranked]), strict=True):
@@ -108,6 +117,7 @@ def search_memories(
                 relevance=score,
                 metadata=jsontext.loads(record.metadata),
                 updated_at=as_time(record.updated_at),
+                valid_from=as_time(record.holds_from),
                 needs_confirmation=record.needs_confirmation(call.tenant, call.now),
             )
         )

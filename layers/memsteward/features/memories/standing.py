@@ -30,8 +30,15 @@ def mark_of(
     successor: str | None = None,
 ) -> Mark:
     wording = Wording.of(claim_text(head.key, value), term_hash(call), successor)
-    claim, places = claim_of(head, version), places_of(version.sources)
-    return Mark(claim=claim, standing=standing, places=places, agents=head.source_agents, wording=wording)
+    return Mark(
+        claim=claim_of(head, version),
+        standing=standing,
+        places=places_of(version.sources),
+        agents=head.source_agents,
+        wording=wording,
+        served_until=call.now if version.sources else None,
+        owner=head.agent,
+    )
 
 
 def standing_of(record: MemoryHead) -> Standing:
@@ -63,6 +70,11 @@ def supersede(
         put_mark(transaction, changed(mark, until=min(at, version.valid_until or at)))
 
 
+def final_mark(call: Call, record: MemoryHead, value: object) -> Mark:
+    cited = changed(record, sources=[*record.sources, *record.retracted_by])
+    return changed(mark_of(call, record, cited, value, "forgotten"), whole_memory=True)
+
+
 def forget(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead]) -> None:
     """Withhold the turns of every version for good."""
     call, record = transaction.call, head.record
@@ -73,10 +85,8 @@ def forget(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead])
         if past.record.sources and not past.record.claim:
             mark = mark_of(call, record, past.record, value_of(call.table, past), "forgotten")
             put_mark(transaction, mark, outdates_summaries=False)
-    if record.sources or record.past_sessions:
-        cited = changed(record, sources=[*record.sources, *record.retracted_by])
-        mark = mark_of(call, record, cited, value_of(call.table, head), "forgotten")
-        put_mark(transaction, changed(mark, whole_memory=True))
+    if record.sources or record.retracted_by or record.past_sessions:
+        put_mark(transaction, final_mark(call, record, value_of(call.table, head)))
 
 
 def outlive(transaction: Transaction, head: Stored[MemoryHead]) -> None:

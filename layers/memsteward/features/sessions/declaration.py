@@ -1,6 +1,17 @@
 """What sessions serve and store."""
 
-from memsteward.features.sessions import export, jobs, learning, operations, origins, records, scratch, summaries, turns
+from memsteward.features.sessions import (
+    export,
+    exported_marks,
+    jobs,
+    learning,
+    operations,
+    origins,
+    records,
+    scratch,
+    summaries,
+    turns,
+)
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -32,6 +43,7 @@ FEATURE = Feature(
     importers={
         "session": export.import_session,
         "turn": export.import_turn,
+        "mark": exported_marks.import_mark,
         "summary": export.import_summary,
         "scratch_note": export.import_note,
     },

@@ -8,6 +8,8 @@ from pydantic import Field
 from memsteward import jsontext, limits
 from memsteward.domain.messages import is_real_user_turn
 from memsteward.features.sessions import operations, records, scratch
+from memsteward.features.sessions.exported_marks import marks_on
+from memsteward.features.sessions.marks import spoken
 from memsteward.features.sessions.origins import (
     ExportedPart,
     Origin,
@@ -21,6 +23,7 @@ from memsteward.features.sessions.origins import (
 from memsteward.features.sessions.records import Head, SessionDetails, SessionHead, SummaryRecord, TurnRecord
 from memsteward.features.sessions.scratch import NoteRecord
 from memsteward.features.sessions.summaries import show_summary
+from memsteward.features.sessions.turns import show_turn
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input, carried_life
@@ -74,7 +77,9 @@ def export_session(call: Call, head: Head) -> Iterator[ExportRecord]:
 def export_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:
     if (head := records.session_of(call, turn.key)) and turn.record.seq <= head.record.last_seq:
         position = {"seq": turn.record.seq, "appended_at": as_time(turn.record.appended_at)}
-        yield exported_part(call, head, "turn", position | value_of(call.table, turn))
+        sent = value_of(call.table, turn)
+        yield exported_part(call, head, "turn", position | sent)
+        yield from marks_on(call, spoken(head, turn.record.seq, sent, show_turn(turn, sent).occurred_at.timestamp()))
 
 
 def export_summary(call: Call, summary: Stored[SummaryRecord]) -> Iterator[ExportRecord]:

@@ -60,6 +60,8 @@ def put_mark(transaction: Transaction, mark: Mark, *, outdates_summaries: bool =
     ]
     final = before.standing == "forgotten" and not mark.whole_memory
     mark = changed(before if final else mark, places=places, agents=agents)
+    if mark.standing == before.standing and before.served_until is not None:
+        mark = changed(mark, served_until=before.served_until)
     if old and mark == before:
         return
     transaction.put(key, mark, replaces=old, due=call.now + REVIEW_SECONDS)

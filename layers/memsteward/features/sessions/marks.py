@@ -5,7 +5,7 @@ both consents and outlast their memories, so a turn that was withheld stays so f
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -28,6 +28,7 @@ ClaimId = Annotated[str, Field(pattern=r"^[0-9a-f]{1,32}-[0-9a-f]{1,32}$")]
 # A reply this close to its turn is an echo even if it repeats only part of the claim.
 _NEAR = 3
 _MEMORY_PER_STORED_BYTE = 8
+_KEPT_VERDICTS, _BYTES_PER_VERDICT = 2000, 300
 # Begins what stands in for the session of an archived turn when an earlier release did not record it.
 UNTRACED = "~"
 
@@ -57,6 +58,10 @@ class Mark(Record):
     wording: Wording = Wording()
     # When a superseded claim stopped being true.
     until: float | None = None
+    # Until then contexts held the claim, so a reply in any session may quote it.
+    served_until: float | None = None
+    # The agent that the memory was private to, if any. No other can have quoted it.
+    owner: str | None = None
     # The memory was forgotten with its history, so the marks of its earlier claims count as forgotten too.
     whole_memory: bool = False
 
@@ -75,6 +80,8 @@ class Spoken(NamedTuple):
     seq: int
     role: str
     text: str
+    agent: str | None
+    said_at: float
 
 
 class Verdict(NamedTuple):
@@ -112,6 +119,11 @@ def _covers(mark: Mark, place: Place, turn: Spoken, said: Said) -> bool:
     return mark.wording.touched_in(said) if turn.seq - place.seq <= _NEAR else mark.wording.stated_in(said)
 
 
+def _is_quoted(mark: Mark, turn: Spoken, said: Said) -> bool:
+    was_served = mark.owner in (None, turn.agent) and turn.said_at <= (mark.served_until or 0)
+    return was_served and mark.wording.quoted_in(said)
+
+
 class Marks:
     def __init__(self, marks: Iterable[Mark] = ()) -> None:
         self.all = list(marks)
@@ -120,21 +132,31 @@ class Marks:
         for mark in self.all:
             for place in mark.places:
                 self._by_session[place.session_id].append((mark, place))
+        self._quotable = [mark for mark in self.all if mark.served_until is not None and mark.standing != "cited"]
+        self._verdicts: dict[tuple[str, int, float], Verdict | None] = {}
 
     def standing_of(self, mark: Mark) -> Standing:
         return "forgotten" if lineage_of(mark.claim) in self._forgotten else mark.standing
 
-    def _covering(self, call: Call, turn: Spoken) -> Iterator[Verdict]:
+    def covering(self, call: Call, turn: Spoken) -> list[Verdict]:
         said = Said(turn.text, term_hash(call))
-        for mark, place in self._by_session.get(turn.session_id, ()):
-            if _covers(mark, place, turn, said):
-                yield Verdict(self.standing_of(mark), mark.claim, mark.until)
+        marks = [mark for mark, place in self._by_session.get(turn.session_id, ()) if _covers(mark, place, turn, said)]
+        if turn.role == "assistant":
+            marks += [mark for mark in self._quotable if _is_quoted(mark, turn, said)]
+        return list(dict.fromkeys(Verdict(self.standing_of(mark), mark.claim, mark.until) for mark in marks))
 
     def verdict(self, call: Call, turn: Spoken) -> Verdict | None:
         """The strongest mark on a turn, and among those that supersede it the earliest."""
-        return max(
-            self._covering(call, turn), key=lambda v: (_STRENGTH.index(v.standing), -(v.until or 0)), default=None
+        if not self.all:
+            return None
+        if (key := (turn.session, turn.seq, turn.said_at)) in self._verdicts:
+            return self._verdicts[key]
+        found = max(
+            self.covering(call, turn), key=lambda v: (_STRENGTH.index(v.standing), -(v.until or 0)), default=None
         )
+        if len(self._verdicts) < _KEPT_VERDICTS:
+            self._verdicts[key] = found
+        return found
 
 
 def marks_area(call: Call) -> Area:
@@ -171,7 +193,8 @@ def read_marks(call: Call) -> Marks:
     read = {ref: by_ref[ref].item if ref in by_ref else None for ref in token.record.replaced()}
     outdated = {ref for ref, item in read.items() if token.record.outdates(ref, item)}
     marks = Marks(mark.record for mark in by_ref.values())
-    size = _MEMORY_PER_STORED_BYTE * sum(len(mark.item.fields) for mark in by_ref.values()) + 256
+    size = _MEMORY_PER_STORED_BYTE * sum(len(mark.item.fields) for mark in by_ref.values())
+    size += _KEPT_VERDICTS * _BYTES_PER_VERDICT
     call.backend.cache.put(area, _Cached(token.item.revision, by_ref, marks, outdated), size)
     return marks
 
@@ -181,9 +204,9 @@ def renew_token(transaction: Transaction) -> None:
     transaction.put(key, MarksToken(), replaces=load(transaction.call.table, MarksToken, key))
 
 
-def spoken(head: Head, seq: int, turn: dict[str, Any]) -> Spoken:
+def spoken(head: Head, seq: int, turn: dict[str, Any], said_at: float = 0) -> Spoken:
     text = without_rendered(messages.spoken_text(turn))
-    return Spoken(head.record.id, head.record.incarnation, seq, turn["role"], text)
+    return Spoken(head.record.id, head.record.incarnation, seq, turn["role"], text, head.record.agent, said_at)
 
 
 def in_good_standing(

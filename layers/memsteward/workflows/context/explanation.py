@@ -71,7 +71,9 @@ def _near_misses(
     limits = {kind: sum(piece.type == kind for piece in shown) + _MOST_LISTED for kind in ALL_TYPES}
     entries = sources.memories().entries if "memory" in body.types else []
     passages = sources.documents(request.embedded, limits["document"], Filter(), _INDEX_WAIT_SECONDS)
-    memories = search_memories(call, entries, request.embedded, Depth(limits["memory"]), Filter())
+    memories = search_memories(
+        call, entries, request.embedded, Depth(limits["memory"]), Filter(), sources.truth.with_successors
+    )
     turns = sources.episodes(request.embedded, Depth(limits["episode"]), Filter())
     for hit in sorted([*memories, *turns, *passages()], key=lambda hit: -hit.relevance):
         if (hit.type, hit.id, hit.text if hit.type == "document" else hit.seq) not in there:

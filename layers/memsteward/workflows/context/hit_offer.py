@@ -67,7 +67,7 @@ def turn_pieces(hits: Sequence[Hit], request: Request) -> list[Piece]:
                 hit.id,
                 text,
                 "matched",
-                {"source": "chat", "date": _date(hit)},
+                {"source": "chat", "date": _date(hit), "status": "superseded" if hit.superseded else ""},
                 seq=hit.seq,
                 relevance=hit.relevance,
                 speaker=hit.name or hit.role or "",

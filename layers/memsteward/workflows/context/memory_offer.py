@@ -11,6 +11,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored
 from memsteward.models.retrieval import Dropped
 from memsteward.workflows.context.request import Request
+from memsteward.workflows.search.truth import Truth
 
 # Packed whatever the query; a correction outranks a preference.
 STANDING_KINDS = ("correction", "preference")
@@ -21,7 +22,7 @@ FILTERED = -1
 
 
 class MemoryOffer:
-    def __init__(self, call: Call, memories: InForce, request: Request, *, optional: bool) -> None:
+    def __init__(self, call: Call, memories: InForce, request: Request, truth: Truth, *, optional: bool) -> None:
         self._call, self._budget = call, request.budget
         self._heads = {(e.head.record.scope, e.head.record.key): e.head for e in memories.entries}
         self.withheld = [
@@ -35,6 +36,7 @@ class MemoryOffer:
         wanted = [entry for entry in rest if admitted(entry, request.conditions)]
         # Best first; empty if nothing is searched for.
         self.ranked = rank(call, wanted, request.embedded, least_cosine=0) if request.searches else []
+        self.ranked = truth.with_successors(self.ranked, wanted)
         self._relevance: dict[int, float | None] = {id(entry): relevance for relevance, entry in self.ranked}
         if not request.embedded.text:
             self._relevance = dict.fromkeys(map(id, wanted))
@@ -70,7 +72,7 @@ class MemoryOffer:
             shown = {
                 "kind": "" if record.mandatory else record.kind,
                 "source": record.source if record.scope == "user" else record.scope,
-                "date": day(record.updated_at),
+                "date": day(record.holds_from),
                 "status": "needs_confirmation" if record.needs_confirmation(call.tenant, call.now) else "",
             }
             unmatched = FILTERED if record.key in self.filtered else 0

@@ -69,7 +69,7 @@ def _measure(call: Call, answer: Context, budget: int, memory_ages: Sequence[flo
 def context(call: Call, body: ContextInput) -> Context:
     """Pack policy, goal, notebook, scratch, summary, memories, episodes, documents and turns into a budget."""
     conditions = Filter.parse(body.filter, None, None)
-    sources = Sources(call, body.types)
+    sources = Sources(call, body.types, body.as_of)
     sources.read_memories()
     session = SessionView.read(call, body.session_id) if body.session_id else None
     project_ref = (
@@ -83,7 +83,7 @@ def context(call: Call, body: ContextInput) -> Context:
     request = _request(sources, body, conditions, turns)
     passages = hit_offer.find_passages(sources, request, INDEX_WAIT_SECONDS)
     said = hit_offer.find_turns(sources, request)
-    memories = MemoryOffer(call, sources.memories(), request, optional="memory" in body.types)
+    memories = MemoryOffer(call, sources.memories(), request, sources.truth, optional="memory" in body.types)
 
     notes, unread_notes = session.notes(body.budget_tokens) if session else ([], [])
     window = Window.of(turns)

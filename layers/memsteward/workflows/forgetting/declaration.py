@@ -2,10 +2,15 @@
 
 from memsteward.features.sessions.marks import Mark, MarksToken
 from memsteward.kernel.registry import Feature, Kind
-from memsteward.workflows.forgetting import marks, operations
+from memsteward.workflows.forgetting import marks, operations, withholding
 
 FEATURE = Feature(
-    operations=[operations.delete_session, operations.delete_turn, operations.preview_cascade],
-    kinds=[Kind(Mark, expire=marks.expire_mark, export=marks.export_mark), Kind(MarksToken)],
-    importers={"mark": marks.import_mark},
+    operations=[
+        operations.delete_session,
+        operations.delete_turn,
+        operations.preview_cascade,
+        withholding.forget_and_offer,
+        withholding.withhold_turns,
+    ],
+    kinds=[Kind(Mark, expire=marks.expire_mark), Kind(MarksToken)],
 )

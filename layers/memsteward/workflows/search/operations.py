@@ -19,7 +19,7 @@ _BYTES_PER_CHARACTER, _MOST_BESIDE_TEXT = 7, 4 * limits.METADATA_BYTES
 def search(call: Call, body: SearchInput) -> SearchResult:
     """Search what the user and their groups may see. Without a user, only what is shared."""
     conditions = Filter.parse(body.filter, body.since, body.until)
-    sources = Sources(call, body.types)
+    sources = Sources(call, body.types, body.as_of)
     if "memory" in body.types:
         sources.read_memories()
         if body.project:
@@ -30,7 +30,7 @@ def search(call: Call, body: SearchInput) -> SearchResult:
     depth = Depth(body.limit, (body.min_relevance or 0) / share)
     hits = sources.episodes(embedded, depth, conditions)
     if entries := sources.memories().entries:
-        hits = search_memories(call, entries, embedded, depth, conditions) + hits
+        hits = search_memories(call, entries, embedded, depth, conditions, sources.truth.with_successors) + hits
     hits += [hit for hit in documents() if hit.relevance >= depth.floor]
     best = sorted(hits, key=lambda hit: -hit.relevance)[: body.limit]
     for hit in best:

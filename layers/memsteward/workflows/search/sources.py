@@ -1,13 +1,13 @@
 """The reads behind one search or context, each started as early as it can be."""
 
 from collections.abc import Callable, Collection
+from datetime import datetime
 
 from memsteward import jsontext
 from memsteward.domain.filters import Filter
 from memsteward.domain.relevance import Depth
 from memsteward.errors import ThrottledError, UnavailableError
 from memsteward.features.documents.search import has_passages, search_documents
-from memsteward.features.episodes.search import search_episodes
 from memsteward.features.memories.cache import Entry, readable_entries
 from memsteward.features.memories.records import org_area, project_area
 from memsteward.features.memories.search import InForce, in_force
@@ -19,16 +19,22 @@ from memsteward.kernel.records import Area
 from memsteward.models.retrieval import Hit
 from memsteward.routes import PERSONAL
 from memsteward.workflows.search.embedding import embed_query
+from memsteward.workflows.search.truth import Truth
 
 _QUERY_CHARACTERS = 4000
 
 
 class Sources:
-    def __init__(self, call: Call, types: Collection[str]) -> None:
+    def __init__(self, call: Call, types: Collection[str], as_of: datetime | None = None) -> None:
         if call.caller.user_ref is not None:
             call.caller.require_role(*PERSONAL)
         self._call, self._types = call, types
-        self._scopes: list[PendingRead[list[Entry]]] = []
+        self._scopes: list[tuple[Area, PendingRead[list[Entry]]]] = []
+        self._in_force: InForce | None = None
+        turns = "episode" in types and self._own("episodes") is not None
+        own = self._own("memories") if turns or "memory" in types else None
+        self._own_memories = in_background(readable_entries, call, own, True) if own else None
+        self.truth = Truth(call, as_of, self._own_memories.result if self._own_memories else list, turns=turns)
         self.degraded: list[str] = []
         searches_index = "document" in types and call.backend.open_index is not None
         self._has_passages = in_background(has_passages, call) if searches_index else None
@@ -41,19 +47,22 @@ class Sources:
     def _space(self) -> IndexSpace | None:
         return self._state.result()[0].active if self._state else None
 
-    def _read_scope(self, area: Area | None) -> None:
-        if area:
-            self._scopes.append(in_background(readable_entries, self._call, area))
+    def _read_scope(self, area: Area) -> None:
+        self._scopes.append((area, in_background(readable_entries, self._call, area, True)))
 
     def read_memories(self) -> None:
-        self._read_scope(self._own("memories") if "memory" in self._types else None)
+        if "memory" in self._types and self._own_memories and (own := self._own("memories")):
+            self._scopes.append((own, self._own_memories))
         self._read_scope(org_area(self._call))
 
     def read_project_memories(self, project_ref: str) -> None:
         self._read_scope(project_area(self._call, project_ref))
 
     def memories(self) -> InForce:
-        return in_force(entry for scope in self._scopes for entry in scope.result())
+        if self._in_force is None:
+            holding = (self.truth.holding(area, scope.result()) for area, scope in self._scopes)
+            self._in_force = in_force(entry for entries in holding for entry in entries)
+        return self._in_force
 
     def embed(self, query: str) -> EmbeddedQuery:
         text, space = jsontext.readable(query)[:_QUERY_CHARACTERS], self._space()
@@ -66,7 +75,7 @@ class Sources:
 
     def episodes(self, embedded: EmbeddedQuery, depth: Depth, conditions: Filter) -> list[Hit]:
         if "episode" in self._types and self._own("episodes"):
-            return search_episodes(self._call, embedded, depth, conditions)
+            return self.truth.find_turns(embedded, depth, conditions)
         return []
 
     def documents(

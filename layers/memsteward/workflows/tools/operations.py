@@ -1,18 +1,22 @@
 """A model's tool calls, carried out for the caller's user."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from memsteward import jsontext, limits, tool_specs
-from memsteward.errors import TooLargeError
+from memsteward.errors import InvalidRequestError, TooLargeError
 from memsteward.features.memories import proposals
-from memsteward.features.memories.operations import forget_memory, list_memories
+from memsteward.features.memories.operations import list_memories
 from memsteward.kernel.call import Call
+from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.models.common import Id, validated
+from memsteward.models.forgetting import WithholdInput
 from memsteward.models.memories import ProposalInput
 from memsteward.models.notebooks import NotebookScope
 from memsteward.models.retrieval import SearchInput
 from memsteward.tool_specs import Setting
+from memsteward.workflows.forgetting.withholding import forget_and_offer, withhold_turns
 from memsteward.workflows.search.operations import search
 from memsteward.workflows.tools import notebook
 
@@ -26,7 +30,17 @@ def _remember(call: Call, setting: Setting, asked: tool_specs.RememberInput) -> 
 
 
 def _forget(call: Call, _: Setting, asked: tool_specs.ForgetInput) -> Json:
-    forget_memory(call, asked.key)
+    if not asked.turns:
+        return tool_specs.forgotten(asked.key, forget_and_offer(call, asked.key).still_said)
+    seqs: dict[str, list[str]] = {}
+    for episode_id, _mark, seq in (turn.rpartition("#") for turn in asked.turns):
+        if not (episode_id and seq.isdecimal()):
+            raise InvalidRequestError("turns: pass each `turn` of `still_said` unchanged.")
+        seqs.setdefault(episode_id, []).append(seq)
+    # Each episode takes a transaction of its own, and withholding twice does no harm.
+    repeatable = replace(call, conditions=NO_CONDITIONS)
+    for episode_id, numbers in seqs.items():
+        withhold_turns(repeatable, episode_id, validated(WithholdInput, {"seqs": numbers}))
     return tool_specs.forgotten(asked.key)
 
 
