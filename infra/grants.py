@@ -53,7 +53,8 @@ _HTTP = {
 GRANTS: dict[str, Can] = {
     **{name: _HTTP.get(name, _DEFAULT) for name in HTTP_FUNCTIONS},
     "authorizer": Can.READ_CONTROL,
-    "worker": _PURGE | Can.EMBED | Can.GENERATE | Can.PUBLISH,
+    # It sends the events of consent and holds, and starts the erasures that waited for a release.
+    "worker": _PURGE | Can.EMBED | Can.GENERATE | Can.PUBLISH | Can.START_ERASURE,
     "erasure_steps": _PURGE | Can.SIGN | Can.READ_PUBLIC_KEY | Can.PUBLISH,
     "deletion_events": Can.READ_CONTROL | Can.WRITE_CONTROL | Can.START_ERASURE | Can.PUBLISH | Can.DEAD_LETTER,
     "retention_sweep": _WRITE_BOTH | Can.LIST_DUE | Can.START_ERASURE,

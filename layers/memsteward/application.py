@@ -34,6 +34,7 @@ FEATURES = (
     "memsteward.workflows.forgetting",
     "memsteward.workflows.erasure",
     "memsteward.workflows.export",
+    "memsteward.workflows.holds",
     "memsteward.workflows.reindex",
     "memsteward.workflows.tools",
 )

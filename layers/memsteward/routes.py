@@ -146,6 +146,12 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("lift_block", "DELETE", "/v1/erasures/{erasure_id}/block", PRIVACY),
         ("receipt_key", "GET", "/v1/receipt-key", PUBLIC),
     ],
+    ("privacy", "holds"): [
+        ("place_hold", "POST", "/v1/holds", PRIVACY),
+        ("list_holds", "GET", "/v1/holds", PRIVACY),
+        ("release_hold", "DELETE", "/v1/holds/{hold_id}", PRIVACY),
+        ("export_hold", "GET", "/v1/holds/{hold_id}/export", PRIVACY),
+    ],
     ("panel", "panel"): [
         ("panel", "GET", "/panel", PUBLIC),
         ("panel_asset", "GET", "/panel/{name}", PUBLIC),

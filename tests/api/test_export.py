@@ -21,6 +21,7 @@ NOT_EXPORTED = {
     "never in a user's partition": {
         *("audit", "deleted_tenant", "document", "document_text", "erasure", "erasure_reference", "index_ledger"),
         *("index_state", "key", "notebook_members", "reindex_comparison", "root", "tenant", "tenant_name"),
+        *("also_held", "held_copy", "held_name", "hold"),
     },
     "exported with the item that it belongs to": {
         "chunk",

@@ -32,7 +32,7 @@ RULES = {
     "agent user privacy": "get_consent export request_erasure list_erasures",
     "agent user privacy receipt": "get_erasure",
     "agent": "import_records",
-    "privacy": "lift_block",
+    "privacy": "lift_block place_hold list_holds release_hold export_hold",
     "agent admin": "create_key",
     "admin": "list_keys revoke_key rotate_key get_settings patch_settings",
     "admin privacy": "list_audit",
@@ -65,7 +65,7 @@ def refused(response):
 @pytest.mark.parametrize("operation", ROUTES)
 def test_who_may(local_world, operation):
     world, allowed = local_world, ALLOWED[operation]
-    stocked = Stocked(world)
+    stocked = Stocked(world, held="hold" in operation)
     callers = {role: world.with_roles(role, acting_for=stocked.user) for role in ROLES[:5] if role != "user"}
     callers |= {"user": world.with_roles("user", user=stocked.user), "receipt": Caller(stocked.receipt_token)}
     strangers = [
@@ -84,7 +84,9 @@ def test_who_may(local_world, operation):
     for stranger in strangers:
         response = stocked.send(stranger, operation, text="other words")
         assert response.status_code < 500
-        assert MARKER not in response.text.replace(ID, "") or (operation in SHARED and stranger is strangers[1])
+        # The other tenant has a user of the same id, whom these rightly name.
+        text = response.text.replace(stocked.user, "") if operation in ("place_hold", "list_users") else response.text
+        assert MARKER not in text.replace(ID, "") or (operation in SHARED and stranger is strangers[1])
     world.settle()
     owned = {item for item in before if item.key.partition == stocked.partition}
     assert owned <= set(world.items("data"))

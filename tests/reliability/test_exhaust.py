@@ -28,6 +28,8 @@ def test_marker_text_stays_out_of_the_exhaust(world, caplog, monkeypatch):
         answers.append(stocked.caller.send(route.method, route.path.format(**stocked.ids), f"[{MARKER}".encode()))
         answers.append(stocked.send(Caller(MARKER, stocked.user), operation))
         answers.append(stocked.send(stocked.caller, operation, headers=headers))
+        if operation == "place_hold":
+            stocked.ids["hold_id"] = answers[-1].json()["id"]
         exhaust += [answer.text for answer in answers if answer.is_error]
     world.pass_time(3600)
 

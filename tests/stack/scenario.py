@@ -177,6 +177,31 @@ def privacy(deployment, user):
         deployment.finished_executions()
 
 
+def holds(deployment, user):
+    """Under a hold, every function that writes also reads the root again and writes to the vault."""
+    held, owner = deployment.user("held"), deployment.owner
+    held.say("chat", "Before.")
+    hold = held.post("/v1/holds", {"reference": "case-1"})["id"]
+    held.say("chat", "During.")
+    held.context(session_id="chat")
+    held.remember("tool", "npm")
+    held.post("/v1/notebooks/web/runs")
+    held.put("/v1/sessions/chat/checkpoints", {"framework": "graph", "id": "1", "data": ""})
+    model_tools(deployment, held)
+    owner.publish("memo", "A memo.", subjects=["held"])
+    erasure = held.post("/v1/erasures")["id"]
+    deployment.run_jobs()
+    deployment.finished_executions()
+    assert owner.get(f"/v1/erasures/{erasure}")["held"]
+    assert "During." in json.dumps(owner.all(f"/v1/holds/{hold}/export"))
+    owner.get("/v1/holds")
+    owner.delete(f"/v1/holds/{hold}")
+    deployment.run_jobs()
+    deployment.finished_executions()
+    assert owner.get(f"/v1/erasures/{erasure}")["status"] == "completed"
+    assert not deployment.stores("During.")
+
+
 def a_failed_erasure(deployment, user):
     deployment.owner.publish("report", "A report.", subjects=["unlucky"])
     deployment.run_jobs()
@@ -210,6 +235,7 @@ CHAPTERS = [
     administration,
     deletions,
     privacy,
+    holds,
     a_failed_erasure,
     expiry,
 ]

@@ -14,7 +14,7 @@ class Stocked:
 
     user = f"{MARKER}-user"
 
-    def __init__(self, world, agent=None):
+    def __init__(self, world, agent=None, *, held=False):
         world.backend.language_model = ScriptedModel(lambda rules, _: "[]" if "JSON array" in rules else MARKER)
         erasure = world.user(self.user).post("/v1/erasures", {"block": True})
         world.settle()
@@ -33,6 +33,7 @@ class Stocked:
         self.make("approve_document")
         self.ids["proposal_id"], self.ids["run_id"] = self.make("create_proposal")["id"], self.make("open_run")["id"]
         self.ids["key_id"] = world.owner.post("/v1/keys", {"roles": ["agent"]})["id"]
+        self.ids["hold_id"] = self.make("place_hold")["id"] if held else "0" * 16
         world.settle()
         self.partition = world.call(self.user).areas.user_partition.partition
 
@@ -77,6 +78,7 @@ class Stocked:
             "context": {"budget_tokens": 4000, "session_id": ID, "query": MARKER, "types": ["memory", "episode"]},
             "import_records": {"records": [{"type": "consent", "data": {"memories": True, "episodes": True}}]},
             "create_key": {"roles": ["user"], "user": "someone"},
+            "place_hold": {"reference": "case-1"},
             "patch_settings": {"review_tool_writes": True},
             "mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": recall},
         }.get(operation)

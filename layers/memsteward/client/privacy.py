@@ -1,4 +1,4 @@
-"""Exports, imports and erasures."""
+"""Exports, imports, erasures and legal holds."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
@@ -7,7 +7,7 @@ from memsteward.client.base import Base, Once, poll
 from memsteward.client.encoding import given
 from memsteward.client.plans import Plan, operation
 from memsteward.models.common import Listing
-from memsteward.models.privacy import Erasure, ExportRecord, Imported, Receipt, ReceiptKey
+from memsteward.models.privacy import Erasure, ExportRecord, Hold, Imported, Receipt, ReceiptKey
 
 
 class Privacy(Base):
@@ -46,6 +46,29 @@ class Privacy(Base):
     def lift_block(self, erasure_id: str, **options: Unpack[Once]) -> Plan[None]:
         """Let an erased and blocked user be written for again."""
         return self._send("lift_block", {"erasure_id": erasure_id}, options=options)
+
+    @operation
+    def place_hold(self, reference: str, **options: Unpack[Once]) -> Plan[Hold]:
+        """Keep everything of this client's user from being destroyed, until the hold is released."""
+        return self._ask(Hold, "place_hold", body={"reference": reference}, options=options)
+
+    @operation
+    def list_holds(self, *, limit: int | None = None, cursor: str | None = None) -> Plan[Listing[Hold]]:
+        """A page of holds: those of this client's user, or all of the tenant's."""
+        return self._ask(Listing[Hold], "list_holds", query={"limit": limit, "cursor": cursor})
+
+    @operation
+    def release_hold(self, hold_id: str, **options: Unpack[Once]) -> Plan[None]:
+        """With a user's last hold, all that was kept is purged."""
+        return self._send("release_hold", {"hold_id": hold_id}, options=options)
+
+    @operation
+    def export_hold(
+        self, hold_id: str, *, limit: int | None = None, cursor: str | None = None
+    ) -> Plan[Listing[ExportRecord]]:
+        """A page of what is stored of a held user, and of what the hold has kept."""
+        query = {"limit": limit, "cursor": cursor}
+        return self._ask(Listing[ExportRecord], "export_hold", {"hold_id": hold_id}, query=query)
 
     @operation
     def receipt_key(self) -> Plan[ReceiptKey]:

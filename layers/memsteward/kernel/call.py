@@ -1,13 +1,14 @@
 """What an operation or a job is given to work with."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 from memsteward.domain.expiry import Life
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.caller import Caller
 from memsteward.kernel.conditions import NO_CONDITIONS, Conditions
 from memsteward.kernel.fence import Fence
+from memsteward.kernel.holding import HoldingTable
 from memsteward.kernel.keys import Areas
 from memsteward.kernel.owners import Root, Tenant
 from memsteward.kernel.records import Stored
@@ -42,7 +43,8 @@ class Call:
 
     @property
     def table(self) -> Table:
-        return self.backend.table
+        """The table, under the rule of legal holds."""
+        return cast(Table, HoldingTable(self.backend, self.fence))
 
     @property
     def tenant(self) -> Tenant:

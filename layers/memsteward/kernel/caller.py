@@ -1,6 +1,6 @@
 """Who is calling. Both values are immutable, and neither can reach a store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from pydantic import BaseModel
@@ -37,6 +37,8 @@ class Caller:
     groups: frozenset[str] = frozenset()
     # The agent whose private data the request works on, or None for what is common.
     agent: str | None = None
+    # The user's id, where the request spelt it out.
+    user: str | None = field(default=None, repr=False)
 
     @classmethod
     def system(cls, tenant_id: str, user_ref: str | None = None, *, erasing: bool = False) -> Self:
@@ -55,6 +57,10 @@ class Caller:
     def require_role(self, *roles: str) -> None:
         if not self.has_role(*roles):
             raise ForbiddenError(f"This needs a credential with the role {' or '.join(sorted(roles))}.")
+
+    @property
+    def knows_of_holds(self) -> bool:
+        return self.has_role("privacy") and self.claims.user_ref is None
 
     def in_groups(self, groups: list[str]) -> bool:
         return not groups or not self.groups.isdisjoint(groups)

@@ -1,6 +1,17 @@
 """What the kernel itself stores."""
 
-from memsteward.kernel import announcements, audit, embedding, fan_out, indexes, owners, purge, transaction
+from memsteward.kernel import (
+    announcements,
+    audit,
+    embedding,
+    fan_out,
+    indexes,
+    lapsing,
+    owners,
+    purge,
+    transaction,
+    vault,
+)
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -15,6 +26,9 @@ FEATURE = Feature(
         Kind(transaction.IdempotencyRecord),
         Kind(transaction.Purge, run=purge.run_purge),
         Kind(announcements.Announcement, run=announcements.publish),
+        Kind(vault.HeldCopy),
+        Kind(vault.AlsoHeld),
+        Kind(lapsing.CopyLapsing, run=lapsing.copy_lapsing),
         Kind(fan_out.FanOut, run=fan_out.fan_out),
     ],
 )

@@ -46,6 +46,8 @@ class Tenant(Record):
     closed: bool = False
     # By kind of consent, the grant of the users who have not decided, while `consent_by_default` is on.
     default_grants: dict[str, Grant] = Field(default_factory=dict)
+    # How many legal holds its users have. Counting them here lets a new hold stop the shared writes under way.
+    holds: int = 0
 
     def ref(self, purpose: str, text: str | bytes) -> str:
         return keyed_hash(self.salt, purpose, text)
@@ -85,6 +87,8 @@ class Root(Record):
     erasures: int = 0
     erasing: str | None = None
     blocked_by: str | None = None
+    # How many legal holds the user has. It outlasts an erasure.
+    holds: int = 0
 
     def continues(self, earlier: Record) -> bool:
         return isinstance(earlier, Root) and earlier.generation == self.generation
@@ -104,6 +108,10 @@ class Pointer(Record):
 
     # What erasure has removed through this pointer, for the receipt.
     counts: dict[str, int] = Field(default_factory=dict)
+
+    def shared_head(self, shared: Area) -> Key | None:
+        """The resource in the tenant's partition that it points to, if it points to one."""
+        return None
 
 
 def tenant_control(tenant_id: str, name: str) -> Area:
@@ -128,6 +136,11 @@ def root_key(tenant_id: str, user_ref: str) -> Key:
 
 def user_area(tenant_id: str, user_ref: str, generation: str) -> Area:
     return Area(f"user#{tenant_id}#{user_ref}#{generation}")
+
+
+def vault(tenant_id: str, user_ref: str) -> Area:
+    """What legal holds have kept of a user, from all their generations. Only a hold's export reads it."""
+    return Area(f"vault#{tenant_id}#{user_ref}")
 
 
 def shared_area(tenant_id: str) -> Area:

@@ -24,6 +24,10 @@ class Resource(Record):
     def continues(self, earlier: Record) -> bool:
         return isinstance(earlier, type(self)) and earlier.incarnation == self.incarnation
 
+    def about(self) -> set[str]:
+        """For a resource in the tenant's partition, the refs of the users whose legal holds cover it."""
+        return set()
+
     def expires_at(self, tenant: Tenant) -> float:
         return tenant.end_of(self.life, self.LIFETIME)
 

@@ -41,6 +41,7 @@ from memsteward.kernel.records import (
     random_id,
 )
 from memsteward.kernel.resources import Resource, parts
+from memsteward.kernel.vault import Vault
 from memsteward.kernel.witness import Witness, with_changes
 from memsteward.limits import KB
 
@@ -121,6 +122,7 @@ class Transaction:
         self._staged: list[str] = []
         self._purged: list[str] = []
         self._jobs: list[Key] = []
+        self._replaced: list[Stored[Record]] = []
         self._witnesses: dict[Key, tuple[Stored[Witness], Stored[Record] | None]] = {}
 
     def add(self, operation: Operation) -> None:
@@ -162,6 +164,7 @@ class Transaction:
         due_second = math.ceil(due) if due is not None and math.isfinite(due) else None
         item = encode(key, record, payload, due_second, ttl, replaces)
         self.add(Put(item, _expected(replaces)))
+        self._replaced += [replaces] if replaces else []
         if isinstance(record, Witness):
             self._witnesses[key] = Stored(item, record), replaces
         return Stored(item, record)
@@ -174,10 +177,12 @@ class Transaction:
     def delete(self, stored: Stored[Record]) -> None:
         self._drop_spill(stored)
         self.add(Delete(stored.key, stored.item.revision))
+        self._replaced.append(stored)
 
     def retire(self, head: Stored[Resource]) -> None:
         """Delete a resource. Its parts are unreachable at once, and a job removes them."""
         self.add(Delete(head.key, head.item.revision))
+        self._replaced.append(head)
         self.purge(parts(head))
 
     def check(self, key: Key, stored: Stored[Record] | None) -> None:
@@ -227,7 +232,17 @@ class Transaction:
             if isinstance(operation, Put):
                 self.call.fence.stored_root = Stored(operation.item, self.call.root)
 
+    def _keep_shared_for_holds(self) -> None:
+        """The table itself keeps what lies in a user's partition. It cannot tell whom a shared resource is about."""
+        call = self.call
+        for stored in self._replaced if call.tenant.holds else ():
+            if isinstance(head := stored.record, Resource):
+                for user_ref in head.about():
+                    vault = Vault(call.backend, call.tenant.id, user_ref)
+                    vault.keep_shared(stored.item, parts_of(stored.key, head.incarnation), head.about())
+
     def commit(self) -> None:
+        self._keep_shared_for_holds()
         for key, (catalog, replaces) in self._witnesses.items():
             if isinstance(self._operations[key], Put):
                 self.add(with_changes(catalog, replaces, self._operations.values()))

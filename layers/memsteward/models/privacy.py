@@ -51,6 +51,24 @@ class Erasure(Output):
     requested_at: datetime
     receipt_token: str | None = None
     receipt: Receipt | None = None
+    # Whether a legal hold delays it. Only the role `privacy` is told.
+    held: bool | None = None
+
+
+class HoldInput(Input):
+    # Your name for the matter, such as a case number.
+    reference: Id
+
+
+class Hold(Output):
+    id: str
+    reference: str
+    # Null after a restore from a backup that is older than the hold.
+    user: str | None
+    # The keyed hash of the user's id, as in receipts, events and the audit trail.
+    subject: str
+    placed_at: datetime
+    placed_by: str
 
 
 class ReceiptKey(Output):

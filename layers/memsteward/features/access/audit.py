@@ -13,7 +13,9 @@ def list_audit(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = No
 
     def show(stored: Stored[AuditRecord]) -> AuditEvent | None:
         event = stored.record
-        if event.at + AUDIT_SECONDS <= call.now:
+        if event.at + AUDIT_SECONDS <= call.now or (
+            event.action.startswith("hold.") and not call.caller.knows_of_holds
+        ):
             return None
         return AuditEvent(at=as_time(event.at), action=event.action, actor=event.actor, target=event.target)
 

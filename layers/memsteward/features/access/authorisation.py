@@ -38,7 +38,7 @@ def identify(backend: Backend, claims: Claims, user: str | None, groups: frozens
         raise ForbiddenError("Only an agent may assert groups. Drop the Memory-Groups header.")
     if agent not in (None, claims.agent) and (claims.agent or claims.roles.isdisjoint({"user", "privacy"})):
         raise ForbiddenError("Only the user and the role `privacy` may choose an agent. Drop the Memory-Agent header.")
-    return Caller(claims, user_ref, groups.union(claims.groups), claims.agent or agent)
+    return Caller(claims, user_ref, groups.union(claims.groups), claims.agent or agent, user)
 
 
 def open_call(backend: Backend, caller: Caller | None, route: Route, conditions: Conditions) -> Call:

@@ -57,6 +57,9 @@ class DocumentHead(Resource):
     def etag(self) -> str:
         return f'"{self.incarnation}-{self.latest.number}"'
 
+    def about(self) -> set[str]:
+        return {subject.ref for version in self.versions for subject in version.subjects}
+
     def expires_at(self, tenant: Tenant) -> float:
         """When the first of its versions ends."""
         return min(tenant.end_of(version.life, None) for version in self.versions)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memsteward.domain.items import ANY, Put
+from memsteward.domain.items import ANY, Key, Put
 from memsteward.errors import UserErasedError
 from memsteward.features.documents import jobs, records
 from memsteward.features.documents.records import Head, Subject
@@ -24,6 +24,9 @@ class DocumentPointer(Pointer):
     ref: str
     # Where the texts of the document that erasure removed lay, so that the place can be read again.
     removed_parts: str | None = None
+
+    def shared_head(self, shared: Area) -> Key:
+        return shared.within("documents").head(self.ref)
 
 
 class SubjectFence:

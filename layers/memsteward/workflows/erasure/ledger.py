@@ -74,8 +74,24 @@ def show_erasure(erasure: ErasureRecord) -> Erasure:
     )
 
 
+def parked_area(tenant_id: str) -> Area:
+    return ledger_area(tenant_id).within("parked")
+
+
+def is_parked(stored: Stored[ErasureRecord]) -> bool:
+    """It has removed all that it may, and waits for the release of a legal hold. Nothing runs for it until then."""
+    return stored.record.status != "completed" and stored.item.due is None
+
+
 def load_erasure(call: Call, erasure_id: str) -> Stored[ErasureRecord] | None:
     return load(call.table, ErasureRecord, erasure_key(call.tenant.id, erasure_id))
+
+
+def unpurged_partitions(call: Call, user_ref: str, root: owners.Root) -> list[Area]:
+    """The user's partition, after the one that an erasure is still emptying."""
+    running = load_erasure(call, root.erasing) if root.erasing else None
+    generations = [running.record.generation, root.generation] if running else [root.generation]
+    return [owners.user_area(call.tenant.id, user_ref, generation) for generation in generations]
 
 
 def start(backend: Backend, tenant_id: str, erasure: ErasureRecord) -> None:

@@ -14,7 +14,7 @@ from memsteward.kernel.transaction import Transaction, no_answer, transact
 from memsteward.models.common import DEFAULT_LIMIT, Id, Limit, Listing
 from memsteward.models.privacy import DeletionRequest, Erasure, ErasureInput
 from memsteward.routes import RECEIPT
-from memsteward.workflows.erasure import ledger
+from memsteward.workflows.erasure import ledger, parking
 from memsteward.workflows.erasure.ledger import ErasureRecord, ErasureReference, show_erasure
 
 _ID = re.compile(r"[0-9a-f]{16}")
@@ -44,7 +44,9 @@ def _retire_generation(transaction: Transaction, body: ErasureInput) -> ErasureR
         requested_at=call.now,
     )
     blocked_by = erasure.id if body.block else root.blocked_by
-    fenced = Root(generation=random_id(), erasures=root.erasures + 1, erasing=erasure.id, blocked_by=blocked_by)
+    fenced = Root(
+        generation=random_id(), erasures=root.erasures + 1, erasing=erasure.id, blocked_by=blocked_by, holds=root.holds
+    )
     transaction.put(call.areas.root_key, fenced, replaces=call.fence.stored_root)
     transaction.put(ledger.erasure_key(call.tenant.id, erasure.id), erasure, due=call.now + _START_SECONDS)
     transaction.put(_by_user(call).key(erasure.id), ErasureReference(id=erasure.id))
@@ -63,6 +65,13 @@ def _join(transaction: Transaction, running: Stored[ErasureRecord], body: Erasur
         root = changed(call.root, blocked_by=erasure.id) if joined.block else call.root
         transaction.put(call.areas.root_key, root, replaces=call.fence.stored_root)
     return joined
+
+
+def _show(call: Call, stored: Stored[ErasureRecord]) -> Erasure:
+    erasure = show_erasure(stored.record)
+    if call.caller.knows_of_holds:
+        erasure.held = call.tenant.holds > 0 and parking.is_delayed(call, stored)
+    return erasure
 
 
 def _accept(call: Call, body: ErasureInput) -> ErasureRecord:
@@ -98,6 +107,8 @@ def request_erasure(call: Call, body: ErasureInput) -> Erasure:
     """Erase the user. From this answer on their data is unreadable; the receipt follows."""
     call.caller.require_user()
     erasure = show_erasure(_accept(call, body))
+    if call.caller.knows_of_holds:
+        erasure.held = call.tenant.holds > 0 and parking.is_delayed(call, _require(call, erasure.id))
     erasure.receipt_token = authentication.receipt_token(call.tenant, erasure.id)
     return erasure
 
@@ -140,7 +151,7 @@ def _require(call: Call, erasure_id: str) -> Stored[ErasureRecord]:
 
 def get_erasure(call: Call, erasure_id: str) -> Erasure:
     """Read an erasure's status, and its receipt once it is completed."""
-    return show_erasure(_require(call, erasure_id).record)
+    return _show(call, _require(call, erasure_id))
 
 
 def list_erasures(
@@ -149,7 +160,7 @@ def list_erasures(
     """List erasures: those of a `request_id`, of the user in Memory-User, or all of the tenant's."""
 
     def of_a_user(stored: Stored[ErasureRecord]) -> Erasure | None:
-        return show_erasure(stored.record) if stored.record.scope == "user" else None
+        return _show(call, stored) if stored.record.scope == "user" else None
 
     if request_id is None and call.caller.user_ref is None and call.caller.has_role("privacy"):
         every = ledger.erasures_area(call.tenant.id).everything
@@ -157,9 +168,7 @@ def list_erasures(
 
     def show(reference: Stored[ErasureReference]) -> Erasure | None:
         stored = ledger.load_erasure(call, reference.record.id)
-        return (
-            show_erasure(stored.record) if stored and call.caller.user_ref in (None, stored.record.user_ref) else None
-        )
+        return _show(call, stored) if stored and call.caller.user_ref in (None, stored.record.user_ref) else None
 
     area = _by_request(call, request_id) if request_id else _by_user(call)
     return paging.listing(call.table, ErasureReference, area.everything, show, limit, cursor)

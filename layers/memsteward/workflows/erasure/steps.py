@@ -9,7 +9,7 @@ import secrets
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from memsteward.domain.items import ConditionFailedError, Operation, Put
+from memsteward.domain.items import Check, ConditionFailedError, Operation, Put
 from memsteward.errors import MemstewardError, UnavailableError
 from memsteward.kernel import owners
 from memsteward.kernel.backend import Backend
@@ -17,7 +17,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Root
 from memsteward.kernel.records import Stored, changed, encode, load
 from memsteward.models.privacy import Receipt
-from memsteward.workflows.erasure import ledger, partitions, receipts, walks
+from memsteward.workflows.erasure import ledger, parking, partitions, receipts, walks
 from memsteward.workflows.erasure.ledger import STALL_SECONDS, ErasureRecord
 from memsteward.workflows.erasure.progress import Progress
 
@@ -41,9 +41,12 @@ def _remove_what_is_left(progress: Progress) -> float | None:
 
 
 def _purge(progress: Progress) -> Outcome:
-    now = progress.call.now
-    if progress.record.status != "running":
-        progress.save(STALL_SECONDS, status="running", progressed_at=now)
+    call, record = progress.call, progress.record
+    now = call.now
+    held = call.tenant.holds and record.scope == "user" and parking.is_delayed(call, progress.stored)
+    status = "pending" if held else "running"
+    if record.status != status or not record.progressed_at or ledger.is_parked(progress.stored):
+        progress.save(STALL_SECONDS, status=status, progressed_at=now)
     if (wait := _remove_what_is_left(progress)) is None:
         return Outcome("verify")
     if now - progress.record.progressed_at > PATIENCE_SECONDS:
@@ -79,7 +82,7 @@ def _receipt(progress: Progress) -> Receipt:
     )
 
 
-def _closing_writes(progress: Progress) -> list[Operation]:
+def _closing_writes(progress: Progress, root: Stored[Root] | None) -> list[Operation]:
     call, record = progress.call, progress.record
     if record.scope == "tenant":
         # Without the salt, nobody can tell any more whose the tenant's keyed hashes were.
@@ -90,23 +93,34 @@ def _closing_writes(progress: Progress) -> list[Operation]:
                 tenant.item.revision,
             )
         ]
-    root = load(call.table, Root, owners.root_key(call.tenant.id, record.user_ref)) if record.user_ref else None
-    return (
-        [Put(encode(root.key, changed(root.record, erasing=None), replaces=root), root.item.revision)] if root else []
-    )
+    if root is None:
+        return []
+    # After a hold, the user has long started afresh, and another erasure may be under way.
+    if root.record.erasing != record.id:
+        return [Check(root.key, root.item.revision)]
+    return [Put(encode(root.key, changed(root.record, erasing=None), replaces=root), root.item.revision)]
 
 
 def _verify(progress: Progress) -> Outcome:
     """It does not take the purge's word: only a further pass that ends on empty stores leads to a receipt."""
     if (outcome := _purge(progress)).next == "purge":
         return outcome
-    backend, record = progress.call.backend, progress.record
+    call, backend, record, root = progress.call, progress.call.backend, progress.record, None
+    if record.scope == "user":
+        # The receipt is conditioned on this root, so a hold that is placed from here on prevents it.
+        root = load(call.table, Root, owners.root_key(call.tenant.id, record.user_ref))
+        if (emptied := parking.remove_held_copies(call, record.user_ref)) is None:
+            parking.park(progress, _closing_writes(progress, root))
+            return Outcome("done")
+        if not emptied:
+            progress.save(STALL_SECONDS, progressed_at=backend.now())
+            return Outcome("purge")
     partitions.scrub(backend, _user_partition(progress))
     if record.scope in ("replay", "tenant_replay"):
         progress.save(None, status="completed")
         return Outcome("done")
     # It stays due until the event is out, so a crash here delays the event and does not lose it.
-    progress.save(_FIRST_RETRY_SECONDS, _closing_writes(progress), status="completed", receipt=_receipt(progress))
+    progress.save(_FIRST_RETRY_SECONDS, _closing_writes(progress, root), status="completed", receipt=_receipt(progress))
     backend.meter.record("ErasureDuration", backend.now() - record.requested_at, "Seconds")
     return _finish(progress)
 

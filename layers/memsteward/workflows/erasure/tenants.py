@@ -113,6 +113,8 @@ def delete_tenant(backend: Backend, name: str) -> Operation:
     call = operator_call(backend, name)
 
     def plan(transaction: Transaction) -> ErasureRecord:
+        if call.tenant.holds:
+            raise ConflictError("Users of this tenant are under legal holds. Release them with `memsteward holds`.")
         erasure, tenant = tenant_wide.record(transaction, "tenant"), call.tenant
         transaction.update(call.fence.stored_tenant, changed(tenant, closed=True))
         transaction.add(Delete(owners.tenant_name_key(name)))

@@ -16,11 +16,14 @@ from memsteward.kernel import owners
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import load_index_state
 from memsteward.kernel.keys import ConsentKind
+from memsteward.kernel.lapsing import CopyLapsing
 from memsteward.kernel.owners import Root
 from memsteward.kernel.purge import grants_with_data, is_empty
 from memsteward.kernel.records import Area, Stored, encode, scan
-from memsteward.workflows.erasure import ledger, partitions
-from memsteward.workflows.erasure.ledger import ErasureRecord
+from memsteward.kernel.transaction import transact
+from memsteward.kernel.vault import Vault
+from memsteward.workflows.erasure import ledger, parking, partitions
+from memsteward.workflows.erasure.ledger import ErasureRecord, ErasureReference
 from memsteward.workflows.erasure.progress import Progress
 
 # Gets its place's name, and returns the seconds to wait before running it again, or None when it is done.
@@ -39,13 +42,13 @@ def _left(progress: Progress, stage: str, area: Area) -> Range | None:
     return area.everything if progress.place < stage else None
 
 
-def _retired_generations(progress: Progress, stage: str) -> Iterator[tuple[str, ErasureRecord, Area]]:
+def _retired_generations(progress: Progress, stage: str) -> Iterator[tuple[str, Stored[ErasureRecord], Area]]:
     call = progress.call
     if span := _left(progress, stage, ledger.erasures_area(call.tenant.id)):
         for stored in scan(call.table, ErasureRecord, span):
             if (erasure := stored.record).scope == "user":
                 area = owners.user_area(call.tenant.id, erasure.user_ref, erasure.generation)
-                yield stage + stored.key.sort, erasure, area
+                yield stage + stored.key.sort, stored, area
 
 
 def _roots(progress: Progress, stage: str) -> Iterator[tuple[str, Stored[Root], Area]]:
@@ -57,9 +60,12 @@ def _roots(progress: Progress, stage: str) -> Iterator[tuple[str, Stored[Root], 
                 yield stage + root.key.sort, root, area
 
 
-def _after_erasure(progress: Progress, erasure: ErasureRecord, area: Area, place: str) -> float | None:
+def _after_erasure(progress: Progress, erasure: Stored[ErasureRecord], area: Area, place: str) -> float | None:
     """One that is under way is left to end with a receipt of its own."""
-    return partitions.empty(progress, place, area) if erasure.status == "completed" else _ERASURE_POLL_SECONDS
+    if ledger.is_parked(erasure):
+        # The job of the last release does not run in a closed tenant.
+        parking.wake(progress.call, erasure)
+    return partitions.empty(progress, place, area) if erasure.record.status == "completed" else _ERASURE_POLL_SECONDS
 
 
 def _close_user(progress: Progress, root: Stored[Root], area: Area, place: str) -> float | None:
@@ -67,7 +73,9 @@ def _close_user(progress: Progress, root: Stored[Root], area: Area, place: str) 
     closed = Root(generation=root.record.generation, erasures=root.record.erasures, blocked_by=progress.record.id)
     found = root.record.memories or root.record.episodes or not is_empty(progress.call.table, area)
     progress.reach(place, {"users": int(bool(found))}, [Put(encode(root.key, closed), root.item.revision)])
-    return partitions.empty(progress, place, area)
+    if (wait := partitions.empty(progress, place, area)) is not None:
+        return wait
+    return partitions.empty(progress, place, owners.vault(progress.call.tenant.id, root.key.sort))
 
 
 def _delete_passages(progress: Progress, entry: Ledger, place: str) -> float | None:
@@ -135,6 +143,25 @@ def _withdrawn(progress: Progress, root: Stored[Root], user: Area, place: str) -
     return None
 
 
+def _restored_user(progress: Progress, root: Stored[Root], user: Area, place: str) -> float | None:
+    """A restore can bring back the copies of a released hold, and lose those of a hold that stands."""
+    call = progress.call
+    vault = Vault(call.backend, call.tenant.id, root.key.sort)
+    if root.record.holds:
+        transact(call, "shared", lambda transaction: CopyLapsing.ask_for(transaction, user))
+    elif not is_empty(call.table, vault.copies) and vault.empty() is False:
+        return 0
+    return _withdrawn(progress, root, user, place)
+
+
+def _wake_parked(progress: Progress, _place: str) -> None:
+    """The job of a release may have been lost with the restore. One that is still held parks again."""
+    call = progress.call
+    for entry in scan(call.table, ErasureReference, ledger.parked_area(call.tenant.id).everything):
+        if (erasure := ledger.load_erasure(call, entry.record.id)) and ledger.is_parked(erasure):
+            parking.wake(call, erasure)
+
+
 def _erase_again(progress: Progress, area: Area, place: str) -> float | None:
     if place > progress.place and is_empty(progress.call.table, area):
         return None
@@ -145,11 +172,12 @@ def _erase_again(progress: Progress, area: Area, place: str) -> float | None:
 def _replay(progress: Progress) -> Places:
     for place, erasure, area in _retired_generations(progress, _ERASED_USERS):
         # One that is not completed yet reads its partition again by itself.
-        if erasure.status == "completed":
+        if erasure.record.status == "completed" or ledger.is_parked(erasure):
             yield place, partial(_erase_again, progress, area)
     for place, root, area in _roots(progress, _USERS):
-        yield place, partial(_withdrawn, progress, root, area)
+        yield place, partial(_restored_user, progress, root, area)
     yield _PASSAGES, partial(_remove_strays, progress)
+    yield _STRAYS, partial(_wake_parked, progress)
 
 
 def _take(progress: Progress, places: Iterable[tuple[str, Work]]) -> float | None:

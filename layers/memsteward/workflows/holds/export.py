@@ -1,0 +1,150 @@
+"""The export of a hold: the user's items as they are stored, and then the copies in their vault.
+
+The features' own exporters leave out what has expired or was deleted, which is the very thing that is wanted here.
+So each item is shown by its stored fields, and a kind that is added later needs nothing.
+"""
+
+import base64
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from memsteward import jsontext
+from memsteward.domain.items import Item, Key
+from memsteward.errors import MemstewardError
+from memsteward.kernel import audit, owners, paging, registry
+from memsteward.kernel.call import Call
+from memsteward.kernel.owners import Pointer
+from memsteward.kernel.records import Area, Record, Spill, Stored, decode, load, owner_of, pages, parts_of, scan
+from memsteward.kernel.resources import Resource
+from memsteward.kernel.transaction import Chunk
+from memsteward.kernel.vault import HeldCopy, Vault, is_evidence, original
+from memsteward.models.common import Limit, Listing, as_time
+from memsteward.models.privacy import ExportRecord
+from memsteward.workflows.erasure import ledger
+from memsteward.workflows.export.operations import DEFAULT_RECORDS, PAGE_SECONDS
+from memsteward.workflows.holds.records import require_hold
+
+_PAGE_ITEMS = 200
+# These say how an item is stored or ranked, and nothing of the user.
+_PLUMBING = frozenset({"spill", "life", "cap", "vector", "terms"})
+# An item's partition and sort key, and how many of its records were taken.
+Position = tuple[str, str, int]
+
+
+def _content(payload: bytes) -> dict[str, Any]:
+    with suppress(ValueError, MemstewardError):
+        if jsontext.dumps(value := jsontext.loads(payload)) == payload:
+            return {"value": value}
+    with suppress(UnicodeDecodeError):
+        return {"text": payload.decode()} if payload else {}
+    return {"base64": base64.b64encode(payload).decode()}
+
+
+class _Reader:
+    def __init__(self, call: Call, vault: Vault) -> None:
+        self._call, self._vault = call, vault
+        self._names: dict[tuple[Key, str], str | None] = {}
+
+    def _versions(self, key: Key) -> Iterator[Item]:
+        """The stored one is read first, because an item is copied before it is deleted."""
+        if item := self._call.table.get(key):
+            yield item
+        yield from map(original, scan(self._call.table, HeldCopy, self._vault.versions_of(key).everything, size=10))
+
+    def _name_of_head(self, head: Key, incarnation: str) -> str | None:
+        if (head, incarnation) not in self._names:
+            every = (jsontext.loads(item.fields) for item in self._versions(head))
+            fields: dict[str, Any] = next((each for each in every if each.get("incarnation") == incarnation), {})
+            self._names[head, incarnation] = fields.get("id") or fields.get("key") or fields.get("project")
+        return self._names[head, incarnation]
+
+    def _payload(self, item: Item, spill: Spill | None) -> dict[str, Any]:
+        if spill is None:
+            return _content(item.payload)
+        chunks = [next(self._versions(key), None) for key in spill.keys(item.key.partition)]
+        # A value can have been half purged when the hold was placed.
+        whole = {} if all(chunks) else {"incomplete": True}
+        return _content(b"".join(chunk.payload for chunk in chunks if chunk)) | whole
+
+    def record(self, item: Item, copied_at: float | None) -> ExportRecord:
+        fields = jsontext.loads(item.fields)
+        data = {
+            name: as_time(value) if name.endswith("_at") and isinstance(value, int | float) else value
+            for name, value in fields.items()
+            if name not in _PLUMBING
+        }
+        if "part#" in item.key.sort:
+            data["part_of"] = self._name_of_head(*owner_of(item.key))
+        data |= self._payload(item, Spill(*fields["spill"]) if fields.get("spill") else None)
+        return ExportRecord(type=item.kind, data=data | {"copied_at": as_time(copied_at) if copied_at else None})
+
+    def _decoded(self, item: Item | None) -> Stored[Record] | None:
+        kind = registry.kinds(self._call.backend).get(item.kind) if item else None
+        return kind.decode(item) if item and kind else None
+
+    def _pointed_to(self, item: Item) -> Iterator[Item]:
+        """A shared resource that is about the user, with its parts, even if it is no longer served."""
+        call, pointer = self._call, self._decoded(item) if item.key.sort.startswith("pointer#") else None
+        key = pointer.record.shared_head(call.areas.shared) if pointer and isinstance(pointer.record, Pointer) else None
+        head = self._decoded(call.table.get(key)) if key else None
+        if head and isinstance(head.record, Resource) and call.caller.user_ref in head.record.about():
+            yield head.item
+            yield from chain.from_iterable(pages(call.table, parts_of(head.key, head.record.incarnation).everything))
+
+    def of_stored(self, item: Item) -> list[ExportRecord]:
+        items = list(self._pointed_to(item)) or [item]
+        return [self.record(each, None) for each in items if is_evidence(each) and each.kind != Chunk.KIND]
+
+    def of_copy(self, item: Item) -> list[ExportRecord]:
+        if item.kind != HeldCopy.KIND or (copy := decode(HeldCopy, item)).record.of_kind == Chunk.KIND:
+            return []
+        kept = original(copy)
+        # An item with a native TTL is copied while it is still there, and was then exported with the stored ones.
+        stored = self._call.table.get(kept.key) if kept.key.partition.startswith("user#") else None
+        if stored and (stored.fields, stored.payload) == (kept.fields, kept.payload):
+            return []
+        return [self.record(kept, copy.record.at)]
+
+
+def _items(call: Call, areas: list[Area], start: Position) -> Iterator[Item]:
+    """Partitions go by name, so a vault comes last, and has whatever was deleted while the others were read."""
+    for area in sorted(areas, key=lambda area: area.partition):
+        if area.partition == start[0] and start[1] and (item := call.table.get(Key("data", *start[:2]))):
+            yield item
+        if area.partition >= start[0]:
+            span = replace(area.everything, after=start[1] if area.partition == start[0] else None)
+            for page in pages(call.table, span, size=_PAGE_ITEMS):
+                yield from page
+
+
+def export_hold(
+    call: Call, hold_id: str, limit: Limit = DEFAULT_RECORDS, cursor: str | None = None
+) -> Listing[ExportRecord]:
+    """All that is stored of a held user, and all that the hold has kept. Follow `next` until it is null."""
+    hold = require_hold(call, hold_id).record
+    start = paging.position_in(cursor, tuple[str, str, int]) if cursor else ("", "", 0)
+    if len(start[1]) > 1024 or not start[1].isascii():
+        raise paging.bad_cursor()
+    audit.note_read(call, "hold.export.continued" if cursor else "hold.export", hold.id, hold.user_ref)
+    call = call.for_user(hold.user_ref, load(call.table, owners.Root, owners.root_key(call.tenant.id, hold.user_ref)))
+    vault, deadline = Vault(call.backend, call.tenant.id, hold.user_ref), time.monotonic() + PAGE_SECONDS
+    reader, stopped_at = _Reader(call, vault), None
+
+    def entries() -> Iterator[tuple[str, ExportRecord]]:
+        nonlocal stopped_at
+        for item in _items(call, [*ledger.unpurged_partitions(call, hold.user_ref, call.root), vault.copies], start):
+            records = (reader.of_copy if item.key.partition == vault.area.partition else reader.of_stored)(item)
+            resumed = item.key[1:] == start[:2]
+            for taken, record in enumerate(records, 1):
+                if not resumed or taken > start[2]:
+                    yield paging.cursor_for((*item.key[1:], taken)), record
+            if not resumed and time.monotonic() > deadline:
+                stopped_at = paging.cursor_for((*item.key[1:], len(records)))
+                return
+
+    page = paging.fill(entries(), limit)
+    return Listing(items=page.items, next=page.next or stopped_at)
