@@ -11,14 +11,14 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sns_subscriptions as subscriptions
 from constructs import Construct
 
-from .signals import Signals
+from .signals import PERIOD, Signals
 
 _HOUR = 3600
 
 
 class Rule(NamedTuple):
     meaning: str
-    metric: cloudwatch.Metric
+    metric: cloudwatch.IMetric
     threshold: int = 1
     # Consecutive periods, of five minutes unless the metric has another.
     periods: int = 1
@@ -36,6 +36,28 @@ def _rules(signals: Signals) -> dict[str, Rule]:
             signals.dead_deletions.metric_approximate_number_of_messages_visible(),
         ),
         "JobsFailing": Rule("Background jobs keep failing.", signals.own("JobFailed", "Sum"), periods=3),
+        "JobsStopped": Rule("A job kept failing and was stopped.", signals.own("JobsStopped", "Maximum")),
+        "JobsStuck": Rule(
+            "A job that may delete data has failed for hours.",
+            signals.own("JobStuck", "Sum").with_(period=Duration.hours(1)),
+        ),
+        "EmbeddingsBehind": Rule(
+            "Jobs have waited for the embedding quota for two hours.",
+            signals.own("EmbeddingWait", "Maximum").with_(period=Duration.hours(1)),
+            600,
+            periods=2,
+        ),
+        "WriteConflicts": Rule(
+            "Concurrent writes keep cancelling each other.",
+            cloudwatch.MathExpression(
+                expression=" + ".join(f"FILL({table}, 0)" for table in signals.tables),
+                using_metrics={table: signals.conflicts(table) for table in signals.tables},
+                period=PERIOD,
+            ),
+            # Ten a second.
+            3000,
+            periods=3,
+        ),
         "JobsDead": Rule(
             "The worker gave up on a message.",
             signals.dead_jobs.metric_approximate_number_of_messages_visible(),

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from itertools import pairwise
 
-from aws_cdk import Duration, Stack
+from aws_cdk import CfnResource, Duration, Stack
 from aws_cdk import aws_apigatewayv2 as apigw
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
@@ -67,6 +68,15 @@ class Api(Construct):
         self._route("not_found", "$default", integrations[FALLBACK_FUNCTION], None)
         if options.cors_origins:
             self._answer_preflights(functions[FALLBACK_FUNCTION])
+        self._one_at_a_time()
+
+    def _one_at_a_time(self) -> None:
+        """CloudFormation would change all parts of the API at once, which API Gateway may refuse as a conflict."""
+        kinds = (apigw.CfnStage, apigw.CfnAuthorizer, apigw.CfnIntegration, apigw.CfnRoute)
+        children = self.node.children
+        parts: list[CfnResource] = [part for kind in kinds for part in children if isinstance(part, kind)]
+        for earlier, later in pairwise(parts):
+            later.node.add_dependency(earlier)
 
     def _create_stage(self, options: Options, key: kms.IKey | None) -> None:
         logs = log_group(self, options.log_days, key)

@@ -1,8 +1,12 @@
 """The whole backend as one construct."""
 
+from collections.abc import Sequence
+
 from aws_cdk import Stack
+from aws_cdk import aws_iam as iam
 from constructs import Construct
 
+from memsteward.adapters.iam_tokens import IamGrant
 from memsteward.runtime.settings import ENVIRONMENT_PREFIX, Settings
 
 from .alarms import Alarms
@@ -18,6 +22,7 @@ from .grants import GRANTS
 from .jobs import Jobs
 from .options import Options
 from .search import Search
+from .sign_in import SignIn
 from .signals import NAMESPACE, Signals
 from .storage import Storage
 
@@ -57,6 +62,9 @@ class Memsteward(Construct):
             key=key,
         )
         self.api = Api(self, "Api", name=name, functions=self.compute.functions, options=options, key=key)
+        self._sign_in = SignIn(self.compute.functions["authorizer"], options.iam_issuer, self.api.http_api.api_endpoint)
+        for grant in options.iam_roles:
+            self._sign_in.add(grant)
         self._grant()
         self._connect_triggers()
 
@@ -73,6 +81,20 @@ class Memsteward(Construct):
             "Settings": Stack.of(self).to_json_string(self.environment),
         }
 
+    def grant_sign_in(
+        self,
+        role: iam.IRole,
+        *,
+        tenant: str,
+        roles: Sequence[str] = ("agent",),
+        groups: Sequence[str] = (),
+        agent: str | None = None,
+    ) -> iam.Grant:
+        """Let an IAM role use the API without a key, as a key with these fields would."""
+        fields = {"arn": role.role_arn, "tenant": tenant, "roles": roles, "groups": groups, "agent": agent}
+        self._sign_in.add(IamGrant.model_validate(fields))
+        return self._sign_in.allow_tokens(role)
+
     def _environment(self) -> dict[str, str]:
         options = self.options
         settings = Settings(
@@ -85,6 +107,7 @@ class Memsteward(Construct):
             search_kind=self.search.kind,
             search_url=self.search.url,
             embedder=options.embedder,
+            embedding_quota=options.embedding_quota,
             language_model=self.models.language_model,
             backup_days=options.backup_days,
             oidc_issuer=options.oidc_issuer,
@@ -122,4 +145,5 @@ class Memsteward(Construct):
             dead_jobs=self.jobs.dead_letters,
             dead_deletions=self.events.dead_letters,
             machine=self.erasure.machine,
+            log_groups=[function.log_group.log_group_name for function in self.compute.functions.values()],
         )

@@ -1,6 +1,6 @@
 """Which Bedrock models the functions may call."""
 
-from aws_cdk import CfnMapping, Stack, Token
+from aws_cdk import CfnMapping, CfnRule, Fn, Stack, Token
 from aws_cdk import aws_iam as iam
 from aws_cdk.region_info import RegionInfo
 from constructs import Construct
@@ -12,21 +12,33 @@ from .policy import allow, allow_wildcard
 DEFAULT_LANGUAGE_MODEL = "amazon.nova-2-lite-v1:0"
 _INVOKE = ["bedrock:InvokeModel"]
 _PROFILE_PREFIXES = frozenset({"us", "us-gov", "eu", "jp", "au", "ca", "apac", "global"})
+# From AWS's tables of models by Region. A model that is named in the options is not checked.
+_WITHOUT_LANGUAGE_MODEL = ("eu-central-2", "ap-northeast-3")
+_WITH_EMBEDDER = [
+    *("us-east-1", "us-east-2", "us-west-2", "us-gov-east-1", "us-gov-west-1", "ca-central-1", "sa-east-1"),
+    *("eu-central-1", "eu-central-2", "eu-north-1", "eu-south-1", "eu-south-2", "eu-west-1", "eu-west-2", "eu-west-3"),
+    *("ap-northeast-1", "ap-northeast-2", "ap-northeast-3", "ap-south-1", "ap-south-2", "ap-southeast-2"),
+]
+_NO_EMBEDDER = "The default embedder, Titan v2, is not offered in {}. Set embedder to `none` or to a model that is."
 
 
 def geography(region: str) -> str | None:
     """The prefix of the inference profiles that keep a request within this Region's geography."""
+    if region in _WITHOUT_LANGUAGE_MODEL:
+        return None
     if region.startswith(("us-east-", "us-west-")):
         return "us"
     if region.startswith(("eu-central-", "eu-north-", "eu-south-", "eu-west-")):
         return "eu"
-    return "jp" if region in ("ap-northeast-1", "ap-northeast-3") else None
+    return "jp" if region == "ap-northeast-1" else None
 
 
 class Models(Construct):
     def __init__(self, scope: Construct, construct_id: str, *, options: Options) -> None:
         super().__init__(scope, construct_id)
         self.language_model = options.language_model or f"bedrock:{self._prefix()}.{DEFAULT_LANGUAGE_MODEL}"
+        if "embedder" not in options.model_fields_set:
+            self._require_default_embedder()
         self._model_ids = {
             Can.EMBED: [*_model_ids(options.embedder), *options.extra_embedding_models],
             Can.GENERATE: _model_ids(self.language_model),
@@ -47,6 +59,14 @@ class Models(Construct):
             allow_wildcard(role, _INVOKE, anywhere, "An inference profile routes to several Regions.")
         else:
             allow(role, _INVOKE, [f"arn:{stack.partition}:bedrock:{stack.region}::foundation-model/{model_id}"])
+
+    def _require_default_embedder(self) -> None:
+        region = Stack.of(self).region
+        if Token.is_unresolved(region):
+            offered = Fn.condition_contains(_WITH_EMBEDDER, region)
+            CfnRule(self, "EmbedderIsOffered").add_assertion(offered, _NO_EMBEDDER.format("this Region"))
+        elif region not in _WITH_EMBEDDER:
+            raise ValueError(_NO_EMBEDDER.format(region))
 
     def _prefix(self) -> str:
         region = Stack.of(self).region

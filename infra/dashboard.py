@@ -8,6 +8,8 @@ from constructs import Construct
 from .signals import PERIOD, Signals
 
 _DAY = 86_400
+# The fields of a log line that `memsteward.usage` fills.
+USAGE_FIELDS = ("context_tokens", "model_calls", "model_input_tokens", "model_output_tokens", "embedding_calls")
 
 
 class Dashboard(Construct):
@@ -17,7 +19,9 @@ class Dashboard(Construct):
         super().__init__(scope, construct_id)
         status = cloudwatch.AlarmStatusWidget(title="Alarms", alarms=alarms, width=24, height=4)
         self.dashboard = cloudwatch.Dashboard(
-            self, "Board", widgets=[_outcomes(signals), [status], _requests(signals), _background(signals)]
+            self,
+            "Board",
+            widgets=[_outcomes(signals), [status], _requests(signals), _background(signals), _load(signals)],
         )
 
 
@@ -65,7 +69,7 @@ def _background(signals: Signals) -> list[cloudwatch.IWidget]:
         _graph(
             "Jobs",
             [signals.queue.metric_approximate_age_of_oldest_message()],
-            [signals.own("JobFailed", "Sum")],
+            [signals.own("JobFailed", "Sum"), signals.own("JobsStopped", "Maximum")],
         ),
         _graph("Age of the oldest due item", [signals.own("SweepBacklogAge", "Maximum")]),
         _graph(
@@ -78,6 +82,25 @@ def _background(signals: Signals) -> list[cloudwatch.IWidget]:
             [queue.metric_approximate_number_of_messages_visible(label=name) for name, queue in dead.items()],
         ),
     ]
+
+
+def _load(signals: Signals) -> list[cloudwatch.IWidget]:
+    # From the logs, because a metric with a tenant dimension would be billed for each tenant.
+    sums = ", ".join(f"sum({field}) as total_{field}" for field in USAGE_FIELDS)
+    by_tenant = cloudwatch.LogQueryWidget(
+        title="Use by tenant",
+        log_group_names=signals.log_groups,
+        query_lines=[
+            "filter ispresent(tenant)",
+            f"stats count(route) as requests, {sums} by tenant",
+            "sort requests desc",
+            "limit 100",
+        ],
+        width=16,
+    )
+    conflicts = [signals.conflicts(table) for table in signals.tables]
+    waits = [signals.own("EmbeddingWait", "Maximum", "Seconds that a job waits")]
+    return [_graph("Write conflicts, and the wait for the embedding quota", conflicts, waits), by_tenant]
 
 
 def _formula(label: str, expression: str, **metrics: cloudwatch.Metric) -> cloudwatch.MathExpression:

@@ -1,11 +1,14 @@
 """What an operator can choose. Each field is also a CDK context key; docs/deploying.md describes them."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from aws_cdk import Token
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, field_validator, model_validator
+
+from memsteward.adapters.iam_tokens import IamGrant
 
 # The periods that CloudWatch Logs accepts.
 LOG_DAYS = (1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3653)
@@ -17,6 +20,10 @@ _SEARCH_ARN = r"arn:[\w-]+:(es:[\w-]+:\d{12}:domain|aoss:[\w-]+:\d{12}:collectio
 def _split_commas(value: object) -> object:
     """The command line gives every context value as text."""
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _from_json(value: object) -> object:
+    return json.loads(value) if isinstance(value, str) else value
 
 
 def _require(pattern: str, value: str, problem: str) -> None:
@@ -45,6 +52,8 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     embedder: str = Field(
         default="bedrock:amazon.titan-embed-text-v2:0@512", pattern=rf"^(none|bedrock:{_MODEL_ID}@\d+)$"
     )
+    # The lowest quota that accounts report for Titan.
+    embedding_quota: int = Field(default=60, ge=2)
     extra_embedding_models: Annotated[tuple[ModelId, ...], BeforeValidator(_split_commas)] = ()
     # Empty means Nova 2 Lite, through the inference profile of the stack's own geography.
     language_model: str = Field(default="", pattern=rf"^(|none|bedrock:{_MODEL_ID})$")
@@ -62,6 +71,8 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     oidc_tenant_claim: str = "tenant"
     oidc_roles_claim: str = "roles"
     oidc_groups_claim: str = "groups"
+    iam_issuer: str = ""
+    iam_roles: Annotated[tuple[IamGrant, ...], BeforeValidator(_from_json)] = ()
 
     deletion_sources: Names = Field(default=("memsteward.deletions",), min_length=1)
     erasure_retries: int = Field(default=6, ge=1)
@@ -110,6 +121,10 @@ class Options(BaseModel, frozen=True, extra="forbid"):
         # Otherwise it deploys, every call is refused, and search runs on keywords alone.
         if "titan-embed-text-v2" in spec and spec.rpartition("@")[2] not in ("256", "512", "1024"):
             raise ValueError("Titan v2 has 256, 512 or 1024 dimensions")
+        if "cohere.embed-v4" in spec and spec.rpartition("@")[2] not in ("256", "512", "1024", "1536"):
+            raise ValueError("Cohere Embed v4 has 256, 512, 1024 or 1536 dimensions")
+        if re.search(r"cohere\.embed-\w+-v3@(?!1024$)", spec):
+            raise ValueError("Cohere Embed v3 has 1024 dimensions")
         return spec
 
     @field_validator("cors_origins")
@@ -136,6 +151,15 @@ class Options(BaseModel, frozen=True, extra="forbid"):
                 raise ValueError("search=existing needs search_arn, the ARN of a domain or a collection")
         elif self.search_url or self.search_arn:
             raise ValueError("search_url and search_arn need search=existing")
+        return self
+
+    @model_validator(mode="after")
+    def _check_iam(self) -> Self:
+        _require(r"|https://\S+[^/\s]", self.iam_issuer, "iam_issuer is an https URL without a last slash")
+        if self.iam_roles and not self.iam_issuer:
+            raise ValueError("iam_roles needs iam_issuer")
+        for grant in self.iam_roles:
+            _require(r"arn:[\w-]+:iam::\d{12}:role/\S+", grant.arn, "each of iam_roles needs the ARN of a role")
         return self
 
     @model_validator(mode="after")

@@ -4,6 +4,7 @@ import json
 from typing import Literal
 
 from aws_cdk import RemovalPolicy
+from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_kms as kms
 from aws_cdk import aws_opensearchserverless as serverless
@@ -119,7 +120,7 @@ class Search(Construct):
                 multi_az_with_standby_enabled=False,
             ),
             zone_awareness=opensearch.ZoneAwarenessConfig(enabled=options.search_instances % 2 == 0),
-            ebs=opensearch.EbsOptions(volume_size=options.search_volume_gb),
+            ebs=opensearch.EbsOptions(volume_size=options.search_volume_gb, volume_type=ec2.EbsDeviceVolumeType.GP3),
             encryption_at_rest=opensearch.EncryptionAtRestOptions(enabled=True, kms_key=key),
             node_to_node_encryption=True,
             enforce_https=True,

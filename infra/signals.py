@@ -22,6 +22,7 @@ class Signals:
     dead_jobs: sqs.Queue
     dead_deletions: sqs.Queue
     machine: sfn.StateMachine
+    log_groups: list[str]
 
     def own(self, name: str, statistic: str, label: str | None = None) -> cloudwatch.Metric:
         """A metric that the functions emit."""
@@ -33,6 +34,10 @@ class Signals:
             label=label,
             period=PERIOD,
         )
+
+    def conflicts(self, table: str) -> cloudwatch.Metric:
+        """Writes that DynamoDB cancelled because another transaction held one of their items."""
+        return self.tables[table].metric("TransactionConflict", statistic="Sum", label=f"Conflicts, {table} table")
 
     def throttles(self, table: str, kind: str) -> cloudwatch.Metric:
         return self.tables[table].metric(f"{kind}ThrottleEvents", statistic="Sum")

@@ -15,7 +15,7 @@ os.environ.update(
     OTEL_SDK_DISABLED="true",
     POWERTOOLS_LOG_LEVEL="WARNING",
 )
-for name in ("AWS_PROFILE", "AWS_SESSION_TOKEN", "MEMSTEWARD_URL", "MEMSTEWARD_KEY"):
+for name in ("AWS_PROFILE", "AWS_REGION", "AWS_SESSION_TOKEN", "MEMSTEWARD_URL", "MEMSTEWARD_KEY"):
     os.environ.pop(name, None)
 
 

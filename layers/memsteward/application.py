@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
-from memsteward import jsontext
+from memsteward import jsontext, usage
 from memsteward.errors import InvalidRequestError
 from memsteward.features.access import authentication, authorisation
 from memsteward.kernel import registry
@@ -101,6 +101,7 @@ class Application:
         self, claims: Claims, user: str | None = None, groups: Iterable[str] = (), agent: str | None = None
     ) -> Caller:
         """The caller that a credential is when it acts for this user and these groups, on this agent's data."""
+        usage.charge_to(claims.tenant_id)
         return authorisation.identify(self.backend, claims, user, frozenset(groups), agent)
 
     def invoke(

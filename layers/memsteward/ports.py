@@ -112,7 +112,7 @@ class Signer(Protocol):
 
 class TokenVerifier(Protocol):
     def claims(self, token: str) -> Mapping[str, object]:
-        """A valid JWT's `sub`, `exp`, `tenant`, `roles` and `groups`; raises `UnauthenticatedError` for any other."""
+        """A valid JWT's `sub`, `exp`, `tenant`, `roles`, `groups` and `agent`; `UnauthenticatedError` for any other."""
 
 
 class JobQueue(Protocol):

@@ -8,14 +8,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def json_server(respond):
-    """`respond(path, headers, body)` gives a status and a value."""
+    """`respond(path, headers, body)` gives a status and a value, or the bytes to send."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             status, value = respond(self.path, self.headers, self.rfile.read(int(self.headers["Content-Length"] or 0)))
             self.send_response(status)
             self.end_headers()
-            self.wfile.write(json.dumps(value).encode())
+            self.wfile.write(value if isinstance(value, bytes) else json.dumps(value).encode())
 
         def do_POST(self):
             self.do_GET()

@@ -19,6 +19,7 @@ from opensearchpy import (
 
 from memsteward.adapters import opensearch_requests as requests
 from memsteward.adapters.opensearch_requests import Json, Kind
+from memsteward.aws_region import region_from_environment
 from memsteward.domain.passage_ranking import PassageId, candidate_count, fuse, query_terms, with_cosines
 from memsteward.domain.passages import DocumentQuery, IndexedDocument, PassageHit
 from memsteward.errors import UnavailableError
@@ -44,7 +45,7 @@ def opensearch_client(url: str, kind: Kind) -> OpenSearch:
 def _signer(url: str, kind: Kind) -> Urllib3AWSV4SignerAuth:
     import boto3
 
-    session = boto3.Session()
+    session = boto3.Session(region_name=region_from_environment())
     named = _REGION_IN_HOST.search(url)
     region = named[1] if named else session.region_name or os.environ.get("AWS_REGION")
     credentials = session.get_credentials()

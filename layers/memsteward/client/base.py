@@ -12,7 +12,7 @@ import httpx
 from pydantic import BaseModel
 
 from memsteward import __version__, limits
-from memsteward.client import credentials, failures
+from memsteward.client import credentials, failures, iam
 from memsteward.client.encoding import request_json
 from memsteward.client.plans import Plan
 from memsteward.errors import (
@@ -74,6 +74,7 @@ class Base:
         self, url: str | None, key: str | None, user: str | None, groups: Iterable[str], timeout: float, retries: int
     ) -> None:
         self.url, self._key = credentials.resolve(url, key)
+        self._auth = iam.auth_for(self._key, self.url)
         self._timeout, self._retries = httpx.Timeout(timeout), max(retries, 0)
         self._owns_connections = True
         self._act_for(user, groups)
@@ -110,7 +111,7 @@ class Base:
     def _with_key(self, key: str) -> Self:
         """Another credential, for no user."""
         other = copy.copy(self)
-        other._key = key
+        other._key, other._auth = key, None
         other._act_for(None, ())
         return other
 
@@ -135,7 +136,7 @@ class Base:
             params={name: _parameter(value) for name, value in query.items() if value is not None},
             headers=headers,
             content=content,
-            extensions={"timeout": self._timeout.as_dict()},
+            extensions={"timeout": self._timeout.as_dict(), "auth": None if route.public else self._auth},
         )
 
     def _send(

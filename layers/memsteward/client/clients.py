@@ -51,6 +51,7 @@ class Memsteward(Operations, SyncDriver):
     """A blocking client, safe to share between threads.
 
     `url` and `key` default to MEMSTEWARD_URL and MEMSTEWARD_KEY, and then to the local server's credentials.
+    The key `iam` signs in with the process's AWS credentials.
     """
 
     def __init__(

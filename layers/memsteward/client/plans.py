@@ -38,7 +38,7 @@ class SyncDriver:
             sleep(step)
             return None
         try:
-            return self._http.send(step)
+            return self._http.send(step, auth=step.extensions.get("auth"))
         except httpx.RequestError as error:
             return error
 
@@ -61,7 +61,7 @@ class AsyncDriver:
             await anyio.sleep(step)
             return None
         try:
-            return await self._http.send(step)
+            return await self._http.send(step, auth=step.extensions.get("auth"))
         except httpx.RequestError as error:
             return error
 

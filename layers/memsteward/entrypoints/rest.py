@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import parse_qsl
 
-from memsteward import jsontext
+from memsteward import jsontext, usage
 from memsteward.application import Application, find_operation
 from memsteward.entrypoints.messages import (
     NO_STORE,
@@ -72,9 +72,10 @@ def respond_and_log(
     application: Application, route: Route, request: Request, endpoints: Mapping[str, Endpoint]
 ) -> Response:
     started = time.perf_counter()
-    response = respond(application, route, request, endpoints)
+    with usage.counting() as used:
+        response = respond(application, route, request, endpoints)
     milliseconds = round(1000 * (time.perf_counter() - started), 1)
     # The route's template is logged, because the path holds ids.
     template = f"{route.method} {route.path}"
-    logger.info("request", extra={"route": template, "status": response.status, "ms": milliseconds})
+    logger.info("request", extra={"route": template, "status": response.status, "ms": milliseconds, **used.fields})
     return response

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
 from threading import Lock
 from typing import Any, Generic, TypeVar
@@ -36,4 +37,4 @@ class PendingRead(Generic[T]):
 
 
 def in_background(read: Callable[..., T], *arguments: Any) -> PendingRead[T]:
-    return PendingRead(partial(read, *arguments))
+    return PendingRead(partial(copy_context().run, read, *arguments))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from memsteward import usage
 from memsteward.domain.items import DUE_SHARDS, TABLE_NAMES, ConditionFailedError, Delete, Key, Put
 from memsteward.errors import MemstewardError
 from memsteward.kernel import registry
@@ -45,6 +46,7 @@ def run(backend: Backend, key: Key) -> None:
     item = backend.table.get(key)
     if item is None or (call := call_for(backend, key)) is None:
         return
+    usage.charge_to(call.tenant.id)
     kind = registry.kind_of(backend, item.kind)
     if kind.run:
         if item.due != STOPPED:

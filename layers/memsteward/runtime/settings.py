@@ -34,6 +34,8 @@ class Settings(BaseModel, frozen=True):
     oidc_tenant_claim: str = "tenant"
     oidc_roles_claim: str = "roles"
     oidc_groups_claim: str = "groups"
+    # An `IamSignIn` as JSON. Only the authorizer has it.
+    iam_sign_in: str = ""
 
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ) -> "Settings":

@@ -4,9 +4,12 @@ import logging
 import os
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.metrics import EphemeralMetrics
+
+from memsteward import usage
 
 logger = Logger(service=os.environ.get("POWERTOOLS_SERVICE_NAME", "memsteward"), stream=sys.stderr)
 # The services log through the standard library, under this name.
@@ -14,6 +17,16 @@ _services = logging.getLogger("memsteward")
 if not _services.handlers:
     _services.addHandler(logger.registered_handler)
     _services.propagate = False
+
+
+def count_model_use(parsed: Mapping[str, Any], model: Any, **_: object) -> None:
+    """botocore calls this after each request to Bedrock. A refused one is not billed."""
+    if "Error" in parsed:
+        return
+    if model.name == "InvokeModel":
+        usage.add(embedding_calls=1)
+    elif tokens := parsed.get("usage"):
+        usage.add(model_calls=1, model_input_tokens=tokens["inputTokens"], model_output_tokens=tokens["outputTokens"])
 
 
 class CloudWatchMeter:

@@ -8,10 +8,11 @@ from typing import Any
 
 from memsteward import ports
 from memsteward.application import FEATURES
+from memsteward.aws_region import region_from_environment
 from memsteward.errors import InvalidRequestError
 from memsteward.kernel.backend import Backend
 from memsteward.runtime.settings import Settings
-from memsteward.runtime.telemetry import CloudWatchMeter, LoggedEvents, SilentMeter
+from memsteward.runtime.telemetry import CloudWatchMeter, LoggedEvents, SilentMeter, count_model_use
 
 AwsClients = Callable[[str], Any]
 # Seconds to connect and to read, and attempts. botocore's own 60 seconds would outlast the gateway.
@@ -39,7 +40,9 @@ def aws_clients() -> AwsClients:
         )
         # Making clients from one session is not thread-safe.
         with lock:
-            return boto3.client(service, config=config)  # type: ignore[call-overload]
+            client = boto3.client(service, region_from_environment(), config=config)  # type: ignore[call-overload]
+        client.meta.events.register("after-call.bedrock-runtime", count_model_use)
+        return client
 
     return make
 
@@ -98,6 +101,15 @@ def _language_model(settings: Settings, aws: AwsClients) -> ports.LanguageModel 
 
 
 def _token_verifier(settings: Settings) -> ports.TokenVerifier | None:
+    others = _oidc_verifier(settings)
+    if not settings.iam_sign_in:
+        return others
+    from memsteward.adapters.iam_tokens import IamSignIn, IamVerifier
+
+    return IamVerifier(IamSignIn.model_validate_json(settings.iam_sign_in), others)
+
+
+def _oidc_verifier(settings: Settings) -> ports.TokenVerifier | None:
     if not settings.oidc_issuer:
         return None
     from memsteward.adapters.oidc import OidcVerifier

@@ -49,8 +49,8 @@ def list_all(
     from memsteward.workflows.erasure.tenants import list_tenants
 
     items = [tenant for tenant in list_tenants(backend) if deleted or tenant.status != "deleted"]
-    rows = [(t.name, t.status, t.created_at, t.erasure and f"{t.erasure.id} {t.erasure.status}") for t in items]
-    output.print_list(items, as_json, ("name", "status", "created", "erasure"), rows, "No tenants.")
+    rows = [(t.name, t.status, t.created_at, t.erasure and f"{t.erasure.id} {t.erasure.status}", t.id) for t in items]
+    output.print_list(items, as_json, ("name", "status", "created", "erasure", "id"), rows, "No tenants.")
 
 
 @tenants.command()

@@ -73,6 +73,7 @@ def _jwt_claims(backend: Backend, verified: Mapping[str, object]) -> Claims | No
         groups=tuple(_names(verified.get("groups"))),
         user_ref=tenant.ref("user", subject) if is_person else None,
         expires_at=expires_at,
+        agent=agent if isinstance(agent := verified.get("agent"), str) else None,
     )
 
 

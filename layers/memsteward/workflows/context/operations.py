@@ -12,6 +12,7 @@ from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.models.retrieval import Context, ContextInput
+from memsteward.usage import add as add_usage
 from memsteward.workflows.context import account, hit_offer, usage
 from memsteward.workflows.context.explanation import explain
 from memsteward.workflows.context.memory_offer import MemoryOffer
@@ -57,6 +58,7 @@ def _without_repeats(
 
 def _measure(call: Call, answer: Context, budget: int, memory_ages: Sequence[float]) -> None:
     record = call.backend.meter.record
+    add_usage(context_tokens=answer.tokens)
     record("ContextTokens", answer.tokens, "Count")
     record("ContextBudget", budget, "Count")
     record("ContextBudgetUsed", 100 * answer.tokens / budget, "Percent")
