@@ -34,7 +34,7 @@ class SignIn:
 
     def allow_tokens(self, role: iam.IRole) -> iam.Grant:
         """For this deployment only: a token for any audience could sign in to other services too."""
-        conditions = {
+        conditions: dict[str, dict[str, object]] = {
             "ForAllValues:StringEquals": {"sts:IdentityTokenAudience": [self._sign_in.audience]},
             "Null": {"sts:IdentityTokenAudience": "false"},
         }

@@ -11,12 +11,16 @@ os.environ.update(
 
 
 def main() -> None:
-    from benchmarks.performance import concurrency, cost, frameworks, handlers, learning, scaling
+    from benchmarks.performance import bulk, concurrency, conflicts, cost, frameworks, handlers, learning, scaling
 
     measures = {
         "growth": scaling.growth,
         "frameworks": frameworks.growth,
         "round-trips": scaling.round_trips,
+        "filters": bulk.filtered_documents,
+        "listing": bulk.listing_sessions,
+        "import": bulk.importing,
+        "conflicts": conflicts.appends_of_one_user,
         "cpu": handlers.append_cpu,
         "cold": handlers.cold_start,
         "concurrency": concurrency.beside_a_model_call,

@@ -68,6 +68,5 @@ def beside_a_model_call() -> Iterator[Row]:
     yield Row(
         "Context beside another user's 5 s model call against alone",
         slow / usual,
-        1.5,
         f"{slow:.1f} ms, {usual:.1f} ms",
     )

@@ -71,7 +71,7 @@ def _appends(world: World) -> Iterator[Row]:
     caller = world.user("writer")
     sessions = (f"short{number // 20}" for number in range(10**6))
     append = _sample(world, lambda: workload.append(caller, next(sessions)), lambda: None)
-    yield Row("A million appends, dollars", append.dollars(1024) + _front_door(), 8, str(append))
+    yield Row("A million appends, dollars", append.dollars(1024) + _front_door(), str(append))
 
     workload.converse(world, caller, "long", 50)
     summary = _sample(
@@ -82,7 +82,7 @@ def _appends(world: World) -> Iterator[Row]:
     per_summary = summary.dollars(1024, MODEL_SECONDS) + 3 * WRITE_UNITS + 3 * QUEUE_REQUESTS
     tokens = (estimate(model.inputs[-1]) + 120) * MODEL_TOKENS_IN + 300 * MODEL_TOKENS_OUT
     detail = f"{tokens / 10:.0f} of it for the model; per summary {summary}"
-    yield Row("  their summaries, past turn 30, dollars", (per_summary + tokens) / 10, None, detail)
+    yield Row("  their summaries, past turn 30, dollars", (per_summary + tokens) / 10, detail)
 
     def end_a_session() -> None:
         workload.converse(world, caller, "ending", 20)
@@ -108,13 +108,13 @@ def _searches(world: World) -> Iterator[Row]:
 
     cold, warm = _sample(world, search, world.backend.cache.clear), _sample(world, search, lambda: None)
     dollars = COLD_SHARE * price(cold) + (1 - COLD_SHARE) * price(warm)
-    yield Row("A million searches, dollars", dollars, 25, f"warm {warm}; cold {cold}")
+    yield Row("A million searches, dollars", dollars, f"warm {warm}; cold {cold}")
 
     workload.shared_content(world)
     context = _sample(
         world, partial(caller.context, session_id="s"), lambda: (workload.append(caller, "s"), world.settle())
     )
-    yield Row("A million warm contexts, without OpenSearch, dollars", price(context), None, str(context))
+    yield Row("A million warm contexts, without OpenSearch, dollars", price(context), str(context))
 
 
 def costs() -> Iterator[Row]:

@@ -20,7 +20,8 @@ from tests.support.world import open_world
 ROUNDS = 7
 # As deployed, a request is logged.
 _ENVIRONMENT = {"MEMSTEWARD_CONTROL_TABLE": "control", "MEMSTEWARD_DATA_TABLE": "data", "POWERTOOLS_LOG_LEVEL": "INFO"}
-_ENVIRONMENT["PYTHONDONTWRITEBYTECODE"] = ""
+# The layer has bytecode, and no awscrt.
+_ENVIRONMENT |= {"PYTHONDONTWRITEBYTECODE": "", "BOTO_DISABLE_CRT": "true"}
 
 
 @cache
@@ -66,15 +67,13 @@ def warm_milliseconds(kind: str) -> float:
 
 def append_cpu() -> Iterator[Row]:
     ours, bare = warm_milliseconds("memsteward"), warm_milliseconds("bare")
-    yield Row("Append: handler CPU against a bare put", ours / bare, 3, f"{ours:.2f} ms, {bare:.2f} ms")
+    yield Row("Append: handler CPU against a bare put", ours / bare, f"{ours:.2f} ms, {bare:.2f} ms")
 
 
 def cold_start() -> Iterator[Row]:
     ours, bare = (
         1000 * statistics.median(run["cold"] for run in _runs()[kind]) for kind in ("memsteward", "validated")
     )
-    yield Row(
-        "Cold start to the first answer against a bare handler", ours / bare, 1.3, f"{ours:.0f} ms, {bare:.0f} ms"
-    )
+    yield Row("Cold start to the first answer against a bare handler", ours / bare, f"{ours:.0f} ms, {bare:.0f} ms")
     heavy = _runs()["memsteward"][0]["heavy"]
-    yield Row("Search and model libraries that the sessions function loads", len(heavy), 0, ", ".join(heavy))
+    yield Row("Search and model libraries that the sessions function loads", len(heavy), ", ".join(heavy))

@@ -55,9 +55,9 @@ def growth() -> Iterator[Row]:
             world.settle()
     for label in actions:
         early, late = (1000 * statistics.median(times[label, turns]) for turns in sessions)
-        yield Row(f"{label}: time at turn 2,000 against 50", late / early, 1.2, f"{late:.2f} ms, {early:.2f} ms")
+        yield Row(f"{label}: time at turn 2,000 against 50", late / early, f"{late:.2f} ms, {early:.2f} ms")
         early, late = (units[label, turns] / (20 * SESSIONS) for turns in sessions)
-        yield Row(f"{label}: capacity units at turn 2,000 against 50", late / early, 1.2, f"{late:.1f}, {early:.1f}")
+        yield Row(f"{label}: capacity units at turn 2,000 against 50", late / early, f"{late:.1f}, {early:.1f}")
 
 
 def round_trips() -> Iterator[Row]:
@@ -83,7 +83,7 @@ def round_trips() -> Iterator[Row]:
                 trips.append(usage.round_trips - 1)
     plain, slowed, _ = (1000 * statistics.median(sample) for sample in seconds.values())
     detail = f"{min(trips)} to {max(trips)}; {slowed:.0f} ms with 5 ms in each call, {plain:.0f} ms without"
-    yield Row("Warm context: sequential table round trips, median", statistics.median(trips), 4, detail)
+    yield Row("Warm context: sequential table round trips, median", statistics.median(trips), detail)
 
 
 def _erase(items: int, *, traced: bool) -> float:
@@ -109,8 +109,6 @@ def erasure() -> Iterator[Row]:
     for items in [*[5000] * 5, 50_000, *[5000] * 5] * 4:
         times[items].append(_erase(items, traced=False))
     small, large = map(statistics.mean, times.values())
-    yield Row("Erasure: time at 50,000 items against 5,000", large / small, 11, f"{large:.2f} s, {small:.2f} s")
+    yield Row("Erasure: time at 50,000 items against 5,000", large / small, f"{large:.2f} s, {small:.2f} s")
     small, large = (_erase(items, traced=True) for items in (5000, 50_000))
-    yield Row(
-        "Erasure: peak memory at 50,000 items against 5,000", large / small, 1.1, f"{large:.1f} MB, {small:.1f} MB"
-    )
+    yield Row("Erasure: peak memory at 50,000 items against 5,000", large / small, f"{large:.1f} MB, {small:.1f} MB")

@@ -32,10 +32,10 @@ NOT_EXPORTED = {
     },
     "rebuilt from what is exported": {
         *("checkpoint_entry", "checkpoint_latest", "episode_catalog", "episode_segment", "memory_catalog"),
-        *("marks_token", "store_usage"),
+        *("marks_token", "store_usage", "document_catalog", "passage_vector"),
     },
     "only hashes and ids": {"idempotency"},
-    "only a count of the day's model calls": {"learning_calls"},
+    "only counts of model calls": {"learning_calls", "embedding_allowance"},
 }
 
 

@@ -20,6 +20,8 @@ from memsteward.models.privacy import ExportRecord
 Operation = Callable[..., Any]
 # Loads one exported record, and returns None or the reason why it was left out.
 Importer = Callable[[Call, dict[str, Any]], str | None]
+# Loads as many of the first records as one transaction holds, at least one, and gives such an answer for each of those.
+BatchImporter = Callable[[Call, Sequence[dict[str, Any]]], list[str | None]]
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,9 @@ class Kind(Generic[R]):
     # For a pointer in an erased user's partition, removes what it points to and reads that store again.
     # It returns None once nothing is left, or the seconds to wait before the next try.
     erase: Callable[[Call, Stored[R]], float | None] | None = None
-    # Gives the wire form of a record that hangs on a resource of another feature.
-    show: Callable[[Call, Stored[R]], Any] | None = None
+    # For records that hang on resources of another feature. It starts the reads that do not depend on them,
+    # and returns the function that gives their wire forms.
+    show: Callable[[Call], Callable[[Sequence[Stored[R]]], list[Any]]] | None = None
 
     def decode(self, item: Item) -> Stored[R]:
         return decode(self.record, item)
@@ -50,6 +53,7 @@ class Feature:
     kinds: Sequence[Kind[Any]] = ()
     # By the type of the exported record.
     importers: Mapping[str, Importer] = field(default_factory=dict)
+    batch_importers: Mapping[str, BatchImporter] = field(default_factory=dict)
 
 
 def feature(package: str) -> Feature:
@@ -73,5 +77,12 @@ def kind_of(backend: Backend, name: str) -> Kind[Any]:
     raise UnavailableError(f"A {name} was written by a newer release of memsteward. Upgrade to handle it.")
 
 
-def importers(backend: Backend) -> dict[str, Importer]:
-    return {name: load for package in backend.features for name, load in feature(package).importers.items()}
+def _one_at_a_time(importer: Importer) -> BatchImporter:
+    return lambda call, records: [importer(call, records[0])]
+
+
+def importers(backend: Backend) -> dict[str, BatchImporter]:
+    found: dict[str, BatchImporter] = {}
+    for each in map(feature, backend.features):
+        found |= {name: _one_at_a_time(load) for name, load in each.importers.items()} | dict(each.batch_importers)
+    return found

@@ -14,5 +14,6 @@ FEATURE = Feature(
         Kind(reanalysis.ReanalyseEpisodes, run=reanalysis.reanalyse),
         Kind(jobs.CompactEpisodes, run=jobs.compact),
     ],
-    importers={"episode": export.import_episode, "episode_turn": export.import_turn},
+    importers={"episode": export.import_episode},
+    batch_importers={"episode_turn": export.import_turns},
 )

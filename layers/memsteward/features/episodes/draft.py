@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from memsteward.domain.credentials import REDACTED
-from memsteward.domain.episodes.entries import entry_for
+from memsteward.domain.episodes.entries import Entry, entry_for
 from memsteward.domain.episodes.turn_text import sendable
 from memsteward.features.episodes.catalog import IndexEdit
 from memsteward.features.episodes.jobs import ask_for_vectors, compact_later
@@ -67,6 +67,7 @@ class Draft:
         self._transaction, self._area = transaction, area
         self._key = head_key(call, area, episode_id)
         self._stored = load(call.table, EpisodeHead, self._key)
+        self._unindexed: list[Entry] = []
         self.existing = alive(call, self._stored)
         life = call.life(EpisodeHead.LIFETIME)
         self.head = (
@@ -85,7 +86,7 @@ class Draft:
     def add(self, turns: Sequence[NewTurn]) -> None:
         """The turns' numbers must rise from above the head's last."""
         name, home = index_name(self._key, self.head.incarnation), turns_of(self._key, self.head.incarnation)
-        entries = []
+        entries = self._unindexed
         for turn, text in turns:
             self._transaction.put(turn_key(home, turn.seq), turn, text.encode())
             counts = {"last_seq": turn.seq, "turn_count": self.head.turn_count + 1}
@@ -96,14 +97,14 @@ class Draft:
                 entries.append(
                     entry_for(name, turn.seq, text, time=turn.occurred_at, role=turn.role, name=turn.name, label=label)
                 )
-        if entries:
-            IndexEdit(self._transaction, self._area).append(entries)
-            ask_for_vectors(self._transaction)
 
     def unsaved(self) -> Stored[EpisodeHead]:
         return Stored(encode(self._key, self.head), self.head)
 
     def save(self) -> Stored[EpisodeHead]:
+        if self._unindexed:
+            IndexEdit(self._transaction, self._area).append(self._unindexed)
+            ask_for_vectors(self._transaction)
         if self._stored and not self.existing:
             # The expired episode that the sweep has not reached yet.
             self._transaction.purge(parts_of(self._key, self._stored.record.incarnation))

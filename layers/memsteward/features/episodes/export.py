@@ -1,15 +1,17 @@
 """Episodes in an export, and back from one. Each turn names its episode, so it can be loaded alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from itertools import takewhile
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from memsteward import jsontext
-from memsteward.features.episodes.draft import Draft, NewTurn, new_turn
+from memsteward.features.episodes.draft import BATCH_TURNS, Draft, NewTurn, new_turn, one_batch
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, as_spoken, live_head, origin_of
 from memsteward.features.sessions.exported_marks import marks_on
-from memsteward.features.sessions.origins import Origin, incarnation_here, living_origin, portable, same_session
+from memsteward.features.sessions.origins import Origin, living_origin, portable, same_session
 from memsteward.features.sessions.records import SessionHead, find_session, turn_key
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, under_consent
@@ -117,35 +119,55 @@ def import_episode(call: Call, data: dict[str, Any]) -> str | None:
     return transact(call, "user", plan)
 
 
-def import_turn(call: Call, data: dict[str, Any]) -> str | None:
-    exported = validated(_ExportedTurn, data)
+def _as_new_turn(call: Call, exported: _ExportedTurn) -> NewTurn:
     record = EpisodeTurn(
         seq=exported.seq, role=exported.role, name=exported.name, occurred_at=exported.occurred_at.timestamp()
     )
-    turn, source = new_turn(call, record, jsontext.readable(exported.text), exported.metadata), exported.source
+    return new_turn(call, record, jsontext.readable(exported.text), exported.metadata)
 
-    def plan(transaction: Transaction) -> str | None:
-        draft = _draft(transaction, exported.episode_id, exported.expires_at.timestamp())
+
+def import_turns(call: Call, records: Sequence[dict[str, Any]]) -> list[str | None]:
+    first, *others = (validated(_ExportedTurn, data) for data in records[:BATCH_TURNS])
+    episode_id = first.episode_id
+    exported = [first, *takewhile(lambda t: (t.episode_id, t.expires_at) == (episode_id, first.expires_at), others)]
+    turns = one_batch(_as_new_turn(call, each) for each in exported)
+
+    def plan(transaction: Transaction) -> list[str | None]:
+        draft = _draft(transaction, episode_id, first.expires_at.timestamp())
         if isinstance(draft, str):
-            return draft
-        # Numbers are never reused.
-        if record.seq <= draft.head.last_seq:
-            return EXISTS
-        if source and (session := same_session(call, exported.episode_id, source.session_origin)):
-            transaction.check(session.key, session)
-            return _add_copy(draft, session.record, _said_in(call, exported.episode_id, source, turn))
-        # An episode that a session is filling numbers its own turns.
-        if draft.head.session:
-            return EXISTS
-        draft.add([_said_in(call, exported.episode_id, exported.said_in, turn) if exported.said_in else turn])
-        draft.save()
-        return None
+            return [draft] * len(turns)
+        session_here = cache(partial(same_session, call, episode_id))
+        reasons = [_add(transaction, draft, session_here, *pair) for pair in zip(exported, turns, strict=False)]
+        if None in reasons:
+            draft.save()
+        return reasons
 
     return transact(call, "user", plan)
 
 
-def _said_in(call: Call, episode_id: str, source: _Source, turn: NewTurn) -> NewTurn:
-    session = incarnation_here(call, episode_id, source.session_origin)
+def _add(
+    transaction: Transaction,
+    draft: Draft,
+    session_here: Callable[[str], Stored[SessionHead] | None],
+    exported: _ExportedTurn,
+    turn: NewTurn,
+) -> str | None:
+    # Numbers are never reused.
+    if exported.seq <= draft.head.last_seq:
+        return EXISTS
+    if (source := exported.source) and (session := session_here(source.session_origin)):
+        transaction.check(session.key, session)
+        return _add_copy(draft, session.record, _said_in(source, session, turn))
+    # An episode that a session is filling numbers its own turns.
+    if draft.head.session:
+        return EXISTS
+    said_in = exported.said_in
+    draft.add([_said_in(said_in, session_here(said_in.session_origin), turn) if said_in else turn])
+    return None
+
+
+def _said_in(source: _Source, here: Stored[SessionHead] | None, turn: NewTurn) -> NewTurn:
+    session = here.record.incarnation if here else source.session_origin
     return turn._replace(record=changed(turn.record, session=session, source_seq=source.seq))
 
 
@@ -157,7 +179,7 @@ def _add_copy(draft: Draft, session: SessionHead, turn: NewTurn) -> str | None:
     draft.take_from(session.incarnation, record.seq)
     # A cascade finds a copy only because an episode's numbers never rise faster than its session's.
     if not record.seq - draft.head.first_seq < record.source_seq <= session.last_seq:
+        draft.head = head
         return DIFFERS
     draft.add([turn])
-    draft.save()
     return None

@@ -40,9 +40,9 @@ FEATURE = Feature(
         Kind(summaries.Summarise, run=jobs.summarise),
         Kind(scratch.DropOutdatedNotes, run=jobs.remove_outdated_notes),
     ],
+    batch_importers={"turn": export.import_turns},
     importers={
         "session": export.import_session,
-        "turn": export.import_turn,
         "mark": exported_marks.import_mark,
         "summary": export.import_summary,
         "scratch_note": export.import_note,

@@ -1,6 +1,6 @@
 """Sessions in an export, with their turns, summaries and scratch notes, and back from one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -11,6 +11,7 @@ from memsteward.features.sessions import operations, records, scratch
 from memsteward.features.sessions.exported_marks import marks_on
 from memsteward.features.sessions.marks import spoken
 from memsteward.features.sessions.origins import (
+    NOT_IMPORTED,
     ExportedPart,
     Origin,
     SessionOrigin,
@@ -19,6 +20,7 @@ from memsteward.features.sessions.origins import (
     load_origin,
     origin_key,
     origin_of,
+    same_session,
 )
 from memsteward.features.sessions.records import Head, SessionDetails, SessionHead, SummaryRecord, TurnRecord
 from memsteward.features.sessions.scratch import NoteRecord
@@ -27,7 +29,7 @@ from memsteward.features.sessions.turns import show_turn
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input, carried_life
-from memsteward.kernel.records import Stored, changed, load, random_id, value_of
+from memsteward.kernel.records import Stored, changed, decode, load, random_id, value_of
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Id, Output, Seq, Time, as_time, validated
@@ -35,6 +37,7 @@ from memsteward.models.privacy import ExportRecord
 from memsteward.models.sessions import ScratchInput, SessionInput, SummaryInput, TurnInput
 
 REMOVED = "deleted_or_out_of_order"
+_TURNS_PER_WRITE = 50
 
 
 class _Session(Output):
@@ -132,29 +135,55 @@ def import_session(call: Call, data: dict[str, Any]) -> str | None:
     return transact(call, "user", plan)
 
 
-def import_turn(call: Call, data: dict[str, Any]) -> str | None:
-    sent = {name: value for name, value in data.items() if name not in _Turn.model_fields}
-    exported, turn = validated(_Turn, data), validated(TurnInput, sent)
-    seq, payload = exported.seq, turn.encoded()
+def _as_sent(data: dict[str, Any]) -> TurnInput:
+    return validated(TurnInput, {name: value for name, value in data.items() if name not in _Turn.model_fields})
 
-    def add(transaction: Transaction, head: Head) -> str | None:
-        record, origin = head.record, load_origin(call, head)
-        if here := load(call.table, TurnRecord, records.turn_key(head, seq)):
-            return EXISTS if jsontext.same(jsontext.dumps(value_of(call.table, here)), payload) else DIFFERS
-        if origin is None or seq <= origin.record.loaded_to:
-            return REMOVED
-        if seq > origin.record.last_seq != record.last_seq:
-            return DIFFERS
-        opened_by = seq if is_real_user_turn(turn.sent()) else min(record.last_user_seq, seq)
-        stored = TurnRecord(seq=seq, appended_at=exported.appended_at.timestamp(), opened_by=opened_by)
-        transaction.put(records.turn_key(head, seq), stored, payload, ttl=record.native_ttl)
-        transaction.update(origin, changed(origin.record, loaded_to=seq, last_seq=max(seq, origin.record.last_seq)))
-        last_user_seq = max(record.last_user_seq, seq if is_real_user_turn(turn.sent()) else 0)
-        counts = {"last_seq": max(seq, record.last_seq), "turn_count": record.turn_count + 1}
-        transaction.update(head, changed(record, last_user_seq=last_user_seq, **counts))
-        return None
 
-    return into_session(call, exported, add)
+def import_turns(call: Call, lines: Sequence[dict[str, Any]]) -> list[str | None]:
+    first, *others = (validated(_Turn, data) for data in lines[:_TURNS_PER_WRITE])
+    session, batch = (first.session_id, first.session_origin), [first]
+    for exported in others:
+        if (exported.session_id, exported.session_origin) != session or exported.seq <= batch[-1].seq:
+            break
+        batch.append(exported)
+    turns = [(exported, _as_sent(data)) for exported, data in zip(batch, lines, strict=False)]
+
+    def plan(transaction: Transaction) -> list[str | None]:
+        if (head := same_session(call, *session)) is None:
+            return [NOT_IMPORTED] * len(turns)
+        return _add_turns(transaction, head, turns)
+
+    return transact(call, "user", plan)
+
+
+def _add_turns(transaction: Transaction, head: Head, turns: Sequence[tuple[_Turn, TurnInput]]) -> list[str | None]:
+    """The turns' numbers rise."""
+    table, record, stored_origin = transaction.call.table, head.record, load_origin(transaction.call, head)
+    origin = stored_origin.record if stored_origin else None
+    found = table.get_many([records.turn_key(head, exported.seq) for exported, _ in turns])
+    reasons: list[str | None] = []
+    for exported, turn in turns:
+        seq, payload, key = exported.seq, turn.encoded(), records.turn_key(head, exported.seq)
+        if key in found:
+            here = jsontext.dumps(value_of(table, decode(TurnRecord, found[key])))
+            reasons.append(EXISTS if jsontext.same(here, payload) else DIFFERS)
+        elif origin is None or seq <= origin.loaded_to:
+            reasons.append(REMOVED)
+        elif seq > origin.last_seq != record.last_seq:
+            reasons.append(DIFFERS)
+        else:
+            by_user = is_real_user_turn(turn.sent())
+            opened_by = seq if by_user else min(record.last_user_seq, seq)
+            stored = TurnRecord(seq=seq, appended_at=exported.appended_at.timestamp(), opened_by=opened_by)
+            transaction.put(key, stored, payload, ttl=record.native_ttl)
+            origin = changed(origin, loaded_to=seq, last_seq=max(seq, origin.last_seq))
+            counts = {"last_seq": max(seq, record.last_seq), "turn_count": record.turn_count + 1}
+            record = changed(record, last_user_seq=max(record.last_user_seq, seq if by_user else 0), **counts)
+            reasons.append(None)
+    if stored_origin and origin and None in reasons:
+        transaction.update(stored_origin, origin)
+        transaction.update(head, record)
+    return reasons
 
 
 def import_summary(call: Call, data: dict[str, Any]) -> str | None:

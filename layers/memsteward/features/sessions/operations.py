@@ -1,6 +1,6 @@
 """The session record: making, reading and changing it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from memsteward import jsontext, limits
@@ -9,7 +9,7 @@ from memsteward.features.sessions import records, scratch
 from memsteward.features.sessions.records import Head, MemoriesUsed, SessionDetails, SessionHead
 from memsteward.kernel import paging, registry
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, decode_optional, load, random_id, value_of
+from memsteward.kernel.records import Stored, changed, decode, decode_optional, load, pages, random_id, value_of
 from memsteward.kernel.resources import alive, etag_of
 from memsteward.kernel.transaction import Transaction, replay_fields, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, validated
@@ -24,13 +24,18 @@ def _fields(head: Head, details: SessionDetails, state: dict[str, Any]) -> dict[
     return stored | {"state": state, "ttl_seconds": head.record.ttl_seconds}
 
 
+def _memory_resolver(call: Call) -> Callable[[Sequence[Stored[MemoriesUsed]]], list[Any]]:
+    """Contexts write these records, so their workflow says how they are shown."""
+    show = registry.kind_of(call.backend, MemoriesUsed.KIND).show
+    assert show is not None
+    return show(call)
+
+
 def _memories_used(call: Call, used: Stored[MemoriesUsed] | None) -> Any:
-    """Contexts write this record, so their workflow says how it is shown."""
-    show = registry.kind_of(call.backend, MemoriesUsed.KIND).show if used else None
-    return show(call, used) if show and used else []
+    return _memory_resolver(call)([used])[0] if used else []
 
 
-def _shown(call: Call, head: Head, fields: dict[str, Any], used: Stored[MemoriesUsed] | None) -> Session:
+def _shown(call: Call, head: Head, fields: dict[str, Any], memories_used: Any) -> Session:
     record = head.record
     return Session(
         **fields,
@@ -42,7 +47,7 @@ def _shown(call: Call, head: Head, fields: dict[str, Any], used: Stored[Memories
         updated_at=as_time(record.life.renewed_at),
         expires_at=as_time(record.expires_at(call.tenant)),
         turn_count=record.turn_count,
-        memories_used=_memories_used(call, used),
+        memories_used=memories_used,
     )
 
 
@@ -54,7 +59,7 @@ def show_session(call: Call, head: Head) -> Session:
     found = call.table.get_many([records.details_key(head), records.used_key(head)])
     details = decode_optional(SessionDetails, found.get(records.details_key(head)))
     used = decode_optional(MemoriesUsed, found.get(records.used_key(head)))
-    return _shown(call, head, _stored_fields(call, head, details), used)
+    return _shown(call, head, _stored_fields(call, head, details), _memories_used(call, used))
 
 
 def get_session(call: Call, session_id: str) -> Session:
@@ -64,11 +69,29 @@ def get_session(call: Call, session_id: str) -> Session:
 
 def list_sessions(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Listing[Session]:
     """List the user's sessions, in no particular order."""
+    span = call.areas.personal.within("sessions").heads
 
-    def show(head: Head) -> Session | None:
-        return show_session(call, head) if alive(call, head) and call.caller.lists(head.record.agent) else None
+    def entries() -> Iterator[tuple[str, Session]]:
+        for page in pages(call.table, paging.resume(span, cursor), size=max(limit + 1, 50)):
+            heads = (decode(SessionHead, item) for item in page)
+            listed = [head for head in heads if alive(call, head) and call.caller.lists(head.record.agent)]
+            for head, session in zip(listed, _show_together(call, listed), strict=True):
+                yield paging.cursor_at(span, head.key.sort), session
 
-    return paging.listing(call.table, SessionHead, call.areas.personal.within("sessions").heads, show, limit, cursor)
+    return paging.fill(entries(), limit)
+
+
+def _show_together(call: Call, heads: Sequence[Head]) -> Iterator[Session]:
+    """Two round trips for them all. A state too large for its item is read only when its turn comes."""
+    if not heads:
+        return
+    resolve = _memory_resolver(call)
+    found = call.table.get_many([key(head) for head in heads for key in (records.details_key, records.used_key)])
+    used = [decode(MemoriesUsed, found[key]) for key in map(records.used_key, heads) if key in found]
+    memories = dict(zip((each.key for each in used), resolve(used), strict=True))
+    for head in heads:
+        details = decode_optional(SessionDetails, found.get(records.details_key(head)))
+        yield _shown(call, head, _stored_fields(call, head, details), memories.get(records.used_key(head), []))
 
 
 def details_from(now: float, before: SessionDetails, body: SessionInput) -> SessionDetails:
@@ -106,7 +129,7 @@ def _write(
         if before.anchor_marks.items() - details.anchor_marks.items():
             scratch.drop_outdated_notes(transaction, head)
         used = load(call.table, MemoriesUsed, records.used_key(head)) if living else None
-        answer = _shown(call, head, _fields(head, details, body.state), used)
+        answer = _shown(call, head, _fields(head, details, body.state), _memories_used(call, used))
         transaction.result = replay_fields(answer, "created_at", "turn_count", "agent")
         return answer
 

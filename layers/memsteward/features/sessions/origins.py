@@ -16,6 +16,8 @@ from memsteward.models.privacy import ExportRecord
 
 Origin = Annotated[str, Field(min_length=1, max_length=64)]
 
+NOT_IMPORTED = "session_not_imported"
+
 
 class ExportedPart(Output):
     session_id: Id
@@ -79,6 +81,6 @@ def exported_part(call: Call, head: Head, record_type: str, data: dict[str, Any]
 def into_session(call: Call, part: ExportedPart, add: Callable[[Transaction, Head], str | None]) -> str | None:
     def plan(transaction: Transaction) -> str | None:
         head = same_session(call, part.session_id, part.session_origin)
-        return add(transaction, head) if head else "session_not_imported"
+        return add(transaction, head) if head else NOT_IMPORTED
 
     return transact(call, "user", plan)

@@ -1,6 +1,6 @@
 """Which memories a session's contexts have used."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from memsteward.domain.items import ConditionFailedError, Key
@@ -8,6 +8,7 @@ from memsteward.errors import MemstewardError
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import MemoryHead
 from memsteward.features.sessions.records import Head, MemoriesUsed, MemoryReference, used_key
+from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, decode
 from memsteward.kernel.transaction import Transaction
@@ -41,19 +42,26 @@ def _reference(head: Stored[MemoryHead]) -> MemoryReference:
     return MemoryReference(head.record.scope != "user", head.key.sort, head.record.incarnation, head.record.version)
 
 
-def resolve_used(call: Call, used: Stored[MemoriesUsed]) -> list[MemoryUse]:
-    """The referenced memories that can still be seen."""
+def resolve_used(call: Call) -> Callable[[Sequence[Stored[MemoriesUsed]]], list[list[MemoryUse]]]:
+    """Gives, for each of several sessions, the referenced memories that can still be seen."""
     own = call.areas.consented("memories")
-    catalog = Catalog.read(call, own) if own else Catalog(Area(""), None)
-    keys: dict[MemoryReference, Key] = {
-        reference: (call.areas.shared if reference.shared else call.areas.user_partition).key(reference.sort)
-        for reference in used.record.references
-        if reference.shared or (own and reference.sort.startswith(own.prefix))
-    }
-    found = call.table.get_many(list(keys.values()))
-    uses = []
-    for reference, key in keys.items():
-        head = catalog.visible(call, decode(MemoryHead, found[key])) if key in found else None
-        if head and head.record.incarnation == reference.incarnation:
-            uses.append(MemoryUse(key=head.record.key, scope=head.record.scope, version=reference.version))
-    return uses
+    pending = in_background(Catalog.read, call, own) if own else None
+
+    def resolve(records: Sequence[Stored[MemoriesUsed]]) -> list[list[MemoryUse]]:
+        # The catalog is read first, because a tombstone goes once the memories that it covers are rewritten.
+        catalog = pending.result() if pending else Catalog(Area(""), None)
+        keys: dict[MemoryReference, Key] = {
+            reference: (call.areas.shared if reference.shared else call.areas.user_partition).key(reference.sort)
+            for used in records
+            for reference in used.record.references
+            if reference.shared or (own and reference.sort.startswith(own.prefix))
+        }
+        found = call.table.get_many(list(set(keys.values())))
+        uses = {}
+        for reference, key in keys.items():
+            head = catalog.visible(call, decode(MemoryHead, found[key])) if key in found else None
+            if head and head.record.incarnation == reference.incarnation:
+                uses[reference] = MemoryUse(key=head.record.key, scope=head.record.scope, version=reference.version)
+        return [[uses[each] for each in used.record.references if each in uses] for used in records]
+
+    return resolve

@@ -1,6 +1,8 @@
 """The import. It adds what is missing, replaces nothing, and says why it left each record out."""
 
 from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
 
 from memsteward.errors import (
     ConsentRequiredError,
@@ -21,16 +23,21 @@ class _Whose(Output):
     agent: Id | None = None
 
 
-def _load(call: Call, record: ExportRecord) -> str | None:
-    """A bad record is reported and not raised, because those before it have been written."""
-    if (importer := registry.importers(call.backend).get(record.type)) is None:
-        return "unknown_type"
+def _load_some(call: Call, records: Sequence[ExportRecord]) -> list[str | None]:
+    """Load the first records. A bad one is reported and not raised, because those before it have been written."""
+    first = records[0]
+    if (importer := registry.importers(call.backend).get(first.type)) is None:
+        return ["unknown_type"]
+    kind = first.type, first.data.get("agent")
+    alike = [first, *takewhile(lambda record: (record.type, record.data.get("agent")) == kind, records[1:])]
     try:
-        return importer(call.as_agent(validated(_Whose, record.data).agent), record.data)
+        return importer(call.as_agent(validated(_Whose, first.data).agent), [record.data for record in alike])
     except (ConsentRequiredError, ForbiddenError) as error:
-        return error.code
+        reason = error.code
     except (InvalidRequestError, LimitExceededError, SecretDetectedError, TooLargeError) as error:
-        return f"{error.code}: {record.type}: {error.detail}"
+        reason = f"{error.code}: {first.type}: {error.detail}"
+    # The fault may lie in any of them.
+    return [reason] if len(alike) == 1 else _load_some(call, alike[: len(alike) // 2])
 
 
 def import_records(call: Call, body: ImportInput) -> Imported:
@@ -40,7 +47,9 @@ def import_records(call: Call, body: ImportInput) -> Imported:
     user_ref = call.caller.require_user()
     if (earlier := earlier_result(call, "user")) is not None:
         return Imported.model_validate(earlier)
-    reasons = [_load(call, record) for record in body.records]
+    reasons: list[str | None] = []
+    while rest := body.records[len(reasons) :]:
+        reasons += _load_some(call, rest)
     outcome = Imported(imported=reasons.count(None), skipped=Counter(reason for reason in reasons if reason))
 
     def plan(transaction: Transaction) -> Imported:
