@@ -1,5 +1,7 @@
 """The table port on DynamoDB."""
 
+import base64
+import json
 import random
 import time
 import uuid
@@ -70,10 +72,17 @@ def _item(table: TableName, attributes: Mapping[str, Any]) -> Item:
         attributes["kind"]["S"],
         int(attributes["schema"]["N"]),
         attributes["fields"]["S"].encode(),
-        attributes["payload"]["B"] if "payload" in attributes else b"",
+        base64.b64decode(attributes["payload"]["B"]) if "payload" in attributes else b"",
         int(attributes["due_at"]["N"]) if "due_at" in attributes else None,
         int(attributes["ttl"]["N"]) if "ttl" in attributes else None,
     )
+
+
+def _take_as_json(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: object) -> None:
+    """botocore would walk every attribute of every item only to decode base64, which `_item` does instead."""
+    if response_dict["status_code"] == 200:
+        customized_response_dict.update(json.loads(response_dict["body"]))
+        response_dict["body"] = b"{}"
 
 
 def _in_batches(run: Callable[[Sequence[Key]], T], keys: Sequence[Key], size: int) -> list[T]:
@@ -95,6 +104,8 @@ class DynamoTable:
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self._client = client
+        for read in ("GetItem", "BatchGetItem", "Query"):
+            client.meta.events.register(f"before-parse.dynamodb.{read}", _take_as_json, f"memsteward-{read}")
         self._names: dict[TableName, str] = {"control": control_table, "data": data_table}
         self._tables = {name: table for table, name in self._names.items()}
         self._sleep = sleep
