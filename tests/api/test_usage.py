@@ -43,11 +43,11 @@ def test_requests_context_tokens_and_model_calls_are_logged_by_tenant(local_worl
         totals[line["tenant"]].update(counts, requests=int("route" in line))
     acme, other = totals.values()
     assert other == {"requests": 1}
-    assert calls["converse"] > 0
+    assert min(calls["converse"], calls["invoke"]) > 0
     assert acme == {
         "requests": 4,
         "context_tokens": context["tokens"],
-        "embedding_calls": 2,
+        "embedding_calls": calls["invoke"],
         "model_calls": calls["converse"],
         "model_input_tokens": 700 * calls["converse"],
         "model_output_tokens": 9 * calls["converse"],
