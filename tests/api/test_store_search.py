@@ -142,3 +142,13 @@ def test_processes_that_lag_by_any_number_of_writes_agree(local_world, lin, monk
                 found = lin.post("/v1/store/search", {"prefix": prefix})["items"]
                 wanted = {address: value for address, value in held.items() if prefix in ([], [address[0]])}
                 assert {(*item["namespace"], item["key"]): item["value"] for item in found} == wanted
+
+
+def test_a_cold_search_of_a_large_store_says_that_it_left_words_for_the_next(local_world, lin, monkeypatch):
+    monkeypatch.setattr("memsteward.features.store.cache._ANALYSED_CHARACTERS", 15)
+    for key in ("old", "new"):
+        put(lin, [], key, "green tea")
+        local_world.clock.advance(1)
+    pages = [lin.post("/v1/store/search", {"query": "tea"}) for _ in range(2)]
+    found = [([item["key"] for item in page["items"]], page["degraded"]) for page in pages]
+    assert found == [(["new"], ["keywords"]), (["new", "old"], [])]

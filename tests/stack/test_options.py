@@ -125,7 +125,7 @@ def test_models_follow_the_region_and_further_embedders_are_granted():
     assert settings_of(template).language_model == "bedrock:eu.amazon.nova-2-lite-v1:0"
     for model in ("amazon.titan-embed-text-v2:0", "amazon.titan-embed-text-v1"):
         users = template.who_may("bedrock:InvokeModel", f"arn:aws:bedrock:eu-west-1::foundation-model/{model}")
-        assert users - {"mcp"} == {"frameworks", "retrieval", "worker"}
+        assert users - {"mcp"} == {"frameworks", "memories", "retrieval", "worker"}
 
 
 def test_a_stack_for_any_region_looks_its_language_model_up():

@@ -71,7 +71,7 @@ class StoreItem(Output):
 
 
 class StoreResults(Listing[StoreItem]):
-    # `embeddings` if the query could be matched by its words only.
+    # `embeddings` if the query was matched by words only, and `keywords` if some items were by meaning only.
     degraded: list[str] = []
 
 

@@ -22,6 +22,8 @@ _MEMORY_PER_STORED_BYTE = 6
 _MEMORY_PER_ITEM = 4000
 # In a store of more than `_MANY_ITEMS`, a prefix with so few is read by itself, unless the store is warm already.
 _FEW_ITEMS, _MANY_ITEMS = 25, 250
+# Finding the terms of a full store would outlast a request, so one request takes on only this much text.
+_ANALYSED_CHARACTERS = 6_000_000
 
 
 @dataclass(eq=False)
@@ -31,6 +33,8 @@ class Entry:
     stored: Stored[ItemRecord]
     # None for a value in chunks, until `with_values` has read it.
     payload: bytes | None
+    # None until `analyse` has got to it.
+    terms: Counter[str] | None = None
 
     @classmethod
     def of(cls, stored: Stored[ItemRecord]) -> "Entry":
@@ -49,10 +53,6 @@ class Entry:
         return text[:SEARCH_TEXT_CHARACTERS]
 
     @cached_property
-    def terms(self) -> Counter[str]:
-        return Counter({sys.intern(term): count for term, count in counted_terms(self.text).items()})
-
-    @cached_property
     def vector(self) -> bytes:
         return base64.b64decode(self.stored.record.vector)
 
@@ -69,6 +69,18 @@ def with_values(call: Call, entries: Sequence[Entry]) -> Sequence[Entry]:
     for entry, payload in zip(unread, payloads(call.table, [entry.stored for entry in unread]), strict=True):
         entry.payload = payload
     return entries
+
+
+def analyse(call: Call, entries: Sequence[Entry]) -> bool:
+    """Give entries their terms, the latest written first. False if some are left for the next search."""
+    waiting = sorted((entry for entry in entries if entry.terms is None), key=lambda e: -e.stored.record.updated_at)
+    with_values(call, [entry for entry in waiting if entry.stored.record.search_text is None])
+    room = _ANALYSED_CHARACTERS
+    for entry in waiting:
+        if (room := room - len(text := entry.text)) < 0:
+            return False
+        entry.terms = Counter({sys.intern(term): count for term, count in counted_terms(text).items()})
+    return True
 
 
 def _brought_up_to_date(call: Call, area: Area, usage: Stored[Usage], cached: _Snapshot | None) -> dict[str, Entry]:

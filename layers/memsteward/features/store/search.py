@@ -1,5 +1,6 @@
 """Searching the items under a namespace prefix, and listing namespaces."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from memsteward.domain import byte_vectors
 from memsteward.domain.memory_ranking import bm25
 from memsteward.domain.value_matching import blended, starts_like, value_filter
 from memsteward.features.store import operations, records, vectors
-from memsteward.features.store.cache import Entry, entries_under, with_values
+from memsteward.features.store.cache import Entry, analyse, entries_under, with_values
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
@@ -44,12 +45,11 @@ def _living(call: Call, prefix: Sequence[str]) -> list[Entry]:
 
 
 def _scored(call: Call, entries: Sequence[Entry], query: str, embedded: EmbeddedQuery | None) -> list[_Found]:
-    with_values(call, [entry for entry in entries if entry.stored.record.search_text is None])
     _, vector, model, _ = embedded or EmbeddedQuery(query)
     if model:
         vectors.ask_for_overdue_vectors(call, entries, model)
     usable = [entry.vector if entry.stored.record.vector_model == model else None for entry in entries]
-    scores = blended(bm25(query, [entry.terms for entry in entries]), byte_vectors.cosines(usable, vector))
+    scores = blended(bm25(query, [entry.terms or Counter() for entry in entries]), byte_vectors.cosines(usable, vector))
     return [_Found(entry, round(score, 6)) for entry, score in zip(entries, scores, strict=True)]
 
 
@@ -61,8 +61,9 @@ def _matching(call: Call, body: StoreSearch) -> tuple[list[_Found], list[str]]:
     if not (body.query and entries):
         return [_Found(entry) for entry in entries], []
     embedded = vectors.embed_query(call, body.query)
+    degraded = ["embeddings"] * (embedded is None) + ["keywords"] * (not analyse(call, entries))
     scored = _scored(call, entries, body.query, embedded)
-    return [found for found in scored if found.score or body.include_unmatched], [] if embedded else ["embeddings"]
+    return [found for found in scored if found.score or body.include_unmatched], degraded
 
 
 def search_store(call: Call, body: StoreSearch) -> StoreResults:
