@@ -113,3 +113,13 @@ def test_a_run_that_died_after_its_append_doubles_nothing(deployment, monkeypatc
 def test_a_run_without_a_thread_is_refused_rather_than_forgotten(deployment):
     with pytest.raises(InvalidRequestError, match="thread_id"):
         chat_graph(MemstewardMemory(deployment.client("ada")), script("1"), None).invoke({"messages": ["a"]})
+
+
+def test_the_learning_job_learns_from_a_thread(deployment):
+    deployment.client().patch_settings(learning={"idle_seconds": 600, "approve": "stated"})
+    ada, model = deployment.client("ada"), script("Noted.", "Yes.")
+    graph = chat_graph(MemstewardMemory(ada, archive=False), model, MemstewardSaver(ada))
+    graph.invoke({"messages": ["I am allergic to peanuts."]}, {"configurable": {"thread_id": "monday"}})
+    deployment.advance(3600)
+    graph.invoke({"messages": ["Am I allergic to peanuts?"]}, {"configurable": {"thread_id": "friday"}})
+    assert "Is allergic to peanuts" in model.prompts[-1][-1].text

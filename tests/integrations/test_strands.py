@@ -170,7 +170,7 @@ def test_the_model_is_told_policy_and_preferences_and_who_said_what_when():
         for wanted in (
             "Never promise a refund",
             "Wants metric units",
-            "[fact, 20",
+            "[fact, 2025-02-03] Avoids peanuts",
             "[said by Ada (user), 2025-03-09] Peanuts sent me",
         ):
             assert wanted in str(asked.model.prompts[0])

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import memsteward
@@ -17,6 +18,7 @@ FIRST_TURNS = [
     {"role": "user", "content": "Please stop suggesting npm in reviews. I prefer pnpm."},
     {"role": "assistant", "content": "Noted: pnpm from now on."},
 ]
+CHANGE = "We moved to Bun last week, so use that from now on."
 QUESTION = "This pull request adds memsteward. How do I deploy it to AWS?"
 _WIDTH = 84
 _LINES_SHOWN = 2
@@ -39,28 +41,45 @@ def _own_docs() -> list[Path]:
     raise NotFoundError("This installation lacks memsteward's docs, which the demo reads. Install it again.")
 
 
-def _hold_a_session(ada: Memsteward) -> None:
-    _step("1. A bot reviews Ada's pull request 41.")
+def _hold_a_session(ada: Memsteward, then: datetime) -> None:
+    _step(f"1. On {then:%Y-%m-%d}, a bot reviewed Ada's pull request 41.")
     ada.put_session("pr-41", goal="Review pull request 41", project=PROJECT)
-    ada.append_turns("pr-41", FIRST_TURNS)
+    ada.append_turns("pr-41", [{**turn, "occurred_at": then} for turn in FIRST_TURNS])
     for turn in ada.list_turns("pr-41").items:
         _show(f"{turn.role}: {turn.content}")
 
 
-def _remember(ada: Memsteward) -> None:
-    _step("2. With her consent, it remembers that.")
-    ada.put_consent(memories=True)
+def _remember(ada: Memsteward, then: datetime) -> None:
+    _step("2. With her consent, it remembered that, and archived the conversation.")
+    ada.put_consent(memories=True, episodes=True)
+    ada.archive_session("pr-41")
     said_in = [{"session_id": "pr-41", "seq": 1}]
     memory = ada.put_memory(
-        "package-manager", "prefer pnpm", kind="preference", source="user_explicit", sources=said_in
+        "package-manager", "prefer pnpm", kind="preference", source="user_explicit", sources=said_in, valid_from=then
     )
     source = memory.sources[0]
     expiry = f"{memory.expires_at:%Y-%m-%d}"
     _show(f'{memory.key} = "{memory.value}", from turn {source.seq} of {source.session_id}, until {expiry}')
 
 
+def _change_the_fact(ada: Memsteward, now: datetime) -> None:
+    _step("3. The fact changes. The old value is history, and no longer served as true.")
+    ada.append_turns("pr-57", [{"role": "user", "content": CHANGE}])
+    _show(f"user: {CHANGE}\n")
+    said_in, since = [{"session_id": "pr-57", "seq": 1}], now - timedelta(days=7)
+    key = ada.put_memory(
+        "package-manager", "prefer Bun", kind="preference", source="user_explicit", sources=said_in, valid_from=since
+    ).key
+    for version in reversed(ada.memory_history(key).items):
+        until = f"{version.valid_until:%Y-%m-%d}" if version.valid_until else "now"
+        _show(f'version {version.version}  "{version.value}", true from {version.valid_from:%Y-%m-%d} until {until}')
+    _show(f'as of a month ago: "{ada.get_memory(key, as_of=now - timedelta(days=30)).value}"')
+    for hit in ada.search("pnpm", types=["episode"]).items:
+        _show(f'a search for "pnpm" finds, {"marked superseded" if hit.superseded else "unmarked"}: {hit.text}')
+
+
 def _approve_docs(maintainer: Memsteward) -> None:
-    _step("3. A maintainer approves memsteward's own docs as team knowledge.")
+    _step("4. A maintainer approves memsteward's own docs as team knowledge.")
     approved = []
     for page in _own_docs():
         file = read_document(page)
@@ -81,10 +100,10 @@ def _show_part(name: str, text: str) -> None:
 
 
 def _build_a_context(ada: Memsteward) -> None:
-    _step(f"4. On pull request 42, a new session, the bot asks for a context of at most {BUDGET} tokens.")
-    ada.put_session("pr-42", goal="Review pull request 42", project=PROJECT)
-    ada.append_turns("pr-42", [{"role": "user", "content": QUESTION}])
-    packed = ada.context(BUDGET, session_id="pr-42")
+    _step(f"5. On pull request 58, a new session, the bot asks for a context of at most {BUDGET} tokens.")
+    ada.put_session("pr-58", goal="Review pull request 58", project=PROJECT)
+    ada.append_turns("pr-58", [{"role": "user", "content": QUESTION}])
+    packed = ada.context(BUDGET, session_id="pr-58")
     _show_part("system", packed.system)
     _show_part("retrieved", packed.retrieved)
     _show_part("messages", "\n".join(f"{message['role']}: {message['content']}" for message in packed.messages))
@@ -101,7 +120,7 @@ def _holdings(ada: Memsteward) -> tuple[int, int, int]:
 
 
 def _erase(ada: Memsteward) -> Receipt:
-    _step("5. Ada asks to be forgotten.")
+    _step("6. Ada asks to be forgotten.")
     before = _holdings(ada)
     receipt = ada.wait_for_receipt(ada.request_erasure(request_id="ticket-1207"))
     after = _holdings(ada)
@@ -113,7 +132,7 @@ def _erase(ada: Memsteward) -> Receipt:
 
 
 def _show_receipt(receipt: Receipt) -> None:
-    _step("6. She gets a signed receipt, which holds neither her name nor her words.")
+    _step("7. She gets a signed receipt, which holds neither her name nor her words.")
     fields = {
         "erasure": f"{receipt.erasure_id}, for request {receipt.request_id}",
         "subject": receipt.subject,
@@ -128,8 +147,11 @@ def _show_receipt(receipt: Receipt) -> None:
 def play(client: Memsteward) -> None:
     output.say(f"A memsteward server is running at {client.url}, in a temporary folder.")
     ada = client.for_user("ada")
-    _hold_a_session(ada)
-    _remember(ada)
+    now = datetime.now(UTC)
+    then = now - timedelta(days=60)
+    _hold_a_session(ada, then)
+    _remember(ada, then)
+    _change_the_fact(ada, now)
     _approve_docs(client)
     _build_a_context(ada)
     _show_receipt(_erase(ada))
