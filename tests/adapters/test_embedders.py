@@ -1,5 +1,6 @@
 import io
 import json
+import threading
 
 import boto3
 import huggingface_hub
@@ -47,20 +48,31 @@ def test_titan_is_sent_only_what_it_accepts(bedrock, text, sent):
     assert embedder.model == f"bedrock:{TITAN}@256"
 
 
+def test_titan_calls_overlap_and_keep_their_order():
+    together = threading.Barrier(2, timeout=30)
+
+    class Client:
+        def invoke_model(self, body, **_):
+            together.wait()
+            return answer({"embedding": [float(json.loads(body)["inputText"])]})
+
+    assert BedrockEmbedder(Client(), TITAN, 1).embed(list("123456"), "passage") == [[n] for n in range(1, 7)]
+
+
 @pytest.mark.parametrize("wrapped", [False, True])
 def test_cohere_takes_96_texts_a_request_and_answers_in_either_form(wrapped):
     requests = []
 
     class Client:
         def invoke_model(self, body, **_):
-            requests.append(json.loads(body))
-            rows = [[3.0 * int(text), 4.0 * int(text) * (-1) ** int(text)] for text in requests[-1]["texts"]]
+            requests.append(request := json.loads(body))
+            rows = [[3.0 * int(text), 4.0 * int(text) * (-1) ** int(text)] for text in request["texts"]]
             return answer({"embeddings": {"float": rows} if wrapped else rows})
 
     embedder = BedrockEmbedder(Client(), "us.cohere.embed-v4:0", 2)
     vectors = embedder.embed([str(number) for number in range(1, 101)], "passage")
     assert vectors == [pytest.approx([0.6, 0.8 * (-1) ** number]) for number in range(1, 101)]
-    assert [(len(r["texts"]), r["input_type"]) for r in requests] == [(96, "search_document"), (4, "search_document")]
+    assert {(len(r["texts"]), r["input_type"]) for r in requests} == {(96, "search_document"), (4, "search_document")}
     embedder.embed(["1"], "query")
     assert requests[-1] == {"texts": ["1"], "input_type": "search_query", "output_dimension": 2}
 

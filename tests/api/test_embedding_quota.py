@@ -31,6 +31,9 @@ def metric(world, name):
 def test_a_long_document_gets_its_vectors_and_leaves_queries_their_share(local_world):
     world = local_world
     bedrock, index = use_bedrock(world), faulty_index(world)
+    # A deployment's very first query also measures the model.
+    world.owner.search("oil")
+    world.pass_time(60)
     world.owner.publish("manual", manual(150))
     world.settle()
     assert world.owner.search("part149", types=["document"])[0]["id"] == "manual"
@@ -56,6 +59,15 @@ def test_a_quota_that_is_lower_than_it_was_said_to_be_loses_no_work(local_world)
     assert len(bedrock.texts) == len(set(bedrock.texts)) == 36
     assert complete(world) == [True]
     assert ada.get("/v1/episodes/s")["indexed"]
+
+
+def test_a_cold_process_spends_one_request_on_its_first_query(local_world):
+    bedrock, ada = use_bedrock(local_world), local_world.user("ada")
+    ada.remember("drink", "Green tea.")
+    local_world.settle()
+    first, bedrock.texts = ada.search("tea"), []
+    local_world.backend.cache.clear()
+    assert (ada.search("tea"), bedrock.texts) == (first, ["tea"])
 
 
 def test_cohere_embeds_a_long_document_at_once(local_world):

@@ -21,6 +21,7 @@ WAIT_SECONDS = {"query": 3.0, "passage": 30.0}
 # Titan refuses more than 8,192 tokens, and no token is shorter than a byte.
 _MAX_BYTES = 8000
 _COHERE_V3_CHARACTERS = 2048
+_CONCURRENT_CALLS = 4
 
 
 class BedrockEmbedder:
@@ -40,17 +41,19 @@ class BedrockEmbedder:
     def embed(self, texts: Sequence[str], purpose: Purpose) -> list[list[float]]:
         # Both models refuse an empty text.
         accepted = [text.encode(errors="replace")[:_MAX_BYTES].decode(errors="ignore").strip() or "." for text in texts]
-        vectors, pool = [], ThreadPoolExecutor(1)
+        size, pool = self.texts_per_request, ThreadPoolExecutor(_CONCURRENT_CALLS)
+        batches = [accepted[start : start + size] for start in range(0, len(accepted), size)]
+        context = copy_context()
         try:
-            for start in range(0, len(accepted), self.texts_per_request):
-                batch = accepted[start : start + self.texts_per_request]
-                vectors += pool.submit(copy_context().run, self._ask, batch, purpose).result(WAIT_SECONDS[purpose])
+            answers = pool.map(
+                lambda batch: context.copy().run(self._ask, batch, purpose), batches, timeout=WAIT_SECONDS[purpose]
+            )
+            return [vector for answer in answers for vector in answer]
         except TimeoutError:
             raise self._unavailable("it did not answer in time") from None
         finally:
             # A stalled call is left to the client's own timeout.
-            pool.shutdown(wait=False)
-        return vectors
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def _request(self, texts: list[str], purpose: Purpose) -> dict[str, Any]:
         if not self._is_cohere:

@@ -1,8 +1,9 @@
 """What search serves."""
 
-from memsteward.kernel.registry import Feature
-from memsteward.workflows.search import operations
+from memsteward.kernel.registry import Feature, Kind
+from memsteward.workflows.search import operations, probes
 
 FEATURE = Feature(
+    kinds=[Kind(probes.ProbeVectors)],
     operations=[operations.search],
 )

@@ -6,6 +6,7 @@ from memsteward.kernel.backend import Backend
 from memsteward.kernel.background import in_background
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.ports import Embedder
+from memsteward.workflows.search.probes import probe_vectors
 
 # A throttled model must not be sent all the probes again with every query.
 _RETRY_SECONDS = 60
@@ -26,8 +27,7 @@ def embed_query(backend: Backend, embedder: Embedder, text: str) -> EmbeddedQuer
 
 def _measure(backend: Backend, embedder: Embedder) -> tuple[Calibration, float]:
     try:
-        # All go as queries, because a reply is waiting and passages may queue for minutes.
-        vectors = embedder.embed([*PROBES, *PROBES.values()], "query")
+        vectors = probe_vectors(backend, embedder)
     except (UnavailableError, ThrottledError):
         return Calibration(), backend.now() + _RETRY_SECONDS
     return Calibration.measure(vectors[: len(PROBES)], vectors[len(PROBES) :]), float("inf")
