@@ -19,7 +19,7 @@ FIRST_TURNS = [
     {"role": "assistant", "content": "Noted: pnpm from now on."},
 ]
 CHANGE = "We moved to Bun last week, so use that from now on."
-QUESTION = "This pull request adds memsteward. How do I deploy it to AWS?"
+QUESTION = "How do I deploy memsteward to AWS?"
 _WIDTH = 84
 _LINES_SHOWN = 2
 
