@@ -2,11 +2,13 @@
 
 import json
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
 from memsteward.client.tools import MemoryTools
+from memsteward.domain.items import Put
 from memsteward.errors import NotFoundError
 from memsteward.testing import Deployment
 
@@ -322,3 +324,33 @@ def test_an_agents_trivial_rewrite_does_not_end_a_dispute(ada):
     assert (ada.get_memory("job").disputed, ada.search("welder").items) == (True, [])
     assert not ada.put_memory("job", "Welder.", source="user_explicit").disputed
     assert len(ada.search("welder").items) == 2
+
+
+def as_an_earlier_release_wrote_it(world):
+    new = {"claim", "valid_from", "stated_at", "standalone", "was_disputed", "past_ids"}
+    for item in world.items("data"):
+        if item.key.sort.startswith("marks#"):
+            world.table.delete_many([item.key])
+        elif item.kind in ("memory", "memory_version", "episode_turn"):
+            dropped = {"session"} if item.kind == "episode_turn" else new
+            fields = {name: value for name, value in json.loads(item.fields).items() if name not in dropped}
+            world.table.write([Put(replace(item, fields=json.dumps(fields).encode()))])
+    world.backend.cache.clear()
+
+
+def test_memories_that_an_earlier_release_revised_or_disputed_reach_their_turns(world):
+    def served():
+        return {hit["text"]: hit["superseded"] for hit in ada.search("Berlin welder", types=["episode"])}
+
+    ada = world.user("ada")
+    ada.say("s", "I live in Berlin", "I am a welder")
+    ada.post("/v1/sessions/s/archive")
+    ada.remember("city", "Berlin", sources=turn("s", 1))
+    ada.remember("city", "Lisbon")
+    ada.remember("job", "Welder", sources=turn("s", 2))
+    ada.post("/v1/memories/job/dispute")
+    as_an_earlier_release_wrote_it(world)
+    assert served() == {"I live in Berlin": True}
+    ada.post("/v1/memories/job/reaffirm")
+    ada.delete("/v1/memories/city")
+    assert served() == {"I am a welder": False}

@@ -110,6 +110,21 @@ def test_sessions_and_episodes(run, ada):
     assert ada.all("/v1/sessions") == ada.all("/v1/episodes") == []
 
 
+def test_a_cascades_dry_run_and_the_offer_after_forgetting(run, ada):
+    ada.say("s", "I keep bees", "I am a welder")
+    ada.post("/v1/sessions/s/archive")
+    ada.remember("hobby", "Keeps bees", sources=[{"session_id": "s", "seq": 1}])
+    ada.remember("job", "Welder")
+    assert "--cascade" in run("sessions", "delete", "s", "--dry-run", *ADA, code=2).err
+    assert run("sessions", "delete", "s", "--cascade", "--dry-run", *ADA).out.splitlines() == [
+        "This would remove 2 turns, 2 archived turns, 0 proposals.",
+        "Memory hobby would be forgotten.",
+    ]
+    assert "Turn 2 of the episode s still says: I am a welder" in run("memories", "forget", "job", "--yes", *ADA).err
+    run("episodes", "withhold", "s", "2", "--yes", *ADA)
+    assert [hit["text"] for hit in ada.search("welder bees", types=["episode"])] == ["I keep bees"]
+
+
 def test_proposals(run, ada):
     wanted, unwanted = (ada.post("/v1/proposals", {"key": key, "value": key})["id"] for key in "ab")
     assert wanted in run("proposals", "list", *ADA).out
