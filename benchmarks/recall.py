@@ -9,7 +9,7 @@ from pathlib import Path
 # Before numpy loads: every system gets one thread, and idle threads would count as processor time.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from benchmarks import recall_data, recall_loading, recall_speed
+from benchmarks import recall_data, recall_languages, recall_loading, recall_speed
 from benchmarks.recall_data import Line, Setup
 from benchmarks.recall_peers import peer
 from benchmarks.recall_service import service
@@ -57,6 +57,7 @@ ROWS: dict[str, Callable[[Setup], Iterator[Line]]] = {
     "locomo": lambda setup: _conversations(setup, "locomo", "LoCoMo", 77),
     "beam": lambda setup: _conversations(setup, "beam", "BEAM", 58),
     "pages": _pages,
+    "xquad": recall_languages.xquad,
     "loading": recall_loading.loading,
     "warm": recall_speed.warm,
     "growth": recall_speed.growth,

@@ -7,7 +7,7 @@ from typing import Any
 from memsteward.client.base import Base
 from memsteward.client.encoding import given, restore_bytes
 from memsteward.client.plans import Plan, operation
-from memsteward.models.retrieval import Context, HitType, SearchResult
+from memsteward.models.retrieval import Context, Estimator, HitType, SearchResult
 
 
 class Retrieval(Base):
@@ -24,11 +24,12 @@ class Retrieval(Base):
         until: datetime | str | None = None,
         as_of: datetime | str | None = None,
         min_relevance: float | None = None,
+        timezone: str | None = None,
     ) -> Plan[SearchResult]:
         """Search what the user and their groups may see. Without a user, only what is shared."""
         body = given(query=query, types=types, project=project, limit=limit, filter=filter, since=since, until=until)
         body |= given(as_of=as_of, min_relevance=min_relevance)
-        return self._ask(SearchResult, "search", body=body)
+        return self._ask(SearchResult, "search", body=body | given(timezone=timezone))
 
     @operation
     def context(
@@ -43,10 +44,13 @@ class Retrieval(Base):
         min_relevance: float | None = None,
         as_of: datetime | str | None = None,
         explain: bool = False,
+        timezone: str | None = None,
+        estimator: Estimator | None = None,
     ) -> Plan[Context]:
         """What to put in the next prompt, within a budget, with a list of what was used and dropped."""
         body = given(budget_tokens=budget_tokens, session_id=session_id, query=query, project=project, types=types)
         body |= given(as_of=as_of, filter=filter, min_relevance=min_relevance, explain=explain or None)
+        body |= given(timezone=timezone, estimator=estimator)
         packed = yield from self._ask(Context, "context", body=body)
         for message in packed.messages:
             restore_bytes(message.get("content"))

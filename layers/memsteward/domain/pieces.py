@@ -6,8 +6,10 @@ indented. So nothing stored can close its own tag, open another, or pass for ano
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from zoneinfo import ZoneInfo
 
 from memsteward import jsontext
 from memsteward.domain.tokens import estimate
@@ -21,8 +23,12 @@ _HEADER = "<keys>{}</keys>"
 HEADER_TOKENS = estimate(_HEADER.format(""))
 
 
-def day(seconds: float) -> str:
-    return as_time(seconds).date().isoformat()
+def day(seconds: float, timezone: str | None = None) -> str:
+    time = as_time(seconds)
+    # The first and last days of the calendar have no date in some zones.
+    with suppress(OverflowError):
+        time = time.astimezone(ZoneInfo(timezone)) if timezone else time
+    return time.date().isoformat()
 
 
 def _text(text: str) -> str:

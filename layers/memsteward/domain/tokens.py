@@ -1,10 +1,13 @@
-"""The published token estimator. It errs high, and needs no vocabulary."""
+"""The published token estimators. The default errs high, and neither needs a vocabulary."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from memsteward import jsontext
 from memsteward.domain.attachments import Attachment, without_attachments
+from memsteward.domain.close_count import close_count
 from memsteward.models.turn_forms import is_item
 
 MESSAGE_TOKENS = 4
@@ -17,9 +20,22 @@ _RUN_WITH_A_DIGIT = re.compile(r" ?(?<![A-Za-z0-9])([A-Za-z]*[0-9][A-Za-z0-9]*)"
 # Up to four letters of a word, or two capitals.
 _LETTERS = re.compile(r" ?(?:[a-z]{1,4}|[A-Z](?:[a-z]{1,3}|[A-Z](?![a-z]))?)")
 _UP_TO_TWO_BYTES = re.compile("[\x00-\u07ff]+")
+_counts_closely = ContextVar("counts_closely", default=False)
+
+
+@contextmanager
+def counting_with(estimator: str) -> Iterator[None]:
+    """Everything that is fitted into one budget must be counted alike, so the choice holds for a whole block."""
+    before = _counts_closely.set(estimator == "close")
+    try:
+        yield
+    finally:
+        _counts_closely.reset(before)
 
 
 def estimate(text: str) -> int:
+    if _counts_closely.get():
+        return close_count(text)
     between_and_runs = _RUN_WITH_A_DIGIT.split(text)
     rest, words = _LETTERS.subn("", "".join(between_and_runs[::2]))
     tokens = sum(map(len, between_and_runs[1::2])) + words + len(rest)
@@ -50,8 +66,8 @@ def _attachment_tokens(attachment: Attachment) -> int:
 
 def shorten(text: str, most_tokens: int) -> str:
     """The text, or as much of its start as fits with an ellipsis."""
-    text = text[: most_tokens * 6]
-    if estimate(text) <= most_tokens:
+    length, text = len(text), text[: most_tokens * 6]
+    if len(text) == length and estimate(text) <= most_tokens:
         return text
     while text and (tokens := estimate(text + "…")) > most_tokens:
         text = text[: min(len(text) - 1, len(text) * most_tokens // tokens)]

@@ -63,6 +63,8 @@ class EmbeddedQuery(NamedTuple):
     model: str | None = None
     # Cosines with `vector` are multiplied by this; see `domain.calibration`.
     scale: float = 1.0
+    # The IANA name of the zone that its dates are in, if not UTC.
+    timezone: str | None = None
 
 
 def load_index_state(backend: Backend) -> tuple[IndexState, Stored[IndexState] | None]:

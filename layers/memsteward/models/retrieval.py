@@ -1,7 +1,8 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from memsteward.models.common import Id, Input, Metadata, Output, Time
 
@@ -9,6 +10,18 @@ HitType = Literal["memory", "episode", "document"]
 ALL_TYPES: list[HitType] = ["memory", "episode", "document"]
 Query = Annotated[str, Field(min_length=1, max_length=100_000)]
 Relevance = Annotated[float, Field(strict=True, ge=0, le=1)]
+
+
+def _known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError("give a time zone's IANA name, such as Asia/Tokyo") from None
+    return name
+
+
+Timezone = Annotated[str, Field(max_length=64), AfterValidator(_known_zone)]
+Estimator = Literal["cautious", "close"]
 
 
 class SearchInput(Input):
@@ -22,6 +35,7 @@ class SearchInput(Input):
     # Memories as they held at this time, and only the turns said by then.
     as_of: Time | None = None
     min_relevance: Relevance | None = None
+    timezone: Timezone | None = None
 
 
 class Hit(Output):
@@ -72,6 +86,8 @@ class ContextInput(Input):
     # Memories as they held at this time, and only the archived turns said by then.
     as_of: Time | None = None
     explain: Annotated[bool, Field(strict=True)] = False
+    timezone: Timezone | None = None
+    estimator: Estimator = "cautious"
 
 
 class Used(Output):

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta
 from itertools import zip_longest
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from memsteward.domain.episodes.calendar_dates import Mention, mentions
 from memsteward.domain.normal_form import normalised
@@ -57,10 +58,11 @@ class _Named(NamedTuple):
     meanings: list[tuple[date, date]]
 
 
-def named_periods(query: str, now: float, years: Sequence[int], zone: tzinfo = UTC) -> list[Period]:
+def named_periods(query: str, now: float, years: Sequence[int], timezone: str | None = None) -> list[Period]:
     """A date without a year stands for that date in each of `years`, and a later year is no date."""
     # The end of a range needs a cue as its beginning does.
     text = _BARE_RANGE.sub(r"\1 until ", normalised(query))
+    zone = ZoneInfo(timezone) if timezone else UTC
     today = datetime.fromtimestamp(now, zone).date()
     named = [_Named(found.start, found.end, list(_meanings(found, years, today))) for found in mentions(text)]
     # Beside a date, "last week" counts from that date and not from today.

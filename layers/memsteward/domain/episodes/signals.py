@@ -44,6 +44,7 @@ class Query:
     model: str | None = None
     # Cosines with `vector` are multiplied by this.
     scale: float = 1.0
+    timezone: str | None = None
 
 
 class Evidence(NamedTuple):
@@ -149,7 +150,7 @@ def _meaning(index: EpisodeIndex, query: Query, keywords: _Keywords, present: Ma
 
 
 def _closeness_in_time(index: EpisodeIndex, query: Query) -> Scores | None:
-    return closeness_to(named_periods(query.text, query.now, index.years), index.time)
+    return closeness_to(named_periods(query.text, query.now, index.years, query.timezone), index.time)
 
 
 def closeness_to(periods: Sequence[tuple[float, float]], times: Scores) -> Scores | None:

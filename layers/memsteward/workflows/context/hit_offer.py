@@ -44,20 +44,20 @@ def find_passages(sources: Sources, request: Request, timeout: float) -> Callabl
     return lambda: [hit for hit in found() if hit.relevance >= request.floor]
 
 
-def _date(hit: Hit) -> str:
+def _date(hit: Hit, timezone: str | None) -> str:
     when = hit.occurred_at or hit.updated_at
-    return day(when.timestamp()) if when else ""
+    return day(when.timestamp(), timezone) if when else ""
 
 
-def passage_piece(hit: Hit) -> Piece:
+def passage_piece(hit: Hit, timezone: str | None) -> Piece:
     shown = {"source": hit.title or hit.id, "section": hit.section or "", "version": str(hit.version)}
-    shown |= {"page": "" if hit.page is None else str(hit.page), "date": _date(hit)}
+    shown |= {"page": "" if hit.page is None else str(hit.page), "date": _date(hit, timezone)}
     return Piece(hit.type, hit.id, hit.text, "matched", shown, version=hit.version, relevance=hit.relevance)
 
 
 def turn_pieces(hits: Sequence[Hit], request: Request) -> list[Piece]:
     wanted = {term for word in query_words(request.embedded.text) for term in word}
-    budget, pieces = request.budget, []
+    budget, timezone, pieces = request.budget, request.embedded.timezone, []
     for place, hit in enumerate((hit for hit in hits if not is_filler(hit.text)), 1):
         tokens = max(min(_USUAL_EXCERPT_TOKENS, budget // 4), int(budget * _BEST_TURNS_SHARE / place))
         text = excerpt(hit.text, wanted, min(tokens, _LONGEST_EXCERPT_TOKENS))
@@ -67,7 +67,12 @@ def turn_pieces(hits: Sequence[Hit], request: Request) -> list[Piece]:
                 hit.id,
                 text,
                 "matched",
-                {"source": "chat", "date": _date(hit), "status": "superseded" if hit.superseded else ""},
+                {
+                    "source": "chat",
+                    "date": _date(hit, timezone),
+                    "tz": "" if timezone else "UTC",
+                    "status": "superseded" if hit.superseded else "",
+                },
                 seq=hit.seq,
                 relevance=hit.relevance,
                 speaker=hit.name or hit.role or "",

@@ -24,6 +24,7 @@ FILTERED = -1
 class MemoryOffer:
     def __init__(self, call: Call, memories: InForce, request: Request, truth: Truth, *, optional: bool) -> None:
         self._call, self._budget = call, request.budget
+        self._timezone = request.embedded.timezone
         self._heads = {(e.head.record.scope, e.head.record.key): e.head for e in memories.entries}
         self.withheld = [
             Dropped(type="memory", id=entry.head.record.key, reason=reason)
@@ -72,7 +73,7 @@ class MemoryOffer:
             shown = {
                 "kind": "" if record.mandatory else record.kind,
                 "source": record.source if record.scope == "user" else record.scope,
-                "date": day(record.holds_from),
+                "date": day(record.holds_from, self._timezone),
                 "status": "needs_confirmation" if record.needs_confirmation(call.tenant, call.now) else "",
             }
             unmatched = FILTERED if record.key in self.filtered else 0

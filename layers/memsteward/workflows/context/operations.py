@@ -34,7 +34,7 @@ def _request(sources: Sources, body: ContextInput, conditions: Filter, turns: Se
     floor = relevance.FLOOR if body.min_relevance is None else body.min_relevance
     searches = bool(query) and not (floor and is_small_talk(query))
     embedded = sources.embed(query) if searches else EmbeddedQuery(query)
-    return Request(embedded, searches, floor, conditions, body.budget_tokens)
+    return Request(embedded._replace(timezone=body.timezone), searches, floor, conditions, body.budget_tokens)
 
 
 def _without_repeats(
@@ -70,10 +70,15 @@ def _measure(call: Call, answer: Context, budget: int, memory_ages: Sequence[flo
 
 def context(call: Call, body: ContextInput) -> Context:
     """Pack policy, goal, notebook, scratch, summary, memories, episodes, documents and turns into a budget."""
+    with tokens.counting_with(body.estimator):
+        return _context(call, body)
+
+
+def _context(call: Call, body: ContextInput) -> Context:
     conditions = Filter.parse(body.filter, None, None)
     sources = Sources(call, body.types, body.as_of)
     sources.read_memories()
-    session = SessionView.read(call, body.session_id) if body.session_id else None
+    session = SessionView.read(call, body.session_id, body.timezone) if body.session_id else None
     project_ref = (
         call.tenant.ref("project", body.project) if body.project else session and session.head.record.project_ref
     )
@@ -95,7 +100,7 @@ def context(call: Call, body: ContextInput) -> Context:
         "summary": session.summary() if session else (),
         "scratch": notes,
         "memory": memories.matching,
-        "document": [hit_offer.passage_piece(hit) for hit in passages()],
+        "document": [hit_offer.passage_piece(hit, body.timezone) for hit in passages()],
     }
 
     def pack(archived: Sequence[Piece]) -> packing.Packed:

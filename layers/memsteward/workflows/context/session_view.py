@@ -27,7 +27,8 @@ _CALL_LOOKBACK = 200
 
 
 class SessionView:
-    def __init__(self, call: Call, head: Head, last_parts: Page) -> None:
+    def __init__(self, call: Call, head: Head, last_parts: Page, timezone: str | None) -> None:
+        self._timezone = timezone
         self._call, self.head, self._last_parts = call, head, last_parts
         keys = [records.details_key(head), records.summary_key(head), records.used_key(head)]
         self._parts = in_background(call.table.get_many, keys)
@@ -35,13 +36,13 @@ class SessionView:
         self._notes = in_background(lambda: list(notes))
 
     @classmethod
-    def read(cls, call: Call, session_id: str) -> "SessionView | None":
+    def read(cls, call: Call, session_id: str, timezone: str | None = None) -> "SessionView | None":
         # Turns sort last among a session's parts, so the latest can be asked for before the head is known.
         ref = ref_of(records.session_key(call, session_id))
         every_part = call.areas.personal.within("sessions", "part", ref).everything
         last_parts = in_background(lambda: call.table.query(every_part, limit=_FIRST_PAGE, descending=True))
         head = records.find_session(call, session_id)
-        return cls(call, head, last_parts.result()) if head else None
+        return cls(call, head, last_parts.result(), timezone) if head else None
 
     @cached_property
     def _details(self) -> SessionDetails:
@@ -92,7 +93,15 @@ class SessionView:
     def goal(self) -> list[Piece]:
         if not (goal := self._details.goal):
             return []
-        return [Piece("goal", "goal", goal, "goal", {"source": "session", "date": day(self._details.goal_set_at)})]
+        return [
+            Piece(
+                "goal",
+                "goal",
+                goal,
+                "goal",
+                {"source": "session", "date": day(self._details.goal_set_at, self._timezone)},
+            )
+        ]
 
     def summary(self) -> list[Piece]:
         stored = decode_optional(SummaryRecord, self._parts.result().get(records.summary_key(self.head)))
@@ -100,7 +109,11 @@ class SessionView:
             return []
         summary = stored.record
         shown = {"turns": f"{summary.from_seq}-{summary.to_seq}", "source": summary.model_id}
-        return [Piece("summary", "summary", summary.text, "session", shown | {"date": day(summary.updated_at)})]
+        return [
+            Piece(
+                "summary", "summary", summary.text, "session", shown | {"date": day(summary.updated_at, self._timezone)}
+            )
+        ]
 
     def notes(self, budget: int) -> tuple[list[Piece], list[Dropped]]:
         """Newest first, and those left unread because they could not all fit."""
@@ -113,7 +126,7 @@ class SessionView:
                 note.record.key,
                 jsontext.readable(jsontext.loads(payload)),
                 "session",
-                {"source": "session", "date": day(note.record.life.renewed_at)},
+                {"source": "session", "date": day(note.record.life.renewed_at, self._timezone)},
                 version=note.record.version,
             )
             for note, payload in zip(kept, payloads(self._call.table, kept), strict=True)

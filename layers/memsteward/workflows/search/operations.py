@@ -24,7 +24,7 @@ def search(call: Call, body: SearchInput) -> SearchResult:
         sources.read_memories()
         if body.project:
             sources.read_project_memories(call.tenant.ref("project", body.project))
-    embedded = sources.embed(body.query)
+    embedded = sources.embed(body.query)._replace(timezone=body.timezone)
     documents = sources.documents(embedded, body.limit, conditions, INDEX_WAIT_SECONDS)
     share = SMALL_TALK_SHARE if is_small_talk(embedded.text) else 1
     depth = Depth(body.limit, (body.min_relevance or 0) / share)

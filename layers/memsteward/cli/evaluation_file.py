@@ -1,0 +1,93 @@
+"""The file that `memsteward eval` reads: questions with what should be recalled, and perhaps the data to search."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from memsteward.cli.json_files import json_values, read_text
+from memsteward.errors import InvalidRequestError, MemstewardError
+from memsteward.models.common import Id, Input, validated
+
+Phrase = Annotated[str, Field(pattern=r"\S")]
+
+
+class _Scope(Input):
+    user: Id | None = None
+    groups: list[Id] | None = None
+
+
+class Question(_Scope):
+    # Data sets keep their answers and notes here.
+    model_config = ConfigDict(extra="ignore")
+
+    query: Phrase
+    kind: str | int | None = None
+    project: Id | None = None
+    filter: dict[str, Any] | None = None
+    timezone: str | None = None
+    # Sessions' ids with turns' numbers, documents' ids, memories' keys, and phrases.
+    evidence: list[tuple[Id, int]] = Field(default_factory=list)
+    relevant: list[Id] = Field(default_factory=list)
+    memories: list[Id] = Field(default_factory=list)
+    phrases: list[Phrase] = Field(default_factory=list)
+    nothing: bool = False
+
+    @model_validator(mode="after")
+    def _expects_something(self) -> Self:
+        if self.nothing == bool(self.evidence or self.relevant or self.memories or self.phrases):
+            raise ValueError('give `evidence`, `relevant`, `memories` or `phrases`, or else "nothing": true')
+        return self
+
+
+class SessionData(Input):
+    id: Id
+    turns: list[dict[str, Any]]
+
+
+class MemoryData(Input):
+    key: Id
+    value: Any
+    kind: Any = None
+    metadata: dict[str, Any] | None = None
+
+
+class DocumentData(Input):
+    id: Id
+    text: str
+    title: str | None = None
+    groups: list[Id] | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class QuestionSet(_Scope):
+    model_config = ConfigDict(extra="allow")
+
+    questions: list[Question]
+    sessions: list[SessionData] = Field(default_factory=list)
+    memories: list[MemoryData] = Field(default_factory=list)
+    documents: list[DocumentData] = Field(default_factory=list)
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.sessions or self.memories or self.documents)
+
+
+def read_sets(file: Path, encoding: str | None) -> list[QuestionSet]:
+    """The file holds sets or lone questions: one, an array of them, or one a line."""
+    sets = []
+    for line, value in json_values(file, read_text(file, encoding)):
+        for place, entry in enumerate(value if isinstance(value, list) else [value], 1):
+            try:
+                is_set = isinstance(entry, dict) and "questions" in entry
+                sets.append(validated(QuestionSet, entry) if is_set else _alone(validated(Question, entry)))
+            except MemstewardError as error:
+                where = f"entry {place}" if isinstance(value, list) else f"line {line}"
+                raise InvalidRequestError(f"{file}, {where}: {error.detail}") from None
+    if not any(each.questions for each in sets):
+        raise InvalidRequestError(f"{file} holds no questions.")
+    return sets
+
+
+def _alone(question: Question) -> QuestionSet:
+    return QuestionSet(questions=[question])
