@@ -69,7 +69,7 @@ class Service:
         self._runner = folder.open_folder(data_dir, settings)
         self._backend = backend = self._runner.backend
         backend.open_embedder = lambda _: embedder
-        if open_index := backend.open_index:
+        if opensearch_url and (open_index := backend.open_index):
             # A name of its own, so that a run leaves the server's other indexes alone.
             backend.open_index = lambda name: open_index(f"{data_dir.name.replace('_', '-')}-{name}")
         self._key = tenants.create_tenant(backend, "benchmark")
