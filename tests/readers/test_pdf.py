@@ -58,6 +58,30 @@ def test_a_cell_of_two_lines_is_one_cell(read, ruled):
     assert "| United Kingdom | 150 | 60 |\n| Spain" in read("a.pdf", pdf(table(rows, ruled=ruled))).text
 
 
+def test_cells_that_are_centred_beside_a_taller_one_are_in_its_row(read):
+    row = prose("United", "Kingdom", left=54, top=166) + text("150", 154, 172) + text("60", 254, 172)
+    assert "| United Kingdom | 150 | 60 |\n" in read("a.pdf", pdf(table(ROWS[:2]) + row)).text
+
+
+def test_rows_of_two_lines_each_stay_one_table(read):
+    tall = (prose("United", "UK", left=54, top=top) + text("150", 154, top + 6) for top in (166, 196, 226, 256))
+    assert read("a.pdf", pdf(table(ROWS[:2]) + "".join(tall))).text.endswith("50 |\n" + "| United UK | 150 |  |\n" * 4)
+
+
+def test_close_rows_with_gaps_stay_apart(read):
+    rows = [ROWS[0], ["Italy", "110", "45"], *ROWS[1:]]
+    tops = [100, 120, 132, 144, 156]
+    page = "".join(
+        text(cell, 50 + 100 * n, top) for row, top in zip(rows, tops, strict=True) for n, cell in enumerate(row)
+    )
+    assert read("a.pdf", pdf(page)).text.endswith(TABLE.partition("--- |\n")[2] + "\n")
+
+
+def test_a_column_that_is_empty_overleaf_does_not_shift_the_headings(read):
+    pages = table(ROWS), table([["Italy", "", "45"], ["Malta", "", "35"], ["Peru", "", "25"]])
+    assert "| Country | Meals |\n| --- | --- |\n| Italy | 45 |" in read("a.pdf", pdf(*pages)).text
+
+
 def test_a_table_that_goes_on_overleaf_keeps_its_header(read):
     pages = table(ROWS), table([["Italy", "110", "45"], ["Malta", "", "35"]])
     assert "2 -->\n\n| Country | Hotel | Meals |\n| --- | --- | --- |\n| Italy |" in read("a.pdf", pdf(*pages)).text

@@ -32,6 +32,11 @@ def test_a_second_table_has_its_own_header(read):
     assert text.endswith("| Nut | n/a |\n| Pin | 2 |\n\nPostage\n\n| Zone | Fee |\n| --- | --- |\n| EU | 9 |\n")
 
 
+def test_a_header_of_two_rows_is_one_header(read):
+    text = read("a.csv", "Item,Item,Cost\nPart,Size,Net\nBolt,M4,5\n").text
+    assert text.startswith("| Item / Part | Item / Size | Cost / Net |\n")
+
+
 def test_a_row_with_a_value_too_many_gets_a_warning(read):
     assert read("a.csv", "Part,Price\nBolt,5\nNut, small,6\nPin,2\n").warnings[0].endswith("wrong headings: 3")
 

@@ -39,29 +39,25 @@ def _read_in_time(path: Path, encoding: str | None, seconds: float) -> DocumentF
     return read_document(path, encoding)
 
 
-def _new_process() -> ProcessPoolExecutor:
-    """It starts at its first task."""
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_limits)
-
-
 class IsolatedReader:
     """`read_document` for several threads at once, within limits on memory and time."""
 
     def __init__(self, seconds: float = MOST_PROCESSOR_SECONDS) -> None:
         self.seconds = seconds
-        self._idle: LifoQueue[ProcessPoolExecutor] = LifoQueue()
+        # None stands for a process that has not been needed yet.
+        self._idle: LifoQueue[ProcessPoolExecutor | None] = LifoQueue()
         for _ in range(min(os.cpu_count() or 1, _MOST_PROCESSES)):
-            self._idle.put(_new_process())
+            self._idle.put(None)
 
     def read(self, path: Path, encoding: str | None = None) -> DocumentFile:
         if READERS.get(path.suffix.lower()) in (None, *PLAIN_READERS):
             return read_document(path, encoding)
         process = self._idle.get()
         try:
+            process = process or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_limits)
             return process.submit(_read_in_time, path.absolute(), encoding, self.seconds).result()
         except BrokenProcessPool:
-            process.shutdown()
-            process = _new_process()
+            process = None
             raise UnreadableFileError(
                 f"it is damaged or too large: its reader crashed, or took more than {self.seconds:g} seconds"
                 f" or {MOST_BYTES // limits.MB} MB"
@@ -74,4 +70,5 @@ class IsolatedReader:
 
     def __exit__(self, *_: object) -> None:
         while not self._idle.empty():
-            self._idle.get().shutdown()
+            if process := self._idle.get():
+                process.shutdown()

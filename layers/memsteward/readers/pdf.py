@@ -16,14 +16,14 @@ from pypdfium2 import raw
 
 from memsteward.domain.markdown import page_mark
 from memsteward.readers.document import DocumentFile, UnreadableFileError, check_text_size, listing
-from memsteward.readers.pdf_tables import Table, aligned_tables, ruled_table
+from memsteward.readers.pdf_tables import Table, aligned_tables, header_from, ruled_table
 from memsteward.readers.pdf_text import mend_hyphens, paragraphs
 from memsteward.readers.pdf_words import BREAK_HYPHEN, UNREADABLE, Box, Word, page_words
 from memsteward.readers.tables import markdown_table
 
 # What programs write into a PDF that was given no title.
 _STAND_IN_TITLE = re.compile(
-    r"untitled|\(anonymous\)|about:blank|PowerPoint Presentation|Microsoft \w+ - .*|.*\.(docx?|odt|pdf|dvi|indd)",
+    r"untitled|\(anonymous\)|about:blank|PowerPoint Presentation|Microsoft \w+ - .*|.*\.(docx?|odt|html?|pdf|dvi|indd)",
     re.IGNORECASE,
 )
 _BROKEN_BY_PAGE = re.compile(rf"(?<=[^\W\d])[-{BREAK_HYPHEN}](\n\n<!-- page \d+ -->\n\n)([a-zß-ÿ]\S*) ?")
@@ -143,12 +143,12 @@ def _continue_table(earlier: Table | None, tables: list[Table], words: list[Word
 
     first, last = min(tables, key=top), max(tables, key=top)
     start, end = top(first), max(word.middle for word in last.words)
-    if earlier and len(earlier.rows[0]) == len(first.rows[0]) and earlier.rows[0] != first.rows[0]:
+    if earlier and (header := header_from(earlier, first)) and header != first.rows[0]:
         # Without figures in its first row, it may as well be another table with a header of its own.
         has_values = any(re.search(r"\d", cell) for cell in first.rows[0])
         above = sum(word.middle < start for word in words)
         if above == 0 or (has_values and above <= _MARGIN_WORDS):
-            first.rows.insert(0, earlier.rows[0])
+            first.rows.insert(0, header)
     return last if sum(word.middle > end for word in words) <= _MARGIN_WORDS else None
 
 

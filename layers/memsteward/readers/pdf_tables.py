@@ -15,18 +15,38 @@ _Phrase = list[Word]
 _Span = tuple[float, float]
 # Columns whose lines all have more words than this are columns of prose.
 _PROSE_WORDS = 4
+_MOST_CELL_LINES = 12
 
 
 class Table(NamedTuple):
     rows: list[Row]
     words: list[Word]
+    # From where to where each column's text runs.
+    spans: list[_Span]
 
 
 def _table(cells: Sequence[Sequence[list[Word]]]) -> Table:
     rows = [[joined(sorted(cell, key=lambda word: word.place)) for cell in row] for row in cells]
-    if rows and 2 * sum(map(is_right_to_left, rows[0])) > len(rows[0]):
-        rows = [row[::-1] for row in rows]
-    return Table(rows, list({word: None for row in cells for cell in row for word in cell}))
+    columns = (
+        [word.box for cell in column for word in cell] or [Box(0, 0, 0, 0)] for column in zip(*cells, strict=True)
+    )
+    spans = [(box.left, box.right) for box in map(bounds, columns)]
+    if 2 * sum(map(is_right_to_left, rows[0])) > len(rows[0]):
+        rows, spans = [row[::-1] for row in rows], spans[::-1]
+    return Table(rows, list({word: None for row in cells for cell in row for word in cell}), spans)
+
+
+def header_from(earlier: Table, table: Table) -> Row | None:
+    """The earlier table's headings for this one's columns, if these lie under them. Some may be empty on this page."""
+
+    def overlap(first: _Span, second: _Span) -> float:
+        return min(first[1], second[1]) - max(first[0], second[0])
+
+    if len(earlier.spans) == len(table.spans):
+        return earlier.rows[0]
+    above = [[place for place, other in enumerate(earlier.spans) if overlap(span, other) > 0] for span in table.spans]
+    places = [found[0] for found in above if len(found) == 1]
+    return [earlier.rows[0][place] for place in places] if len(set(places)) == len(table.spans) else None
 
 
 def ruled_table(boxes: Sequence[Box], words: Sequence[Word]) -> Table | None:
@@ -62,7 +82,7 @@ def _holds_table(row: list[list[Word]], full_rows: int) -> bool:
 
 def aligned_tables(words: Sequence[Word]) -> Iterator[Table]:
     for flow in _flows(words):
-        rows, start = _visual_rows(flow), 0
+        rows, start = _with_centred_cells(_visual_rows(flow)), 0
         while start < len(rows):
             end = _table_end(rows, start)
             if end - start > 1 and (table := _aligned_table(rows[start:end])):
@@ -94,6 +114,27 @@ def _visual_rows(words: Sequence[Word]) -> list[list[_Phrase]]:
     return [_phrases(sorted(row, key=lambda word: word.box.left)) for row in rows]
 
 
+def _with_centred_cells(rows: list[list[_Phrase]]) -> list[list[_Phrase]]:
+    """A cell of one line that is centred beside one of two stands half a line from each, and all are one row."""
+    bands: list[list[list[_Phrase]]] = []
+    for row in rows:
+        if bands and len(bands[-1]) < _MOST_CELL_LINES and _step(bands[-1][-1], row) < 0.85:
+            bands[-1].append(row)
+        else:
+            bands.append([row])
+    return [band[0] if len(band) == 1 else _stacked([phrase for row in band for phrase in row]) for band in bands]
+
+
+def _stacked(phrases: list[_Phrase]) -> list[_Phrase]:
+    stacks: list[_Phrase] = []
+    for phrase in sorted(phrases, key=_span):
+        if stacks and phrase[0].box.left < _span(stacks[-1])[1]:
+            stacks[-1] = stacks[-1] + phrase
+        else:
+            stacks.append(phrase)
+    return stacks
+
+
 def _phrases(row: list[Word]) -> list[_Phrase]:
     phrases = [[row[0]]]
     for last, word in pairwise(row):
@@ -107,7 +148,7 @@ def _phrases(row: list[Word]) -> list[_Phrase]:
 
 
 def _span(phrase: _Phrase) -> _Span:
-    return phrase[0].box.left, phrase[-1].box.right
+    return phrase[0].box.left, max(word.box.right for word in phrase)
 
 
 def _with_row(columns: list[_Span], row: list[_Phrase]) -> list[_Span] | None:
@@ -127,7 +168,8 @@ def _with_row(columns: list[_Span], row: list[_Phrase]) -> list[_Span] | None:
 
 def _step(above: list[_Phrase], row: list[_Phrase]) -> float:
     """From one row to the next, in font sizes."""
-    return (row[0][0].middle - above[0][0].middle) / row[0][0].size
+    top = min(word.middle for phrase in row for word in phrase)
+    return (top - max(word.middle for phrase in above for word in phrase)) / row[0][0].size
 
 
 def _table_end(rows: list[list[_Phrase]], start: int) -> int:
@@ -179,14 +221,22 @@ def _join_offset_columns(grid: list[list[list[Word]]], columns: list[_Span]) -> 
 
 def _with_wrapped_lines(grid: list[list[list[Word]]], steps: list[float]) -> list[list[list[Word]]]:
     """A line that is closer to the one above than rows are, or goes on in lower case, continues its cells."""
-    row_step = max((median(steps), *(step for step, row in zip(steps, grid[1:], strict=True) if all(row))))
-    rows = [grid[0]]
-    for step, row in zip(steps, grid[1:], strict=True):
-        continues = (
-            not all(row) and step < 1.45 and all(above or not cell for above, cell in zip(rows[-1], row, strict=True))
-        )
-        if continues and (step < 0.85 * row_step or (not row[0] and all(c[0].text[0].islower() for c in row if c))):
+    # The step below the header is often larger than the others.
+    full = [step for step, row in zip(steps[1:], grid[2:], strict=True) if all(row)]
+    row_step, rows = median(full or steps[1:] or steps), [grid[0]]
+    for step, (line_above, row) in zip(steps, pairwise(grid), strict=True):
+        shared = [(above, cell) for above, cell in zip(rows[-1], row, strict=True) if above and cell]
+        # Two figures, one below the other, are two values.
+        has_two_values = any(_is_figure(above) and _is_figure(cell) for above, cell in shared)
+        may_continue = step < 1.45 and not has_two_values and not (all(row) and all(line_above))
+        goes_on = not row[0] and len(shared) == sum(map(bool, row)) and all(c[0].text[0].islower() for _, c in shared)
+        if may_continue and (step < 0.85 * row_step or goes_on):
             rows[-1] = [above + cell for above, cell in zip(rows[-1], row, strict=True)]
         else:
             rows.append(row)
     return rows
+
+
+def _is_figure(cell: list[Word]) -> bool:
+    text = "".join(word.text for word in cell)
+    return any(map(str.isdigit, text)) and not any(map(str.isalpha, text))

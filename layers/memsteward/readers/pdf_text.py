@@ -73,9 +73,10 @@ def _unwrapped(group: list[list[Word]]) -> list[list[Word]]:
     for (above, line), box in zip(pairwise(group), boxes, strict=False):
         first, last = line[0], above[-1].text
         spare = whole.right - box.right
-        is_full = spare < first.box.right - first.box.left + first.size and box.right - box.left > 18 * first.size
+        is_running = box.right - box.left > (13 if first.text[0].islower() else 18) * first.size
+        is_full = is_running and spare < first.box.right - first.box.left + first.size
         is_item = LIST_MARK.fullmatch(first.text) or first.text.endswith(":")
-        if last.endswith((BREAK_HYPHEN, "-")) or (not is_item and (is_full or first.text[0].islower())):
+        if last.endswith((BREAK_HYPHEN, "-")) or (is_full and not is_item):
             kept[-1] += line
         else:
             kept.append(list(line))

@@ -54,7 +54,7 @@ def markdown_table(rows: Sequence[Row], header_rows: int = 1) -> str:
         header_rows -= 1
     if header_rows < 1 or header_rows >= len(rows):
         header_rows = 1
-    while header_rows < min(3, len(rows) - 1) and _has_subheadings(rows[header_rows - 1], rows[header_rows]):
+    while header_rows < min(3, len(rows) - 1) and _has_subheadings(*rows[header_rows - 1 : header_rows + 2]):
         header_rows += 1
     header = [" / ".join(dict.fromkeys(filter(None, names))) for names in zip(*rows[:header_rows], strict=True)]
     lines = [header, ["---"] * len(header), *rows[header_rows:]]
@@ -63,14 +63,15 @@ def markdown_table(rows: Sequence[Row], header_rows: int = 1) -> str:
     return "\n\n".join([*titles, table])
 
 
-def _has_subheadings(above: Row, below: Row) -> bool:
-    """Whether a heading spans columns that the next row tells apart, while the other headings span both rows."""
+def _has_subheadings(above: Row, below: Row, following: Row) -> bool:
+    """Whether a heading spans columns that the next row tells apart, and that row holds no values of its own."""
     spanned = {n for left in range(len(above) - 1) if above[left] == above[left + 1] != "" for n in (left, left + 1)}
     others = (column for column in range(len(above)) if column not in spanned)
+    names_figures = bool(_numbers(following)) and not _numbers(below) and not any(map(_NO_VALUE.fullmatch, below[1:]))
     return (
         bool(spanned)
         and all(below[column] not in ("", above[column]) for column in spanned)
-        and all(below[column] in ("", above[column]) or not above[column] for column in others)
+        and (names_figures or all(below[column] in ("", above[column]) or not above[column] for column in others))
     )
 
 
