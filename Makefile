@@ -76,7 +76,7 @@ bench: $(DEV) ## Measure speed
 
 bench-recall: $(DEV) ## Measure recall on the data sets in DATA=folder
 	$(if $(DATA),,$(error Give the folder of the data sets: make bench-recall DATA=folder))
-	$(BIN)/python -m benchmarks.recall --data "$(DATA)"
+	$(BIN)/python -m benchmarks.recall --data "$(DATA)" --chart docs/images/recall-context.svg
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=...")'

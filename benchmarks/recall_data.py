@@ -1,22 +1,25 @@
-"""The data sets, their measures, and an embedder that computes each vector once."""
+"""The data sets and their measures."""
 
 import gzip
-import hashlib
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
-from memsteward.adapters.onnx_embedder import OnnxEmbedder
+from benchmarks.recall_vectors import CachedEmbedder
 
 BUILD = Path(__file__).parent.parent / "build"
-MODEL = "Xenova/all-MiniLM-L6-v2"
 TOP = 10
 # A session's id and a turn's number in it.
 TurnId = tuple[str, int]
+
+
+class Memory(NamedTuple):
+    key: str
+    value: str
+    kind: str
+    valid_from: str | None = None
 
 
 def load(folder: Path, name: str) -> Any:
@@ -32,8 +35,7 @@ def turn_ids(pairs: Sequence[Sequence[Any]]) -> set[TurnId]:
 
 
 def recall(question: dict[str, Any], hits: Sequence[TurnId]) -> float:
-    evidence = turn_ids(question["evidence"])
-    return len(evidence.intersection(hits[:TOP])) / len(evidence)
+    return evidence_share(question, hits[:TOP])
 
 
 def reciprocal_rank(question: dict[str, Any], hits: Sequence[TurnId]) -> float:
@@ -54,41 +56,30 @@ def ndcg(relevant: Sequence[str], hits: Sequence[str]) -> float:
     return gain / sum(1 / math.log2(place + 2) for place in range(min(TOP, len(relevant))))
 
 
-class CachedEmbedder:
-    """Keeps the model's time out of the timings, and with a folder, out of later runs too."""
-
-    def __init__(self, folder: Path | None) -> None:
-        self._embedder = OnnxEmbedder(MODEL)
-        self._file = folder / f"{MODEL.replace('/', '--')}.npz" if folder else None
-        self._vectors: dict[str, list[float]] = {}
-        if self._file and self._file.exists():
-            with np.load(self._file) as saved:
-                self._vectors = dict(zip(saved["keys"].tolist(), saved["vectors"].tolist(), strict=True))
-
-    @property
-    def model(self) -> str:
-        return self._embedder.model
-
-    def embed(self, texts: Sequence[str], purpose: Literal["query", "passage"]) -> list[list[float]]:
-        # This model reads queries and passages alike.
-        keys = [hashlib.sha256(text.encode()).hexdigest() for text in texts]
-        missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._vectors}
-        self._vectors.update(zip(missing, self._embedder.embed(list(missing.values()), purpose), strict=True))
-        return [self._vectors[key] for key in keys]
-
-    def save(self) -> None:
-        if self._file:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            draft = self._file.with_suffix(".draft.npz")
-            np.savez(draft, keys=list(self._vectors), vectors=np.array(list(self._vectors.values()), "f4"))
-            draft.replace(self._file)
+def evidence_share(question: dict[str, Any], turns: Iterable[TurnId]) -> float:
+    evidence = turn_ids(question["evidence"])
+    return len(evidence.intersection(turns)) / len(evidence)
 
 
 class System(Protocol):
     def load(self, conversation: dict[str, Any]) -> None: ...
 
     def search(self, user: str, query: str) -> tuple[list[TurnId], float]:
-        """The hits, and the processor seconds that they took."""
+        """The top hits, and the processor seconds that they took."""
+
+    def find(self, user: str, query: str) -> list[TurnId]:
+        """The top hits."""
+
+    def context(self, user: str, query: str, budget: int) -> list[TurnId]:
+        """The turns that a prompt of this size would hold."""
+
+    def load_memories(self, user: str, memories: Sequence[Memory]) -> None: ...
+
+    def search_memories(self, user: str, query: str) -> list[str]:
+        """The keys of the top hits."""
+
+    def memory_context(self, user: str, query: str, budget: int) -> dict[str, int]:
+        """The key of each memory in a prompt of this size, and its tokens; 0 for one that is there for any query."""
 
 
 class Setup(NamedTuple):
@@ -96,19 +87,22 @@ class Setup(NamedTuple):
     embedder: CachedEmbedder
     peers: list[str]
     opensearch_url: str | None
+    # Where loaded data and the peers' rankings are kept between runs.
+    keep: Path | None = None
+    # Only every so many questions are asked.
+    every: int = 1
+    keywords_only: bool = True
+
+    def kept(self, *names: str) -> Path | None:
+        return self.keep / "-".join(names).replace(", ", "-").replace(" ", "-") if self.keep else None
 
 
 class Line(NamedTuple):
     measure: str
     system: str
     value: float
-    least: float | None = None
-    most: float | None = None
+    # For the chart: the data set and the budget.
+    point: tuple[str, int] | None = None
 
     def __str__(self) -> str:
-        verdict = ""
-        if self.least is not None:
-            verdict = f"at least {self.least}: {'met' if self.value >= self.least else 'MISSED'}"
-        if self.most is not None:
-            verdict = f"at most {self.most}: {'met' if self.value <= self.most else 'MISSED'}"
-        return f"{self.measure:<46}{self.system:<27}{self.value:>7.3g}  {verdict}".rstrip()
+        return f"{self.measure:<66}{self.system:<27}{self.value:>7.3g}"

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks import recall_data
-from benchmarks.recall_data import MODEL, Line, Setup
+from benchmarks.recall_data import Line, Setup
+from benchmarks.recall_vectors import MODEL
 from memsteward.adapters.onnx_embedder import OnnxEmbedder
 from memsteward.domain.chunking import embedding_text, split_passages
 from memsteward.locations import CREDENTIALS_FILE

@@ -27,8 +27,8 @@ class LangGraph:
     def add(self, user: str, key: str, text: str) -> None:
         self._store.put((user,), key, {"text": text})
 
-    def search(self, user: str, query: str) -> list[str]:
-        return [item.key for item in self._store.search((user,), query=query, limit=10)]
+    def search(self, user: str, limit: int, query: str) -> list[str]:
+        return [item.key for item in self._store.search((user,), query=query, limit=limit)]
 
 
 class Mem0:
@@ -63,10 +63,10 @@ class Mem0:
     def add(self, user: str, key: str, text: str) -> None:
         self._memory.add(text, user_id=user, metadata={"turn": key}, infer=False)
 
-    def search(self, user: str, query: str) -> list[str]:
+    def search(self, user: str, limit: int, query: str) -> list[str]:
         # Its keywords only reorder what its vectors found, so it does best with a deep list.
-        found = self._memory.search(query, filters={"user_id": user}, top_k=100, threshold=0)
-        return [hit["metadata"]["turn"] for hit in found["results"][:10]]
+        found = self._memory.search(query, filters={"user_id": user}, top_k=max(limit, 100))
+        return [hit["metadata"]["turn"] for hit in found["results"][:limit]]
 
 
 def main() -> None:

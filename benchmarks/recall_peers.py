@@ -6,16 +6,21 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from benchmarks.recall_data import BUILD, CachedEmbedder, TurnId
+from benchmarks.recall_data import BUILD, TOP, Memory, TurnId
+from benchmarks.recall_vectors import CachedEmbedder
 from memsteward.domain.episodes.entries import embedded_part
+from memsteward.domain.tokens import estimate
 
 ENVIRONMENT, SPACY_MODEL = BUILD / "recall-peers", BUILD / "recall-spacy-model"
 PACKAGES = ["mem0ai==2.2.1", "langgraph-checkpoint-sqlite==3.1.2", "fastembed", "orjson", "spacy>=3.8,<3.9"]
+# More hits than the largest budget holds.
+_DEEP = 200
 SETTINGS = {
     "MEM0_TELEMETRY": "False",
     "LANGSMITH_TRACING": "false",
@@ -51,40 +56,96 @@ def _install(name: str) -> Path:
 
 
 class Peer:
-    def __init__(self, process: subprocess.Popen[str], embedder: CachedEmbedder) -> None:
-        self._process, self._embedder = process, embedder
+    """A peer has no contexts, so its ranked hits are packed into the budget here, each on one plain line."""
+
+    def __init__(
+        self, start: Callable[[], subprocess.Popen[str]], embedder: CachedEmbedder, rankings: dict[str, list[str]]
+    ) -> None:
+        self._start, self._embedder, self._rankings = start, embedder, rankings
+        self._tokens: dict[tuple[str, str], int] = {}
+        # A user's texts are sent with the first question whose answer is not among the `rankings`.
+        self._unsent: dict[str, list[tuple[str, str]]] = {}
 
     def load(self, conversation: dict[str, Any]) -> None:
         for session in conversation["sessions"]:
             for seq, turn in enumerate(session["turns"], 1):
                 # The peers know nothing of speakers, so the name goes into the text.
                 text = f"{turn['name']}: {turn['content']}" if turn.get("name") else turn["content"]
-                self._ask("add", conversation["user"], json.dumps([session["id"], seq]), text)
+                self._add(conversation["user"], json.dumps([session["id"], seq]), text, turn.get("occurred_at"))
+
+    def load_memories(self, user: str, memories: Sequence[Memory]) -> None:
+        for memory in memories:
+            self._add(user, memory.key, memory.value, memory.valid_from)
 
     def search(self, user: str, query: str) -> tuple[list[TurnId], float]:
-        keys, seconds = self._ask("search", user, query.strip())
-        return [(session, seq) for session, seq in map(json.loads, keys)], seconds
+        keys, seconds = self._search(user, query, TOP)
+        return _turns(keys), seconds
 
-    def _ask(self, name: str, *arguments: str) -> Any:
+    def find(self, user: str, query: str) -> list[TurnId]:
+        return _turns(self.search_memories(user, query))
+
+    def context(self, user: str, query: str, budget: int) -> list[TurnId]:
+        return _turns(list(self.memory_context(user, query, budget)))
+
+    def search_memories(self, user: str, query: str) -> list[str]:
+        return self._ranking(user, query)[:TOP]
+
+    def memory_context(self, user: str, query: str, budget: int) -> dict[str, int]:
+        packed = {}
+        for key in self._ranking(user, query):
+            if (tokens := self._tokens[user, key]) <= budget:
+                packed[key], budget = tokens, budget - tokens
+        return packed
+
+    def _add(self, user: str, key: str, text: str, time: str | None) -> None:
+        self._tokens[user, key] = estimate(f"{time[:10]} {text}\n" if time else f"{text}\n")
+        self._unsent.setdefault(user, []).append((key, text))
+
+    def _ranking(self, user: str, query: str) -> list[str]:
+        return self._search(user, query, _DEEP)[0]
+
+    def _search(self, user: str, query: str, limit: int) -> tuple[list[str], float]:
+        """A ranking that was kept took no time."""
+        if (asked := json.dumps([user, query, limit])) in self._rankings:
+            return self._rankings[asked], 0
+        for key, text in self._unsent.pop(user, ()):
+            self._ask("add", user, key, text)
+        self._rankings[asked], seconds = self._ask("search", user, limit, query.strip())
+        return self._rankings[asked], seconds
+
+    def _ask(self, name: str, *arguments: Any) -> Any:
         (vector,) = self._embedder.embed([embedded_part(arguments[-1])], "passage")
-        command = {"name": name, "arguments": arguments, "vector": vector}
-        print(json.dumps(command), file=self._process.stdin, flush=True)
-        if not (self._process.stdout and (answer := self._process.stdout.readline())):
+        process = self._start()
+        print(json.dumps({"name": name, "arguments": arguments, "vector": vector}), file=process.stdin, flush=True)
+        if not (process.stdout and (answer := process.stdout.readline())):
             raise SystemExit("A peer failed; its error is above.")
         return json.loads(answer)
 
 
+def _turns(keys: Sequence[str]) -> list[TurnId]:
+    return [(session, seq) for session, seq in map(json.loads, keys)]
+
+
 @contextmanager
-def peer(name: str, embedder: CachedEmbedder) -> Iterator[Peer]:
-    python = _install(name)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(
-            [python, Path(__file__).with_name("recall_peer_runner.py"), name, folder],
-            env={**os.environ, **SETTINGS, "MEM0_DIR": folder},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-        ) as process,
-    ):
-        yield Peer(process, embedder)
+def peer(name: str, embedder: CachedEmbedder, keep: Path | None = None) -> Iterator[Peer]:
+    """`keep` is a file for its rankings, with which a later run need not start the peer at all."""
+    rankings = json.loads(keep.read_text()) if keep and keep.exists() else {}
+    with ExitStack() as stack:
+
+        @cache
+        def start() -> subprocess.Popen[str]:
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            command: list[str | Path] = [
+                _install(name),
+                Path(__file__).with_name("recall_peer_runner.py"),
+                name,
+                folder,
+            ]
+            settings = {**os.environ, **SETTINGS, "MEM0_DIR": folder}
+            process = subprocess.Popen(command, env=settings, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+            return stack.enter_context(process)
+
+        yield Peer(start, embedder, rankings)
+    if keep:
+        keep.parent.mkdir(parents=True, exist_ok=True)
+        keep.write_text(json.dumps(rankings))

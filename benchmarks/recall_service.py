@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from benchmarks.recall_data import TOP, CachedEmbedder, TurnId
+from benchmarks.recall_data import TOP, Memory, TurnId
+from benchmarks.recall_vectors import CachedEmbedder
 from memsteward import limits
 from memsteward.application import Application
 from memsteward.domain.items import Item, Key, Page, Range
@@ -60,25 +61,32 @@ class SlowTable:
 
 
 class Service:
-    def __init__(self, data_dir: Path, embedder: CachedEmbedder | None, opensearch_url: str | None) -> None:
+    def __init__(self, home: Path, embedder: CachedEmbedder | None, opensearch_url: str | None) -> None:
         settings = Settings(
             search_kind="plain" if opensearch_url else "embedded",
             search_url=opensearch_url or "",
             embedder=embedder.model if embedder else "none",
         )
-        self._runner = folder.open_folder(data_dir, settings)
+        self._runner = folder.open_folder(home / "data", settings)
         self._backend = backend = self._runner.backend
         backend.open_embedder = lambda _: embedder
         if opensearch_url and (open_index := backend.open_index):
             # A name of its own, so that a run leaves the server's other indexes alone.
-            backend.open_index = lambda name: open_index(f"{data_dir.name.replace('_', '-')}-{name}")
-        self._key = tenants.create_tenant(backend, "benchmark")
+            backend.open_index = lambda name: open_index(f"{home.name.lower().replace('_', '-')}-{name}")
+        self._application, self._home = Application(backend), home
+        if not (home / "key").exists():
+            (home / "key").write_text(tenants.create_tenant(backend, "benchmark"))
+        self._key = (home / "key").read_text()
+
+    def _marker(self, name: str) -> Path:
+        """A file that exists once something has been loaded, so that a kept folder is not filled twice."""
+        return self._home / f"{encode_id(name)}.loaded"
 
     def _send(self, method: str, path: str, body: object, user: str | None = None) -> tuple[Any, float]:
         headers = [("Authorization", f"Bearer {self._key}"), *([("Memory-User", user)] if user else [])]
         content = json.dumps(body).encode()
         started = time.process_time()
-        answer = router.handle(Application(self._backend), method, path, "", headers, content)
+        answer = router.handle(self._application, method, path, "", headers, content)
         seconds = time.process_time() - started
         result = json.loads(answer.body)
         if answer.status >= 300 or result.get("degraded"):
@@ -90,7 +98,8 @@ class Service:
             pass
 
     def load(self, conversation: dict[str, Any]) -> None:
-        user = conversation["user"]
+        if self._marker(user := conversation["user"]).exists():
+            return
         self._send("PUT", "/v1/consent", {"episodes": True}, user)
         for session in conversation["sessions"]:
             path, turns = f"/v1/sessions/{encode_id(session['id'])}", session["turns"]
@@ -101,10 +110,36 @@ class Service:
         self._settle()
         if not all(e["indexed"] for e in self._send("GET", "/v1/episodes", {}, user)[0]["items"]):
             raise SystemExit("The turns could not be embedded.")
+        self._marker(user).touch()
+
+    def load_memories(self, user: str, memories: Sequence[Memory]) -> None:
+        if self._marker(user).exists():
+            return
+        self._send("PUT", "/v1/consent", {"memories": True}, user)
+        for key, value, kind, valid_from in memories:
+            self._send("PUT", f"/v1/memories/{key}", {"value": value, "kind": kind, "valid_from": valid_from}, user)
+        self._settle()
+        self._marker(user).touch()
+
+    def _used(self, user: str, query: str, budget: int) -> Any:
+        return self._send("POST", "/v1/context", {"query": query, "budget_tokens": budget}, user)[0]["used"]
+
+    def context(self, user: str, query: str, budget: int) -> list[TurnId]:
+        return [(used["id"], used["seq"]) for used in self._used(user, query, budget)]
+
+    def memory_context(self, user: str, query: str, budget: int) -> dict[str, int]:
+        used = self._used(user, query, budget)
+        return {memory["id"]: 0 if memory["relevance"] is None else memory["tokens"] for memory in used}
+
+    def search_memories(self, user: str, query: str) -> list[str]:
+        return [hit["id"] for hit in self._send("POST", "/v1/search", {"query": query}, user)[0]["items"]]
 
     def search(self, user: str, query: str) -> tuple[list[TurnId], float]:
         result, seconds = self._send("POST", "/v1/search", {"query": query, "types": ["episode"], "limit": TOP}, user)
         return [(hit["id"], hit["seq"]) for hit in result["items"]], seconds
+
+    def find(self, user: str, query: str) -> list[TurnId]:
+        return self.search(user, query)[0]
 
     def cold_search(self, user: str, query: str) -> ColdCost:
         self.search(user, query)
@@ -120,6 +155,8 @@ class Service:
         return ColdCost(slow.round_trips, sum(item.size for item in slow.items), seconds)
 
     def load_documents(self, documents: Sequence[dict[str, str]]) -> None:
+        if self._marker("documents").exists():
+            return
         paths = [f"/v1/documents/{encode_id(document['id'])}" for document in documents]
         for path, document in zip(paths, documents, strict=True):
             draft, _ = self._send("PUT", path, {"title": document["title"], "text": document["text"]})
@@ -131,24 +168,29 @@ class Service:
             self._settle()
             time.sleep(1)
             self._runner.sweep()
+        self._marker("documents").touch()
 
     def search_documents(self, query: str) -> list[str]:
         """Hits are passages, so it takes more than ten to see ten documents."""
         result, _ = self._send("POST", "/v1/search", {"query": query, "types": ["document"], "limit": 100})
         return [hit["id"] for hit in result["items"]]
 
-    def close(self) -> None:
-        if self._backend.open_index:
+    def close(self, *, keep: bool) -> None:
+        if self._backend.open_index and not keep:
             self._backend.open_index(load_index_state(self._backend)[0].active.name).drop()
         self._backend.table.close()  # type: ignore[attr-defined]
         folder.close_folder(self._runner)
 
 
 @contextmanager
-def service(embedder: CachedEmbedder | None, opensearch_url: str | None = None) -> Iterator[Service]:
-    with tempfile.TemporaryDirectory(prefix="recall-") as data_dir:
-        ours = Service(Path(data_dir), embedder, opensearch_url)
+def service(
+    embedder: CachedEmbedder | None, opensearch_url: str | None = None, keep: Path | None = None
+) -> Iterator[Service]:
+    with tempfile.TemporaryDirectory(prefix="recall-") as temporary:
+        home = keep or Path(temporary)
+        home.mkdir(parents=True, exist_ok=True)
+        ours = Service(home, embedder, opensearch_url)
         try:
             yield ours
         finally:
-            ours.close()
+            ours.close(keep=keep is not None)

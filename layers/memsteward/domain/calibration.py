@@ -5,12 +5,15 @@ and they differ in how far a real answer stands out. So a query loses the shared
 multiplied by a scale. The thresholds elsewhere are then those of all-MiniLM-L6-v2, whose scale is about 1.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from memsteward.domain.episodes.vectors import SIGN_COSINE
 
 # Each statement answers its own question and none of the others.
 PROBES = {
@@ -29,36 +32,44 @@ PROBES = {
 _ANSWER_COSINE, _UNRELATED_DEVIATION = 0.625, 0.054
 # A model whose answers stand out less than this has not understood the probes, and is taken as it is.
 _LEAST_ANSWER_COSINE = 0.02
+_LEAST_SHARED, _MOST_SIGN_LOSS = 0.9, 4
 
 Vectors = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True)
 class Calibration:
-    # A unit vector, or None for a model that could not be measured.
+    # The direction that all vectors share, or None for a model that could not be measured.
     shared: Vectors | None = None
     scale: float = 1.0
+    # The same for vectors of which only the signs are kept. They tell less the more the vectors share.
+    sign_scale: float = 1.0
 
     @classmethod
     def measure(cls, questions: Sequence[Sequence[float]], answers: Sequence[Sequence[float]]) -> Self:
         """From the vectors of the keys and the values of `PROBES`."""
         asked, told = np.array(questions, np.float32), np.array(answers, np.float32)
-        shared = _unit(told.mean(axis=0))
-        cosines = _without(asked, shared) @ told.T
-        unrelated = cosines[~np.eye(len(cosines), dtype=np.bool_)]
-        answer, deviation = float(cosines.diagonal().mean() - unrelated.mean()), float(unrelated.std())
+        others = ~np.eye(len(told), dtype=np.bool_)
+        mean = told.mean(axis=0)
+        # The mean of a few vectors is longer than what they really share, which their cosines show.
+        squared = max(float((told @ told.T)[others].mean()), _LEAST_SHARED * float(mean @ mean), 1e-9)
+        shared = mean / math.sqrt(squared)
+        asked = _without(asked, shared)
+        cosines, of_signs = asked @ told.T, asked @ _unit(np.where(told > 0, 1.0, -1.0)).T / SIGN_COSINE
+        answer, by_signs = (float(pairs.diagonal().mean() - pairs[others].mean()) for pairs in (cosines, of_signs))
         if answer < _LEAST_ANSWER_COSINE:
             return cls()
         by_answers = _ANSWER_COSINE / answer
         # A noisy model is scaled down, so that chance does not pass for a match.
-        by_noise = min(by_answers, _UNRELATED_DEVIATION / max(deviation, 1e-9))
-        return cls(shared, by_answers**0.25 * by_noise**0.75)
+        by_noise = min(by_answers, _UNRELATED_DEVIATION / max(float(cosines[others].std()), 1e-9))
+        scale = by_answers**0.25 * by_noise**0.75
+        return cls(shared, scale, scale * answer / max(by_signs, answer / _MOST_SIGN_LOSS))
 
     def direction(self, query: Sequence[float]) -> Sequence[float]:
         """The unit vector to search with."""
         if self.shared is None:
             return query
-        direction: list[float] = _without(np.array(query, np.float32), self.shared).tolist()
+        direction: list[float] = _without(np.fromiter(query, np.float32, len(query)), self.shared).tolist()
         return direction
 
 

@@ -29,8 +29,9 @@ def excerpt(text: str, wanted: Set[str], tokens: int) -> str:
     spans = [found.span() for found in _SENTENCE.finditer(text)]
     ends = [end for _, end in spans]
     width = len(text) * tokens // whole
-    # For each first sentence, the last one; a window that the text's end would cut short is none.
-    lasts = [last for start, _ in spans if (last := bisect_left(ends, start + width)) < len(spans)]
+    # For each first sentence of a window, its last one, until a window reaches the text's end.
+    lasts = [min(bisect_left(ends, start + width), len(spans) - 1) for start, _ in spans]
+    del lasts[lasts.index(len(spans) - 1) + 1 :]
     language = languages_of(text[:_SAMPLE_CHARACTERS])
     first = _best_window([wanted & set(analyse(text[start:end], language).terms) for start, end in spans], lasts)
     last = lasts[first]

@@ -61,8 +61,9 @@ class EmbeddedQuery(NamedTuple):
     text: str
     vector: Sequence[float] | None = None
     model: str | None = None
-    # Cosines with `vector` are multiplied by this; see `domain.calibration`.
+    # Cosines with `vector` are multiplied by these; see `domain.calibration`.
     scale: float = 1.0
+    sign_scale: float = 1.0
     # The IANA name of the zone that its dates are in, if not UTC.
     timezone: str | None = None
 

@@ -13,7 +13,7 @@ _MIDDLE_LEVEL = 7.5
 # What all of a user's turns have in common says little about any one of them.
 _CENTRING = 0.5
 # The expected cosine between a vector and its own signs.
-_SIGN_COSINE = 0.8
+SIGN_COSINE = 0.8
 _SAMPLE = 2_000
 # The common direction of so few turns is mostly the turns themselves, and is trusted half.
 _FEW_TURNS = 20
@@ -44,4 +44,4 @@ class SignVectors:
         over_set_bits = _PLANE_VALUES @ shared.astype(np.float32) - self._middle_sums
         over_all = int(levels.sum()) - _MIDDLE_LEVEL * size
         estimates: NDArray[np.floating[Any]] = over_set_bits - over_all / 2
-        return estimates * (2 * step / math.sqrt(size) / _SIGN_COSINE)
+        return estimates * (2 * step / math.sqrt(size) / SIGN_COSINE)

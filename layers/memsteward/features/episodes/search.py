@@ -41,7 +41,7 @@ def search_episodes(call: Call, embedded: EmbeddedQuery, depth: Depth, condition
     area = call.areas.require_consent("episodes")
     if (snapshot := current_snapshot(call, area)) is None:
         return []
-    query = Query(embedded.text, call.now, embedded.vector, embedded.model, embedded.scale, embedded.timezone)
+    query = Query(embedded.text, call.now, embedded.vector, embedded.model, embedded.sign_scale, embedded.timezone)
     return _Search(call, area, snapshot, conditions, judge).run(query, depth)
 
 

@@ -45,7 +45,7 @@ def _living(call: Call, prefix: Sequence[str]) -> list[Entry]:
 
 
 def _scored(call: Call, entries: Sequence[Entry], query: str, embedded: EmbeddedQuery | None) -> list[_Found]:
-    _, vector, model, _ = embedded or EmbeddedQuery(query)
+    _, vector, model, *_ = embedded or EmbeddedQuery(query)
     if model:
         vectors.ask_for_overdue_vectors(call, entries, model)
     usable = [entry.vector if entry.stored.record.vector_model == model else None for entry in entries]

@@ -22,7 +22,7 @@ def embed_query(backend: Backend, embedder: Embedder, text: str) -> EmbeddedQuer
     if measuring:
         calibration, _ = measured = measuring.result()
         backend.cache.put(key, measured, _CACHED_BYTES)
-    return EmbeddedQuery(text, calibration.direction(vector), embedder.model, calibration.scale)
+    return EmbeddedQuery(text, calibration.direction(vector), embedder.model, calibration.scale, calibration.sign_scale)
 
 
 def _measure(backend: Backend, embedder: Embedder) -> tuple[Calibration, float]:
