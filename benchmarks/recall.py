@@ -8,7 +8,7 @@ from pathlib import Path
 # Before numpy loads: every system gets one thread, and idle threads would count as processor time.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from benchmarks import recall_chart, recall_data, recall_loading, recall_quality, recall_speed
+from benchmarks import recall_chart, recall_data, recall_languages, recall_loading, recall_quality, recall_speed
 from benchmarks.recall_data import Line, Setup
 from benchmarks.recall_vectors import MODEL, CachedEmbedder
 from memsteward.runtime.telemetry import logger
@@ -19,6 +19,7 @@ ROWS: dict[str, Callable[[Setup], Iterator[Line]]] = {
     "preferences": recall_quality.preferences,
     "facts": recall_quality.facts,
     "pages": recall_quality.pages,
+    "xquad": recall_languages.xquad,
     "loading": recall_loading.loading,
     "warm": recall_speed.warm,
     "growth": recall_speed.growth,

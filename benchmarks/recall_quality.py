@@ -15,10 +15,11 @@ BUDGETS = (500, 1000, 2000, 4000, 8000)
 _USUAL_BUDGET = 2000
 _MOST_STRANGERS = 100
 # Written by a model for this benchmark.
-SMALL_TALK = """thanks! | Thank you so much | ok | hi | Hello there! | Good morning | How are you? | bye | lol | Sounds good
-    | Got it, thanks | See you tomorrow | That's great! | Perfect, that worked | no thanks | Have a nice weekend
-    | hey, what's up? | Cool | Sorry about that | You're the best | Talk to you later | That makes sense | 👍 | Good night!
-    | Are you still there? | One moment | Haha, fair enough | Brilliant, cheers mate | Nice to meet you | Let me think"""
+SMALL_TALK = """thanks! | Thank you so much | ok | hi | Hello there! | Good morning | How are you? | bye | lol
+    | Sounds good | Got it, thanks | See you tomorrow | That's great! | Perfect, that worked | no thanks
+    | Have a nice weekend | hey, what's up? | Cool | Sorry about that | You're the best | Talk to you later
+    | That makes sense | 👍 | Good night! | Are you still there? | One moment | Haha, fair enough
+    | Brilliant, cheers mate | Nice to meet you | Let me think"""
 
 
 def _systems(setup: Setup, data: str) -> Iterator[tuple[str, System]]:

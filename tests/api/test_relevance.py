@@ -67,7 +67,7 @@ def test_one_scale_orders_the_types_and_keeps_the_unrelated_out(embedder):
     with Deployment(embedder=EMBEDDERS[embedder]()) as deployment:
         ada = consenting(deployment)
         ada.put_memory("tools", "The socket wrench is in the garage")
-        archive(ada, "s", "The upload failed with a socket timeout")
+        archive(ada, "s", "The upload failed with a socket error on Monday")
         publish(deployment, "network", "Raise the socket timeout limit when an upload stalls")
         deployment.settle()
         hits = ada.search("upload socket timeout limit").items

@@ -1,8 +1,11 @@
+import json
 import math
 
 import pytest
 
-from benchmarks import recall_data
+from benchmarks import recall_chart, recall_data
+from benchmarks.recall_data import Line, Memory
+from benchmarks.recall_peers import Peer
 from benchmarks.recall_service import service
 from tests.support.episodes import filler
 from tests.support.fakes import HashEmbedder
@@ -33,3 +36,19 @@ def test_a_conversation_goes_through_the_api_and_a_cold_search_reads_the_index()
         ours.load({"user": "ada", "sessions": [{"id": "a b", "turns": turns}]})
         assert ours.search("ada", "bees")[0][0] == ("a b", 61)
         assert ours.cold_search("ada", "bees").bytes_read > 60 * 100 * 4
+        assert ours.context("ada", "bees", 100)[0] == ("a b", 61)
+
+
+def test_a_peers_hits_are_packed_in_order_and_one_that_is_too_big_is_passed_over():
+    rankings = {json.dumps(["ada", "q", 200]): ["big", "b", "a"]}
+    theirs = Peer(None, None, rankings)
+    theirs.load_memories(
+        "ada", [Memory(k, text, "fact") for k, text in (("a", "one"), ("b", "two"), ("big", "x " * 9))]
+    )
+    assert theirs.memory_context("ada", "q", 3) == {"b": 2}
+
+
+def test_the_chart_has_a_curve_and_a_legend_entry_for_each_system(tmp_path):
+    lines = [Line("", name, 50, ("BEAM", budget)) for name in ("memsteward", "Mem0") for budget in (500, 8000)]
+    recall_chart.draw([*lines, Line("other", "memsteward", 1)], tmp_path / "chart.svg")
+    assert (tmp_path / "chart.svg").read_text().count("<polyline") == 4

@@ -7,6 +7,7 @@ _COURTESIES = """hi hello hey hiya howdy yo greetings morning afternoon evening 
     ok okay k kk alright fine sure certainly absolutely done noted understood gotcha got agreed exactly indeed
     cool great good nice perfect awesome excellent wonderful brilliant amazing lovely fantastic neat sweet glad
     wow oh ah aha hm hmm haha hahaha lol sounds helpful interesting funny pleasure nevermind congrats
+    thankyou thanx yay hooray whoa ugh huh hehe lmao omg brb okey righto roger splendid superb terrific kudos true
     danke dank hallo tschüss tschüs bitte guten gute gut prima super klar erledigt verstanden
     merci bonjour bonsoir salut revoir accord parfait gracias hola adiós adios vale buenos buenas perfecto listo
     obrigado obrigada olá oi tchau grazie ciao buongiorno perfetto fatto bedankt hoi doei tack hej takk tak kiitos
@@ -19,11 +20,16 @@ _COURTESIES = """hi hello hey hiya howdy yo greetings morning afternoon evening 
 _PADDING = """a again all am and anyway are as at be been bunch d day do everyone for friend have hear help helped helps
     i is it its just know ll lot m many me much my now one problem re really right s see so talk that the then there
     this to today tomorrow too try ve very was we weekend well will worked works you your
+    about anyways actually buddy catch care enjoy enough folks guys honestly hope idea mate man needed
+    of quite say such think totally useful wait with
     vielen schön sehr dir morgen abend nacht alles beaucoup au bien très muchas días dias noches tardes muy muito
     mille ederim большое день утро вечер جزيلا"""
 _PHRASES = re.compile(
     r"\b(?:how (?:are|have) (?:you|things)(?: been| doing)?|how (?:s|is|was) (?:it going|your day|everything)"
     r"|what s (?:up|new)|see (?:you|ya)|take care|never mind|no (?:problem|worries)|makes sense|i see|will do"
+    r"|fair enough|of course|not (?:bad|at all|really|now)|you (?:re|are) (?:the best|a star|a lifesaver)|you rock"
+    r"|(?:are )?you (?:still )?there|(?:one|just a|give me a|wait a) (?:moment|minute|sec|second)|h[oa][ln][dg] on"
+    r"|let me (?:think|see|check)|(?:i )?(?:love|like) (?:it|that)|(?:got to|gotta) go|good (?:point|to know|luck)"
     r"|(?:great|good|nice) (?:work|job)"
     r"|(?:to meet|talking to|chatting with) you|that (?:s|is) (?:all|it)|that (?:helps|helped|works|worked)"
     r"|wie geht (?:s|es)|(?:comment )?ça va|(?:cómo|como) (?:estás|estas|vai)|qué tal|как дела|كيف حالك)\b|你好吗"
