@@ -105,4 +105,4 @@ class Line(NamedTuple):
     point: tuple[str, int] | None = None
 
     def __str__(self) -> str:
-        return f"{self.measure:<66}{self.system:<27}{self.value:>7.3g}"
+        return f"{self.measure:<66}{self.system:<27}{self.value:>7.{4 if self.value >= 999 else 3}g}"

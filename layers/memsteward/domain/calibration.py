@@ -30,16 +30,18 @@ PROBES = {
 }
 # What the reference model gives: the mean cosine of the answers, and the deviation of all the other pairs.
 _ANSWER_COSINE, _UNRELATED_DEVIATION = 0.625, 0.054
+_UNRELATED_SIGN_DEVIATION = 0.063
 # A model whose answers stand out less than this has not understood the probes, and is taken as it is.
 _LEAST_ANSWER_COSINE = 0.02
-_LEAST_SHARED, _MOST_SIGN_LOSS = 0.9, 4
+_LEAST_SHARED = 0.9
+_OTHERS = ~np.eye(len(PROBES), dtype=np.bool_)
 
 Vectors = NDArray[np.floating[Any]]
 
 
 @dataclass(frozen=True)
 class Calibration:
-    # The direction that all vectors share, or None for a model that could not be measured.
+    # The directions that all vectors and all their signs share, or None for a model that could not be measured.
     shared: Vectors | None = None
     scale: float = 1.0
     # The same for vectors of which only the signs are kept. They tell less the more the vectors share.
@@ -49,21 +51,16 @@ class Calibration:
     def measure(cls, questions: Sequence[Sequence[float]], answers: Sequence[Sequence[float]]) -> Self:
         """From the vectors of the keys and the values of `PROBES`."""
         asked, told = np.array(questions, np.float32), np.array(answers, np.float32)
-        others = ~np.eye(len(told), dtype=np.bool_)
-        mean = told.mean(axis=0)
+        signs = _unit(np.where(told > 0, 1, -1).astype(np.float32))
+        mean, mean_signs = told.mean(axis=0), signs.mean(axis=0)
         # The mean of a few vectors is longer than what they really share, which their cosines show.
-        squared = max(float((told @ told.T)[others].mean()), _LEAST_SHARED * float(mean @ mean), 1e-9)
-        shared = mean / math.sqrt(squared)
+        squared = max(float((told @ told.T)[_OTHERS].mean()), _LEAST_SHARED * float(mean @ mean), 1e-9)
+        shared = np.array([mean / math.sqrt(squared), _without(mean_signs, _unit(mean)[None])])
         asked = _without(asked, shared)
-        cosines, of_signs = asked @ told.T, asked @ _unit(np.where(told > 0, 1.0, -1.0)).T / SIGN_COSINE
-        answer, by_signs = (float(pairs.diagonal().mean() - pairs[others].mean()) for pairs in (cosines, of_signs))
-        if answer < _LEAST_ANSWER_COSINE:
+        scale = _scale(asked @ told.T, _UNRELATED_DEVIATION)
+        if scale is None:
             return cls()
-        by_answers = _ANSWER_COSINE / answer
-        # A noisy model is scaled down, so that chance does not pass for a match.
-        by_noise = min(by_answers, _UNRELATED_DEVIATION / max(float(cosines[others].std()), 1e-9))
-        scale = by_answers**0.25 * by_noise**0.75
-        return cls(shared, scale, scale * answer / max(by_signs, answer / _MOST_SIGN_LOSS))
+        return cls(shared, scale, _scale(asked @ signs.T / SIGN_COSINE, _UNRELATED_SIGN_DEVIATION) or scale)
 
     def direction(self, query: Sequence[float]) -> Sequence[float]:
         """The unit vector to search with."""
@@ -73,8 +70,18 @@ class Calibration:
         return direction
 
 
+def _scale(cosines: Vectors, usual_deviation: float) -> float | None:
+    answer = float(cosines.diagonal().mean() - cosines[_OTHERS].mean())
+    if answer < _LEAST_ANSWER_COSINE:
+        return None
+    by_answers = _ANSWER_COSINE / answer
+    # A noisy model is scaled down, so that chance does not pass for a match.
+    by_noise = min(by_answers, usual_deviation / max(float(cosines[_OTHERS].std()), 1e-9))
+    return float(by_answers**0.25 * by_noise**0.75)
+
+
 def _without(vectors: Vectors, shared: Vectors) -> Vectors:
-    return _unit(vectors - (vectors @ shared)[..., None] * shared)
+    return _unit(vectors - vectors @ shared.T @ shared)
 
 
 def _unit(vectors: Vectors) -> Vectors:

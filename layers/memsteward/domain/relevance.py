@@ -17,7 +17,7 @@ SMALL_TALK_SHARE = 0.1
 
 # The best of many unrelated texts matches better than the best of a few, until the store is this large.
 _LARGE_STORE = 500
-_CHANCE_OF_ONE, _CHANCE_OF_MANY = 0.22, 0.385
+_CHANCE_OF_ONE, _CHANCE_OF_MANY = 0.24, 0.385
 # A small store says little about which words are common, so this many unrelated texts are counted in.
 _UNRELATED_TEXTS = 30
 # No text is expected to hold more of a long query than this many rare words, nor more than it has room for.
