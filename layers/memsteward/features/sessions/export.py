@@ -55,6 +55,8 @@ class _Session(Output):
 class _Turn(ExportedPart):
     seq: Annotated[int, Field(ge=1, lt=10**11)]
     appended_at: Time
+    # The export adds it to every record of an agent. It is no part of the turn.
+    agent: Id | None = None
 
 
 class _Summary(ExportedPart):
