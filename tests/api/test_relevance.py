@@ -125,10 +125,10 @@ def test_a_conversation_stands_in_order_under_one_heading_without_fillers(ada):
     retrieved = ada.context(2000, query="hives face south", min_relevance=0.01).retrieved
     assert retrieved.splitlines() == [
         "<keys>b, a</keys>",
-        '<episode key="b" source="chat" date="2026-03-01">',
+        '<episode key="b" source="chat" date="2026-03-01" tz="UTC">',
         "1 user: I sold two hives",
         "</episode>",
-        '<episode key="a" source="chat" date="2026-05-11">',
+        '<episode key="a" source="chat" date="2026-05-11" tz="UTC">',
         "1 user: Where should the hives go?",
         "3 user: The hives face south",
         "</episode>",

@@ -80,7 +80,7 @@ def rank(
         ages=np.array([call.now - record.life.renewed_at if record.life.seconds else 0 for record in records]),
     )
     years = range(as_time(memories.times.min()).year, as_time(memories.times.max()).year + 1)
-    in_period = closeness_to(named_periods(embedded.text, call.now, years[-_YEARS:]), memories.times)
+    in_period = closeness_to(named_periods(embedded.text, call.now, years[-_YEARS:], embedded.timezone), memories.times)
     ranked = memory_relevance.rank(memories, embedded.vector, embedded.scale, in_period, least_cosine)
     return [(relevance, entries[place]) for place, relevance in ranked]
 
