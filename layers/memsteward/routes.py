@@ -69,9 +69,9 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
     ],
     ("memories", "memories"): [
         ("list_memories", "GET", "/v1/memories", READERS),
-        ("put_memory", "PUT", _MEMORY, READERS),
-        ("get_memory", "GET", _MEMORY, READERS),
-        ("forget_memory", "DELETE", _MEMORY, READERS),
+        ("put_memory", "PUT", _MEMORY, READERS | PRIVACY),
+        ("get_memory", "GET", _MEMORY, READERS | PRIVACY),
+        ("forget_memory", "DELETE", _MEMORY, READERS | PRIVACY),
         ("memory_history", "GET", f"{_MEMORY}/history", READERS),
         ("reaffirm_memory", "POST", f"{_MEMORY}/reaffirm", READERS),
         ("dispute_memory", "POST", f"{_MEMORY}/dispute", READERS),
@@ -137,6 +137,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
     ],
     ("privacy", "export"): [
         ("export", "GET", "/v1/export", SUBJECT_RIGHTS),
+        ("export_readable", "GET", "/v1/export/readable", SUBJECT_RIGHTS),
         ("import_records", "POST", "/v1/import", frozenset({"agent", "privacy"})),
     ],
     ("privacy", "erasure"): [
@@ -169,6 +170,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("rotate_key", "POST", "/v1/keys/{key_id}/rotate", ADMIN),
         ("get_settings", "GET", "/v1/settings", ADMIN),
         ("patch_settings", "PATCH", "/v1/settings", ADMIN),
+        ("list_users", "GET", "/v1/users", PRIVACY),
         ("list_audit", "GET", "/v1/audit", ADMIN | PRIVACY),
     ],
 }

@@ -34,7 +34,7 @@ NOT_EXPORTED = {
         *("checkpoint_entry", "checkpoint_latest", "episode_catalog", "episode_segment", "memory_catalog"),
         *("marks_token", "store_usage", "document_catalog", "passage_vector", "probe_vectors"),
     },
-    "only hashes and ids": {"idempotency", "terms_version"},
+    "only hashes and ids": {"idempotency", "terms_version", "user_name"},
     "only counts of model calls": {"learning_calls", "embedding_allowance"},
 }
 

@@ -5,7 +5,7 @@ import pytest
 from memsteward.workflows.retention import sweep
 
 DAY = 86_400
-BOOKKEEPING = {"memory_catalog", "consent_change"}
+BOOKKEEPING = {"memory_catalog", "consent_change", "user_name"}
 
 
 def kinds(world):
@@ -54,7 +54,7 @@ def test_the_sweep_resumes_and_tolerates_overlap(world, ada):
     with ThreadPoolExecutor(3) as pool:
         assert [report.failed for report in pool.map(sweep, [world.backend] * 3)] == [0, 0, 0]
     world.settle()
-    assert sorted(item.kind for item in world.items("data")) == ["consent_change", "session", "turn"]
+    assert sorted(item.kind for item in world.items("data")) == ["consent_change", "session", "turn", "user_name"]
 
 
 def test_the_index_sleeps_on_when_no_passage_is_due(world, ada):

@@ -20,7 +20,7 @@ RULES = {
     "anyone": "health openapi receipt_key panel panel_asset",
     "agent user": """list_sessions put_session patch_session get_session delete_session append_turns list_turns
         delete_turn get_summary put_summary regenerate_summary list_scratch put_scratch get_scratch delete_scratch
-        put_consent list_memories put_memory get_memory forget_memory memory_history reaffirm_memory
+        put_consent list_memories memory_history reaffirm_memory
         dispute_memory create_proposal list_proposals approve_proposal reject_proposal extract_proposals
         archive_session close_session list_episodes get_episode delete_episode get_notebook delete_notebook
         put_notebook_entry delete_notebook_entry open_run close_run put_store_item get_store_item delete_store_item
@@ -29,10 +29,11 @@ RULES = {
         preview_cascade forget_and_offer withhold_turns""",
     "agent user maintainer": "list_documents get_document",
     "maintainer": "put_document delete_document approve_document revoke_document put_notebook",
-    "agent user privacy": "get_consent export request_erasure list_erasures",
+    "agent user privacy": """get_consent export export_readable request_erasure list_erasures put_memory get_memory
+        forget_memory""",
     "agent user privacy receipt": "get_erasure",
     "agent": "import_records",
-    "privacy": "lift_block place_hold list_holds release_hold export_hold",
+    "privacy": "lift_block list_users place_hold list_holds release_hold export_hold",
     "agent admin": "create_key",
     "admin": "list_keys revoke_key rotate_key get_settings patch_settings",
     "admin privacy": "list_audit",

@@ -39,7 +39,7 @@ def test_a_note_has_versions_and_a_lifetime_of_its_own(world, ada):
     world.clock.advance(60)
     assert (keys(ada), ada.context(session_id="s")["used"]) == ([], [])
     world.pass_time(1)
-    assert [item.kind for item in world.items("data")] == ["consent_change", "session"]
+    assert [item.kind for item in world.items("data")] == ["consent_change", "user_name", "session"]
 
 
 def test_nobody_but_the_user_and_their_agent_reads_scratch(world, ada):

@@ -139,6 +139,7 @@ def model_tools(deployment, user):
 
 def portability(deployment, user):
     records = user.all("/v1/export")
+    user.get("/v1/export/readable")
     assert deployment.user("twin").post("/v1/import", {"records": records})["imported"]
 
 
@@ -149,7 +150,7 @@ def administration(deployment, user):
     rotated = owner.post(f"/v1/keys/{key['id']}/rotate")
     owner.delete(f"/v1/keys/{rotated['id']}")
     owner.patch("/v1/settings", {"lifetimes": {"episode_seconds": 60 * DAY, "memory_seconds": 60 * DAY}})
-    for path in ("/health", "/openapi.json", "/v1/whoami", "/v1/keys", "/v1/settings", "/v1/audit"):
+    for path in ("/health", "/openapi.json", "/v1/whoami", "/v1/keys", "/v1/settings", "/v1/audit", "/v1/users"):
         owner.get(path)
 
 

@@ -1,5 +1,6 @@
 """The options that commands share, and the client that they lead to."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -21,6 +22,11 @@ Groups = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+IdFile = Annotated[
+    Path | None, typer.Option("--file", help="A list or a CSV table of user ids.", show_default=False, allow_dash=True)
+]
+Column = Annotated[str | None, typer.Option(help="The heading of the ids in --file.", show_default=False)]
+INCOMPLETE_EXIT_CODE = 5
 
 
 def _known_encoding(name: str) -> str:

@@ -1,13 +1,14 @@
 """Keys, settings, the audit trail, and the routes that describe the service."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any, TypedDict, Unpack
 
 from memsteward.client.base import Base, Once
 from memsteward.client.encoding import given
 from memsteward.client.plans import Plan, operation
 from memsteward.errors import UserRequiredError
-from memsteward.models.admin import ApiKey, AuditEvent, Health, Identity, KeyRole, TenantSettings
+from memsteward.models.admin import ApiKey, AuditEvent, Health, Identity, KeyRole, TenantSettings, Users
 from memsteward.models.common import Listing
 
 
@@ -42,10 +43,13 @@ class Admin(Base):
         groups: Sequence[str] | None = None,
         ttl_seconds: int | None = None,
         agent: str | None = None,
+        label: str | None = None,
+        export_and_erase: bool | None = None,
         **options: Unpack[Once],
     ) -> Plan[ApiKey]:
         """Make a key, which only this answer shows. An agent may make only short-lived `user` keys."""
         body = given(roles=roles, user=user, groups=groups, ttl_seconds=ttl_seconds, agent=agent)
+        body |= given(label=label, export_and_erase=export_and_erase)
         return self._ask(ApiKey, "create_key", body=body, options=options)
 
     @operation
@@ -74,9 +78,25 @@ class Admin(Base):
         return self._ask(TenantSettings, "patch_settings", body=changes, options={"idempotency_key": idempotency_key})
 
     @operation
-    def list_audit(self, *, limit: int | None = None, cursor: str | None = None) -> Plan[Listing[AuditEvent]]:
-        """A page of the audit trail, newest first."""
-        return self._ask(Listing[AuditEvent], "list_audit", query={"limit": limit, "cursor": cursor})
+    def list_audit(
+        self,
+        *,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        action: str | None = None,
+        about_user: bool | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Plan[Listing[AuditEvent]]:
+        """A page of the audit trail, newest first. With `about_user`, only what concerned this client's user."""
+        since, until = (at.isoformat() if isinstance(at, datetime) else at for at in (since, until))
+        query = given(since=since, until=until, action=action, about_user=about_user, limit=limit, cursor=cursor)
+        return self._ask(Listing[AuditEvent], "list_audit", query=query)
+
+    @operation
+    def list_users(self, *, limit: int | None = None, cursor: str | None = None) -> Plan[Users]:
+        """A page of the tenant's users, with a count of those on it whose ids are not known."""
+        return self._ask(Users, "list_users", query={"limit": limit, "cursor": cursor})
 
     @operation
     def panel_link(self, ttl_seconds: int = 900) -> Plan[str]:

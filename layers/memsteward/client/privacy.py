@@ -7,7 +7,7 @@ from memsteward.client.base import Base, Once, poll
 from memsteward.client.encoding import given
 from memsteward.client.plans import Plan, operation
 from memsteward.models.common import Listing
-from memsteward.models.privacy import Erasure, ExportRecord, Hold, Imported, Receipt, ReceiptKey
+from memsteward.models.privacy import Erasure, ExportRecord, Hold, Imported, PagePiece, Receipt, ReceiptKey
 
 
 class Privacy(Base):
@@ -15,6 +15,11 @@ class Privacy(Base):
     def export(self, *, limit: int | None = None, cursor: str | None = None) -> Plan[Listing[ExportRecord]]:
         """A page of everything held about the user."""
         return self._ask(Listing[ExportRecord], "export", query={"limit": limit, "cursor": cursor})
+
+    @operation
+    def export_readable(self, *, limit: int | None = None, cursor: str | None = None) -> Plan[Listing[PagePiece]]:
+        """A page of the pieces of the export's HTML form. Keep one for each position, sort them, and join them."""
+        return self._ask(Listing[PagePiece], "export_readable", query={"limit": limit, "cursor": cursor})
 
     @operation
     def import_records(

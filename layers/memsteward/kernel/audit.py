@@ -1,6 +1,9 @@
 """The audit trail: who made keys, approved, exported and erased. It holds opaque ids only."""
 
+from dataclasses import replace
+
 from memsteward.kernel.call import Call
+from memsteward.kernel.caller import OFFICER
 from memsteward.kernel.records import Record, random_id
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.admin import DAY
@@ -18,13 +21,27 @@ class AuditRecord(Record):
     target: str
     # The ref of the user whom it concerned.
     subject: str | None = None
+    # The labels that the keys had then, since a revoked key is gone.
+    actor_label: str | None = None
+    target_label: str | None = None
 
 
-def note(transaction: Transaction, action: str, target: str, subject: str | None = None) -> None:
+def note(
+    transaction: Transaction, action: str, target: str, subject: str | None = None, *, label: str | None = None
+) -> None:
     """Record an action in the transaction that performs it."""
     call = transaction.call
-    key = call.tenant.control("audit").key(f"{int(call.now * 1000):015d}-{random_id()}")
-    record = AuditRecord(at=call.now, action=action, actor=call.caller.claims.actor, target=target, subject=subject)
+    key = call.tenant.control("audit").key(f"{round(call.now * 1000):015d}-{random_id()}")
+    claims = call.caller.claims
+    record = AuditRecord(
+        at=call.now,
+        action=action,
+        actor=claims.actor,
+        target=target,
+        subject=subject,
+        actor_label=claims.label,
+        target_label=label,
+    )
     transaction.put(key, record, ttl=int(call.now) + AUDIT_SECONDS)
 
 
@@ -36,3 +53,16 @@ def note_read(call: Call, action: str, target: str, subject: str | None = None) 
 def is_officer(call: Call) -> bool:
     """Whether the `privacy` role is all that lets the caller at this user's data."""
     return call.caller.has_role("privacy") and not call.caller.has_role(*PERSONAL)
+
+
+def standing_in(call: Call) -> Call:
+    """An officer's call, with the user's own rights for this one operation. Anyone else's is returned as it is."""
+    if not is_officer(call):
+        return call
+    claims = call.caller.claims.model_copy(update={"roles": call.caller.claims.roles | {"user", OFFICER}})
+    return replace(call, caller=replace(call.caller, claims=claims))
+
+
+def note_stand_in(transaction: Transaction, action: str) -> None:
+    if transaction.call.caller.has_role(OFFICER):
+        note(transaction, action, transaction.call.caller.require_user())

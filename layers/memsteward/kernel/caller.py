@@ -7,9 +7,12 @@ from pydantic import BaseModel
 
 from memsteward.errors import ForbiddenError, UserRequiredError
 
+SYSTEM = "system"
 ALL_ROLES = ("agent", "maintainer", "privacy", "admin")
 # No credential can hold this role. It lets an erasure write in a tenant that is being deleted, so that it can end.
 ERASER = "eraser"
+# Nor this one. It marks a call in which the role `privacy` stands in for the user.
+OFFICER = "officer"
 
 
 class Claims(BaseModel, frozen=True):
@@ -25,6 +28,8 @@ class Claims(BaseModel, frozen=True):
     expires_at: float | None = None
     # The agent that the key names. What it writes for a user is private to the two of them.
     agent: str | None = None
+    label: str | None = None
+    export_and_erase: bool = True
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Caller:
     def system(cls, tenant_id: str, user_ref: str | None = None, *, erasing: bool = False) -> Self:
         """The service itself, which has every role."""
         roles = frozenset([*ALL_ROLES, ERASER] if erasing else ALL_ROLES)
-        return cls(Claims(tenant_id=tenant_id, actor="system", roles=roles), user_ref)
+        return cls(Claims(tenant_id=tenant_id, actor=SYSTEM, roles=roles), user_ref)
 
     def require_user(self) -> str:
         if self.user_ref is None:

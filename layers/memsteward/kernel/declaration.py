@@ -19,6 +19,7 @@ FEATURE = Feature(
         Kind(owners.Tenant),
         Kind(owners.TenantName),
         Kind(owners.Root),
+        Kind(owners.UserName),
         Kind(audit.AuditRecord),
         Kind(indexes.IndexState),
         Kind(embedding.Allowance),

@@ -87,6 +87,9 @@ class Root(Record):
     erasures: int = 0
     erasing: str | None = None
     blocked_by: str | None = None
+    # The user's last write, to the hour, and whether their partition has their `UserName`.
+    active_at: float | None = None
+    named: bool = False
     # How many legal holds the user has. It outlasts an erasure.
     holds: int = 0
 
@@ -101,6 +104,15 @@ class Root(Record):
         if own := getattr(self, kind):
             return Grant(own, self.granted_at.get(own))
         return None if self.erasures or self.has_refused(kind) else tenant.default_grants.get(kind)
+
+
+class UserName(Record):
+    """The user's id. It lies in their partition and not in their root, so that an erasure removes it."""
+
+    KIND = "user_name"
+
+    user: str
+    at: float
 
 
 class Pointer(Record):
@@ -145,6 +157,10 @@ def vault(tenant_id: str, user_ref: str) -> Area:
 
 def shared_area(tenant_id: str) -> Area:
     return Area(f"shared#{tenant_id}")
+
+
+def name_key(user: Area) -> Key:
+    return user.key("name")
 
 
 def pointers(user: Area) -> Area:

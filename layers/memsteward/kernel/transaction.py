@@ -12,6 +12,7 @@ from memsteward import jsontext
 from memsteward.domain.items import (
     ABSENT,
     ANY,
+    MAX_TRANSACTION_ITEMS,
     Check,
     ConditionFailedError,
     Delete,
@@ -22,11 +23,13 @@ from memsteward.domain.items import (
     fits,
 )
 from memsteward.errors import ConflictError, MemstewardError, ThrottledError, TooLargeError, UnauthenticatedError
+from memsteward.kernel import activity
 from memsteward.kernel.agents import agent_tag
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import ERASER
 from memsteward.kernel.faults import log_failure
+from memsteward.kernel.owners import Pointer, Root
 from memsteward.kernel.records import (
     Area,
     R,
@@ -122,6 +125,8 @@ class Transaction:
         self._staged: list[str] = []
         self._purged: list[str] = []
         self._jobs: list[Key] = []
+        # What a read leaves behind, such as a note of the memories used, is no activity of the user's.
+        self._is_activity = False
         self._replaced: list[Stored[Record]] = []
         self._witnesses: dict[Key, tuple[Stored[Witness], Stored[Record] | None]] = {}
 
@@ -164,6 +169,7 @@ class Transaction:
         due_second = math.ceil(due) if due is not None and math.isfinite(due) else None
         item = encode(key, record, payload, due_second, ttl, replaces)
         self.add(Put(item, _expected(replaces)))
+        self._is_activity |= isinstance(record, Resource | Pointer | Root)
         self._replaced += [replaces] if replaces else []
         if isinstance(record, Witness):
             self._witnesses[key] = Stored(item, record), replaces
@@ -212,25 +218,29 @@ class Transaction:
         self._staged.append(spill.prefix)
         return spill
 
-    def _fence(self) -> list[Operation]:
+    def _fence(self, root: Root) -> list[Operation]:
         call = self.call
         tenant_is_open = Check(call.fence.stored_tenant.key, call.fence.stored_tenant.item.revision)
         if self._owner == "shared":
             return [tenant_is_open]
-        if call.fence.stored_root:
-            return [Check(call.areas.root_key, call.fence.stored_root.item.revision)]
+        stored = call.fence.stored_root
+        if stored and stored.record == root:
+            return [Check(call.areas.root_key, stored.item.revision)]
+        put = Put(encode(call.areas.root_key, root, replaces=stored), _expected(stored))
         # A tenant's deletion finds its users by their roots, so none may appear after it began.
-        return [tenant_is_open, Put(encode(call.areas.root_key, call.root), ABSENT)]
+        return [put] if stored else [tenant_is_open, put]
 
     def _write(self, operations: Sequence[Operation]) -> None:
+        notes_activity = self._is_activity and self._owner == "user" and len(operations) < MAX_TRANSACTION_ITEMS - 2
+        root, name = activity.after_write(self.call) if notes_activity else (self.call.root, [])
         written = {operation.key for operation in operations}
-        fence = [operation for operation in self._fence() if operation.key not in written]
-        if not fits([*fence, *operations]):
+        fence = [operation for operation in self._fence(root) if operation.key not in written]
+        if not fits([*fence, *name, *operations]):
             raise TooLargeError("This is too large to store in one write. Shorten its ids, names and metadata.")
-        self.call.table.write([*fence, *operations])
+        self.call.table.write([*fence, *name, *operations])
         for operation in fence:
             if isinstance(operation, Put):
-                self.call.fence.stored_root = Stored(operation.item, self.call.root)
+                self.call.fence.stored_root = Stored(operation.item, root)
 
     def _keep_shared_for_holds(self) -> None:
         """The table itself keeps what lies in a user's partition. It cannot tell whom a shared resource is about."""

@@ -23,7 +23,9 @@ _ATTEMPTS = 25
 _BATCHES_PER_RUN = 100
 # Work to do, hashes of requests, and what is rebuilt from other items. Every other kind is copied, known or not.
 _BOOKKEEPING_AREAS = ("job#", "once#")
-_DERIVED_KINDS = frozenset({"episode_catalog", "episode_segment", "memory_catalog", "store_usage"})
+_DERIVED_KINDS = frozenset(
+    {"episode_catalog", "episode_segment", "marks_token", "memory_catalog", "passage_vector", "store_usage"}
+)
 
 
 class HeldCopy(Record):

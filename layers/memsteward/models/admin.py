@@ -3,7 +3,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from memsteward.models.common import Groups, Id, Input, Output, Seconds
+from memsteward.models.common import Groups, Id, Input, Listing, Output, Seconds
 
 KeyRole = Literal["agent", "user", "maintainer", "privacy", "admin"]
 DAY = 86_400
@@ -16,6 +16,10 @@ class KeyInput(Input):
     ttl_seconds: Seconds | None = None
     # What the key writes for a user is private to this agent and that user.
     agent: Id | None = None
+    # Shown in the list of keys and the audit trail, which no erasure reaches, so it should name no end user.
+    label: Id | None = None
+    # False makes a key that can neither export nor erase a user, nor make a key that can.
+    export_and_erase: StrictBool = True
 
     @model_validator(mode="after")
     def _roles_fit_the_user(self) -> Self:
@@ -25,6 +29,8 @@ class KeyInput(Input):
             raise ValueError("an `agent` acts for every user; give a key for one user the role `user`")
         if self.agent is not None and not {"privacy", "admin"}.isdisjoint(self.roles):
             raise ValueError("the roles `privacy` and `admin` reach every agent's data, so their keys name no `agent`")
+        if not self.export_and_erase and not {"privacy", "admin"}.isdisjoint(self.roles):
+            raise ValueError("the roles `privacy` and `admin` cannot do without `export_and_erase`")
         return self
 
 
@@ -43,6 +49,8 @@ class ApiKey(Output):
     created_at: datetime
     expires_at: datetime | None
     agent: str | None = None
+    label: str | None = None
+    export_and_erase: bool = True
 
 
 class Identity(Output):
@@ -100,6 +108,23 @@ class AuditEvent(Output):
     # Opaque ids: of a key or a token's subject, and of what was acted on.
     actor: str
     target: str
+    # The labels of those two, where they are keys.
+    actor_label: str | None = None
+    target_label: str | None = None
+
+
+class User(Output):
+    id: str
+    # The keyed hash of the id, as in receipts, events and the audit trail.
+    subject: str
+    # Their last write, to the hour.
+    last_active_at: datetime
+    held: bool
+
+
+class Users(Listing[User]):
+    # How many more users this page passed, whose ids are not known.
+    unnamed: int = 0
 
 
 class Health(Output):

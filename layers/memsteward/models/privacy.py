@@ -82,6 +82,13 @@ class ExportRecord(Output):
     data: dict[str, Any]
 
 
+class PagePiece(Output):
+    """Part of an HTML page. Keep one piece for each position, sort them by it, and join them."""
+
+    position: str
+    html: str
+
+
 class ImportInput(Input):
     records: Annotated[list[ExportRecord], Field(min_length=1, max_length=100)]
 

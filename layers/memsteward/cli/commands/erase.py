@@ -1,11 +1,12 @@
 """`memsteward erase`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.options import AsJson, Yes, connect
+from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, IdFile, Yes, connect
 
 
 def erase(
@@ -19,10 +20,28 @@ def erase(
     timeout: Annotated[int, typer.Option(min=0, help="Seconds to wait.")] = 600,
     yes: Yes = False,
     as_json: AsJson = False,
+    ids: IdFile = None,
+    column: Column = None,
+    encoding: Encoding = None,
+    folder: Annotated[
+        Path | None, typer.Option("--output", "-o", help="With --file, a folder for the report and the receipts.")
+    ] = None,
 ) -> None:
-    """Erase everything held about a user, and print the signed receipt."""
+    """Erase everything held about a user, and print the signed receipt; or erase each user of a list."""
+    if (ids is None) != (folder is None) or (ids and user is not None):
+        raise typer.BadParameter("give --user, or else both --file and --output")
     client = connect(user)
     identity = client.whoami()
+    if ids and folder:
+        # Imported here so that `--help` stays quick.
+        from memsteward.cli import bulk, id_files
+
+        listed = id_files.read_ids(ids, column, encoding)
+        entries = [entry._replace(request_id=entry.request_id or request_id) for entry in listed]
+        whom = f"{output.count(len(entries), 'user')}, from {entries[0].user} to {entries[-1].user},"
+        output.confirm(f"Erase {whom} in {identity.tenant} at {client.url}? It cannot be undone.", yes)
+        bulk.erase_all(client, entries, folder, block=block, timeout=timeout if wait else 0, as_json=as_json)
+        return
     if not identity.has_user:
         raise typer.BadParameter("name whom to erase", param_hint="--user")
     whom = "this key's user" if user is None else user
@@ -31,6 +50,10 @@ def erase(
     if not wait:
         output.print_record(erasure, as_json)
         return
+    if erasure.held:
+        output.print_record(erasure, as_json)
+        output.warn("The data is no longer served, but a legal hold keeps it. The receipt follows the hold's release.")
+        raise typer.Exit(INCOMPLETE_EXIT_CODE)
     output.warn(f"Erasure {erasure.id} has started. Waiting for its receipt.")
     receipt = client.wait_for_receipt(erasure, timeout=timeout)
     output.print_record(receipt, as_json)

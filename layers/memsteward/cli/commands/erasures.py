@@ -24,7 +24,9 @@ def list_erasures(
     client = connect(user)
     found = client.paginate(client.list_erasures, request_id=request_id)
     items = sorted(found, key=lambda erasure: erasure.requested_at, reverse=True)
-    rows = [(e.id, e.status, e.requested_at, "yes" if e.block else "", e.request_id) for e in items]
+    rows = [
+        (e.id, "held" if e.held else e.status, e.requested_at, "yes" if e.block else "", e.request_id) for e in items
+    ]
     output.print_list(items, as_json, ("id", "status", "requested", "blocks", "request id"), rows, "No erasures.")
 
 

@@ -35,11 +35,26 @@ def create(
     group: Groups = None,
     ttl: Ttl = None,
     agent: Annotated[str | None, typer.Option(help="Keep what the key writes private to this agent.")] = None,
+    label: Annotated[str | None, typer.Option(help="A name for the list of keys and the audit trail.")] = None,
+    export_and_erase: Annotated[bool, typer.Option(help="Whether the key may export and erase users.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Make a key."""
     roles: list[KeyRole] = [each.value for each in role]
-    _print_new(connect().create_key(roles, user=user, groups=group, ttl_seconds=ttl, agent=agent), as_json)
+    made = connect().create_key(
+        roles,
+        user=user,
+        groups=group,
+        ttl_seconds=ttl,
+        agent=agent,
+        label=label,
+        export_and_erase=export_and_erase,
+    )
+    _print_new(made, as_json)
+
+
+def _rights(key: ApiKey) -> str:
+    return ", ".join(key.roles) + ("" if key.export_and_erase else " (no export or erasure)")
 
 
 @keys.command("list")
@@ -47,8 +62,8 @@ def list_keys(as_json: AsJson = False) -> None:
     """List the tenant's keys, without their secrets."""
     client = connect()
     found = sorted(client.paginate(client.list_keys), key=lambda key: key.created_at)
-    rows = ((k.id, ", ".join(k.roles), k.user, k.agent, ", ".join(k.groups), k.expires_at or "never") for k in found)
-    output.print_list(found, as_json, ("id", "roles", "user", "agent", "groups", "expires"), rows)
+    rows = ((k.id, k.label, _rights(k), k.user, k.agent, ", ".join(k.groups), k.expires_at or "never") for k in found)
+    output.print_list(found, as_json, ("id", "label", "roles", "user", "agent", "groups", "expires"), rows)
 
 
 @keys.command()

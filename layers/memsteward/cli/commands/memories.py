@@ -116,9 +116,11 @@ def forget(key: str, user: User = None, scope: Scope = "user", yes: Yes = False,
     client = connect(user, personal=scope == "user")
     memory = client.get_memory(key, scope=scope)
     output.confirm(f"Forget {key} ({output.brief(memory.value, 60)}) and its history?", yes)
-    if scope != "user":
+    # The offer quotes conversations, which the role `privacy` reads only in an export.
+    offers = scope == "user" and not {"agent", "user"}.isdisjoint(client.whoami().roles)
+    if not offers:
         client.forget_memory(key, scope=scope, if_match=memory.etag)
-    said = client.forget_and_offer(key, if_match=memory.etag).still_said if scope == "user" else []
+    said = client.forget_and_offer(key, if_match=memory.etag).still_said if offers else []
     output.report({"forgotten": key, **({"still_said": said} if said else {})}, as_json, f"Forgot {key}.")
     for turn in said:
         output.warn(f"Turn {turn.seq} of the episode {turn.episode_id} still says: {output.brief(turn.text)}")

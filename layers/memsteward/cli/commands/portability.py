@@ -1,25 +1,27 @@
 """`memsteward export` and `memsteward import`."""
 
-import json
 import os
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from memsteward import jsontext, limits
 from memsteward.cli import output
 from memsteward.cli.json_files import json_values, read_text
-from memsteward.cli.options import AsJson, Encoding, Groups, User, connect
-from memsteward.errors import InvalidRequestError, MemstewardError, UnavailableError
+from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, Groups, IdFile, User, connect
+from memsteward.errors import InvalidRequestError, MemstewardError
 
 _RECORDS_PER_REQUEST, _BYTES_PER_REQUEST = 100, 2 * limits.MB
 # Leaving these out loses nothing that the user still had.
-_HARMLESS = {"exists": "already here", "expired": "expired since", "not_portable": "keys, which are never imported"}
+_HARMLESS = {
+    "exists": "already here",
+    "expired": "expired since",
+    "not_portable": "keys and old consent history, which are never imported",
+}
 _TO_LOOK_AT = {
     "differs": "different here, and what is here was kept",
     "consent_required": "the user has not consented here",
@@ -29,48 +31,37 @@ _TO_LOOK_AT = {
     "needs_maintainer": "documents, which need the `maintainer` role for both export and import",
     "unknown_type": "of a type that this server does not know",
 }
-INCOMPLETE_EXIT_CODE = 5
-
-
-def _write(records: Iterable[Any], file: IO[bytes], as_json: bool) -> Counter[str]:
-    """In ASCII, which no shell's redirection or editor can garble."""
-    counts: Counter[str] = Counter()
-    file.write(b'{"items": [' if as_json else b"")
-    for record in records:
-        line = json.dumps({"type": record.type, "data": record.data}).encode()
-        file.write((b",\n" if counts else b"\n") + line if as_json else line + b"\n")
-        counts[record.type] += 1
-    file.write(b"\n]}\n" if as_json else b"")
-    file.flush()
-    return counts
-
-
-def _save(records: Iterable[Any], path: Path, as_json: bool) -> Counter[str]:
-    """Only its owner can read the file, and it appears whole or not at all."""
-    if path.exists() and not path.is_file():
-        raise InvalidRequestError(f"{path} is not a file. Name a file, or leave out --output to print the export.")
-    try:
-        with tempfile.TemporaryDirectory(dir=path.resolve().parent) as folder:
-            descriptor, draft = tempfile.mkstemp(dir=folder)
-            with os.fdopen(descriptor, "wb") as file:
-                counts = _write(records, file, as_json)
-                os.fsync(file.fileno())
-            os.replace(draft, path.resolve())
-    except OSError as error:
-        raise UnavailableError(f"{path} cannot be written: {error.strerror}.") from None
-    return counts
 
 
 def export(
     user: User = None,
-    path: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write.", show_default=False)] = None,
+    path: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A file to write; with --file, a folder.", show_default=False)
+    ] = None,
     groups: Groups = None,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON document in place of JSON Lines.")] = False,
+    html: Annotated[bool, typer.Option("--html", help="Also write a page to read, beside --output.")] = False,
+    ids: IdFile = None,
+    column: Column = None,
+    encoding: Encoding = None,
 ) -> None:
-    """Write everything held about a user, a record a line."""
+    """Write everything held about a user, a record a line, or about each user of a list."""
+    # Imported here so that `--help` stays quick.
+    from memsteward.cli import bulk, export_files, id_files
+
+    if path is None and (html or ids):
+        raise typer.BadParameter("--html and --file need a place to write to", param_hint="--output")
+    if ids and path:
+        if user is not None and user != os.environ.get("MEMSTEWARD_USER"):
+            raise typer.BadParameter("give --user or --file, not both")
+        bulk.export_all(connect(None, groups), id_files.read_ids(ids, column, encoding), path, as_json=as_json)
+        return
     client = connect(user, groups, personal=True)
     records = client.paginate(client.export)
-    counts = _save(records, path, as_json) if path else _write(records, sys.stdout.buffer, as_json)
+    if path:
+        counts = export_files.save_export(records, path, as_json=as_json, html=html)
+    else:
+        counts = export_files.write_records(records, sys.stdout.buffer, as_json)
     kinds = ", ".join(f"{kind} {number}" for kind, number in counts.items())
     nothing = "Nothing is held about this user. Ids are compared exactly, so check the spelling."
     output.warn(f"Exported {output.count(counts.total(), 'record')}: {kinds}." if counts else nothing)

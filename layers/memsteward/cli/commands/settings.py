@@ -1,6 +1,5 @@
-"""`memsteward settings` and `memsteward audit`."""
+"""`memsteward settings`."""
 
-from itertools import islice
 from typing import Annotated, Any
 
 import typer
@@ -79,14 +78,5 @@ def set_settings(
     _print(client.patch_settings(**patch), as_json)
 
 
-def audit(limit: Annotated[int, typer.Option(min=1)] = 50, as_json: AsJson = False) -> None:
-    """Show the audit trail, newest first."""
-    client = connect()
-    found = list(islice(client.paginate(client.list_audit), limit))
-    rows = ((event.at, event.action, event.actor, event.target) for event in found)
-    output.print_list(found, as_json, ("at", "action", "actor", "target"), rows)
-
-
 def register(app: typer.Typer) -> None:
     app.add_typer(settings, name="settings")
-    app.command()(audit)

@@ -41,7 +41,7 @@ def _key_claims(backend: Backend, tenant_id: str, key_id: str, secret: str) -> C
     stored = load(backend.table, KeyRecord, key_key(tenant_id, key_id))
     if stored is None or not hmac.compare_digest(stored.record.secret_sha256, secret_hash(secret)):
         return None
-    fields = stored.record.model_dump(include={"roles", "groups", "user_ref", "generation", "expires_at", "agent"})
+    fields = stored.record.model_dump(include=set(Claims.model_fields))
     return Claims(tenant_id=tenant_id, actor=key_id, **fields)
 
 

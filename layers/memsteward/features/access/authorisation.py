@@ -54,4 +54,6 @@ def open_call(backend: Backend, caller: Caller | None, route: Route, conditions:
     caller.require_role(*route.roles)
     if claims.agent and route.function == "privacy":
         raise ForbiddenError("Export, import and erasure cover every agent's data, so a named agent's key cannot ask.")
+    if not claims.export_and_erase and route.operation in ("export", "export_readable", "request_erasure"):
+        raise ForbiddenError("This key was made without the right to export and erase.")
     return Call(backend, caller, fence, conditions)

@@ -1,6 +1,6 @@
 """What access control serves and stores."""
 
-from memsteward.features.access import about, audit, consent, export, jobs, operations, records, settings
+from memsteward.features.access import about, audit, consent, export, jobs, operations, records, settings, users
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -17,6 +17,7 @@ FEATURE = Feature(
         settings.get_settings,
         settings.patch_settings,
         audit.list_audit,
+        users.list_users,
     ],
     kinds=[
         Kind(records.KeyRecord, expire=jobs.expire_key),

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from dataclasses import replace
 from typing import Any
 
 from memsteward.domain.items import Key
@@ -16,6 +17,8 @@ from memsteward.models.admin import DAY, ApiKey, Identity, KeyInput, RotationInp
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
 
 AGENT_KEY_SECONDS, LONGEST_AGENT_KEY_SECONDS = 3600, DAY
+# What a key's answer shows and its rotation keeps, beside its roles and groups.
+_CARRIED = {"agent", "label", "export_and_erase"}
 _ID = re.compile(r"[0-9a-f]{16}")
 
 
@@ -34,7 +37,9 @@ def show_key(key: KeyRecord, user: str | None, token: str | None = None) -> ApiK
         "created_at": as_time(key.created_at),
         "expires_at": optional_time(key.expires_at),
     }
-    return ApiKey(id=key.id, key=token, roles=key.roles, user=user, groups=key.groups, agent=key.agent, **times)
+    return ApiKey(
+        id=key.id, key=token, roles=key.roles, user=user, groups=key.groups, **key.model_dump(include=_CARRIED), **times
+    )
 
 
 def _user_of(call: Call, key: KeyRecord) -> str | None:
@@ -69,6 +74,8 @@ def issue_key(transaction: Transaction, body: KeyInput) -> ApiKey:
         roles=sorted(set(body.roles)),
         groups=body.groups,
         agent=body.agent,
+        label=body.label,
+        export_and_erase=body.export_and_erase,
         user_ref=call.caller.user_ref if body.user else None,
         generation=call.root.generation if body.user else None,
         created_at=call.now,
@@ -77,7 +84,7 @@ def issue_key(transaction: Transaction, body: KeyInput) -> ApiKey:
     transaction.put(key_key(call.tenant.id, key_id), key, due=key.expires_at)
     if body.user and (at := _pointer_key(call, key)):
         transaction.put(at, KeyPointer(key_id=key_id, user=body.user))
-    audit.note(transaction, "key.created", key_id)
+    audit.note(transaction, "key.created", key_id, key.user_ref, label=key.label)
     transaction.result = {"id": key_id}
     return show_key(key, body.user, key_token(call.tenant.id, key_id, secret))
 
@@ -92,7 +99,8 @@ def _acting_for(call: Call, user: str | None) -> tuple[Call, Owner]:
         return call, "shared"
     user_ref = call.tenant.ref("user", user)
     root = load(call.table, owners.Root, owners.root_key(call.tenant.id, user_ref))
-    return call.for_user(user_ref, root), "user"
+    call = call.for_user(user_ref, root)
+    return replace(call, caller=replace(call.caller, user=user)), "user"
 
 
 def create_key(call: Call, body: KeyInput) -> ApiKey:
@@ -106,7 +114,8 @@ def create_key(call: Call, body: KeyInput) -> ApiKey:
         agent = call.caller.claims.agent
         if body.agent not in (None, agent):
             raise ForbiddenError("Only an admin may make a key that names another agent.")
-        body = body.model_copy(update={"ttl_seconds": body.ttl_seconds or AGENT_KEY_SECONDS, "agent": agent})
+        limits = {"agent": agent, "export_and_erase": body.export_and_erase and call.caller.claims.export_and_erase}
+        body = body.model_copy(update={"ttl_seconds": body.ttl_seconds or AGENT_KEY_SECONDS, **limits})
     call, owner = _acting_for(call, body.user)
     return transact(
         call, owner, lambda transaction: issue_key(transaction, body), lambda result: _issued_before(call, result)
@@ -140,8 +149,8 @@ def revoke_key(call: Call, key_id: str) -> None:
     """Revoke a key. On AWS the authorizer's cache honours it for up to a minute more."""
 
     def plan(transaction: Transaction) -> None:
-        remove_key(transaction, _require(call, key_id))
-        audit.note(transaction, "key.revoked", key_id)
+        remove_key(transaction, key := _require(call, key_id))
+        audit.note(transaction, "key.revoked", key_id, key.record.user_ref, label=key.record.label)
 
     transact(call, "shared", plan, no_answer)
 
@@ -156,11 +165,11 @@ def rotate_key(call: Call, key_id: str, body: RotationInput) -> ApiKey:
             raise InvalidRequestError("A key for one user is not rotated. Make a new one and revoke this one.")
         ends = min(key.expires_at or float("inf"), call.now + body.grace_seconds)
         transaction.update(old, changed(key, expires_at=ends), due=ends)
-        audit.note(transaction, "key.rotated", key_id)
+        audit.note(transaction, "key.rotated", key_id, label=key.label)
         lifetime = round(key.expires_at - key.created_at) if key.expires_at else None
         return issue_key(
             transaction,
-            KeyInput.model_validate(key.model_dump(include={"roles", "groups", "agent"}) | {"ttl_seconds": lifetime}),
+            KeyInput.model_validate(key.model_dump(include={"roles", "groups", *_CARRIED}) | {"ttl_seconds": lifetime}),
         )
 
     return transact(call, "shared", plan, lambda result: _issued_before(call, result))

@@ -22,6 +22,8 @@ class KeyRecord(Record):
     created_at: float
     expires_at: float | None = None
     agent: str | None = None
+    label: str | None = None
+    export_and_erase: bool = True
 
 
 def key_key(tenant_id: str, key_id: str) -> Key:

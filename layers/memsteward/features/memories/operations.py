@@ -9,13 +9,15 @@ from memsteward.errors import ConflictError, NotFoundError
 from memsteward.features.memories import history, ownership, revisions, standing
 from memsteward.features.memories.catalog import Catalog, read_memory
 from memsteward.features.memories.records import MemoryContent, MemoryHead, Scope, is_for, show_sources
-from memsteward.kernel import guards, paging
+from memsteward.kernel import audit, guards, paging
 from memsteward.kernel.call import Call
+from memsteward.kernel.caller import OFFICER
 from memsteward.kernel.records import Stored, changed, ref_of, value_of
 from memsteward.kernel.resources import etag_of, finite
 from memsteward.kernel.transaction import Transaction, no_answer, replay_fields, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, Time, as_time, optional_time
 from memsteward.models.memories import DisputeInput, Memory, MemoryInput, MemoryVersion, ScopeName
+from memsteward.routes import READERS
 
 
 def version_fields(content: MemoryContent, value: Any) -> dict[str, Any]:
@@ -57,8 +59,19 @@ def _require(call: Call, scope: Scope, key: str) -> tuple[Catalog, Stored[Memory
     raise NotFoundError("There is no such memory in this scope; it may have expired.")
 
 
+def _as_permitted(call: Call, scope: str) -> Call:
+    """The role `privacy` may read, correct and forget a user's own memories, one at a time."""
+    if scope == "user":
+        return audit.standing_in(call)
+    call.caller.require_role(*READERS)
+    return call
+
+
 def get_memory(call: Call, key: str, scope: ScopeName = "user", as_of: Time | None = None) -> Memory:
     """Read a memory, or the version that held at `as_of`. One that is disputed or retracted can be read too."""
+    if scope == "user" and audit.is_officer(call):
+        audit.note_read(call, "memory.read", call.caller.require_user())
+    call = _as_permitted(call, scope)
     catalog, head = _require(ownership.to_read(call, Scope(scope), key), Scope(scope), key)
     version = history.version_at(call, catalog, head, as_of.timestamp()) if as_of else head
     if version is None or not _may_read(call, version.record):
@@ -87,7 +100,7 @@ def list_memories(
 
 def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user") -> Memory:
     """Write or revise a memory. The same content renews it, and an older `valid_from` only joins its history."""
-    target = Scope(scope)
+    target, call = Scope(scope), _as_permitted(call, scope)
     target.require_writer(call)
     revisions.check_input(call, target, key, body)
     source = body.source or ("user_explicit" if call.caller.has_role("user") else "agent")
@@ -98,6 +111,9 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
         catalog, stored = read_memory(call, target.writable(call), key)
         current = catalog.visible(call, stored)
         call.conditions.check(etag_of(current))
+        if current is None and call.caller.has_role(OFFICER):
+            raise NotFoundError("There is no such memory. The role privacy can correct one, but not add one.")
+        audit.note_stand_in(transaction, "memory.corrected")
         cited = current.record.sources if current else []
         evidence = cited if body.keep_sources else revisions.cite(writer, body.sources, cited)
         head = revisions.write(transaction, catalog, stored, target, key, body, source, evidence)
@@ -134,12 +150,13 @@ def forget(transaction: Transaction, target: Scope, key: str) -> Stored[MemoryHe
 
 def forget_memory(call: Call, key: str, scope: ScopeName = "user", common: bool = False) -> None:
     """Forget a memory, with its history. The turns that it came from are withheld from retrieval for good."""
-    target = Scope(scope)
+    target, call = Scope(scope), _as_permitted(call, scope)
     target.require_writer(call)
     call = ownership.to_change(call, target, key, common=common)
 
     def plan(transaction: Transaction) -> None:
         forget(transaction, target, key)
+        audit.note_stand_in(transaction, "memory.forgotten")
 
     transact(call, target.owner, plan, no_answer)
 

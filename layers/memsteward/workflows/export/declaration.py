@@ -4,5 +4,5 @@ from memsteward.kernel.registry import Feature
 from memsteward.workflows.export import imports, operations
 
 FEATURE = Feature(
-    operations=[operations.export, imports.import_records],
+    operations=[operations.export, operations.export_readable, imports.import_records],
 )

@@ -3,12 +3,13 @@
 import base64
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import Any, NamedTuple, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
+from memsteward.domain import readable_export
 from memsteward.domain.items import Item, Range
 from memsteward.features.access.export import exported_consent
 from memsteward.features.memories.catalog import Catalog
@@ -16,14 +17,15 @@ from memsteward.kernel import audit, paging, registry
 from memsteward.kernel.agents import Owned
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, owner_of, pages
-from memsteward.kernel.transaction import transact
 from memsteward.models.common import Limit, Listing
-from memsteward.models.privacy import ExportRecord
+from memsteward.models.privacy import ExportRecord, PagePiece
 from memsteward.ports import Table
 
 DEFAULT_RECORDS = 500
 # A long stretch with nothing to show ends the page early, so that the request does not time out.
 PAGE_SECONDS = 15
+T = TypeVar("T")
+Show = Callable[[Iterator[ExportRecord], bool], Iterator[T]]
 _POSITION = re.compile(r"(\d{1,9}) ([!-~]{0,1024})")
 
 
@@ -96,9 +98,11 @@ def _records_of(call: Call, item: Item) -> Iterator[ExportRecord]:
             yield record.model_copy(update={"data": record.data | {"agent": agent}}) if agent else record
 
 
-class _Walk:
-    def __init__(self, call: Call, start: _Position) -> None:
-        self._call, self._start = call, start
+class _Walk(Generic[T]):
+    """`show` turns one item's records into the entries of a page. It is told whether they begin the export."""
+
+    def __init__(self, call: Call, start: _Position, show: Show[T]) -> None:
+        self._call, self._start, self._show = call, start, show
         self._deadline = time.monotonic() + PAGE_SECONDS
         self.stopped_at: _Position | None = None
 
@@ -113,11 +117,11 @@ class _Walk:
                 for item in page:
                     yield item.key.sort, _records_of(call, item)
 
-    def entries(self) -> Iterator[tuple[str, ExportRecord]]:
+    def entries(self) -> Iterator[tuple[str, T]]:
         for sort, records in self._by_item():
             resumed = sort == self._start.sort
             position = self._start if resumed else _Position(sort)
-            for record in islice(records, position.taken, None):
+            for record in islice(self._show(records, not sort), position.taken, None):
                 position = _Position(sort, position.taken + 1)
                 yield position.cursor, record
             if not resumed and time.monotonic() > self._deadline:
@@ -125,15 +129,26 @@ class _Walk:
                 return
 
 
-def export(call: Call, limit: Limit = DEFAULT_RECORDS, cursor: str | None = None) -> Listing[ExportRecord]:
-    """Everything held about the user. Follow `next` until it is null; a page before that can be empty."""
+def _page(call: Call, limit: int, cursor: str | None, show: Show[T]) -> Listing[T]:
     user_ref, start = call.caller.require_user(), _Position.parse(cursor) if cursor else _Position()
     # Every page is audited, since a cursor can be made up.
-    transact(
-        call,
-        "shared",
-        lambda transaction: audit.note(transaction, "export.continued" if cursor else "export", user_ref),
-    )
-    walk = _Walk(_as_the_user(call), start)
+    audit.note_read(call, "export.continued" if cursor else "export", user_ref)
+    walk = _Walk(_as_the_user(call), start, show)
     page = paging.fill(walk.entries(), limit)
     return Listing(items=page.items, next=walk.stopped_at.cursor) if walk.stopped_at else page
+
+
+def export(call: Call, limit: Limit = DEFAULT_RECORDS, cursor: str | None = None) -> Listing[ExportRecord]:
+    """Everything held about the user. Follow `next` until it is null; a page before that can be empty."""
+    return _page(call, limit, cursor, lambda records, _: records)
+
+
+def export_readable(call: Call, limit: Limit = 1000, cursor: str | None = None) -> Listing[PagePiece]:
+    """The export as the pieces of one self-contained HTML page. Follow `next` until it is null."""
+
+    def show(records: Iterator[ExportRecord], is_first: bool) -> Iterator[PagePiece]:
+        yield from readable_export.FRAME if is_first else ()
+        for record in records:
+            yield from readable_export.pieces_of(record)
+
+    return _page(call, limit, cursor, show)

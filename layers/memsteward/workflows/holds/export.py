@@ -5,6 +5,7 @@ So each item is shown by its stored fields, and a kind that is added later needs
 """
 
 import base64
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -28,6 +29,7 @@ from memsteward.workflows.erasure import ledger
 from memsteward.workflows.export.operations import DEFAULT_RECORDS, PAGE_SECONDS
 from memsteward.workflows.holds.records import require_hold
 
+_TIME_FIELD = re.compile(r"(^|_)(at|until)$|^valid_from$")
 _PAGE_ITEMS = 200
 # These say how an item is stored or ranked, and nothing of the user.
 _PLUMBING = frozenset({"spill", "life", "cap", "vector", "terms"})
@@ -73,7 +75,7 @@ class _Reader:
     def record(self, item: Item, copied_at: float | None) -> ExportRecord:
         fields = jsontext.loads(item.fields)
         data = {
-            name: as_time(value) if name.endswith("_at") and isinstance(value, int | float) else value
+            name: as_time(value) if _TIME_FIELD.search(name) and isinstance(value, int | float) else value
             for name, value in fields.items()
             if name not in _PLUMBING
         }

@@ -1,0 +1,49 @@
+"""Listing a tenant's users."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from memsteward.errors import ForbiddenError
+from memsteward.kernel import audit, owners, paging
+from memsteward.kernel.call import Call
+from memsteward.kernel.owners import Root, UserName
+from memsteward.kernel.purge import is_empty
+from memsteward.kernel.records import Stored, decode, scan
+from memsteward.models.admin import User, Users
+from memsteward.models.common import DEFAULT_LIMIT, Limit, as_time
+
+# A root without a name costs a read of its own.
+_ROOTS_PER_PAGE = 250
+_REF = re.compile(r"[0-9a-f]{32}")
+
+
+def _roots(call: Call, after: str | None, size: int) -> Iterator[Stored[Root]]:
+    for shard in owners.ROOT_SHARDS:
+        if after is None or shard >= after[0]:
+            span = owners.root_shard(call.tenant.id, shard).everything
+            yield from scan(call.table, Root, replace(span, after=after), size=size)
+
+
+def list_users(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Users:
+    """List the users of whom anything is stored. Follow `next` until it is null; a page before that can be empty."""
+    if call.caller.claims.user_ref is not None:
+        raise ForbiddenError("A credential for one user cannot list the others.")
+    if cursor is not None and not _REF.fullmatch(cursor):
+        raise paging.bad_cursor()
+    audit.note_read(call, "users.listed.continued" if cursor else "users.listed", call.tenant.id)
+    size = min(limit, _ROOTS_PER_PAGE)
+    roots = list(islice(_roots(call, cursor, size + 1), size + 1))
+    page = Users(items=[], next=roots[size - 1].key.sort if len(roots) > size else None)
+    areas = [owners.user_area(call.tenant.id, root.key.sort, root.record.generation) for root in roots[:size]]
+    names = call.table.get_many([owners.name_key(area) for area in areas]) if areas else {}
+    for stored, area in zip(roots[:size], areas, strict=True):
+        root = stored.record
+        if item := names.get(owners.name_key(area)):
+            name = decode(UserName, item).record
+            last = as_time(max(root.active_at or 0, name.at))
+            page.items.append(User(id=name.user, subject=stored.key.sort, last_active_at=last, held=root.holds > 0))
+        elif root.memories or root.episodes or not is_empty(call.table, area):
+            page.unnamed += 1
+    return page
