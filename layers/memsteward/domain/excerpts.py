@@ -6,14 +6,14 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Set
 
-from memsteward.domain.analysis import analyse, languages_of
+from memsteward.domain.analysis import analyse, language_of, languages_of
 from memsteward.domain.tokens import estimate
 
 # No excerpt is shorter, and so no shorter text is ever cut.
 LEAST_TOKENS = 100
 # Cutting is not worth it for less than this gain.
 _WORTHWHILE = 1.25
-_SAMPLE_CHARACTERS = 1_000
+_SAMPLE_SENTENCES = 5
 # A sentence or a line, or as much of a long one as ends at a space.
 _SENTENCE = re.compile(r".{20,160}?(?:[.!?]\s+|[。！？]|\n\s*|\Z)|.{20,160}\s|.{1,80}", re.DOTALL)
 
@@ -32,8 +32,7 @@ def excerpt(text: str, wanted: Set[str], tokens: int) -> str:
     # For each first sentence of a window, its last one, until a window reaches the text's end.
     lasts = [min(bisect_left(ends, start + width), len(spans) - 1) for start, _ in spans]
     del lasts[lasts.index(len(spans) - 1) + 1 :]
-    language = languages_of(text[:_SAMPLE_CHARACTERS])
-    first = _best_window([wanted & set(analyse(text[start:end], language).terms) for start, end in spans], lasts)
+    first = _best_window(_held(wanted, [text[start:end] for start, end in spans]), lasts)
     last = lasts[first]
     # The width assumed that tokens are spread evenly.
     while last > first and estimate(text[spans[first][0] : ends[last - 1]].strip()) >= tokens * _WORTHWHILE:
@@ -41,6 +40,15 @@ def excerpt(text: str, wanted: Set[str], tokens: int) -> str:
     while estimate(text[spans[first][0] : ends[last]].strip()) < tokens and last - first + 1 < len(spans):
         first, last = (first, last + 1) if last + 1 < len(spans) else (first - 1, last)
     return "… " * (first > 0) + text[spans[first][0] : ends[last]].strip() + " …" * (last + 1 < len(spans))
+
+
+def _held(wanted: Set[str], sentences: list[str]) -> list[Set[str]]:
+    """The wanted terms in each sentence."""
+    language = languages_of("".join(sentences[:_SAMPLE_SENTENCES]))
+    # Analysis is the main cost of a context, and most sentences do not even hold the beginning of a wanted word.
+    beginnings = {term[: min(4, max(2, len(term) - 1))] for term in wanted if not language_of(term)}
+    hint = re.compile("|".join([r"[^\x00-\x7f]", *map(re.escape, sorted(beginnings))]))
+    return [wanted & set(analyse(text, language).terms if hint.search(text.lower()) else ()) for text in sentences]
 
 
 def _best_window(held: list[Set[str]], lasts: list[int]) -> int:

@@ -100,9 +100,10 @@ def search_memories(
     depth: Depth,
     conditions: Filter,
     adjust: Callable[[Ranking, list[Entry]], Ranking],
+    least_cosine: float = _LEAST_COSINE,
 ) -> list[Hit]:
     wanted = [entry for entry in entries if admitted(entry, conditions)]
-    ranked = adjust(rank(call, wanted, embedded), wanted)
+    ranked = adjust(rank(call, wanted, embedded, least_cosine), wanted)
     ranked = [(relevance, entry) for relevance, entry in ranked[: depth.limit] if relevance >= depth.floor]
     hits = []
     for (score, entry), text in zip(ranked, whole_texts(call, [entry for _, entry in ranked]), strict=True):

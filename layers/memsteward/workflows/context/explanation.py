@@ -72,7 +72,13 @@ def _near_misses(
     entries = sources.memories().entries if "memory" in body.types else []
     passages = sources.documents(request.embedded, limits["document"], Filter(), _INDEX_WAIT_SECONDS)
     memories = search_memories(
-        call, entries, request.embedded, Depth(limits["memory"]), Filter(), sources.truth.with_successors
+        call,
+        entries,
+        request.embedded,
+        Depth(limits["memory"]),
+        Filter(),
+        sources.truth.with_successors,
+        least_cosine=0,
     )
     turns = sources.episodes(request.embedded, Depth(limits["episode"]), Filter())
     for hit in sorted([*memories, *turns, *passages()], key=lambda hit: -hit.relevance):

@@ -36,9 +36,9 @@ class MemoryOffer:
         rest.sort(key=lambda entry: (-entry.head.record.life.renewed_at, entry.head.record.key))
         wanted = [entry for entry in rest if admitted(entry, request.conditions)]
         # Best first; empty if nothing is searched for.
-        self.ranked = rank(call, wanted, request.embedded, least_cosine=0) if request.searches else []
-        self.ranked = truth.with_successors(self.ranked, wanted)
-        self._relevance: dict[int, float | None] = {id(entry): relevance for relevance, entry in self.ranked}
+        ranked = rank(call, wanted, request.embedded, least_cosine=0) if request.searches else []
+        ranked = truth.with_successors(ranked, wanted)
+        self._relevance: dict[int, float | None] = {id(entry): relevance for relevance, entry in ranked}
         if not request.embedded.text:
             self._relevance = dict.fromkeys(map(id, wanted))
         self.filtered = {entry.head.record.key for entry in rest} - {entry.head.record.key for entry in wanted}
@@ -51,7 +51,7 @@ class MemoryOffer:
         self.standing = self._pieces(self._affordable(standing), "standing")
 
         if request.embedded.text:
-            wanted = [entry for relevance, entry in self.ranked if relevance >= request.floor]
+            wanted = [entry for relevance, entry in ranked if relevance >= request.floor]
         matching = [entry for entry in wanted if entry.head.record.kind not in STANDING_KINDS]
         room = request.budget // _LEAST_TOKENS + 1
         self.matching = self._pieces(
