@@ -185,3 +185,11 @@ def test_settings(run):
     assert "no setting guards.typo" in run("settings", "set", "guards.typo=true", code=6).err
     run("settings", "set", "guards.secrets=maybe", code=6)
     run("settings", "set", "lifetimes.memory_seconds=soon", code=2)
+
+
+def test_a_context_explains_what_it_left_out(run):
+    run("consent", "grant", "memories", *ADA)
+    run("memories", "put", "city", "Lives in Oslo", *ADA)
+    assert "filtered" in run("context", "Oslo", "--filter", '{"a": 1}', "--explain", *ADA).out
+    assert "below_floor" in run("context", "Oslo", "--min-relevance", "1", "--explain", *ADA).out
+    assert run("search", "Oslo", "--min-relevance", "1", "--json", *ADA).json["items"] == []
