@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from memsteward.features.memories import history, revisions, standing
+from memsteward.features.memories import heads, history, standing
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, claim_of
 from memsteward.features.sessions.marking import put_mark
@@ -61,7 +61,7 @@ def _bring_back(
     transaction.delete(head)
     transaction.delete(past)
     history.drop_oldest(transaction, head)
-    revisions.put_head(transaction, catalog, head, record, value)
+    heads.put_head(transaction, catalog, head, record, value)
     put_mark(transaction, standing.present_mark(call, record, value), outdates_summaries=False)
 
 

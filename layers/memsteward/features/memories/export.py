@@ -8,7 +8,7 @@ from pydantic import Field, StrictBool
 
 from memsteward import jsontext, limits
 from memsteward.domain.terms import terms
-from memsteward.features.memories import history, operations, proposals, revisions, standing
+from memsteward.features.memories import citations, heads, history, operations, proposals, revisions, standing
 from memsteward.features.memories.catalog import Catalog, read_memory
 from memsteward.features.memories.proposals import USER, ProposalRecord
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, PastMemory, claim_of, past_key
@@ -37,7 +37,7 @@ class _Source(Output):
     # The same, whether or not the session has ended.
     said_in: Origin | None = None
     seq: Seq | None = None
-    excerpt: Annotated[str, Field(max_length=revisions.EXCERPT_CHARACTERS)] | None = None
+    excerpt: Annotated[str, Field(max_length=citations.EXCERPT_CHARACTERS)] | None = None
 
 
 class _Claim(Output):
@@ -147,10 +147,10 @@ def export_proposal(call: Call, stored: Stored[ProposalRecord]) -> Iterator[Expo
 def _evidence(call: Call, source: _Source, agents: Sequence[str] = ()) -> Evidence:
     """Tied to the session's incarnation here, so that deleting the turn reaches what cites it."""
     excerpt = source.excerpt and guards.redacted(call, source.excerpt)
-    heads = (
+    sessions = (
         same_session(each, source.session_id, source.session_origin) for each in (call, *map(call.as_agent, agents))
     )
-    if (head := next(filter(None, heads), None)) is None:
+    if (head := next(filter(None, sessions), None)) is None:
         return Evidence(source.session_id, source.said_in or random_id(), source.seq, excerpt)
     is_there = source.seq and call.table.get(turn_key(head, source.seq))
     return Evidence(
@@ -214,8 +214,8 @@ def import_memory(call: Call, data: dict[str, Any]) -> str | None:
         )
         if record.expires_at(call.tenant) <= call.now:
             return EXPIRED
-        revisions.make_room(transaction, catalog, stored)
-        revisions.put_head(transaction, catalog, stored, record, exported.value)
+        heads.make_room(transaction, catalog, stored)
+        heads.put_head(transaction, catalog, stored, record, exported.value)
         if standing.standing_of(record) != "cited":
             put_mark(transaction, standing.present_mark(call, record, exported.value), outdates_summaries=False)
         return None
@@ -237,8 +237,8 @@ def import_version(call: Call, data: dict[str, Any]) -> str | None:
         if here := load(call.table, PastMemory, past_key(head, exported.version)):
             return _compared(call, here, payload)
         past = PastMemory(**_content_fields(call, exported))
-        transaction.put(past_key(head, past.version), past, payload, inline_bytes=revisions.INLINE_BYTES)
-        revisions.save(transaction, catalog, head, history.with_past(head.record, past))
+        transaction.put(past_key(head, past.version), past, payload, inline_bytes=heads.INLINE_BYTES)
+        heads.save(transaction, catalog, head, history.with_past(head.record, past))
         return None
 
     return transact(call, "user", plan)

@@ -6,7 +6,7 @@ from typing import Any
 
 from memsteward import jsontext
 from memsteward.errors import ConflictError, NotFoundError
-from memsteward.features.memories import history, ownership, revisions, standing
+from memsteward.features.memories import citations, heads, history, ownership, revisions, standing
 from memsteward.features.memories.catalog import Catalog, read_memory
 from memsteward.features.memories.records import MemoryContent, MemoryHead, Scope, is_for, show_sources
 from memsteward.kernel import audit, guards, paging
@@ -115,11 +115,11 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
             raise NotFoundError("There is no such memory. The role privacy can correct one, but not add one.")
         audit.note_stand_in(transaction, "memory.corrected")
         cited = current.record.sources if current else []
-        evidence = cited if body.keep_sources else revisions.cite(writer, body.sources, cited)
+        evidence = cited if body.keep_sources else citations.cite(writer, body.sources, cited)
         head = revisions.write(transaction, catalog, stored, target, key, body, source, evidence)
         # A write that is dated may leave the current value in place, and the answer is the memory as it now is.
         memory = show_memory(call, head.record, revisions.value_after(call, head, current, body.value))
-        memory.similar = [] if current else revisions.similar(call, catalog, head)
+        memory.similar = [] if current else heads.similar(call, catalog, head)
         transaction.result = replay_fields(
             memory, "source", "created_at", "affirmed_at", "needs_confirmation", "disputed", "agent", "valid_from"
         )
@@ -191,7 +191,7 @@ def _amend(call: Call, key: str, scope: str, common: bool, amended: Callable[[Me
     def plan(transaction: Transaction) -> Memory:
         catalog, head = _require(call, target, key)
         call.conditions.check(head.record.etag)
-        saved = revisions.save(transaction, catalog, head, amended(head.record))
+        saved = heads.save(transaction, catalog, head, amended(head.record))
         return show_memory(call, saved.record, value_of(call.table, head))
 
     return transact(call, target.owner, plan, lambda _: get_memory(call, key, scope))

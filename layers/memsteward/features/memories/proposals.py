@@ -10,7 +10,7 @@ from memsteward import jsontext
 from memsteward.domain.claims import same_claim, spelling
 from memsteward.domain.terms import terms
 from memsteward.errors import ConflictError, NotFoundError
-from memsteward.features.memories import revisions
+from memsteward.features.memories import citations, revisions
 from memsteward.features.memories.catalog import Catalog, read_memory
 from memsteward.features.memories.records import Evidence, MemoryHead, Scope, memory_key, show_sources
 from memsteward.kernel import guards, paging
@@ -222,7 +222,7 @@ def create_proposal(call: Call, body: ProposalInput) -> Proposal:
 
     def plan(transaction: Transaction) -> Proposal:
         catalog, stored = read_memory(call, USER.writable(call), body.key)
-        evidence = revisions.cite(call, body.sources)
+        evidence = citations.cite(call, body.sources)
         if body.retracts and not catalog.visible(call, stored):
             raise NotFoundError("There is no memory under this key to retract.")
         at_once = body.from_tool_call and not call.tenant.settings.review_tool_writes

@@ -1,32 +1,21 @@
-"""Writing a memory: revising its key, keeping its history and citing its sources."""
+"""What a write does to the memory under its key: renew it, replace it, end it, or join its history."""
 
 from collections.abc import Sequence
 
 from memsteward import jsontext, limits
-from memsteward.domain import messages
-from memsteward.domain.analysis import stand_in
 from memsteward.domain.claims import same_claim
-from memsteward.domain.memory_ranking import overlap
-from memsteward.domain.pieces import without_rendered
-from memsteward.errors import InvalidRequestError, LimitExceededError
-from memsteward.features.memories import history, standing, vectors
-from memsteward.features.memories.cache import Entry, visible_entries
+from memsteward.errors import InvalidRequestError
+from memsteward.features.memories import history, standing
 from memsteward.features.memories.catalog import Catalog
-from memsteward.features.memories.records import Evidence, MemoryHead, Scope, claim_of, is_for, memory_key, past_key
+from memsteward.features.memories.citations import joined
+from memsteward.features.memories.heads import INLINE_BYTES, make_room, put_head, save
+from memsteward.features.memories.records import Evidence, MemoryHead, Scope, claim_of, past_key
 from memsteward.features.sessions.marks import lineage_of
-from memsteward.features.sessions.records import TurnRecord, find_session, turn_key
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, load, random_id, ref_of, value_of
-from memsteward.kernel.resources import backstop, parts
+from memsteward.kernel.records import Stored, changed, random_id, value_of
 from memsteward.kernel.transaction import Transaction, json_field
-from memsteward.models.memories import MemoryInput, MemorySource, SimilarMemory, SourceInput
-
-INLINE_BYTES = 4 * limits.KB
-EXCERPT_CHARACTERS = 200
-_PREVIEW_CHARACTERS = 1000
-_TERMS_BYTES = 32 * limits.KB
-_SAME_SUBJECT = 0.5
+from memsteward.models.memories import MemoryInput, MemorySource
 
 
 def check_input(call: Call, scope: Scope, key: str, body: MemoryInput) -> None:
@@ -42,53 +31,6 @@ def check_input(call: Call, scope: Scope, key: str, body: MemoryInput) -> None:
     guards.refuse_credentials(call, {key: body.value}, body.metadata)
 
 
-def cite(call: Call, sources: Sequence[SourceInput], cited: Sequence[Evidence] = ()) -> list[Evidence]:
-    """Read the catalog first: saving it then fails if one of these turns is deleted in between.
-
-    What a memory has `cited` already may be cited again after its session has gone.
-    """
-    kept = {(source.session_id, source.seq): source for source in cited}
-    sessions = {session_id: find_session(call, session_id) for session_id in {s.session_id for s in sources}}
-    evidence = []
-    for place, source in enumerate(sources):
-        head, earlier = sessions[source.session_id], kept.get((source.session_id, source.seq))
-        if earlier and (head is None or head.record.incarnation == earlier.session):
-            evidence.append(earlier)
-            continue
-        if head is None:
-            raise InvalidRequestError(f"sources.{place}: there is no such session.")
-        excerpt = None
-        if source.seq is not None:
-            if (turn := load(call.table, TurnRecord, turn_key(head, source.seq))) is None:
-                # A new session may have taken the id of the one that was cited.
-                if earlier:
-                    evidence.append(earlier)
-                    continue
-                raise InvalidRequestError(f"sources.{place}: the session has no turn {source.seq}.")
-            said = without_rendered(messages.spoken_text(value_of(call.table, turn))).strip()
-            excerpt = guards.redacted(call, said)[:EXCERPT_CHARACTERS]
-        evidence.append(
-            Evidence(source.session_id, head.record.incarnation, source.seq, excerpt, head.record.deleted_turns)
-        )
-    return evidence
-
-
-def save(
-    transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead], record: MemoryHead
-) -> Stored[MemoryHead]:
-    """Rewrite a head's fields and keep its value."""
-    standing.keep_in_step(transaction, head, record)
-    catalog.save(transaction, [ref_of(head.key)])
-    expires_at = record.expires_at(transaction.call.tenant)
-    ttl = native_ttl(record, expires_at, large=record.spill is not None)
-    return transaction.put_as_is(head.key, record, head.item.payload, head, expires_at, ttl)
-
-
-def native_ttl(record: MemoryHead, expires_at: float, *, large: bool) -> int | None:
-    # Taking a head that has parts would leave them where the sweep cannot find them.
-    return None if large or record.version > 1 else backstop(expires_at)
-
-
 def renewed(call: Call, record: MemoryHead, ttl_seconds: int | None) -> MemoryHead:
     life = call.life(MemoryHead.LIFETIME if record.scope == "user" else None, ttl_seconds)
     return changed(record, life=life, ttl_seconds=ttl_seconds, disputed=False, dispute_reason=None)
@@ -100,13 +42,6 @@ def _is_identical(old: MemoryHead, old_value: object, record: MemoryHead, value:
         and jsontext.same(old.metadata, record.metadata)
         and jsontext.same(jsontext.dumps(old_value), jsontext.dumps(value))
     )
-
-
-def joined(old: Sequence[Evidence], new: Sequence[Evidence]) -> list[Evidence]:
-    sources = list({source[:3]: source for source in [*old, *new]}.values())
-    # The earliest are what it was derived from, so they are never pushed out.
-    del sources[limits.SOURCES // 2 : -limits.SOURCES // 2]
-    return sources
 
 
 def _citing(call: Call, record: MemoryHead, earlier: Sequence[str]) -> MemoryHead:
@@ -209,43 +144,6 @@ def _join_history(
     return save(transaction, catalog, head, history.with_past(moved_up, past))
 
 
-def with_stand_ins(record: MemoryHead, value: object) -> MemoryHead:
-    text = jsontext.readable(value)
-    distinct = " ".join(stand_in(text)).encode()[:_TERMS_BYTES].decode(errors="ignore")
-    return changed(record, preview=text[:_PREVIEW_CHARACTERS], terms=distinct)
-
-
-def make_room(transaction: Transaction, catalog: Catalog, lapsed: Stored[MemoryHead] | None) -> None:
-    """For a new memory, under a key that may still hold one that is no longer visible."""
-    if len(visible_entries(transaction.call, catalog)) >= limits.MEMORIES:
-        raise LimitExceededError(f"A scope holds at most {limits.MEMORIES} memories. Forget some first.")
-    if lapsed:
-        if honoured := catalog.honour(lapsed.record):
-            standing.outlive(transaction, Stored(lapsed.item, honoured))
-        transaction.purge(parts(lapsed))
-
-
-def put_head(
-    transaction: Transaction, catalog: Catalog, stored: Stored[MemoryHead] | None, record: MemoryHead, value: object
-) -> Stored[MemoryHead]:
-    call, payload = transaction.call, jsontext.dumps(value)
-    large = len(payload) > INLINE_BYTES
-    head_key = memory_key(call, catalog.area, record.key)
-    expires_at = record.expires_at(call.tenant)
-    catalog.save(transaction, [ref_of(head_key)])
-    vectors.ask_for_vectors(transaction, catalog.area)
-    return transaction.put(
-        head_key,
-        with_stand_ins(record, value) if large else record,
-        payload,
-        # The old value's chunks now belong to its history, or go with the rest of its parts.
-        replaces=stored and Stored(stored.item, changed(stored.record, spill=None)),
-        due=expires_at,
-        ttl=native_ttl(record, expires_at, large=large),
-        inline_bytes=INLINE_BYTES,
-    )
-
-
 def write(
     transaction: Transaction,
     catalog: Catalog,
@@ -328,19 +226,3 @@ def value_after(call: Call, written: Stored[MemoryHead], before: Stored[MemoryHe
     if before and (written.item.payload, written.record.spill) == (before.item.payload, before.record.spill):
         return value_of(call.table, before)
     return sent
-
-
-def similar(call: Call, catalog: Catalog, written: Stored[MemoryHead]) -> list[SimilarMemory]:
-    """Memories that seem to be about the same thing. By words alone, since a write waits for no model."""
-    new = Entry(written)
-    ranked = []
-    for entry in visible_entries(call, catalog):
-        likeness = max(
-            overlap(new.key_terms, entry.key_terms),
-            overlap(new.value_terms, entry.value_terms),
-            overlap(new.terms.keys(), entry.terms.keys()),
-        )
-        if likeness >= _SAME_SUBJECT and entry.head.key != written.key and is_for(call, entry.head.record):
-            ranked.append((likeness, entry))
-    ranked.sort(key=lambda pair: -pair[0])
-    return [SimilarMemory(key=e.head.record.key, text=e.text[:EXCERPT_CHARACTERS]) for _, e in ranked[:5]]

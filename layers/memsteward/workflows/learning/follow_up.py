@@ -9,7 +9,7 @@ from functools import partial
 from pydantic import BaseModel
 
 from memsteward.errors import ConflictError, InvalidRequestError, LimitExceededError, NotFoundError
-from memsteward.features.memories import proposals, revisions
+from memsteward.features.memories import citations, proposals, revisions
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import MemoryHead, claim_of
 from memsteward.features.sessions.learning import SessionJob, session_of_job
@@ -46,7 +46,7 @@ def _confirm(session: Head, said: Confirmation, transaction: Transaction) -> Non
     head = catalog.visible(call, load(call.table, MemoryHead, call.areas.personal.key(said.memory)))
     if head is None or claim_of(head.record, head.record) != said.claim:
         return
-    evidence = revisions.cite(call, [SourceInput(session_id=session.record.id, seq=seq) for seq in said.seqs])
+    evidence = citations.cite(call, [SourceInput(session_id=session.record.id, seq=seq) for seq in said.seqs])
     if not {source[:3] for source in evidence} <= {source[:3] for source in head.record.sources}:
         revisions.confirm(transaction, catalog, head, evidence, said.stated_at)
 

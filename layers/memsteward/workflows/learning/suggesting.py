@@ -1,6 +1,6 @@
 """Storing lessons as proposals, without repeating one that is pending or was rejected."""
 
-from memsteward.features.memories import proposals, revisions
+from memsteward.features.memories import citations, proposals
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.proposals import ProposalRecord
 from memsteward.features.sessions.records import Head
@@ -69,7 +69,7 @@ class Suggester:
             valid_from=optional_time(suggestion.valid_from if earlier_day else None),
             retracts=suggestion.action == "retract",
         )
-        evidence = revisions.cite(call, body.sources)
+        evidence = citations.cite(call, body.sources)
         if (stored := self._repeated(body)) is None:
             made = proposals.propose(self._transaction, self._catalog.area, body, evidence, stated_at=lesson.stated_at)
             self.made.append(made)
@@ -78,7 +78,7 @@ class Suggester:
             # Said again, it must count as newer than whatever was said in between.
             old = stored.record
             stated_at = max(old.stated_at or old.created_at, lesson.stated_at)
-            record = changed(old, sources=revisions.joined(old.sources, evidence), stated_at=stated_at)
+            record = changed(old, sources=citations.joined(old.sources, evidence), stated_at=stated_at)
             self._transaction.update(stored, record)
             proposal_id = ref_of(stored.key)
             # What was checked is this lesson, and the proposal may have another key, kind or metadata.

@@ -8,7 +8,7 @@ from functools import cached_property
 from memsteward.domain.filters import Filter
 from memsteward.domain.relevance import Depth
 from memsteward.features.episodes.search import search_episodes
-from memsteward.features.memories import history, revisions
+from memsteward.features.memories import heads, history
 from memsteward.features.memories.cache import Entry
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import MemoryHead, claim_of
@@ -59,7 +59,7 @@ class Truth:
         vector = head.record.model_dump(include={"vector", "vector_model"})
         record = changed(history.as_head(head.record, version.record), mandatory=False, **vector)
         if record.spill:
-            record = revisions.with_stand_ins(record, value_of(call.table, version))
+            record = heads.with_stand_ins(record, value_of(call.table, version))
         return Entry(Stored(replace(version.item, key=head.key), record))
 
     def find_turns(self, embedded: EmbeddedQuery, depth: Depth, conditions: Filter) -> list[Hit]:
