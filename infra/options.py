@@ -1,4 +1,4 @@
-"""What an operator can choose. Each field is also a CDK context key; docs/deploying.md describes them."""
+"""What an operator can choose. Each field is also a CDK context key, and its comment goes into the reference."""
 
 import json
 import re
@@ -36,48 +36,108 @@ ModelId = Annotated[str, Field(pattern=f"^{_MODEL_ID}$")]
 
 
 class Options(BaseModel, frozen=True, extra="forbid"):
+    # The stack is `memsteward-<stage>`. Up to 12 lower-case letters and digits.
     stage: str = Field(default="prod", pattern=r"^[a-z][a-z0-9]{0,11}$")
 
+    # Where documents are indexed: in an OpenSearch Serverless NextGen collection that sleeps when idle, a managed
+    # `domain`, an `existing` one of either kind, or nowhere. The functions run outside a VPC, so the endpoint is
+    # public, and takes only signed requests from the roles that were granted it. With `none`, documents can be stored
+    # and approved but are never `indexed`. Changing this deletes the stack's old collection or domain. Before changing
+    # to `none`, delete the documents: an erasure fails while it cannot check an index that held the user's passages.
     search: Literal["serverless", "domain", "existing", "none"] = "serverless"
+    # The collection's least capacity. At 0 it sleeps after ten idle minutes. It is woken by a search or context of a
+    # tenant that has approved documents, by `doctor`, by a tenant's deletion, and by the erasure of a user whom a
+    # document names. 2 keeps it awake, and is billed all month.
     search_min_ocu: int = Field(default=0, ge=0)
+    # The collection's greatest capacity: 2, 4, 8 or a multiple of 16.
     search_max_ocu: int = Field(default=4, ge=2)
+    # The domain's type of instance.
     search_instance_type: str = "t3.small.search"
+    # The domain's number of instances. An even number spans two zones.
     search_instances: int = Field(default=1, ge=1)
+    # The gp3 storage of each instance.
     search_volume_gb: int = Field(default=20, ge=10)
+    # With `existing`, the endpoint, which must be reachable from outside a VPC. Two deployments must not share one,
+    # because their indexes have the same names.
     search_url: str = ""
+    # With `existing`, its ARN. The stack grants the IAM side only. On a collection, or a domain with fine-grained
+    # access control, also let the roles of the functions that search (`retrieval` and `mcp`) read the indexes
+    # `passages*`, and those of `worker` and `erasure_steps` read, write, create and delete them.
     search_arn: str = ""
+    # The ARNs of IAM roles that may query the collection, as `memsteward reindex --canaries` does. A collection refuses
+    # even an administrator whom its access policy does not name. Such a role can read every tenant's passages, and also
+    # needs `aoss:APIAccessAll` and the embedding models in IAM.
     search_operators: Names = ()
+    # How long the index's snapshots keep erased passages. A receipt's `backups_lapse_at` counts the longer of this and
+    # `recovery_days`. A domain keeps 14 days. AWS states no period for Serverless, so ask, and set this to the answer.
     search_snapshot_days: int = Field(default=14, ge=0)
 
+    # The model and dimensions for a new deployment, or `none` for keywords alone. Titan v2 has 256, 512 or 1024
+    # dimensions, and takes one text a request. `bedrock:cohere.embed-v4:0@512` (also through `us.`, `eu.` or `global.`)
+    # has those or 1536, and `cohere.embed-english-v3` and `cohere.embed-multilingual-v3` have 1024. Cohere's take 96
+    # texts a request, and must first be enabled in AWS Marketplace. Synthesis refuses the default in a Region that AWS
+    # does not list for it; a model that you name is not checked.
     embedder: str = Field(
         default="bedrock:amazon.titan-embed-text-v2:0@512", pattern=rf"^(none|bedrock:{_MODEL_ID}@\d+)$"
     )
-    # The lowest quota that accounts report for Titan.
+    # The requests a minute that Bedrock allows your account for that model (`L-26C560CE` in Service Quotas for Titan
+    # v2). The default is the lowest that accounts report. Background work takes half. The first query to a new model
+    # makes 20 more requests to Titan, once for the deployment, to measure its similarities.
     embedding_quota: int = Field(default=60, ge=2)
+    # Further model ids that the functions may call. Grant both the old and the new one before `memsteward reindex`
+    # switches between them.
     extra_embedding_models: Annotated[tuple[ModelId, ...], BeforeValidator(_split_commas)] = ()
-    # Empty means Nova 2 Lite, through the inference profile of the stack's own geography.
+    # `bedrock:<model or inference profile id>` for summaries and learning, or `none`. Empty means Nova 2 Lite, through
+    # the `us.`, `eu.` or `jp.` inference profile of the stack's Region. Elsewhere, and in Zurich and Osaka, you must
+    # set it, because a `global.` profile may process conversations anywhere and is never chosen for you.
     language_model: str = Field(default="", pattern=rf"^(|none|bedrock:{_MODEL_ID})$")
 
+    # `create`, or the ARN of a KMS key, for the tables, queues, log groups and document index. The state machine, the
+    # bus and the alarm topic keep each service's own key. A collection's key cannot be changed later. `create` makes a
+    # rotating key. Your own must allow IAM policies in the account to grant its use, `logs.<region>.amazonaws.com` to
+    # encrypt and decrypt, and `events.amazonaws.com` to call `kms:Decrypt` and `kms:GenerateDataKey` for the
+    # dead-letter queue.
     customer_key: str = ""
+    # Days of point-in-time recovery. Erased data stays in backups this long.
     recovery_days: int = Field(default=7, ge=1, le=35)
+    # A restored data table to use in place of the stack's own.
     restored_data_table: str = Field(default="", pattern=r"^([A-Za-z0-9_.-]{3,255})?$")
+    # How long logs are kept.
     log_days: int = 30
 
+    # Requests a second for each route. All tenants share them.
     throttle_rate: int = Field(default=200, ge=1)
+    # The burst for each route.
     throttle_burst: int = Field(default=400, ge=1)
+    # The origins whose pages may call the API.
     cors_origins: Names = ()
+    # The issuer whose JWTs are accepted beside keys.
     oidc_issuer: str = ""
+    # The audiences that a JWT may have.
     oidc_audiences: Names = ()
+    # The claim that names the tenant.
     oidc_tenant_claim: str = "tenant"
+    # The claim that lists the roles. A token without a known role acts as `user`.
     oidc_roles_claim: str = "roles"
+    # The claim that lists the groups.
     oidc_groups_claim: str = "groups"
+    # The account's `IssuerIdentifier` for STS's outbound tokens, which lets IAM roles sign in.
     iam_issuer: str = ""
+    # The roles that sign in, each as `{arn, tenant, roles, groups, agent}`. Allow each `sts:GetWebIdentityToken`
+    # yourself, with `sts:IdentityTokenAudience` limited to the stack's `Url`. They must be in the issuer's account,
+    # each signs in to one tenant, and about a dozen fit. A grant names the tenant and the role, so it also holds for
+    # one that is made again under the same name.
     iam_roles: Annotated[tuple[IamGrant, ...], BeforeValidator(_from_json)] = ()
 
+    # The event sources whose `DeletionRequested` starts an erasure.
     deletion_sources: Names = Field(default=("memsteward.deletions",), min_length=1)
+    # Retries of a failed erasure step.
     erasure_retries: int = Field(default=6, ge=1)
+    # The first pause between them, which then doubles.
     erasure_retry_seconds: int = Field(default=5, ge=1)
+    # The most workers at once, which also limits calls to Bedrock.
     worker_concurrency: int = Field(default=10, ge=2, le=1000)
+    # Addresses to subscribe to the alarm topic. Without a subscriber, alarms reach nobody.
     alarm_emails: Names = ()
 
     @classmethod
@@ -87,7 +147,7 @@ class Options(BaseModel, frozen=True, extra="forbid"):
             return cls.model_validate({key: value for key, value in context.items() if key.isidentifier()})
         except ValidationError as error:
             problems = [": ".join([*map(str, each["loc"][:1]), each["msg"]]) for each in error.errors()]
-            raise ValueError(f"Bad CDK context (see docs/deploying.md). {'; '.join(problems)}") from None
+            raise ValueError(f"Bad CDK context (see docs/reference/cdk.md). {'; '.join(problems)}") from None
 
     @property
     def backup_days(self) -> int:

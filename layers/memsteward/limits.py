@@ -1,20 +1,35 @@
-"""The published limits."""
+"""The published limits. The comment above each is its line in the reference."""
 
 KB = 1024
 MB = 1024 * KB
 
+# An id or a key.
 ID_BYTES = 512
+# A request.
 REQUEST_BYTES = 4 * MB
+# An answer. A page or a context ends before that.
 RESPONSE_BYTES = 5_000_000
+# A turn, a document's text, or a session's `state`.
 TURN_BYTES = DOCUMENT_BYTES = STATE_BYTES = 2 * MB
+# The value of a memory, a scratch note or a store item.
 VALUE_BYTES = 256 * KB
+# `metadata`, or a `filter`.
 METADATA_BYTES = 16 * KB
+# Levels of nesting in JSON.
 JSON_DEPTH = 64
+# Turns in one append.
 TURNS_PER_REQUEST = 50
+# A document's subjects, or a memory's sources.
 SUBJECTS = SOURCES = 20
+# Groups in one list.
 GROUPS = 50
+# Entries in a notebook.
 NOTEBOOK_ENTRIES = 200
+# Memories of a user, a project or the organisation.
 MEMORIES = 10_000
+# Turns in all of a user's episodes.
 ARCHIVED_TURNS = 100_000
+# Versions in a memory's history. The oldest give way.
 MEMORY_HISTORY = 20
+# A lifetime.
 TTL_SECONDS = 100 * 365 * 86_400

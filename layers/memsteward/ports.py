@@ -87,6 +87,17 @@ class RemoteEmbedder(Embedder, Protocol):
 
 
 class LanguageModel(Protocol):
+    """Writes summaries, and finds what is worth remembering.
+
+    For learning, `text` is JSON with `known`, `pending`, `summary_wanted`, `earlier` and `turns`. The answer is
+    `{"memories": [...]}` or a bare list, with entries of `action` (`add`, `change`, `confirm` or `retract`), `key`,
+    `value`, `kind`, `seqs` and `valid_from`. Reasoning in `<think>` tags, prose and code fences around it are
+    ignored.
+
+    The adapter for Bedrock asks for that answer through Converse tool use, and the one for OpenAI through a JSON
+    schema in `response_format`. Where a model or a host refuses that, it is asked in words.
+    """
+
     @property
     def model(self) -> str: ...
 

@@ -45,6 +45,9 @@ class Deployment:
 
     Search uses keywords alone unless you give an `embedder`. `now` is the clock's first reading in Unix seconds.
     `table` takes the place of the folder's SQLite table.
+
+    `events` lists the events that a stack would have published. An `embedder` or a `language_model` is any object
+    with the methods of `Embedder` or `LanguageModel` in `memsteward.ports`.
     """
 
     def __init__(

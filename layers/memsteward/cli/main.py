@@ -11,7 +11,17 @@ from memsteward.cli import commands, output
 from memsteward.errors import ConsentRequiredError, MemstewardError
 from memsteward.version import __version__
 
-# By HTTP status. 1 is any other failure, and 2 a wrong command line.
+EXIT_CODE_MEANINGS = {
+    0: "Done.",
+    1: "A question was declined, a check failed, or something else went wrong.",
+    2: "The command line is wrong.",
+    3: "The key was refused or lacks the role, or the user has not consented.",
+    4: "It was not found.",
+    5: "The thing changed meanwhile, the user is being erased or is blocked, or a list or an import is incomplete.",
+    6: "The input was refused.",
+    7: "The server is unreachable or busy, a wait ran out, or an extra is not installed.",
+}
+# By HTTP status.
 EXIT_CODES = {401: 3, 403: 3, 404: 4, 409: 5, 412: 5, 400: 6, 413: 6, 422: 6, 429: 7, 503: 7}
 
 
@@ -34,6 +44,8 @@ def build_app() -> typer.Typer:
         help="Memory for AI agents that shows what it put in a prompt and can prove that it forgot.",
         callback=_own_options,
         no_args_is_help=True,
+        # It joins the lines of a paragraph, so that a long help text fits any terminal.
+        rich_markup_mode="markdown",
         add_completion=False,
         # Its tracebacks would print local variables, and so keys and content.
         pretty_exceptions_enable=False,

@@ -25,7 +25,9 @@ Content = str | Sequence[Mapping[str, Any]]
 class ChatOptions(TypedDict, total=False):
     # Your own instructions. They come first, and do not count against the budget.
     system: str
+    # For the history and all that is remembered; 8,000 by default.
     budget_tokens: int
+    # Adds that project's memories and notebook.
     project: str
     # False leaves archiving to `close_session` or to the tenant's learning job.
     archive: bool
@@ -89,7 +91,12 @@ class _Chat:
 
 
 class Chat(_Chat):
-    """Made by `Memsteward.chat`. All its state is on the server, so make one for each request if you like."""
+    """Made by `Memsteward.chat`. All its state is on the server, so make one for each request if you like.
+
+    A session of text can move from one provider to another. One with tool calls or media stays with its provider.
+    What was said before the consent to episodes last began stays out of the archive. If archiving fails, the turns
+    are stored all the same, a warning says so, and the next reply tries again.
+    """
 
     def __init__(self, client: "Memsteward", session_id: str, provider: Provider, options: ChatOptions) -> None:
         super().__init__(client, session_id, provider, options)
@@ -101,7 +108,10 @@ class Chat(_Chat):
         return self._client._run(self._ask(content))
 
     def record(self, reply: object) -> list[Json]:
-        """Store the model's reply, and give the tool calls in it."""
+        """Store the model's reply, and give the tool calls in it.
+
+        Pass the response, its message or its text; of a stream, pass the final response.
+        """
         return self._client._run(self._record(reply))
 
     def answer(self, results: Iterable[Json]) -> Json:

@@ -52,6 +52,18 @@ class Memsteward(Operations, SyncDriver):
 
     `url` and `key` default to MEMSTEWARD_URL and MEMSTEWARD_KEY, and then to the local server's credentials.
     The key `iam` signs in with the process's AWS credentials.
+
+    The key in the local server's `credentials.json` is sent only to that file's URL. `timeout` is the seconds for
+    each of connecting, sending and reading, and `retries` the attempts after the first.
+
+    No connection, a timeout, a 503 or a gateway's other 5xx is an `UnavailableError`, and a 429 a `ThrottledError`.
+    Both are retried: the client backs off, honours `Retry-After` up to 20 seconds, and repeats one
+    `Idempotency-Key`. API Gateway's own 401 or 403 is an `UnauthenticatedError`, and a wait that runs out an
+    `UnavailableError`.
+
+    JSON values come back as they went in, and a tuple as a list. NaN, sets, bytes and keys that are not text are
+    refused before anything is sent, and times need a zone. Turns may hold bytes: in Bedrock Converse blocks they
+    come back as bytes, and Anthropic's and OpenAI's blocks keep their base64.
     """
 
     def __init__(
@@ -82,6 +94,11 @@ class Memsteward(Operations, SyncDriver):
         """A client with no server: the whole backend runs in this process, on a data folder, until it is closed.
 
         The models are named as for `memsteward serve`. This needs the `server` extra.
+
+        A folder remembers its embedder. Jobs run on background threads until the client is closed, and unfinished
+        ones go on when the folder is next opened. Several programs may open one folder, also beside a running
+        server: the first runs the jobs, and another takes over when it closes. A server cannot start on a folder
+        whose jobs a program is running.
         """
         with embedded_connection(folder, embedder, language_model, language_model_url) as connection:
             return cls(**connection, user=user, groups=groups)

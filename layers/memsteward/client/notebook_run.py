@@ -51,7 +51,12 @@ class _RunState:
 
 
 class NotebookRun(_RunState):
-    """with NotebookRun(client, "billing") as run: ...; run.close(task=..., next=...)"""
+    """Made by `Memsteward.notebook_run`, for `with`. `text` is the notebook for a prompt, and `notebook` the same as
+    data.
+
+    Leaving the block without `close` raises `RunNotClosedError`. An exception passes through and leaves the run
+    open, so the next run has `last_run_unclosed`.
+    """
 
     def __init__(self, client: "Memsteward", project: str, scope: NotebookScope = "user") -> None:
         super().__init__(project, scope)

@@ -37,6 +37,7 @@ def bedrock_tools(names: Collection[str] | None = None) -> list[Json]:
 
 
 def anthropic_tools(names: Collection[str] | None = None) -> list[Json]:
+    """For `tools` of the Messages API. `dispatch` takes a `tool_use` block and returns a `tool_result` block."""
     return [{"name": t.name, "description": t.description, "input_schema": t.input_schema} for t in _chosen(names)]
 
 
@@ -45,11 +46,12 @@ def _functions(names: Collection[str] | None) -> list[Json]:
 
 
 def openai_tools(names: Collection[str] | None = None) -> list[Json]:
-    """For Chat Completions."""
+    """For Chat Completions. `dispatch` takes one of `tool_calls` and returns a `tool` message."""
     return [{"type": "function", "function": function} for function in _functions(names)]
 
 
 def openai_responses_tools(names: Collection[str] | None = None) -> list[Json]:
+    """For the Responses API. `dispatch` takes a `function_call` item and returns a `function_call_output` item."""
     # Strict mode has no optional inputs.
     return [{"type": "function", **function, "strict": False} for function in _functions(names)]
 

@@ -34,6 +34,16 @@ def counting_with(estimator: str) -> Iterator[None]:
 
 
 def estimate(text: str) -> int:
+    """A text's tokens, as a context's budget counts them. The default, `cautious`, counts like this:
+
+    - Letters cost 1 for every 4, or for every 2 capitals, and one space before a word is free.
+    - A run of letters and digits that has a digit costs 1 a character.
+    - Any other character costs 1 if it has 1 or 2 bytes of UTF-8, 2 if it has 3, and 4 if it has 4.
+
+    A message costs 4 more than its fields, of which blocks and tool calls count as their JSON. An image costs 1,600,
+    and a Converse document that is text costs as that text. Other binary content, or a file given by reference,
+    costs 1 for every 16 characters of base64, and at least 1,600.
+    """
     if _counts_closely.get():
         return close_count(text)
     between_and_runs = _RUN_WITH_A_DIGIT.split(text)

@@ -14,6 +14,14 @@ def mcp(application: Application, request: Request) -> Response:
 
     The body is JSON-RPC 2.0, and so is the answer, also with status 400 or 404. A notification gets 202.
     The query may fix `session_id`, `project` and `notebook_scope` for the tools.
+
+    It speaks the revisions 2024-11-05, 2025-03-26, 2025-06-18 and 2025-11-25 with `initialize`, and 2026-07-28 with
+    `server/discover`. In the last, the headers `MCP-Protocol-Version`, `Mcp-Method` and `Mcp-Name` must match the
+    body. The methods are `tools/list`, `tools/call` and, where a revision has it, `ping`.
+
+    It keeps no state, so there is no session id and no stream to GET. Batches, the old HTTP+SSE transport and OAuth
+    discovery are not offered. `Origin` is not checked, because every request needs a bearer credential, which a
+    foreign page does not have.
     """
     # The protocol has its own answers to a malformed message, so the body is not parsed here.
     text = request.text()

@@ -68,7 +68,16 @@ def _inserted(text: str, after_line: int, addition: str) -> str:
 
 
 class MemstewardMemoryTool(BetaAbstractMemoryTool):
-    """The files belong to the client's user, and writing needs their consent to memories."""
+    """The files belong to the client's user, and writing needs their consent to memories.
+
+    Each file under `/memories` is a store item of at most 256 KB, in the namespace `["claude-memory", *folders]`.
+    Pass `namespace` to give an agent a folder of its own. A folder exists while it holds a file.
+
+    - An edit is written only if the file is unchanged since it was read. Otherwise it is applied again to the new
+      text.
+    - A rename copies each file and then deletes it, so an interrupted one can leave both.
+    - A refusal, such as missing consent or a credential in the text, goes to the model as a tool error.
+    """
 
     def __init__(
         self,

@@ -58,7 +58,13 @@ def _items_from(turn: Turn | TurnInput) -> list[dict[str, Any]]:
 
 
 class MemstewardSession:
-    """Pass it to `Runner.run(..., session=...)`. The conversation belongs to the client's user."""
+    """Pass it to `Runner.run(..., session=...)`. The conversation belongs to the client's user.
+
+    Each item becomes one turn, and `get_items` returns it exactly. A message keeps its role and content, a
+    `function_call` becomes an assistant turn with one entry in `tool_calls`, its output a `tool` turn, and any other
+    item an assistant turn whose only block is the item. `add_items` is atomic up to 50 items and 4 MB, and a longer
+    list is appended in parts. `clear_session` deletes the session.
+    """
 
     def __init__(self, client: Memsteward, session_id: str, *, session_settings: SessionSettings | None = None) -> None:
         self._client, self.session_id, self.session_settings = blocking(client), session_id, session_settings

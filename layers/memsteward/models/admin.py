@@ -11,8 +11,10 @@ DAY = 86_400
 
 class KeyInput(Input):
     roles: Annotated[list[KeyRole], Field(min_length=1, max_length=5)]
+    # Binds the key to one user, as the role `user` needs.
     user: Id | None = None
     groups: Groups = []
+    # How long it works. Left out, it works until it is revoked.
     ttl_seconds: Seconds | None = None
     # What the key writes for a user is private to this agent and that user.
     agent: Id | None = None
@@ -63,40 +65,71 @@ class Identity(Output):
 
 
 class Lifetimes(Output):
+    """Shortening one also shortens everything of that kind written before, whatever its `ttl_seconds`.
+
+    Lengthening one applies only to later writes, so it revives nothing.
+    """
+
+    # How long a session lasts after its last write.
     session_idle_seconds: Seconds = 30 * DAY
+    # How long a session lasts at most, from its first write.
     session_max_seconds: Seconds = 365 * DAY
+    # How long a scratch note lasts.
     scratch_seconds: Seconds = DAY
+    # How long a user's memory lasts after it was last written or reaffirmed.
     memory_seconds: Seconds = 90 * DAY
+    # How long a proposal waits for its review.
     proposal_seconds: Seconds = 30 * DAY
+    # How long an archived conversation lasts.
     episode_seconds: Seconds = 365 * DAY
+    # How long a notebook lasts after a run last opened or closed.
     notebook_seconds: Seconds = 180 * DAY
 
 
 class Guards(Output):
+    # Recognises cloud keys, tokens, private keys, and passwords in URLs or assignments by their shapes, so commit
+    # hashes and UUIDs pass, and so does a secret of no known shape. Scratch notes, memories, proposals, notebooks and
+    # the store refuse them with `secret_detected`. Summaries, excerpts and episodes say `[redacted]` in their place,
+    # and a document gets a warning. Turns and session state are kept as sent.
     secrets: StrictBool = True
-    # Refuses pasted code and personal data in notebooks.
+    # Makes notebooks refuse code (fenced blocks, diffs, tracebacks, or three lines shaped like code) and personal data
+    # (e-mail addresses, phone and card numbers, IBANs and US social security numbers) with `invalid_request`.
+    # Identifiers, paths, hashes, versions, dates, `git@host:repo` and `@handles` pass, and so do names and street
+    # addresses, which it cannot recognise.
     notebook_content: StrictBool = True
 
 
 class ConsentByDefault(Output):
     """For tenants that collect consent elsewhere. Switching one off deletes what was stored under it alone."""
 
+    # Counts every user who has not decided as consenting to memories. A withdrawal or an erasure overrides it until an
+    # explicit grant.
     memories: StrictBool = False
+    # The same for archived conversations.
     episodes: StrictBool = False
 
 
 class Learning(Output):
-    # A session is learnt from and archived, as consent allows, once it has been quiet this long. Null means never.
+    # A session is learnt from and archived, as consent allows, once it has been quiet this long or has gained 20 turns.
+    # Null means never. Keep it shorter than your sessions' lifetime. On AWS the sweep finds the session up to five
+    # minutes later. The job reads only turns written since the consent last began, and the older ones then stay out of
+    # the episode, also on a later request. A session that gets no turn after this is switched on is left alone.
     idle_seconds: Seconds | None = None
-    # With `stated`, what the user said in their own words needs no review.
+    # With `none`, every new or changed fact waits as a proposal. With `stated`, what the user said in their own words
+    # is approved at once. That takes the user's having stated more than half of the claim's words and all its names and
+    # numbers, and denying what it denies. Questions, quotations, code blocks and all that follows a mail header do not
+    # count. A new fact under a key that is taken always waits, as do two values for one key from one turn.
     approve: Literal["none", "stated"] = "none"
-    # The most model calls that learning makes unasked in one UTC day.
+    # The most model calls that learning makes unasked in one UTC day, failed ones included. Requests and summaries do
+    # not count. A user gets another call while they have had fewer that day than the tenant has left, so a user alone
+    # gets half, and two busy users a third each. Work past the limit waits for the next day or a higher limit.
     daily_calls: Annotated[int, Field(strict=True, ge=0, le=10**9)] = 1000
 
 
 class TenantSettings(Output):
     lifetimes: Lifetimes = Field(default_factory=Lifetimes)
     guards: Guards = Field(default_factory=Guards)
+    # Makes a model's `remember` tool calls proposals, which wait for a review.
     review_tool_writes: StrictBool = False
     consent_by_default: ConsentByDefault = Field(default_factory=ConsentByDefault)
     learning: Learning = Field(default_factory=Learning)

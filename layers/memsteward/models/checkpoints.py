@@ -43,7 +43,9 @@ class CheckpointAddress(CheckpointName):
 
 
 class CheckpointWriteInput(CheckpointAddress):
+    # Up to 1 MB of bytes, as base64. Like turns, they are not scanned for credentials.
     data: Data
+    # The SHA-256 of each blob that it needs. Naming one that the session lacks is a `conflict`.
     blobs: Digests = []
 
 

@@ -11,10 +11,15 @@ DocumentStatus = Literal["draft", "approved", "revoked"]
 
 class DocumentInput(Input):
     title: Annotated[str, Field(max_length=1000)] = ""
+    # Markdown. A line such as `<!-- page 3 -->`, `<!-- slide 3 -->` or `<!-- sheet Prices -->` gives the passages after
+    # it their `page`.
     text: Annotated[str, Field(min_length=1)]
+    # Who may find it, maintainers included. Empty means the whole tenant.
     groups: Groups = []
+    # The users whose erasure deletes it.
     subjects: Annotated[list[Id], Field(max_length=limits.SUBJECTS)] = []
     metadata: Metadata = {}
+    # Its lifetime. Left out, it stays until it is deleted.
     ttl_seconds: Seconds | None = None
     # Names the folder that a loader keeps it in step with. Left out, it stays as it was.
     folder: Id | None = None
@@ -37,7 +42,10 @@ class Document(Output):
     etag: str
     status: DocumentStatus
     approved_version: int | None
+    # Whether the approved version can be found. Until then the one before serves, so results have no gap and no mix of
+    # versions.
     indexed: bool
+    # What the approver should know, such as that it seems to hold a credential.
     warnings: list[str]
     updated_at: datetime
     expires_at: datetime | None

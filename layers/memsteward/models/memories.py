@@ -13,9 +13,11 @@ ScopeName = Annotated[str, Field(json_schema_extra={"pattern": r"^(user|org|proj
 
 
 class ConsentInput(Input):
+    # Covers memories, proposals and the store. Left out, it stays as it is.
     memories: StrictBool | None = None
+    # Covers archived conversations. Left out, it stays as it is.
     episodes: StrictBool | None = None
-    # The version of the text that the user was shown.
+    # The version of the text that the user was shown. Repeating a grant joins the history only if this is new.
     notice: Id | None = None
 
 
@@ -35,7 +37,8 @@ class Consent(Output):
     episodes: bool
     # The kinds that rest on the tenant's `consent_by_default`, and not on a grant of the user's.
     by_default: list[str] = Field(default_factory=list)
-    # The last 100 changes, oldest first. An export has them all.
+    # The last 100 changes, oldest first. An export has them all, and an erasure removes them. A grant from a release
+    # that kept no history has no entry.
     history: list[ConsentChange] = Field(default_factory=list)
 
 
@@ -51,24 +54,35 @@ Sources = Annotated[list[SourceInput], Field(max_length=limits.SOURCES)]
 class Source(Output):
     session_id: str
     seq: int | None = None
-    # None once the turn has been deleted.
+    # The turn's first 200 characters, kept also after its session expires. Null once the turn has been deleted.
     excerpt: str | None = None
 
 
 class MemoryInput(Input):
+    # Text, or any JSON.
     value: Json
+    # Preferences and corrections go into every context, and the other kinds only when they match the query.
     kind: MemoryKind = "fact"
+    # Where it comes from. `user_explicit` says that the person stated it, so no cascade removes it and learning never
+    # replaces it without a review.
     source: MemorySource | None = None
+    # The turns that it came from. When a memory gathers more than 20, it lists the first ten and the latest ten.
     sources: Sources = []
-    # For an edit. Naming the same sources again would cite a new session that has taken one's id.
+    # Leaves the sources as they are, for an edit. Naming them again would cite a new session that has taken one's id.
     keep_sources: StrictBool = False
+    # Your own fields, which a `filter` can test.
     metadata: Metadata = {}
+    # Its lifetime, which runs from the write. By default a user's memory has the tenant's, and a shared one stays until
+    # it is removed.
     ttl_seconds: Seconds | None = None
+    # For a shared memory: it is in every context, overrides a user's memory of the same key, and cannot be disputed.
     mandatory: StrictBool = False
+    # For a shared memory: who may read it. Empty means the whole tenant.
     groups: Groups = []
     # For a key that names an agent: write a memory that all of the user's agents read, and not a private one.
     common: StrictBool = False
-    # When it became true; now, if left out or in the future. Before the current version's, it only joins the history.
+    # When it became true; now, if left out or in the future. If the current version holds from a later time, this one
+    # only joins the history, and the answer is the current memory with its `version` raised by one.
     valid_from: Time | None = None
 
 
@@ -84,7 +98,7 @@ class MemoryVersion(Output):
     groups: list[str]
     version: int
     updated_at: datetime
-    # None only from a server of an earlier release.
+    # When it became true. Null only from a server of an earlier release.
     valid_from: datetime | None = None
     # When it was replaced or retracted.
     valid_until: datetime | None = None
@@ -103,6 +117,7 @@ class Memory(MemoryVersion):
     affirmed_at: datetime
     expires_at: datetime | None
     ttl_seconds: int | None = None
+    # True after half of its lifetime without a renewal. Its search score also falls with age.
     needs_confirmation: bool
     disputed: bool
     dispute_reason: str | None = None
@@ -126,7 +141,8 @@ class ProposalInput(Input):
     # A model's `remember` tool call: written at once, unless the tenant has such writes reviewed.
     from_tool_call: StrictBool = False
     valid_from: Time | None = None
-    # The memory under `key` stopped being true at `valid_from`. The value is then only shown to the reviewer.
+    # Says that the memory under `key` stopped being true at `valid_from`. Approval then sets its `valid_until`, which
+    # takes it out of search and context until it is reaffirmed. The value is only shown to the reviewer.
     retracts: StrictBool = False
 
 
@@ -140,6 +156,7 @@ class Proposal(Output):
     kind: MemoryKind
     sources: list[Source]
     metadata: dict[str, Any]
+    # Why it was suggested or, from learning, why it needs a review.
     reason: str | None = None
     created_at: datetime
     expires_at: datetime

@@ -82,7 +82,9 @@ class Notebook(Output):
     # Runs that have not written back, newest first: abandoned, or still at work.
     open_runs: list[OpenRun]
     version: int
+    # It changes with the status, the entries and the groups. An entry's routes take the entry's own.
     etag: str
+    # Opening or closing a run renews it. Reading it and writing entries do not.
     expires_at: datetime
 
 

@@ -27,14 +27,24 @@ Estimator = Literal["cautious", "close"]
 class SearchInput(Input):
     query: Query
     types: list[HitType] = ALL_TYPES
+    # Also search this project's memories.
     project: Id | None = None
     limit: Annotated[int, Field(strict=True, ge=1, le=100)] = 10
+    # Conditions on metadata, all of which must hold. A field takes a value, or `$eq`, `$ne`, `$gt`, `$gte`, `$lt`,
+    # `$lte`, `$in`, `$nin`, `$all` and `$exists`; `$and` and `$or` take lists of filters, and any other name that
+    # starts with `$` is refused. A stored list matches if any element does, and `$ne` and `$nin` hold if none does.
+    # Numbers compare as numbers, and RFC 3339 text as instants.
     filter: Metadata = {}
+    # The earliest time, included, at which a turn occurred or a memory or document was written.
     since: Time | None = None
+    # The latest such time, included.
     until: Time | None = None
-    # Memories as they held at this time, and only the turns said by then.
+    # Gives memories as they held at this time, and only the archived turns said by then. It revives nothing that is
+    # disputed, forgotten or expired today.
     as_of: Time | None = None
+    # Leaves out the hits that are less relevant.
     min_relevance: Relevance | None = None
+    # The caller's time zone, such as `Asia/Tokyo`, in which dates are read and shown.
     timezone: Timezone | None = None
 
 
@@ -42,30 +52,31 @@ class Hit(Output):
     type: HitType
     id: str
     text: str
+    # Orders this list. To compare hits between lists, use `relevance`.
     score: float
     # How well it answers the query, from 0 to 1, on one scale for every query and type.
     relevance: float = 0
     metadata: dict[str, Any] = {}
-    # Memories and documents.
+    # This and `updated_at` are set for memories and documents.
     version: int | None = None
     updated_at: datetime | None = None
-    # Memories.
+    # This and the next four are set for memories.
     scope: str | None = None
     kind: str | None = None
     source: str | None = None
     needs_confirmation: bool | None = None
     valid_from: datetime | None = None
-    # Episodes.
+    # This and the next three are set for archived turns.
     seq: int | None = None
     occurred_at: datetime | None = None
     role: str | None = None
     name: str | None = None
     # The memory that came from this turn has since been revised or retracted.
     superseded: bool = False
-    # Documents.
+    # This and the next two are set for documents.
     title: str | None = None
     section: str | None = None
-    # The number of the page or slide, or the name of the sheet.
+    # The number of the page or slide, counted from the file's first, or the name of the sheet.
     page: int | str | None = None
 
 
@@ -76,17 +87,29 @@ class SearchResult(Output):
 
 
 class ContextInput(Input):
+    # The most tokens that the answer may hold, by the `estimator`.
     budget_tokens: Annotated[int, Field(strict=True, ge=1, le=2_000_000)]
+    # Adds the session's goal, summary, notes and recent turns. One that does not exist counts as empty.
     session_id: Id | None = None
+    # What to search for; by default, the session's latest user turn.
     query: Annotated[str, Field(max_length=100_000)] | None = None
+    # Adds that project's memories and notebook; by default, the session's project.
     project: Id | None = None
+    # What to search.
     types: list[HitType] = ALL_TYPES
+    # Conditions on the metadata of what is retrieved, as in a search. It never changes `system`.
     filter: Metadata = {}
+    # Nothing less relevant is retrieved; 0.2 by default. A preference needs only a quarter of it, because it is seldom
+    # worded like the request that it bears on.
     min_relevance: Relevance | None = None
-    # Memories as they held at this time, and only the archived turns said by then.
+    # Gives memories as they held at this time, and only the archived turns said by then. It revives nothing that is
+    # disputed, forgotten or expired today. Mandatory policy, documents and the session's own turns are always today's.
     as_of: Time | None = None
+    # Also says what was not recalled, and why. It searches twice, so leave it off in production.
     explain: Annotated[bool, Field(strict=True)] = False
+    # The caller's time zone, such as `Asia/Tokyo`, in which dates are read and shown.
     timezone: Timezone | None = None
+    # `cautious` errs high. `close` fills the budget better, and is more likely to undercount.
     estimator: Estimator = "cautious"
 
 
@@ -118,8 +141,11 @@ class NotRecalled(Output):
     # None where the reason holds for a whole type.
     id: str | None = None
     seq: int | None = None
-    # `budget`, `below_floor`, `filtered`, `repeat`, `filler`, `superseded`, `overridden`, `disputed`,
-    # `awaiting_review`, `not_archived`, `no_consent`, `no_user`, `not_requested` or `small_talk`.
+    # `below_floor`, `budget` or `filtered`: it matches too little, found no room, or fails the filter. `repeat` or
+    # `filler`: the turn adds nothing. `superseded`: the memory has earlier versions, which only `as_of` serves.
+    # `overridden`: another scope has the key. `disputed`: the person disputes it. `awaiting_review`: it is still a
+    # proposal. `not_archived`: that session's turns from `seq` on are in no episode yet. `no_consent`, `no_user`,
+    # `not_requested` or `small_talk`: the user's data of that type was not searched.
     reason: str
     relevance: float | None = None
     # Its start.
@@ -130,16 +156,25 @@ class Explanation(Output):
     # What was searched for, which for a follow-up includes the turns before it.
     query: str
     min_relevance: float
+    # The next 20 hits of each type, and whatever could not be searched. What shares neither a word nor any meaning with
+    # the query is not listed, and neither is what was forgotten or has expired.
     not_recalled: list[NotRecalled]
 
 
 class Context(Output):
+    # Mandatory policy, the goal, the notebook, corrections and preferences. It has absolute dates and a fixed order, so
+    # it stays the same while its contents and the budget do, unless the latest turn needs the room.
     system: str
+    # The summary, scratch notes, and the memories, archived turns and passages that match the query.
     retrieved: str
+    # The turns after the summary, starting at a user turn.
     messages: list[dict[str, Any]]
     tokens: int
+    # Each thing above, with its tokens and the reason that it is there.
     used: list[Used]
+    # What was left out and why, up to 400 entries. A last one of the type `more` counts the rest.
     dropped: list[Dropped]
+    # What was unavailable: `embeddings`, `documents` or `summary`.
     degraded: list[str]
     # Only with `explain`.
     explanation: Explanation | None = None

@@ -38,7 +38,7 @@ class Approval(Input):
 
 
 class SessionState(Input):
-    """The typed places in a session's `state`. Any other field is the caller's own."""
+    """The checked fields of a session's `state`. Any other field is the caller's own."""
 
     model_config = ConfigDict(extra="allow")
     pending_jobs: list[PendingJob] | None = None
@@ -53,12 +53,19 @@ def _check_typed_places(state: dict[str, Any]) -> dict[str, Any]:
 
 
 class SessionInput(Input):
+    # What the session is for. It is in every context of the session.
     goal: Annotated[str, Field(max_length=16_000)] | None = None
+    # The project whose memories and notebook the session's contexts hold.
     project: Id | None = None
+    # What the work depends on, such as `head_sha`. A scratch note that depends on one vanishes when it changes.
     anchors: Anchors = {}
+    # Any JSON object. Three fields are checked: `pending_jobs` is a list of `{id, status, started_at}`; `approvals` is
+    # a list of `{id, status, action, decided_by}`, whose `status` is `pending`, `approved` or `rejected`; and
+    # `idempotency_namespace` is text to put before the idempotency keys of the run's tool calls.
     state: Annotated[JsonObject, AfterValidator(_check_typed_places)] = {}
     model_id: Id | None = None
     policy_version: Id | None = None
+    # Its lifetime, in place of the tenant's default.
     ttl_seconds: Seconds | None = None
 
 
@@ -81,12 +88,14 @@ class Session(Output):
     model_id: str | None = None
     policy_version: str | None = None
     ttl_seconds: int | None = None
+    # Each append, change of fields and deleted turn raises it.
     version: int
     etag: str
     created_at: datetime
     updated_at: datetime
     expires_at: datetime
     turn_count: int
+    # The last 200 memories that its contexts used, less any forgotten since.
     memories_used: list[MemoryUse]
     # The agent that it is private to, if any.
     agent: str | None = None
@@ -106,7 +115,21 @@ _IN_PLACE_OF_CONTENT = ("refusal", "audio", "function_call", "reasoning_content"
 
 
 class TurnInput(Input):
-    """A message in a provider's form. A reply keeps all its fields, and a Responses API item needs no role."""
+    """A message in a provider's form. A reply keeps all its fields, and a Responses API item needs no role.
+
+    Append a provider's reply as it came. Lists and exports return all its fields, and a context's `messages` return
+    what that provider accepts in a request:
+
+    - OpenAI Chat Completions, and compatible hosts: append `choices[0].message`. A context leaves out `annotations`,
+      nulls, empty lists, audio data and unknown fields. Reasoning, such as `reasoning_content`, goes back.
+    - OpenAI Responses: append each item of `output`, and each call's output item. Those without a `role` are listed
+      as `assistant` or `tool`. A context leaves out that role, nulls, and what the SDK parsed.
+    - Anthropic: append the message, whole or as `role` and `content`. A context leaves out `id`, `model`, `usage`
+      and the like.
+    - Bedrock Converse: append `output.message`. A context returns it unchanged.
+
+    A context does not translate between providers. An unknown field is refused in any turn but a reply or an item.
+    """
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Json]
@@ -121,6 +144,7 @@ class TurnInput(Input):
     name: Id | None = None
     tool_calls: list[JsonObject] | None = None
     tool_call_id: Id | Literal[""] | None = None
+    # When it was said; now, if left out.
     occurred_at: Time | None = None
     metadata: Metadata | None = None
 
@@ -203,13 +227,17 @@ class Summary(Output):
     text: str
     from_seq: int
     to_seq: int
+    # A hash of the turns that it was made from.
     source_hash: str
+    # The model that wrote it, or `extractive` if whole sentences were picked without one.
     model_id: str
     updated_at: datetime
 
 
 class ScratchInput(Input):
     value: Json
+    # Anchors with the values that the writer saw. The note vanishes when one changes, and stays gone if it changes
+    # back. If one has changed already, the write gets `anchor_changed`.
     depends_on: Anchors = {}
     ttl_seconds: Seconds | None = None
 
@@ -225,7 +253,9 @@ class Note(Output):
 
 
 class CloseInput(Input):
+    # Add the new turns to the session's episode.
     archive: StrictBool = False
+    # Learn from the new turns, which needs a language model.
     extract: StrictBool = False
 
 

@@ -24,7 +24,8 @@ class StoreItemInput(StoreAddress):
     value: Json
     # Kept until deleted, when left out.
     ttl_seconds: Seconds | None = None
-    # What a query is matched against, in place of the key and the value. Empty text matches nothing.
+    # What a query is matched against, in place of the key and the value. Empty text matches nothing, and is not
+    # embedded.
     search_text: Annotated[str, Field(max_length=SEARCH_TEXT_CHARACTERS)] | None = None
 
 
@@ -34,6 +35,7 @@ class StoreLookup(StoreAddress):
 
 class StoreSearch(Input):
     prefix: Namespace = []
+    # The operators of a search's filter, applied to the value's fields, nested ones included.
     filter: Metadata = {}
     query: Annotated[str, Field(max_length=100_000)] | None = None
     # Lists the items that do not match the query too, after those that do.

@@ -41,7 +41,25 @@ def find_documents(paths: Iterable[Path], skipped: list[Path] | None = None) -> 
 
 
 def read_document(path: str | Path, encoding: str | None = None) -> DocumentFile:
-    """A file's title, and its text as Markdown. `encoding` is that of a text, CSV or HTML file that is not Unicode."""
+    """A file's title, and its text as Markdown. `encoding` is that of a text, CSV or HTML file that is not Unicode.
+
+    It raises `UnreadableFileError` with the cause, and runs in your process. In tables each value stands under its
+    heading, and a merged cell is repeated in every place that it covers. Pictures are never read, and links keep
+    only their words. What else is left out is named in `warnings`.
+
+    - HTML gives the article, without the site's header, menus, footer and hidden elements. Frames are left out.
+    - PDF gives text, headings in large type, and tables with or without lines. Words broken at a line's end are
+      joined, so a compound that is broken at its own hyphen loses it, unless the rest of the text shows it. Scanned
+      pages, form fields and characters that a font does not name are left out.
+    - DOCX gives text with Word's numbering, footnotes, text boxes, headers and footers, with tracked changes
+      accepted. Hidden text, comments, equations, charts, SmartArt and embedded objects are left out.
+    - XLSX gives each sheet, with numbers in their cell's format and dates in ISO 8601. Hidden sheets, rows and
+      columns, comments, text boxes and formulas without a saved result are left out.
+    - CSV and TSV may separate values by commas, semicolons, tabs, bars, `^`, `~` or `:`, or as a first line `sep=X`
+      says. Like a sheet, they may have titles above the header, empty rows, and several tables one below the other.
+    - PPTX gives titles, text, tables, SmartArt, the data of charts, and notes. Hidden slides, equations and embedded
+      objects are left out.
+    """
     path = Path(path)
     try:
         document = _read(path, encoding)

@@ -40,7 +40,11 @@ def _read_in_time(path: Path, encoding: str | None, seconds: float) -> DocumentF
 
 
 class IsolatedReader:
-    """`read_document` for several threads at once, within limits on memory and time."""
+    """`read_document` for several threads at once, within limits on memory and time.
+
+    It is a context manager, and starts its processes by `spawn`. The limit on memory holds on Linux, and that on
+    time everywhere but Windows.
+    """
 
     def __init__(self, seconds: float = MOST_PROCESSOR_SECONDS) -> None:
         self.seconds = seconds

@@ -42,6 +42,12 @@ def decode_text(data: bytes, encoding: str | None = None, *, candidates: Sequenc
     """The text with plain line ends. What is not Unicode is read in `encoding`, or the likeliest of `candidates`.
 
     Unicode stays Unicode whatever `encoding` says, so that one name serves for a folder that holds both kinds.
+
+    `encoding` takes Python's names, and `utf-8` refuses all that is not Unicode. UTF-8 with a damaged byte is
+    refused, with the byte and its line. The guess covers Western, Cyrillic, Greek, Hebrew, Arabic, Thai, Japanese,
+    Korean and Chinese code pages, and is less reliable for a few words. For a short list of ids or names, pass
+    `candidates=WESTERN`, which allows only Unicode and Windows-1252. The result has `text`, `encoding` and
+    `warning`.
     """
     allowed = [*_CERTAIN, *([codec_name(encoding)] if encoding else candidates)]
     # Without a threshold, text that is full of symbols is not refused for looking odd.

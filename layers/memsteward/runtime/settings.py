@@ -10,14 +10,22 @@ ENVIRONMENT_PREFIX = "MEMSTEWARD_"
 
 
 class Settings(BaseModel, frozen=True):
+    # The DynamoDB table of tenants, keys and erasures.
     control_table: str = ""
+    # The DynamoDB table of content.
     data_table: str = ""
+    # The SQS queue of background jobs.
     queue_url: str = ""
+    # The state machine that runs erasures.
     erasure_machine_arn: str = ""
+    # The EventBridge bus for deletion requests and announcements.
     event_bus: str = ""
+    # The KMS key that signs receipts.
     signing_key_arn: str = ""
-    # `serverless` and `domain` are signed with SigV4; `plain` is an OpenSearch that needs no signature.
+    # Where documents are indexed. `serverless` and `domain` are signed with SigV4; `plain` is an OpenSearch that needs
+    # no signature.
     search_kind: Literal["none", "embedded", "plain", "domain", "serverless"] = "none"
+    # The address of that OpenSearch.
     search_url: str = ""
     # `none`, `onnx:<Hugging Face repository or folder>` or `bedrock:<model id>@<dimensions>`.
     embedder: str = "none"
@@ -25,14 +33,21 @@ class Settings(BaseModel, frozen=True):
     embedding_quota: int = 0
     # `none`, `bedrock:<model id>` or `openai:<model>`, the last with the two settings below.
     language_model: str = "none"
+    # The address of an OpenAI-compatible server.
     language_model_url: str = "https://api.openai.com/v1"
+    # That server's key, if it needs one.
     language_model_key: str = ""
     # How long the table's backups and the index's snapshots keep erased data.
     backup_days: int = 0
+    # The issuer whose JWTs are accepted beside keys.
     oidc_issuer: str = ""
+    # The audiences that a JWT may have, comma-separated.
     oidc_audiences: str = ""
+    # The claim that names the tenant.
     oidc_tenant_claim: str = "tenant"
+    # The claim that lists the roles.
     oidc_roles_claim: str = "roles"
+    # The claim that lists the groups.
     oidc_groups_claim: str = "groups"
     # An `IamSignIn` as JSON. Only the authorizer has it.
     iam_sign_in: str = ""

@@ -102,7 +102,27 @@ def add(
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add files and folders as drafts, skipping what has not changed."""
+    """Add files and folders as drafts, skipping what has not changed.
+
+    A file's id is its path from the current folder, or from --root. For a path outside that folder, the id starts at
+    the path's last part: `/srv/handbook` gives `handbook/leave.md`. Once loaded, a folder keeps its ids wherever you
+    run the command, because each document's `folder` field holds a hash of where its id starts. A checkout in
+    another place counts as the same folder if more than half of its documents are unchanged.
+
+    An edited file becomes a new version with the same groups, subjects and lifetime. A renamed file gets a new id,
+    and keeps those, its metadata and its revocation only if its text is the same. A revoked document stays revoked
+    unless its file has changed; one that has no `folder` and is not Markdown or text stays so until `docs approve`.
+
+    A file that cannot be read is named with the cause, its stored version stays, and the exit code is 6. Files of
+    other types are counted, and hidden files and `node_modules` are passed over.
+
+    --prune deletes only documents that came from the folder given, and lists the others with an id under it.
+    Documents without a `folder`, from the API or an earlier release, count as the folder's when some of them match
+    its files.
+
+    --metadata wins over front matter. A field that leaves the front matter leaves the metadata, and other stored
+    fields stay. Plain numbers, `true`, `false` and `null` have those types; `1.10`, `01234` and dates stay text.
+    """
     chosen_groups(group, everyone, [])
     fields = {name: plain_value(value) for name, value in assignments(metadata or [])}
     if prune and not any(path.is_dir() for path in paths):

@@ -13,7 +13,12 @@ def doctor(
     documents: Annotated[bool, typer.Option(help="Check document search too.")] = True,
     as_json: AsJson = False,
 ) -> None:
-    """Check a running deployment end to end with a throwaway user, and erase that user."""
+    """Check a running deployment end to end with a throwaway user, and erase that user.
+
+    It writes a session, a memory and a document, then checks search, context, export, background jobs, erasure and
+    the receipt's signature. Each failure says what to do. It needs the role `agent`, and `maintainer` for the
+    document. It erases its user even after a failure, which leaves an erasure in the ledger.
+    """
     from memsteward.cli.checkup import Checkup, Finding
 
     findings: list[Finding] = []

@@ -27,7 +27,20 @@ def erase(
         Path | None, typer.Option("--output", "-o", help="With --file, a folder for the report and the receipts.")
     ] = None,
 ) -> None:
-    """Erase everything held about a user, and print the signed receipt; or erase each user of a list."""
+    """Erase everything held about a user, and print the signed receipt; or erase each user of a list.
+
+    With --file, the folder gets a receipt for each id and a `report.csv`. A row's result is `erased`; `MATCHED
+    NOBODY` if nothing was stored under that exact id; `held` under a legal hold; or `pending`, `running`, `failed`
+    or `not done`. With held or unfinished rows the exit code is 5. Run it again to go on, which does not erase what
+    a user has stored since. A folder serves one list. In the report, text that a spreadsheet would run as a formula
+    has an apostrophe before it.
+
+    The file is an id a line, or a table with commas, semicolons or tabs and the heading `user`, `user_id` or `id`.
+    Ids of one person can share a `request_id`; a row without one gets --request-id, or an id that the run makes up.
+    Blank rows, repeated rows and spaces around an id are passed over. A row without an id, or a number that a
+    spreadsheet has rounded, stops the command before it starts anything. A file that is not Unicode is read as
+    Windows-1252 unless you give --encoding.
+    """
     if (ids is None) != (folder is None) or (ids and user is not None):
         raise typer.BadParameter("give --user, or else both --file and --output")
     client = connect(user)

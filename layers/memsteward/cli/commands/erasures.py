@@ -52,7 +52,11 @@ def unblock(erasure_id: str, as_json: AsJson = False) -> None:
 
 @erasures.command()
 def replay(data_dir: DataDir = None, stack: Stack = None, timeout: Timeout = 3600, as_json: AsJson = False) -> None:
-    """After a restore of the data table, purge again erased users, withdrawn consents and deleted tenants."""
+    """After a restore of the data table, purge again erased users, withdrawn consents and deleted tenants.
+
+    It also deletes passages that no document accounts for. It leaves what users have stored since, and issues no new
+    receipts. For a user under a legal hold, what it purges goes to the hold's vault.
+    """
     deployment = Deployment(data_dir, stack)
     from memsteward.workflows.erasure.tenants import replay_erasures
 

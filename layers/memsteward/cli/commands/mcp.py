@@ -60,7 +60,11 @@ def mcp(
         str | None, typer.Option(envvar="MEMSTEWARD_SESSION", help="The session that new memories cite.")
     ] = None,
 ) -> None:
-    """Offer memories and notebooks to a desktop MCP client, on standard input and output."""
+    """Offer memories and notebooks to a desktop MCP client, on standard input and output.
+
+    It answers the handshake itself and sends each tool call to the server, one at a time. So it starts while the
+    server is down, and a wrong key or an unreachable server shows as a tool error.
+    """
     # Imported here so that `--help` stays quick.
     from memsteward import mcp_protocol
     from memsteward.tool_specs import Setting

@@ -94,7 +94,15 @@ def open_run(
     groups: Groups = None,
     as_json: AsJson = False,
 ) -> None:
-    """Open a run and print the notebook."""
+    """Open a run and print the notebook.
+
+    A clone of `git@github.com:acme/api.git` is the project `acme/api`, whatever its folder is called. The name comes
+    from `origin`, or else the first remote, or else the repository's folder.
+
+    If `acme/api` has no notebook and one named after the folder exists, that one opens, in every folder of that
+    name. To give the repository its own, run this once with `--project acme/api`. For a shared notebook, run `share`
+    with that option instead, since the groups do not carry over.
+    """
     from memsteward.domain.notebook_text import notebook_text
 
     client, target = _locate(project, scope, user, groups)
@@ -238,7 +246,13 @@ def _answer_hook(
 
 @hook.command()
 def start(project: Project = None, scope: Scope = ScopeName.user, user: User = None, groups: Groups = None) -> None:
-    """SessionStart: open a run, and put the notebook into the agent's context."""
+    """SessionStart: open a run, and put the notebook into the agent's context.
+
+    The notebook and the commands to write back fit Claude Code's 10,000 characters, newest entries first. When a
+    session resumes or is compacted, the notebook is read again and an open run is kept. Each session's run id is
+    kept in `notebook-runs/` in the default data folder. If the server is down, refuses, or takes over 5 seconds,
+    both hooks warn and let the agent go on.
+    """
     from memsteward.cli.notebook_hooks import on_start
 
     _answer_hook(project, scope, user, groups, lambda client, target, session, _: on_start(client, target, session))
@@ -252,7 +266,11 @@ def stop(
     user: User = None,
     groups: Groups = None,
 ) -> None:
-    """Stop: send the agent back, once a reply, while its run has not written back."""
+    """Stop: send the agent back, once a reply, while its run has not written back.
+
+    The stop after that is allowed, whether the agent wrote back or not, so there is no loop. Once --every minutes
+    have passed since a write-back, it opens a new run and asks again.
+    """
     from memsteward.cli.notebook_hooks import on_stop
 
     def answer(client: "Memsteward", target: Target, session: str, event: dict[str, Any]) -> dict[str, Any]:

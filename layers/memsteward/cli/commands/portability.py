@@ -45,7 +45,11 @@ def export(
     column: Column = None,
     encoding: Encoding = None,
 ) -> None:
-    """Write everything held about a user, a record a line, or about each user of a list."""
+    """Write everything held about a user, a record a line, or about each user of a list.
+
+    Only their owner can read the files. --file takes the same lists as `erase`, and writes both forms of each export
+    and a `report.csv`.
+    """
     # Imported here so that `--help` stays quick.
     from memsteward.cli import bulk, export_files, id_files
 

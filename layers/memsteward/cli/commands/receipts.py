@@ -57,7 +57,11 @@ def verify(
     encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check that a receipt is as it was signed. With --key it needs no server."""
+    """Check that a receipt is as it was signed. With --key it needs no server.
+
+    It takes a receipt or the erasure that holds one, needs the `verify` extra, and exits with 1 if a field was
+    changed, added or removed.
+    """
     receipt = _read_receipt(file, encoding)
     pem = _read_key(key_file, encoding) if key_file else connect().receipt_key().public_key
     try:

@@ -68,7 +68,13 @@ def migrate(
 
 @reindex.command()
 def start(embedder: Embedder = None, data_dir: DataDir = None, stack: Stack = None) -> None:
-    """Begin a new index, and leave the building to the worker."""
+    """Begin a new index, and leave the building to the worker.
+
+    It resumes an unfinished one, and is refused while another is being built or the previous one is kept. From now
+    until `drop` or `rollback`, every approval, revocation, deletion and erasure reaches both indexes, so new
+    approvals wait while either is down. Jobs do the work: the worker's on AWS, and locally the server's, or the
+    command's own when no server is running.
+    """
     with _steps(data_dir, stack) as steps:
         steps.start(embedder)
 
@@ -88,7 +94,16 @@ def compare(
     data_dir: DataDir = None,
     stack: Stack = None,
 ) -> None:
-    """Ask both indexes the canary queries. Exits with 1 if the new one does worse."""
+    """Ask both indexes the canary queries. Exits with 1 if the new one does worse.
+
+    An index answers a query if an expected document is among its best five. The new index passes if it answers at
+    least one query, and at least 90% as many as the old. An old index that cannot be reached answers none.
+
+    The default queries are the title and one section heading of up to 20 documents of each tenant. In your own, a
+    query without `expected` expects the old index's best document. It is asked as a reader in its `groups` and in
+    those of the expected documents. Only the counts are stored, so your own queries run in this command, and on AWS
+    they need credentials that may read the index (see the option `search_operators`) and call both embedding models.
+    """
     with _steps(data_dir, stack) as steps:
         if not steps.compare(steps.read_questions(canaries, tenant, encoding)).passed:
             raise typer.Exit(1)
@@ -96,7 +111,10 @@ def compare(
 
 @reindex.command()
 def promote(force: Force = False, data_dir: DataDir = None, stack: Stack = None) -> None:
-    """Let the new index serve, and keep the old one for a rollback."""
+    """Let the new index serve, and keep the old one for a rollback.
+
+    It needs a complete index, and compares first if that was not done.
+    """
     with _steps(data_dir, stack) as steps:
         if not force and steps.state.verdict is None:
             steps.compare(None)
@@ -105,7 +123,10 @@ def promote(force: Force = False, data_dir: DataDir = None, stack: Stack = None)
 
 @reindex.command()
 def rollback(data_dir: DataDir = None, stack: Stack = None) -> None:
-    """Return to the old index, and drop the new one."""
+    """Return to the old index, and drop the new one.
+
+    This works before or after `promote`, until `drop`.
+    """
     with _steps(data_dir, stack) as steps:
         steps.roll_back()
 
@@ -119,7 +140,12 @@ def drop(
     data_dir: DataDir = None,
     stack: Stack = None,
 ) -> None:
-    """Drop the index that served before the promotion."""
+    """Drop the index that served before the promotion.
+
+    It waits out the writes under way (150 seconds on OpenSearch), deletes the index, and reads it again for every
+    tenant. Only then is its name forgotten, so erasures cover it to the end. While it cannot be reached, the drop is
+    retried, and erasures that involve documents wait.
+    """
     with _steps(data_dir, stack) as steps:
         steps.drop(abandon=abandon)
 

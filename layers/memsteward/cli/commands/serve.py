@@ -38,7 +38,14 @@ def serve(
         str, typer.Option(envvar="MEMSTEWARD_HOST", help="The address to listen on. Share it behind a TLS proxy.")
     ] = "127.0.0.1",
 ) -> None:
-    """Run the whole backend on this machine."""
+    """Run the whole backend on this machine.
+
+    Requests run side by side, and reads do not wait for writes. Up to 16 background jobs run at once, at most four
+    of one kind, and erasures have a thread of their own. On SIGTERM or Ctrl-C it finishes the requests under way and
+    gives jobs four seconds; unfinished work goes on at the next start, also after a crash.
+
+    An OpenSearch server needs the k-NN plugin, and Bedrock needs the `aws` extra.
+    """
     with needing("server"):
         from memsteward.local import server
         from memsteward.runtime.settings import Settings

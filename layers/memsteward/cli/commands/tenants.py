@@ -63,7 +63,17 @@ def delete(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Revoke a tenant's access, erase all that it stored, and print the signed receipt. Run it again to resume."""
+    """Revoke a tenant's access, erase all that it stored, and print the signed receipt. Run it again to resume.
+
+    Its credentials stop working at once, and its name is free again; JWTs that carry the name would open a new
+    tenant of that name. Erasures under way end with their own receipts. Then every user, all shared data, the keys
+    and the audit trail are deleted, each store is read again, and the tenant's salt is destroyed, so that its keyed
+    hashes can no longer be tied to anyone. Its name and settings stay.
+
+    It is retried like any erasure, and goes on if you close the command. With --stack the erasure workflow does the
+    work, so you need no access to OpenSearch. If you delete the tenant `local`, the server makes a new one at its
+    next start.
+    """
     deployment = Deployment(data_dir, stack)
     from memsteward.workflows.erasure import ledger, tenant_wide
     from memsteward.workflows.erasure.tenants import delete_tenant, deletion_to_resume, operator_call

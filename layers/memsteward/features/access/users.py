@@ -27,7 +27,12 @@ def _roots(call: Call, after: str | None, size: int) -> Iterator[Stored[Root]]:
 
 
 def list_users(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Users:
-    """List the users of whom anything is stored. Follow `next` until it is null; a page before that can be empty."""
+    """List the users of whom anything is stored. Follow `next` until it is null; a page before that can be empty.
+
+    A user's id is learnt from the first write that names them in `Memory-User`, or from a key made for them, and
+    stays until they are erased. Users stored by an earlier release, and users who only ever use their own JWT, are
+    counted in `unnamed` until then. Reads, and a privacy officer's own acts, do not count as activity.
+    """
     if call.caller.claims.user_ref is not None:
         raise ForbiddenError("A credential for one user cannot list the others.")
     if cursor is not None and not _REF.fullmatch(cursor):

@@ -33,7 +33,11 @@ def store_blob(transaction: Transaction, head: Head, data: bytes) -> bool:
 
 
 def put_blob(call: Call, session_id: str, body: BlobInput) -> BlobReference:
-    """Store bytes for checkpoints and writes to name in `blobs`, creating the session if need be."""
+    """Store bytes for checkpoints and writes to name in `blobs`, creating the session if need be.
+
+    A blob is named by its SHA-256. It is removed after the last checkpoint or write that named it, and one that was
+    never named goes with the session.
+    """
     data = base64.b64decode(body.data)
     reference = BlobReference(digest=hashlib.sha256(data).hexdigest())
 

@@ -77,7 +77,11 @@ def get_checkpoint(call: Call, session_id: str, body: CheckpointLookup) -> Check
 
 
 def list_checkpoints(call: Call, session_id: str, body: CheckpointSearch) -> Listing[Checkpoint]:
-    """List checkpoints, greatest id first; with `before`, only those with a smaller id."""
+    """List checkpoints, greatest id first; with `before`, only those with a smaller id.
+
+    The first page takes the same reads at any length of the history. A later page reads one small entry for each
+    checkpoint, and so does the first if ids arrived out of order or the list spans more than 8 namespaces.
+    """
     head = require_session(call, session_id)
     entries = {(entry.id, entry.namespace): entry for entry in order.entries_for(call, head, body)}
     positions = [position for position in entries if body.before is None or position[0] < body.before]

@@ -152,7 +152,11 @@ def _review(call: Call, document_id: str, action: str, decide: Callable[[Documen
 
 
 def approve_document(call: Call, document_id: str, body: ApprovalInput) -> Document:
-    """Approve exactly the version that was read. It is searchable once `indexed` is true."""
+    """Approve exactly the version that was read. It is searchable once `indexed` is true.
+
+    A job splits it into passages of up to about 1,000 bytes that follow its headings. A code block or table of up to
+    3,000 bytes stays whole, and each passage of a longer table repeats the header.
+    """
 
     def approved(record: DocumentHead) -> DocumentHead:
         if "*" in body.etag or not etag_matches(body.etag, record.etag):

@@ -99,7 +99,12 @@ def list_memories(
 
 
 def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user") -> Memory:
-    """Write or revise a memory. The same content renews it, and an older `valid_from` only joins its history."""
+    """Write or revise a memory. The same content renews it, and an older `valid_from` only joins its history.
+
+    Two texts are the same claim if they differ only in case, spacing or a final full stop. Writing the same claim
+    ends a dispute only if its `source` is `user_explicit`. The role `privacy` can correct a memory but not add one,
+    and its correction counts as written by the person.
+    """
     target, call = Scope(scope), _as_permitted(call, scope)
     target.require_writer(call)
     revisions.check_input(call, target, key, body)
@@ -149,7 +154,29 @@ def forget(transaction: Transaction, target: Scope, key: str) -> Stored[MemoryHe
 
 
 def forget_memory(call: Call, key: str, scope: ScopeName = "user", common: bool = False) -> None:
-    """Forget a memory, with its history. The turns that it came from are withheld from retrieval for good."""
+    """Forget a memory, with its history. The turns that it came from are withheld from retrieval for good.
+
+    The same turns are withheld during a dispute, and marked `superseded` by a revision or a retraction. No model
+    picks them. Words do, with names and numbers counting double:
+
+    - The turn that a source names by `seq` is always affected.
+    - An assistant's reply within three turns of it is affected if it has 30% of the claim's words.
+    - A later reply in that session is affected if it states the claim: it has 60% of the words outside its
+      questions, or all of them.
+    - For a source without `seq`, any turn that states the claim is affected. A user's turn must also precede the
+      change.
+    - A reply in any other session, from before the change, is affected if one sentence has all of the claim's words,
+      and there are at least two.
+
+    A turn that has the new value's words, or lacks those that set the old value apart, is not superseded. In
+    sessions that the memory does not cite, the user's own turns and the summaries already made are left alone. A
+    memory without sources affects no turn.
+
+    This also holds for turns that are archived later, after the session or the memory has expired, after consent was
+    withdrawn and granted again, and after an export and import. For that, a mark keeps the sessions' ids and keyed
+    hashes of the claim's words, but neither its key nor its text. The sweep looks at a mark weekly, and removes it
+    once no session or episode is left that it could cover.
+    """
     target, call = Scope(scope), _as_permitted(call, scope)
     target.require_writer(call)
     call = ownership.to_change(call, target, key, common=common)

@@ -273,10 +273,18 @@ def approve(call: Call, proposal_id: str, reviewer: str, check: Callable[[Propos
 
 
 def approve_proposal(call: Call, proposal_id: str) -> Proposal:
-    """Turn a proposal into a memory under its key, or carry out its retraction."""
+    """Turn a proposal into a memory under its key, or carry out its retraction.
+
+    Like a `remember` tool call, it only renews a memory that already makes the same claim. When it revises one, the
+    memory keeps its lifetime, its metadata unless the proposal has some, and its kind unless the proposal names one
+    other than `fact`.
+    """
     return approve(call, proposal_id, "user" if call.caller.has_role("user") else "agent")
 
 
 def reject_proposal(call: Call, proposal_id: str) -> Proposal:
-    """Reject a proposal. Its value is dropped, and extraction will not suggest it again."""
+    """Reject a proposal. Its value is dropped, and extraction will not suggest it again.
+
+    Only its key and keyed hashes of its words are kept, for as long as a memory would be.
+    """
     return _decide(call, proposal_id, "rejected", lambda *_: None)

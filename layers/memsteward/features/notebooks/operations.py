@@ -30,7 +30,11 @@ def get_notebook(call: Call, project: str, scope: NotebookScope = "user", includ
 
 
 def put_notebook(call: Call, project: str, body: NotebookInput, scope: NotebookScope = "project") -> Notebook:
-    """Set the groups that read and write a project's notebook; none means the whole tenant."""
+    """Set the groups that read and write a project's notebook; none means the whole tenant.
+
+    The groups stay when the notebook expires or is deleted, so that the next run does not open it to everyone. A
+    maintainer who names no user may read and write any project's notebook.
+    """
     if scope != "project":
         raise InvalidRequestError("scope: only a project's notebook has groups. Use scope=project.")
 

@@ -45,7 +45,11 @@ def open_run(call: Call, project: str, scope: NotebookScope = "user") -> Run:
 
 
 def close_run(call: Call, project: str, run_id: str, body: CloseRunInput, scope: NotebookScope = "user") -> Notebook:
-    """Close a run with the status that the next one should start from."""
+    """Close a run with the status that the next one should start from.
+
+    Runs may overlap, and the last to close sets the status. To be refused instead, send `If-Match` with the
+    notebook's `etag`.
+    """
     check_status(call, body.status)
 
     def plan(transaction: Transaction) -> Notebook:

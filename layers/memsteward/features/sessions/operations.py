@@ -147,7 +147,10 @@ def put_session(call: Call, session_id: str, body: SessionInput) -> Session:
 
 
 def patch_session(call: Call, session_id: str, body: MergePatch) -> Session:
-    """Change some of a session's fields."""
+    """Change some of a session's fields.
+
+    The body is an RFC 7396 merge patch, which reads null as removal, so it cannot set a value to null.
+    """
     if unknown := body.root.keys() - SessionInput.model_fields.keys():
         raise InvalidRequestError(f"{jsontext.readable(min(unknown))[:200]}: unknown field")
 

@@ -70,7 +70,16 @@ def show_summary(summary: SummaryRecord) -> Summary:
 
 
 def get_summary(call: Call, session_id: str) -> Summary:
-    """Read the summary."""
+    """Read the summary.
+
+    From 30 turns on, a background job folds all but the last 10 into a summary of about 300 tokens. It never cuts
+    between a tool call and its results, and it leaves out tool output. With a language model the summary is brought
+    up to date every 10 turns, since each update is a paid call. Without one it follows every turn.
+
+    While the model fails, contexts hold as many recent turns as fit and list `summary` in `degraded`. An answer that
+    is cut off is not stored, and after five tries those turns are folded in without the model. Turns that the
+    provider filters are folded in without the model, and never sent again.
+    """
     summary = load(call.table, SummaryRecord, records.summary_key(records.require_session(call, session_id)))
     if summary is None:
         raise NotFoundError(f"The session has no summary; one is made from {rules.STARTS_AT_TURNS} turns on.")

@@ -63,7 +63,11 @@ def get_store_item(call: Call, body: StoreLookup) -> StoreItem:
 
 
 def put_store_item(call: Call, body: StoreItemInput) -> StoreItem:
-    """Write an item for the user, who must have consented to memories."""
+    """Write an item for the user, who must have consented to memories.
+
+    Namespaces often hold user ids, so the store's addresses travel in the body, and its reads are POSTs. Items are
+    deleted when the consent is withdrawn, and never enter a context. Each named agent has a store of its own.
+    """
     payload = checked_value(call, body)
 
     def plan(transaction: Transaction) -> StoreItem:

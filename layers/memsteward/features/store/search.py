@@ -71,6 +71,10 @@ def search_store(call: Call, body: StoreSearch) -> StoreResults:
 
     `query` matches by words and by meaning. `filter` applies to the fields of the value. `offset` counts on the first
     page only.
+
+    A query is matched against the words of an item's first 32,000 characters and the meaning of its first 4,000. A
+    job makes an item's vector after each write. Items that have none, or one of another model, get theirs after the
+    next search with a query.
     """
     matching, degraded = _matching(call, body)
     ranked = sorted(matching, key=lambda found: found.position)

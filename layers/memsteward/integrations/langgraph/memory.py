@@ -50,6 +50,15 @@ class MemstewardMemory:
 
     The thread is the session of the same id. The user is the client's or, with `user_key`, the one under that key in
     each run's `configurable`.
+
+    - `prompt` adds policy and preferences to the system message, and what it retrieved to the latest human message.
+      None of that enters the graph's state, and `budget_tokens` does not count the history.
+    - `record` stores what the user and the model newly said as turns, and archives them if the user has consented to
+      episodes. Tool calls, tool output and media stay out.
+    - A run needs a `thread_id`, and any checkpointer works. Without one, send only the new messages or keep their
+      ids, since a message is recognised by its id.
+    - After a fork, both branches are on record. Deleting a turn does not change the checkpoints that hold its
+      message.
     """
 
     def __init__(

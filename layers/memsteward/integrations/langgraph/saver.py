@@ -33,6 +33,16 @@ class MemstewardSaver(BaseCheckpointSaver[int]):
     """Keeps each thread in the user's session of the same id, to expire and be erased with it.
 
     The user is the client's or, with `user_key`, the one under that key in each run's `configurable`.
+
+    - `delete_thread` deletes the session. It, `prune`, `copy_thread` and `delete_for_runs` carry no config, so with
+      `user_key` call them on `for_user(user)`. So does `get_state(config, subgraphs=True)`, on
+      `graph.copy({"checkpointer": saver.for_user(user)})`.
+    - A channel's value over 16 KB is stored as blobs, and not sent again while it stays the same. A checkpoint holds
+      up to 500 blobs of 1 MB.
+    - With `serde=EncryptedSerializer(...)`, ids and the channel names of writes stay readable, and large values are
+      stored again at each step.
+    - `DeltaChannel` works, at one request for each ancestor that LangGraph replays. `prune` keeps those ancestors,
+      and `delete_for_runs` does not. `TranscriptChannel` is not supported.
     """
 
     def __init__(

@@ -107,6 +107,15 @@ class MemstewardStore(BaseStore):
     """One user's items. Writing needs their consent to memories, and `query` matches words and meaning.
 
     The user is the client's or, with `user_key`, the one under that key in the running graph's `configurable`.
+
+    Outside a running graph, call `for_user`. It differs from `InMemoryStore` in these ways:
+
+    - `query` uses the server's embedding model, and `index` chooses the fields to match. A new item is found by its
+      words at once, and by meaning once a job has made its vector. Items that do not match follow with no score.
+    - Without a query, the latest written come first.
+    - A namespace is listed only while it holds an item.
+    - Values must be JSON. Filters do not convert types, so `"10"` is not greater than `9`, and `true` is not `1`.
+    - `ttl` and `TTLConfig` work, in minutes. An expired item is never returned.
     """
 
     supports_ttl = True

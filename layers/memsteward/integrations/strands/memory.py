@@ -31,7 +31,15 @@ def _label(hit: Hit) -> str:
 
 
 class MemstewardMemoryStore(MemoryStore):
-    """Pass it to `MemoryManager`. What it adds is a model's write: it needs consent, and review where that is on."""
+    """Pass it to `MemoryManager`. What it adds is a model's write: it needs consent, and review where that is on.
+
+    `search` covers the user's memories and episodes, shared memories and approved documents, or only its `types`.
+    Each entry opens with what it is and its date, such as `[said by Ada (user), 2026-03-09]`. Policy and preferences
+    come first whatever the query, as one entry of at most `standing_tokens`; 0 leaves it out.
+
+    With `session_id`, what `add` writes cites that session. The agent also gets a `forget_memory` tool, unless
+    `writable` is false.
+    """
 
     def __init__(
         self,

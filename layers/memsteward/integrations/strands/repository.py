@@ -21,7 +21,12 @@ _NO_AGENT = "The session has no such agent; it may have expired or been erased."
 
 
 class MemstewardSessionRepository(SessionRepository):
-    """Pass it to `RepositorySessionManager`. The sessions belong to the client's user."""
+    """Pass it to `RepositorySessionManager`. The sessions belong to the client's user.
+
+    Messages become turns in Bedrock Converse's form. The agents of one session share its turns, and each restores
+    only its own. When a guardrail redacts a message, the original is deleted, with what was archived or remembered
+    from it, and that turn and the later ones get new numbers.
+    """
 
     def __init__(self, client: Memsteward) -> None:
         self._client = blocking(client)

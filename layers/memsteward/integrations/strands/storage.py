@@ -18,7 +18,10 @@ def _tidy(key: str) -> str:
 
 
 class MemstewardStorage(Storage):
-    """Keeps everything in one session of the client's user, to expire and be erased with it."""
+    """Keeps everything in one session of the client's user, to expire and be erased with it.
+
+    Pass it as the `storage` of a `SnapshotSessionManager`. A snapshot is opaque, so it makes no turns.
+    """
 
     def __init__(self, client: Memsteward, session_id: str) -> None:
         self._saved = Checkpoints(blocking(client), session_id, "strands")

@@ -69,7 +69,30 @@ def _measure(call: Call, answer: Context, budget: int, memory_ages: Sequence[flo
 
 
 def context(call: Call, body: ContextInput) -> Context:
-    """Pack policy, goal, notebook, scratch, summary, memories, episodes, documents and turns into a budget."""
+    """Pack policy, goal, notebook, scratch, summary, memories, episodes, documents and turns into a budget.
+
+    The budget is spent in this order:
+
+    1. Mandatory policy, the goal, the latest user turn and the latest step always go in. If they do not fit, the
+       answer is `budget_too_small`.
+    2. Corrections, preferences and the notebook take up to 40% of what policy and goal leave. Those that do not fit
+       compete for `retrieved`.
+    3. Each other tier gets its best item, if that fits an equal part of the rest, and then fills its share: matches
+       45, recent turns 35, summary 15, scratch 10, the rest of the notebook 5.
+    4. What a tier leaves goes to the others in turn.
+
+    Among the matches, the best of each kind goes first, and the others follow by relevance. Without a query, the
+    most recently affirmed memories stand in for them.
+
+    A tool call and its results stay or go together, as do the items of one Responses reply; an incomplete one is
+    dropped as `incomplete_tool_call`, since providers refuse it. Calls without ids are matched by their number. In a
+    long tool loop the earlier steps go first, and the user's question and the last step stay.
+
+    Archived turns of one conversation stand together and in order, under one heading for each day. A long turn gives
+    the sentences around the query's words, or else its opening: about 160 tokens, up to 600 for the best turns, and
+    never under 100. Fillers such as "Thanks!" are left out, but a yes or a no is not a filler. A turn gives way to a
+    packed memory that says the same, and to its own copy in `messages`.
+    """
     with tokens.counting_with(body.estimator):
         return _context(call, body)
 

@@ -104,7 +104,11 @@ def _accept(call: Call, body: ErasureInput) -> ErasureRecord:
 
 
 def request_erasure(call: Call, body: ErasureInput) -> Erasure:
-    """Erase the user. From this answer on their data is unreadable; the receipt follows."""
+    """Erase the user. From this answer on their data is unreadable; the receipt follows.
+
+    Their keys stop working, and no write can land, not even one already under way. Asking again while an erasure
+    runs joins it. The roles `agent` and `privacy` may erase anyone in their tenant, and a `user` only themselves.
+    """
     call.caller.require_user()
     erasure = show_erasure(_accept(call, body))
     if call.caller.knows_of_holds:

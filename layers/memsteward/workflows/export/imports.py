@@ -41,7 +41,20 @@ def _load_some(call: Call, records: Sequence[ExportRecord]) -> list[str | None]:
 
 
 def import_records(call: Call, body: ImportInput) -> Imported:
-    """Load records of an export, in their order, for the user in Memory-User. Sending them again changes nothing."""
+    """Load records of an export, in their order, for the user in Memory-User. Sending them again changes nothing.
+
+    It needs the role `agent` to write memories and consent. It adds what is missing and replaces nothing, so it
+    brings back what was deleted after the export, and a user who was erased without `block`.
+
+    - Turns keep their `seq`, memories their versions and sources, and an episode's turns their source. So a cascade
+      still reaches what was derived from an imported turn, and archiving again adds only new turns.
+    - Nothing outlives its original expiry.
+    - Consent is carried over, unless the user has withdrawn or refused one in this tenant since their last erasure.
+      The import is recorded as one grant, under the notice that the file names.
+    - A document arrives as a draft, and only if a maintainer both exported and imported it.
+    - Keys, the history of consent, a session's `memories_used`, and the suppression of rejected proposals are not
+      carried over.
+    """
     # An import writes memories and consent, which `privacy` alone must not.
     call.caller.require_role("agent")
     user_ref = call.caller.require_user()

@@ -139,7 +139,15 @@ def _page(call: Call, limit: int, cursor: str | None, show: Show[T]) -> Listing[
 
 
 def export(call: Call, limit: Limit = DEFAULT_RECORDS, cursor: str | None = None) -> Listing[ExportRecord]:
-    """Everything held about the user. Follow `next` until it is null; a page before that can be empty."""
+    """Everything held about the user. Follow `next` until it is null; a page before that can be empty.
+
+    Expired, deleted and withdrawn data is left out, as are vectors and search terms. It is not a snapshot, so it may
+    or may not include what is written while it runs. Each page is noted in the audit trail.
+
+    Being named in a document does not open it. The roles `privacy` and `maintainer` get every version that names the
+    user. Others get what they could read anyway, and `withheld: true` for the rest. Only a maintainer sees the list
+    of subjects.
+    """
     return _page(call, limit, cursor, lambda records, _: records)
 
 

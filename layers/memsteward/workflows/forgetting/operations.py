@@ -85,7 +85,22 @@ def delete_session(call: Call, session_id: str, cascade: bool = False) -> None:
 
 
 def delete_turn(call: Call, session_id: str, seq: Seq, cascade: bool = False) -> None:
-    """Delete a turn and withdraw what quotes it; with `cascade`, also what was derived from it."""
+    """Delete a turn and withdraw what quotes it; with `cascade`, also what was derived from it.
+
+    Either way, a summary that covers the turn is rebuilt, pending proposals that cite it are withdrawn, and memories
+    lose their excerpt of it. A cascade also does this:
+
+    - It removes the turn's copy in an episode.
+    - It removes a memory's version that has no other source. If that was the newest, the one before returns under a
+      new number.
+    - It only takes the source from a version that has another, that the person wrote, or that stood before it was
+      cited.
+    - It undoes a retraction that has no other source.
+
+    A source without `seq` goes with any one turn, unless that turn has nothing to do with the claim and another
+    states it. A cascade works for as long as anything derived remains: it means the living session's turn if that
+    session has come so far, and otherwise the latest earlier one's.
+    """
     _delete(call, session_id, seq, cascade=cascade)
 
 

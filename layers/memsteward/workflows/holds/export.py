@@ -126,7 +126,11 @@ def _items(call: Call, areas: list[Area], start: Position) -> Iterator[Item]:
 def export_hold(
     call: Call, hold_id: str, limit: Limit = DEFAULT_RECORDS, cursor: str | None = None
 ) -> Listing[ExportRecord]:
-    """All that is stored of a held user, and all that the hold has kept. Follow `next` until it is null."""
+    """All that is stored of a held user, and all that the hold has kept. Follow `next` until it is null.
+
+    Items come by their stored fields, and cannot be imported. `copied_at` is null for what is still stored, and
+    `part_of` names the session or memory that an item belongs to.
+    """
     hold = require_hold(call, hold_id).record
     start = paging.position_in(cursor, tuple[str, str, int]) if cursor else ("", "", 0)
     if len(start[1]) > 1024 or not start[1].isascii():

@@ -39,7 +39,13 @@ def _count(transaction: Transaction, hold: HoldRecord, change: int) -> owners.Ro
 
 
 def place_hold(call: Call, body: HoldInput) -> Hold:
-    """Place a legal hold on the user in Memory-User. From this answer on, nothing of theirs is destroyed."""
+    """Place a legal hold on the user in Memory-User. From this answer on, nothing of theirs is destroyed.
+
+    What expiry, a delete, a revision, a withdrawn consent or an erasure would destroy is copied to the user's vault,
+    which only the hold's export reads. Documents that list the user in `subjects` are kept too, and if one also
+    names another user, that user's erasure waits as well. What had been deleted before the hold, but not yet purged,
+    is usually kept.
+    """
     area, user_ref = holds_area(call), call.caller.require_user()
     name_key = Vault(call.backend, call.tenant.id, user_ref).name_key
 

@@ -17,7 +17,12 @@ _BYTES_PER_CHARACTER, _MOST_BESIDE_TEXT = 7, 4 * limits.METADATA_BYTES
 
 
 def search(call: Call, body: SearchInput) -> SearchResult:
-    """Search what the user and their groups may see. Without a user, only what is shared."""
+    """Search what the user and their groups may see. Without a user, only what is shared.
+
+    Keywords find a write at once, and its vector follows by a job. If the embedder is down, or Bedrock takes over 3
+    seconds, the search runs on keywords and says so in `degraded`. A search waits 22 seconds for a sleeping
+    OpenSearch Serverless collection, and a context 2; after that they answer without documents.
+    """
     conditions = Filter.parse(body.filter, body.since, body.until)
     sources = Sources(call, body.types, body.as_of)
     if "memory" in body.types:
