@@ -24,7 +24,7 @@ export CDK_DISABLE_VERSION_CHECK := true
 export HF_HUB_DISABLE_TELEMETRY := 1
 export npm_config_update_notifier := false
 
-.PHONY: help demo serve test test-live lint synth deploy lock openapi soak bench bench-recall
+.PHONY: help demo serve test test-live lint synth deploy lock openapi reference soak bench bench-recall
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-13s %s\n", $$1, $$2 }' Makefile
@@ -67,6 +67,9 @@ lock: | $(UV) ## Resolve the dependencies again after a change to pyproject.toml
 openapi: $(DEV) ## Write the OpenAPI file again after a change to the routes or models
 	$(BIN)/python -m memsteward.entrypoints.openapi > .venv/openapi.json
 	mv .venv/openapi.json layers/memsteward/openapi.json
+
+reference: openapi ## Write the OpenAPI file and docs/reference/ again from the code
+	$(BIN)/python -m scripts.reference
 
 soak: $(DEV) ## Run the reliability tests at full length
 	MEMSTEWARD_SOAK=1 $(BIN)/pytest tests/reliability -m ""

@@ -1,4 +1,4 @@
-"""The CDK app. Its options are context keys, listed in docs/deploying.md."""
+"""The CDK app. Its options are context keys, listed in docs/reference/cdk.md."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""The alarms. docs/operating.md has a section for each, saying what to do."""
+"""The alarms. runbook.py says what to do about each."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -118,7 +118,7 @@ class Alarms(Construct):
             self,
             name,
             alarm_name=f"{service}-{name}",
-            alarm_description=f"{rule.meaning} See {name} in memsteward's docs/operating.md.",
+            alarm_description=f"{rule.meaning} See {name} in memsteward's docs/reference/alarms.md.",
             metric=rule.metric,
             threshold=rule.threshold,
             evaluation_periods=rule.periods,

@@ -236,5 +236,5 @@ def test_bad_context_is_refused_by_name(context, message):
 def test_every_option_is_documented():
     from memsteward_cdk import Options
 
-    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/deploying.md").read_text()))
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/reference/cdk.md").read_text()))
     assert set(Options.model_fields) <= documented

@@ -168,7 +168,7 @@ def test_a_deletion_event_that_fails_in_either_way_ends_in_an_alarmed_queue(temp
 def test_every_alarm_notifies_and_is_explained(template):
     alarms = template.all("CloudWatch::Alarm").values()
     assert {tuple(alarm["AlarmActions"]) for alarm in alarms} == {tuple(template.all("SNS::Topic"))}
-    headings = re.findall(r"^### (.+)$", (ROOT / "docs/operating.md").read_text(), re.M)
+    headings = re.findall(r"^## (.+)$", (ROOT / "docs/reference/alarms.md").read_text(), re.M)
     explained = ", ".join(headings).split(", ")
     assert sorted(alarm["AlarmName"].rpartition("-")[2] for alarm in alarms) == sorted(explained)
 

@@ -6,8 +6,11 @@ import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import ModelSchema
 
 from memsteward.application import Parameter, find_operation
+from memsteward.entrypoints.comments import field_comments
 from memsteward.entrypoints.messages import PROBLEM_TYPE
 from memsteward.entrypoints.router import ENDPOINTS
 from memsteward.errors import ERRORS_BY_CODE
@@ -22,7 +25,10 @@ _HEADERS = {
     "Memory-User": "The user acted for, as percent-encoded UTF-8.",
     "Memory-Groups": "That user's groups, comma-separated. Only an agent may send it.",
     "Memory-Agent": "The agent whose private data is meant. Only the user and the role `privacy` may send it.",
-    "Idempotency-Key": "Makes a retried write apply once, for 24 hours.",
+    "Idempotency-Key": (
+        "Makes a retried write apply once, for 24 hours. No content is kept for this: a repeated PUT or append gets "
+        "its first version and etag again, and other writes answer with the resource as it now is."
+    ),
     "If-Match": "Write only if the resource still has this etag.",
     "If-None-Match": "With `*`, write only if the resource does not exist.",
 }
@@ -30,9 +36,18 @@ _READ_HEADERS = ("Memory-User", "Memory-Groups", "Memory-Agent")
 _PATH_ID = {"type": "string", "pattern": "^([A-Za-z0-9][A-Za-z0-9._:@-]*|~[A-Za-z0-9_-]+)$"}
 
 
+class _WithComments(GenerateJsonSchema):
+    def model_schema(self, schema: ModelSchema) -> Json:
+        made = super().model_schema(schema)
+        for name, comment in field_comments(schema["cls"]).items():
+            if name in made.get("properties", {}):
+                made["properties"][name].setdefault("description", comment)
+        return made
+
+
 def _schema(annotation: Any, mode: Literal["validation", "serialization"], schemas: Json) -> Json:
     """A type's schema. Named models are added to `schemas` and referred to."""
-    schema = TypeAdapter(annotation).json_schema(ref_template=_REFERENCE, mode=mode)
+    schema = TypeAdapter(annotation).json_schema(ref_template=_REFERENCE, mode=mode, schema_generator=_WithComments)
     schemas.update(schema.pop("$defs", {}))
     if (title := schema.get("title", "")).isalnum():
         schemas[title] = schema
@@ -88,7 +103,7 @@ def _operation(route: Route, schemas: Json) -> Json:
     return {
         "tags": [route.function],
         "summary": summary,
-        "description": f"{details.strip()} {roles}".strip(),
+        "description": f"{details.strip()}\n\n{roles}".strip(),
         "operationId": route.operation,
         **_inputs(route, parameters, schemas),
         "responses": _answers(route, schemas),
@@ -101,8 +116,9 @@ def build() -> Json:
     schemas: Json = {}
     for route in ROUTES.values():
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
-    codes = ", ".join(f"`{code}` ({error.status})" for code, error in ERRORS_BY_CODE.items())
-    schemas["Problem"]["properties"]["code"]["description"] = codes
+    codes = [f"- `{code}` ({error.status}): {error.__doc__}" for code, error in ERRORS_BY_CODE.items()]
+    codes.append("- `internal_error` (500): The server failed, and its log says why.")
+    schemas["Problem"]["properties"]["code"]["description"] = "\n".join(codes)
     headers = {
         name: {"name": name, "in": "header", "description": text, "schema": {"type": "string"}}
         for name, text in _HEADERS.items()
