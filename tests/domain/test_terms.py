@@ -2,9 +2,11 @@ from itertools import groupby
 from unicodedata import combining
 
 import pytest
+import snowballstemmer
 
+from memsteward.domain.languages import LANGUAGES
 from memsteward.domain.normal_form import normalised
-from memsteward.domain.terms import terms
+from memsteward.domain.terms import _stemmer, terms
 
 
 @pytest.mark.parametrize(
@@ -39,3 +41,9 @@ def test_vowel_signs_do_not_cut_a_word_apart():
 def test_no_run_of_combining_marks_is_long_enough_to_be_slow_to_sort():
     text = normalised("a" + "\u0316\u0301" * 1000 + "\uff9e\u0f73" * 1000)
     assert max(len(list(run)) for is_mark, run in groupby(text, lambda c: combining(c) > 0) if is_mark) <= 60
+
+
+def test_every_language_is_stemmed_even_where_pystemmer_has_taken_over(monkeypatch):
+    monkeypatch.setattr(snowballstemmer, "stemmer", {}.__getitem__)
+    stemmers = {language.code: _stemmer.__wrapped__(language.stemmer) for language in LANGUAGES if language.stemmer}
+    assert stemmers["uk"].stemWord("книгами") == "книг"

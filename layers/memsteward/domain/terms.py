@@ -7,9 +7,8 @@ import re
 import threading
 import unicodedata
 from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any
-
-import snowballstemmer
 
 from memsteward.domain.languages import ENGLISH
 from memsteward.domain.normal_form import normalised
@@ -27,7 +26,8 @@ _stemmer_lock = threading.Lock()
 
 @cache
 def _stemmer(name: str) -> Any:
-    return snowballstemmer.stemmer(name)
+    # `snowballstemmer.stemmer` would switch to PyStemmer wherever that is installed, and it lacks some of these.
+    return getattr(import_module(f"snowballstemmer.{name}_stemmer"), f"{name.title()}Stemmer")()
 
 
 def stem(word: str, stemmer: str) -> str:
