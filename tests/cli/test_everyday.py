@@ -187,6 +187,17 @@ def test_settings(run):
     run("settings", "set", "lifetimes.memory_seconds=soon", code=2)
 
 
+def test_search_and_context_take_a_zone_and_a_context_an_estimator(run):
+    run("consent", "grant", "memories", *ADA)
+    run("memories", "put", "city", "Живёт в Осло", *ADA)
+    asked = ("context", "Осло", "--json", *ADA)
+    # These are 25 hours apart, so they never have the same date.
+    east, west = (run(*asked, "--timezone", f"Pacific/{zone}").json for zone in ("Kiritimati", "Pago_Pago"))
+    assert east["retrieved"] > west["retrieved"]
+    assert 0 < run(*asked, "--estimator", "close").json["tokens"] < run(*asked).json["tokens"]
+    assert "IANA" in run("search", "Осло", "--timezone", "Tokyo", *ADA, code=6).err
+
+
 def test_a_context_explains_what_it_left_out(run):
     run("consent", "grant", "memories", *ADA)
     run("memories", "put", "city", "Lives in Oslo", *ADA)

@@ -18,11 +18,20 @@ class Kind(StrEnum):
     DOCUMENT = "document"
 
 
+class Estimator(StrEnum):
+    CAUTIOUS = "cautious"
+    CLOSE = "close"
+
+
 Types = Annotated[list[Kind] | None, typer.Option("--type", help="Only this type. Repeatable.", show_default=False)]
 Project = Annotated[str | None, typer.Option(help="Include this project's memories.", show_default=False)]
 Where = Annotated[str | None, typer.Option(metavar="JSON", help='On metadata: {"year": {"$gte": 2025}}.')]
 Floor = Annotated[float | None, typer.Option(min=0, max=1, help="Leave out what is less relevant.", show_default=False)]
 Time = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-01-31T09:00:00Z.", show_default=False)]
+Zone = Annotated[
+    str | None, typer.Option(metavar="ZONE", help="For dates, such as Asia/Tokyo. UTC if left out.", show_default=False)
+]
+Counting = Annotated[Estimator, typer.Option(help="How to count tokens. `close` suits current tokenizers.")]
 
 
 def _types(kinds: list[Kind] | None) -> list[HitType] | None:
@@ -54,6 +63,7 @@ def search(
     until: Time = None,
     as_of: AsOf = None,
     min_relevance: Floor = None,
+    timezone: Zone = None,
     as_json: AsJson = False,
 ) -> None:
     """Search memories, episodes and approved documents. Without a user, only what is shared."""
@@ -68,6 +78,7 @@ def search(
         until=until,
         as_of=as_of,
         min_relevance=min_relevance,
+        timezone=timezone,
     )
     if as_json:
         output.print_json(found)
@@ -88,6 +99,8 @@ def context(
     filter: Where = None,
     as_of: AsOf = None,
     min_relevance: Floor = None,
+    timezone: Zone = None,
+    estimator: Counting = Estimator.CAUTIOUS,
     explain: Annotated[bool, typer.Option("--explain", help="Also say what was not recalled, and why.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -104,6 +117,9 @@ def context(
         as_of=as_of,
         min_relevance=min_relevance,
         explain=explain,
+        timezone=timezone,
+        # An earlier server would refuse the field, so the default is not sent.
+        estimator="close" if estimator is Estimator.CLOSE else None,
     )
     if as_json:
         output.print_json(packed)
