@@ -102,6 +102,14 @@ def test_an_update_outranks_the_closer_wording_it_replaced():
     assert search("How many stamps does my album hold?", new, old, other)[:2] == [("new", 1), ("old", 1)]
 
 
+def test_a_long_reply_that_echoes_every_word_does_not_displace_an_update():
+    essay = "Your old album holds many rare stamps. " * 5 + " ".join(f"word{n}" for n in range(300))
+    old = talk("old", "My old album holds 45 rare stamps", essay, month=1)
+    new = talk("new", "The old album is up to 52 rare stamps", month=2)
+    other = talk("other", *["So many rainy days", "Take a coat"] * 4)
+    assert search("How many rare stamps does my old album hold?", old, new, other)[:2] == [("new", 1), ("old", 1)]
+
+
 def test_a_later_figure_about_something_else_is_no_update():
     talks = talk("a", "My locker number is 12"), talk("b", "My phone number is 555", month=2)
     assert search("What is my locker number?", *talks)[0] == ("a", 1)

@@ -28,7 +28,9 @@ _RIVALS = 3
 # The share of the leader's match that a later turn needs to count as its restatement. An update often
 # drops the original's wording ("now it is 52"), so two turns that both give a figure need less.
 _RESTATES_FIGURE, _RESTATES = 0.35, 0.8
-_SHARED_KEYWORDS = 0.3
+_SHARED_KEYWORDS, _MOST_KEYWORDS = 0.3, 0.7
+# From this wordiness on, a role speaks about twice as long as the user.
+_WORDY = 0.7
 # Log-odds behind the leader over which relevance falls to about a third.
 _RELEVANCE_DECAY = 5.5
 # A hit that only its surroundings link to the query still has some relevance.
@@ -57,10 +59,8 @@ def rank(index: EpisodeIndex, query: Query, limit: int, *, present: Mask, allowe
     answered = max(float(relevance.relevance(evidence.strength[eligible].max(), index.size)), _LEAST_RELEVANCE)
     # Scores stay with positions, so that the reordering below survives a merge by score.
     scores = answered * np.exp((odds[best] - odds[best[0]]) / _RELEVANCE_DECAY)
-    # The only turn with every word of the query is what was asked for, whatever its surroundings say.
-    complete = np.flatnonzero(evidence.complete & eligible).tolist()
     if "date" not in evidence.signals:
-        first = complete if len(complete) == 1 else _restatements(index, evidence, best)
+        first = _only_complete(evidence, eligible, best[0]) or _restatements(index, evidence, best)
         best = [*first, *(turn for turn in best if turn not in first)]
     return [
         Ranked(index.episodes[index.episode[turn]], int(index.seq[turn]), score, turn)
@@ -73,6 +73,17 @@ def _best(turns: NDArray[np.intp], odds: Scores, count: int) -> list[int]:
         turns = turns[odds[turns] >= np.partition(odds[turns], -count)[-count]]
     # Of equals, the later comes first.
     return list(turns[np.lexsort((-turns, -odds[turns]))][:count].tolist())
+
+
+def _only_complete(evidence: Evidence, eligible: Mask, leader: int) -> list[int]:
+    """The only turn with every word of the query is what was asked for, whatever its surroundings say."""
+    complete: list[int] = np.flatnonzero(evidence.complete & eligible).tolist()
+    if len(complete) != 1:
+        return []
+    # But a long reply holds every word by echoing its subject, so it does not displace a turn that has most of them.
+    keywords, wordiness = evidence.signals["keywords"], evidence.signals.get("wordiness")
+    is_echo = wordiness is not None and wordiness[complete[0]] - wordiness[leader] > _WORDY
+    return [] if is_echo and keywords[leader] > _MOST_KEYWORDS * keywords[complete[0]] else complete
 
 
 def _restatements(index: EpisodeIndex, evidence: Evidence, best: list[int]) -> list[int]:

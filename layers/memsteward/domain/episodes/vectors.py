@@ -11,7 +11,7 @@ _PLANES = np.array([1, 2, 4, 8], np.uint8)
 _PLANE_VALUES = _PLANES.astype(np.float32)
 _MIDDLE_LEVEL = 7.5
 # What all of a user's turns have in common says little about any one of them.
-_CENTRING = 0.5
+_CENTRING = 0.6
 # The expected cosine between a vector and its own signs.
 SIGN_COSINE = 0.8
 _SAMPLE = 2_000
@@ -32,8 +32,10 @@ class SignVectors:
     def cosines(self, vector: Sequence[float]) -> NDArray[np.floating[Any]]:
         """An estimate for each turn in `embedded`."""
         size = len(vector)
-        query, common = np.fromiter(vector, np.float32, size), self._common[:size]
-        query -= self._centring * float(query @ common) * common
+        query, common = np.array(vector, np.float32), self._common[:size]
+        query -= self._centring * float(query.dot(common)) * common
+        # Dividing by this lets centring reorder turns without making them all less relevant.
+        length = max(math.sqrt(query.dot(query)), 1e-9)
         # With the query rounded to 16 levels, a dot product is four population counts.
         step = max(float(np.abs(query).max()), 1e-9) / _MIDDLE_LEVEL
         levels = np.zeros(len(self._common), np.uint8)
@@ -44,4 +46,4 @@ class SignVectors:
         over_set_bits = _PLANE_VALUES @ shared.astype(np.float32) - self._middle_sums
         over_all = int(levels.sum()) - _MIDDLE_LEVEL * size
         estimates: NDArray[np.floating[Any]] = over_set_bits - over_all / 2
-        return estimates * (2 * step / math.sqrt(size) / SIGN_COSINE)
+        return estimates * (2 * step / length / math.sqrt(size) / SIGN_COSINE)
