@@ -41,6 +41,10 @@ class Table(Protocol):
         """Whether a write would now have to wait for a `scrub`."""
 
 
+class InProcess:
+    """Marks a table that waits for no network, so its reads gain nothing from running side by side."""
+
+
 class DocumentIndex(Protocol):
     """One search index over approved documents, holding the vectors of one model or none."""
 

@@ -23,6 +23,7 @@ from memsteward.domain.items import (
     TableName,
     check_transaction,
 )
+from memsteward.ports import InProcess
 
 # Both tables share a file because a WAL transaction is atomic only within one.
 _SCHEMA = """
@@ -56,7 +57,7 @@ def _read(db: sqlite3.Connection, key: Key) -> Item | None:
     return row and _item(key.table, key.partition, row)
 
 
-class SqliteTable:
+class SqliteTable(InProcess):
     def __init__(self, path: Path) -> None:
         self._connections = Connections(path)
         # Purged partitions, and whether the file was rewritten since. After a crash it is simply rewritten again.

@@ -1,11 +1,13 @@
 """Reads that run side by side, so that independent ones share a round trip."""
 
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
 from threading import Lock
 from typing import Any, Generic, TypeVar
+
+from memsteward.ports import InProcess, Table
 
 T = TypeVar("T")
 READER_THREADS = 64
@@ -19,22 +21,35 @@ class PendingRead(Generic[T]):
     work that was still queued, none would ever finish. So nobody waits for a read that has not begun.
     """
 
-    def __init__(self, read: Callable[[], T]) -> None:
-        self._read, self._begun = read, Lock()
-        self._outcome: Future[T] = Future()
-        _readers.submit(self._run_unless_begun)
+    _value: T
 
-    def _run_unless_begun(self) -> None:
+    def __init__(self, read: Callable[[], T]) -> None:
+        self._read, self._begun, self._unfinished = read, Lock(), Lock()
+        self._unfinished.acquire()
+        self._error: BaseException | None = None
+
+    def run_unless_begun(self) -> None:
         if self._begun.acquire(blocking=False):
             try:
-                self._outcome.set_result(self._read())
+                self._value = self._read()
             except BaseException as error:
-                self._outcome.set_exception(error)
+                self._error = error
+            self._unfinished.release()
 
     def result(self) -> T:
-        self._run_unless_begun()
-        return self._outcome.result()
+        self.run_unless_begun()
+        with self._unfinished:
+            if self._error is not None:
+                raise self._error
+            return self._value
 
 
 def in_background(read: Callable[..., T], *arguments: Any) -> PendingRead[T]:
-    return PendingRead(partial(copy_context().run, read, *arguments))
+    pending = PendingRead(partial(copy_context().run, read, *arguments))
+    _readers.submit(pending.run_unless_begun)
+    return pending
+
+
+def read_ahead(table: Table, read: Callable[..., T], *arguments: Any) -> PendingRead[T]:
+    """Start a read of the table. A local one answers sooner than a thread wakes, so it is read when it is needed."""
+    return PendingRead(partial(read, *arguments)) if isinstance(table, InProcess) else in_background(read, *arguments)

@@ -145,7 +145,8 @@ class NotRecalled(Output):
     # `filler`: the turn adds nothing. `superseded`: the memory has earlier versions, which only `as_of` serves.
     # `overridden`: another scope has the key. `disputed`: the person disputes it. `awaiting_review`: it is still a
     # proposal. `not_archived`: that session's turns from `seq` on are in no episode yet. `no_consent`, `no_user`,
-    # `not_requested` or `small_talk`: the user's data of that type was not searched.
+    # `not_requested` or `small_talk`: the user's data of that type was not searched. `retracted`: the memory no
+    # longer holds.
     reason: str
     relevance: float | None = None
     # Its start.

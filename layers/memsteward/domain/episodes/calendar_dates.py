@@ -57,6 +57,8 @@ _FORMS = [
         r"(?<!\d)(?P<year>(?:19|20)\d\d) ?[年년]",
     )
 ]
+# Every form holds one of these, and most queries hold neither.
+_FIGURE_OR_MONTH = re.compile(rf"\d|\b(?:{'|'.join(_MONTHS)})\b", re.IGNORECASE)
 # These are also verbs, names or other languages' words.
 _AMBIGUOUS = frozenset(("may", "march", "mar", "mars", "mai", "jan", "dec", "sep", "august", "mayo"))
 # What follows a month and not a verb: the clause ends, or the next one begins.
@@ -79,7 +81,7 @@ class Mention(NamedTuple):
 
 
 def mentions(text: str) -> list[Mention]:
-    return sorted(_mentions(text), key=lambda mention: mention.start)
+    return sorted(_mentions(text), key=lambda mention: mention.start) if _FIGURE_OR_MONTH.search(text) else []
 
 
 def _mentions(text: str) -> Iterator[Mention]:

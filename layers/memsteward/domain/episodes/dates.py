@@ -61,7 +61,7 @@ class _Named(NamedTuple):
 def named_periods(query: str, now: float, years: Sequence[int], timezone: str | None = None) -> list[Period]:
     """A date without a year stands for that date in each of `years`, and a later year is no date."""
     # The end of a range needs a cue as its beginning does.
-    text = _BARE_RANGE.sub(r"\1 until ", normalised(query))
+    text = _BARE_RANGE.sub(lambda match: f"{match[1]} until ", normalised(query))
     zone = ZoneInfo(timezone) if timezone else UTC
     today = datetime.fromtimestamp(now, zone).date()
     named = [_Named(found.start, found.end, list(_meanings(found, years, today))) for found in mentions(text)]
@@ -89,8 +89,9 @@ def _relative(text: str, today: date) -> Iterator[_Named]:
         return _Named(*match.span(), [(today - timedelta(first), today - timedelta(last - 1))])
 
     for form, first, last in _RELATIVE_FORMS:
-        yield from (back(match, first, last) for match in form.finditer(text))
-        text = form.sub(lambda match: "|" * len(match[0]), text)
+        if form.search(text):
+            yield from (back(match, first, last) for match in form.finditer(text))
+            text = form.sub(lambda match: "|" * len(match[0]), text)
     for match in _AGO.finditer(text):
         slack = _UNIT_DAYS[match[2].lower()] // 2
         yield back(match, _days_in(match) + slack, _days_in(match) - slack)

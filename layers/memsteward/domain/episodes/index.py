@@ -1,5 +1,6 @@
 """One user's archived turns as arrays, in conversation order. Immutable, so threads can share it."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from memsteward.domain.episodes.vectors import SignVectors
 
 Scores = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
+# The turns that hold a term, and BM25's weight for its frequency in each.
+Postings = tuple[NDArray[np.int32], Scores]
 
 _K1, _B = 0.9, 0.85
 # A longer silence starts a new sitting of the same conversation.
@@ -58,24 +61,28 @@ class EpisodeIndex:
         self.vectors = _vectors_by_model(segments, place)
         self._describe_conversations()
 
-    def postings(self, terms: Sequence[int]) -> list[tuple[NDArray[np.int32], Scores]]:
-        """For each term, the turns that hold it, with BM25's weight for its frequency in each."""
+    def postings(self, terms: Sequence[int]) -> list[Postings]:
         keys = np.array(terms, np.uint32)
         starts, ends = self._terms.searchsorted(keys).tolist(), self._terms.searchsorted(keys, "right").tolist()
         return [(self._holders[span], self._impacts[span]) for span in map(slice, starts, ends)]
 
     def holds(self, term: str) -> bool:
-        key = np.uint32(term_hashes([term])[0])
-        place = int(self._terms.searchsorted(key))
-        return bool(place < len(self._terms) and self._terms[place] == key)
+        (key,) = term_hashes([term])
+        place = bisect_left(terms := self._terms.data, key)
+        return place < len(terms) and terms[place] == key
 
-    def matches(self, word: QueryWord) -> tuple[NDArray[np.int32], Scores]:
-        """Like `postings`, for a word of a query: each turn counts once, in the form that matches best."""
-        found = self.postings(term_hashes(word))
-        if len(found) == 1:
-            return found[0]
+    def matches(self, words: Sequence[QueryWord]) -> list[Postings]:
+        """Like `postings`, for the words of a query: each turn counts once, in the form that matches best."""
+        found = iter(self.postings(term_hashes(term for word in words for term in word)))
+        return [self._best_form(list(zip(word.values(), found, strict=False))) for word in words]
+
+    def _best_form(self, forms: Sequence[tuple[float, Postings]]) -> Postings:
+        held = [form for form in forms if len(form[1][0])]
+        if len(held) <= 1:
+            weight, (holders, impacts) = (held or forms)[0]
+            return holders, impacts if weight == 1 else weight * impacts
         best = np.zeros(self.size, np.float32)
-        for weight, (holders, impacts) in zip(word.values(), found, strict=True):
+        for weight, (holders, impacts) in held:
             best[holders] = np.maximum(best[holders], weight * impacts)
         holders = np.flatnonzero(best).astype(np.int32)
         return holders, best[holders]

@@ -101,8 +101,8 @@ def gather(index: EpisodeIndex, query: Query, present: Mask) -> Evidence:
     related = (keywords.nearby > 0) | (meaning > noise)
     if any(named):
         signals["speaker"] = np.array(named, np.float32)[index.speaker]
-        related |= signals["speaker"] == 1
-        strength += np.where(signals["speaker"] == 1, _NAMED_SPEAKER, 0)
+        related |= (is_named := signals["speaker"] == 1)
+        strength += np.float32(_NAMED_SPEAKER) * is_named
     if not _ASKS_WHAT_YOU_SAID.search(query.text):
         signals["wordiness"] = index.wordiness
     if _ASKS_WHEN.search(query.text):
@@ -115,7 +115,7 @@ def gather(index: EpisodeIndex, query: Query, present: Mask) -> Evidence:
 
 
 def _keywords(index: EpisodeIndex, words: Sequence[QueryWord], present: Mask) -> _Keywords:
-    postings = [index.matches(word) for word in words]
+    postings = index.matches(words)
     found = sorted((p for p in postings if len(p[0])), key=lambda p: len(p[0]))[:_MOST_QUERY_TERMS]
     weights = np.zeros((len(found), index.size), np.float32)
     for row, (holders, impacts) in zip(weights, found, strict=True):
@@ -127,9 +127,10 @@ def _keywords(index: EpisodeIndex, words: Sequence[QueryWord], present: Mask) ->
     for gap, forward, backward in index.reach:
         np.maximum(spread[:, gap:], weights[:, :-gap] * forward, out=spread[:, gap:])
         np.maximum(spread[:, :-gap], weights[:, gap:] * backward, out=spread[:, :-gap])
-    told = np.array([relevance.information(len(holders), index.size) for holders, _ in found], np.float32)
+    told = [relevance.information(len(holders), index.size) for holders, _ in found]
     unknown = sum(not len(holders) for holders, _ in postings)
-    asked, held = float(told.sum()) + unknown * relevance.information(0, index.size), told @ np.sign(weights)
+    asked = sum(told) + unknown * relevance.information(0, index.size)
+    held = np.array(told, np.float32) @ np.sign(weights)
     coverage = relevance.coverage(held, asked, index.length, index.size)
     return _Keywords(_scaled(rarity @ weights), _scaled(rarity @ spread), coverage, held > 0.999 * asked)
 

@@ -32,6 +32,8 @@ def explain(call: Call, body: ContextInput, sources: Sources, request: Request, 
     if request.searches:
         reasons += _near_misses(call, body, sources, request, packed)
     if "memory" in body.types:
+        if request.searches:
+            reasons += _retracted(call, sources, request)
         memories = sources.memories()
         for reason, entries in (("overridden", memories.overridden), ("disputed", memories.disputed)):
             reasons += [NotRecalled(type="memory", id=e.head.record.key, reason=reason) for e in entries[:_MOST_LISTED]]
@@ -90,6 +92,14 @@ def _near_misses(
         if hit.type == "memory" and (hit.version or 1) > 1 and hit.relevance >= request.floor:
             # Its earlier versions.
             yield NotRecalled(type="memory", id=hit.id, reason="superseded")
+
+
+def _retracted(call: Call, sources: Sources, request: Request) -> Iterator[NotRecalled]:
+    entries, depth = sources.retracted(), Depth(_MOST_LISTED)
+    for hit in search_memories(call, entries, request.embedded, depth, Filter(), lambda found, _: found, 0):
+        yield NotRecalled(
+            type="memory", id=hit.id, reason="retracted", relevance=hit.relevance, text=_preview(hit.text)
+        )
 
 
 def _reason(hit: Hit, request: Request) -> str:

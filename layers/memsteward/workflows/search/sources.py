@@ -11,7 +11,7 @@ from memsteward.features.documents.search import has_passages, search_documents
 from memsteward.features.memories.cache import Entry, readable_entries
 from memsteward.features.memories.records import org_area, project_area
 from memsteward.features.memories.search import InForce, in_force
-from memsteward.kernel.background import PendingRead, in_background
+from memsteward.kernel.background import PendingRead, in_background, read_ahead
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery, IndexSpace, embeds, load_index_state
 from memsteward.kernel.keys import ConsentKind
@@ -28,18 +28,18 @@ class Sources:
     def __init__(self, call: Call, types: Collection[str], as_of: datetime | None = None) -> None:
         if call.caller.user_ref is not None:
             call.caller.require_role(*PERSONAL)
-        self._call, self._types = call, types
+        self._call, self._types, table = call, types, call.backend.table
         self._scopes: list[tuple[Area, PendingRead[list[Entry]]]] = []
         self._in_force: InForce | None = None
-        turns = "episode" in types and self._own("episodes") is not None
+        self._searches_turns = turns = "episode" in types and self._own("episodes") is not None
         own = self._own("memories") if turns or "memory" in types else None
-        self._own_memories = in_background(readable_entries, call, own, True) if own else None
+        self._own_memories = read_ahead(table, readable_entries, call, own, True) if own else None
         self.truth = Truth(call, as_of, self._own_memories.result if self._own_memories else list, turns=turns)
         self.degraded: list[str] = []
         searches_index = "document" in types and call.backend.open_index is not None
-        self._has_passages = in_background(has_passages, call) if searches_index else None
+        self._has_passages = read_ahead(table, has_passages, call) if searches_index else None
         needs_state = searches_index or embeds(call.backend)
-        self._state = in_background(load_index_state, call.backend) if needs_state else None
+        self._state = read_ahead(table, load_index_state, call.backend) if needs_state else None
 
     def _own(self, kind: ConsentKind) -> Area | None:
         return self._call.areas.consented(kind) if self._call.caller.user_ref else None
@@ -48,7 +48,7 @@ class Sources:
         return self._state.result()[0].active if self._state else None
 
     def _read_scope(self, area: Area) -> None:
-        self._scopes.append((area, in_background(readable_entries, self._call, area, True)))
+        self._scopes.append((area, read_ahead(self._call.backend.table, readable_entries, self._call, area, True)))
 
     def read_memories(self) -> None:
         if "memory" in self._types and self._own_memories and (own := self._own("memories")):
@@ -64,6 +64,9 @@ class Sources:
             self._in_force = in_force(entry for entries in holding for entry in entries)
         return self._in_force
 
+    def retracted(self) -> list[Entry]:
+        return [entry for _, scope in self._scopes for entry in scope.result() if self.truth.has_ended(entry)]
+
     def embed(self, query: str) -> EmbeddedQuery:
         text, space = jsontext.readable(query)[:_QUERY_CHARACTERS], self._space()
         if space and text.strip() and (embedder := self._call.backend.open_embedder(space.embedder)):
@@ -74,9 +77,7 @@ class Sources:
         return EmbeddedQuery(text)
 
     def episodes(self, embedded: EmbeddedQuery, depth: Depth, conditions: Filter) -> list[Hit]:
-        if "episode" in self._types and self._own("episodes"):
-            return self.truth.find_turns(embedded, depth, conditions)
-        return []
+        return self.truth.find_turns(embedded, depth, conditions) if self._searches_turns else []
 
     def documents(
         self, embedded: EmbeddedQuery, limit: int, conditions: Filter, timeout: float

@@ -15,7 +15,7 @@ from memsteward.features.memories.records import MemoryHead, claim_of
 from memsteward.features.memories.search import Ranking
 from memsteward.features.memories.unmarked import missing_marks
 from memsteward.features.sessions.marks import Marks, Spoken, lineage_of, read_marks
-from memsteward.kernel.background import in_background
+from memsteward.kernel.background import read_ahead
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.kernel.records import Area, Stored, changed, value_of
@@ -35,7 +35,7 @@ class Truth:
         """`own` waits for the user's memories. `turns` says whether archived turns will be searched."""
         self._call, self._own = call, own
         self._as_of = as_of.timestamp() if as_of else None
-        self._stored_marks = in_background(read_marks, call) if turns else None
+        self._stored_marks = read_ahead(call.backend.table, read_marks, call) if turns else None
         # For the turns that were found: where each was said, and the lineage of the memory that supersedes it.
         self._places: dict[tuple[str, int | None], tuple[str, int]] = {}
         self._superseded_by: dict[tuple[str, int | None], str] = {}
@@ -46,9 +46,14 @@ class Truth:
         if (time := self._as_of) is None:
             return [entry for entry in entries if entry.head.record.valid_until is None]
         catalog = Catalog.read(self._call, area)
-        reads = [in_background(self._version_at, catalog, entry, time) for entry in entries]
+        reads = [read_ahead(self._call.backend.table, self._version_at, catalog, entry, time) for entry in entries]
         found = (read.result() for read in reads)
         return [entry for entry in found if entry and self._call.caller.in_groups(entry.head.record.groups)]
+
+    def has_ended(self, entry: Entry) -> bool:
+        """Whether a memory is retracted, and already was at `as_of`."""
+        until = entry.head.record.valid_until
+        return until is not None and (self._as_of is None or until <= self._as_of)
 
     def _version_at(self, catalog: Catalog, entry: Entry, time: float) -> Entry | None:
         call, head = self._call, entry.head
