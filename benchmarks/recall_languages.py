@@ -61,6 +61,6 @@ def xquad(setup: Setup) -> Iterator[Line]:
         measure = f"XQuAD {language} first hit, {len(questions)} questions"
         yield Line(measure, "BM25 for the language", _first_hits(bm25(language, documents), questions))
         for name, embedder in (("memsteward", setup.embedder), ("memsteward, keywords only", None)):
-            with service(embedder) as ours:
+            with service(embedder, keep=setup.kept("xquad", language, name)) as ours:
                 ours.load_documents(documents)
                 yield Line(measure, name, _first_hits(ours.search_documents, questions))

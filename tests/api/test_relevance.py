@@ -6,6 +6,8 @@ import re
 import numpy as np
 import pytest
 
+from memsteward.domain.analysis import is_foreign
+from memsteward.domain.calibration import PROBES, TRANSLATED
 from memsteward.domain.pieces import without_rendered
 from memsteward.domain.tokens import estimate
 from memsteward.errors import InvalidRequestError, UnavailableError
@@ -78,6 +80,57 @@ def test_one_scale_orders_the_types_and_keeps_the_unrelated_out(embedder):
         assert ada.context(2000, query="thanks!").retrieved == ""
         # Vectors are noisy, so now and then an unrelated text passes for a match.
         assert sum(bool(ada.context(2000, query=f"Where is room{n}?").retrieved) for n in range(20)) <= 1
+
+
+class EnglishEmbedder(HashEmbedder):
+    """It answers every probe, and like real English models takes all Cyrillic texts to be alike."""
+
+    meanings = PROBES
+
+    def _vector(self, text):
+        text = self.meanings.get(text, text)
+        return super()._vector("cyrillic" if re.search("[а-я]", text) else text)
+
+
+class MultilingualEmbedder(EnglishEmbedder):
+    meanings = PROBES | dict(zip(TRANSLATED, PROBES.values(), strict=True)) | {"Где мой щенок?": "dog"}
+
+
+@pytest.mark.parametrize(("kind", "found"), [(EnglishEmbedder, []), (MultilingualEmbedder, ["pet"])])
+def test_another_language_is_matched_by_meaning_only_if_the_model_knows_it(kind, found):
+    with Deployment(embedder=kind("e:256")) as deployment:
+        ada = consenting(deployment)
+        ada.put_memory("pet", "dog")
+        ada.put_memory("1", "Работает врачом")
+        deployment.settle()
+        for _ in ("while the model is measured", "afterwards"):
+            assert used(ada.context(500, query="Где мой щенок?"), "memory") == found
+        assert [ada.search(query).items[0].id for query in ("врач", "puppy")] == ["1", "pet"]
+
+
+@pytest.mark.parametrize(
+    ("text", "foreign"),
+    [
+        ("Wann ist der Zug nach Wien?", True),
+        ("Кто написал книгу под известным названием The Lord of the Rings?", True),
+        ("如何重置 router？", True),
+        ("jalapeño recipes", False),
+        ("What does спасибо mean?", False),
+        ("42", False),
+    ],
+)
+def test_a_query_is_foreign_only_if_that_is_clear(text, foreign):
+    assert is_foreign(text) is foreign
+
+
+def test_of_like_passages_the_one_whose_title_is_all_asked_for_comes_first_at_any_limit():
+    with Deployment() as deployment:
+        owner = deployment.client()
+        for name, title, rest in (("a", "Travel policy exceptions", ""), ("b", "Travel policy", " Ask early.")):
+            draft = owner.put_document(name, f"Book every trip through the office.{rest}", title=title)
+            owner.approve_document(name, draft.etag)
+        deployment.settle()
+        assert [owner.search("travel policy", limit=limit).items[0].id for limit in (1, 10)] == ["b", "b"]
 
 
 def test_a_model_that_cannot_be_measured_still_serves_and_is_measured_later():
@@ -215,6 +268,18 @@ def test_a_query_that_names_a_month_prefers_the_memories_from_it(ada):
     for key, month in (("a", "03"), ("b", "06"), ("c", "09")):
         ada.put_memory(key, "Went to a concert", valid_from=f"2025-{month}-10T12:00:00Z")
     assert ada.search("concert in June 2025").items[0].id == "b"
+
+
+def test_explain_names_a_retracted_memory_that_bears_on_the_query():
+    with Deployment() as deployment:
+        ada = consenting(deployment)
+        for key, value in (("car", "Drives a Volvo"), ("pet", "Keeps bees")):
+            held_at = ada.put_memory(key, value).valid_from
+            deployment.advance(60)
+            ada.approve_proposal(ada.create_proposal(key, "No longer", retracts=True).id)
+        (missed,) = ada.context(500, query="Volvo", explain=True).explanation.not_recalled
+        assert (missed.id, missed.reason, missed.text) == ("car", "retracted", "Drives a Volvo")
+        assert ada.context(500, query="bees", explain=True, as_of=held_at).explanation.not_recalled == []
 
 
 def test_explain_says_why_something_was_not_recalled(ada):

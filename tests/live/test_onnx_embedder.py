@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from memsteward.adapters.onnx_embedder import OnnxEmbedder
+from memsteward.domain.calibration import TEXTS, Calibration
 
 pytestmark = pytest.mark.live
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -29,6 +30,10 @@ def test_meaning_counts_without_shared_words(embedder):
     question, related, unrelated = np.array(embedder.embed(texts, "passage"))
     assert question @ related > 0.4
     assert question @ unrelated < 0.2
+
+
+def test_the_default_model_is_found_to_know_only_english(embedder):
+    assert Calibration.measure(embedder.embed(TEXTS, "query")).knows_only_english
 
 
 def test_any_text_gives_a_unit_vector_whatever_its_batch(embedder):

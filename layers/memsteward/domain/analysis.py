@@ -101,6 +101,21 @@ def languages_of(text: str) -> dict[str, Guess]:
     return _guess(_split(text))
 
 
+def is_foreign(text: str) -> bool:
+    """Whether a text is clearly not English: most of its words are in other scripts, or in another Latin language."""
+    split = _split(text)
+    languages, sure = _guess(split).get("LATIN", Guess())
+    if sure and languages:
+        return True
+    # About two characters of an unspaced script make a word.
+    others = sum(len(run) / 2 if run else word[0].isalpha() and not _is_latin(word) for run, _, word in split)
+    return others > sum(_is_latin(word) for _, _, word in split if word)
+
+
+def _is_latin(word: str) -> bool:
+    return script_of(word[0]) == "LATIN"
+
+
 def query_words(text: str, held: Callable[[str], bool] | None = None) -> list[QueryWord]:
     """The words to look for, in order. `held` says whether the index has a term, and saves stemming in vain."""
     split, found = _split(text), []

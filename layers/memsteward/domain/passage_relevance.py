@@ -1,16 +1,19 @@
-"""The relevance of the passages that an index found."""
+"""The final order and the relevance of the passages that an index found, whichever index it was."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from memsteward.domain import relevance
-from memsteward.domain.analysis import LENGTH, counted_terms
+from memsteward.domain.analysis import LENGTH, analyse, counted_terms
 from memsteward.domain.memory_relevance import word_counts
 from memsteward.models.retrieval import Hit
 
 # The best match is looked for among this many of the first passages.
 LEADERS = 5
+# A passage gains this much if its document's title says just what the query asks. Only the best are looked at.
+_TITLE_WEIGHT, _REORDERED = 0.2, 30
 # Relevance falls with this power of the score.
 _DECAY = 2
 # A passage is about as many chances for a stray match as this many turns or memories.
@@ -22,6 +25,10 @@ def with_relevance(query: str, hits: Sequence[Hit], cosines: Sequence[float | No
     """The hits are best first. `found` passages matched at all, which stands for the size of the collection."""
     if not hits:
         return []
+    scores = np.array([hit.score for hit in hits])
+    scores[:_REORDERED] *= 1 + _TITLE_WEIGHT * _asked_for(query, hits[:_REORDERED])
+    order = np.argsort(-scores, kind="stable").tolist()
+    hits, cosines = [hits[place] for place in order], [cosines[place] for place in order]
     texts = [counted_terms(f"{hit.title}\n{hit.section}\n{hit.text}") for hit in hits[:LEADERS]]
     lengths = np.array([text[LENGTH] for text in texts], np.float32)
     size = int(found * max(1, _CHANCES_PER_WORD * lengths.mean()))
@@ -35,4 +42,13 @@ def with_relevance(query: str, hits: Sequence[Hit], cosines: Sequence[float | No
         [guess if cosine is None else cosine or guess / 2 for cosine, guess in zip(cosines, guessed, strict=False)]
     )
     answered = max(float(relevance.relevance(relevance.match(meaning, covered).max(), size)), _LEAST_RELEVANCE)
-    return [hit.model_copy(update={"relevance": answered * (hit.score / hits[0].score) ** _DECAY}) for hit in hits]
+    relevances = answered * (scores[order] / scores.max()) ** _DECAY
+    return [hit.model_copy(update={"relevance": value}) for hit, value in zip(hits, relevances.tolist(), strict=True)]
+
+
+def _asked_for(query: str, hits: Sequence[Hit]) -> relevance.Scores:
+    """For each passage, the share of the words in its document's title that the query has too."""
+    titles = [analyse(hit.title or "") for hit in hits]
+    shared = np.minimum(word_counts(query, [Counter(set(found.terms)) for found in titles]), 1).sum(axis=0)
+    shares: relevance.Scores = np.minimum(shared / [len(set(found.words)) or 1 for found in titles], 1)
+    return shares

@@ -66,5 +66,5 @@ def relevance(matches: ArrayLike, size: int) -> Scores:
     """For texts of a store that holds `size`. The size matters only to weak matches."""
     largeness = min(1.0, math.log(max(size, 1)) / math.log(_LARGE_STORE))
     chance = _CHANCE_OF_ONE + (_CHANCE_OF_MANY - _CHANCE_OF_ONE) * largeness
-    steps = {0.1: 0, 0.16: FLOOR * PREFERENCE_SHARE, chance: FLOOR, 0.48: 0.55, 0.7: 0.8, 1.4: 1}
+    steps = {0.1: 0, 0.185: FLOOR * PREFERENCE_SHARE, chance: FLOOR, 0.48: 0.55, 0.7: 0.8, 1.4: 1}
     return np.interp(np.asarray(matches, np.float64), list(steps), list(steps.values()))

@@ -66,4 +66,4 @@ def search_documents(
                     updated_at=as_time(version.life.renewed_at),
                 )
             )
-    return with_relevance(embedded.text, hits[:limit], cosines, len(found))
+    return with_relevance(embedded.text, hits, cosines, len(found))[:limit]

@@ -1,6 +1,6 @@
 """Embedding a query, so that its cosines mean the same whichever model serves."""
 
-from memsteward.domain.calibration import PROBES, Calibration
+from memsteward.domain.calibration import Calibration
 from memsteward.errors import ThrottledError, UnavailableError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.background import in_background
@@ -18,10 +18,14 @@ def embed_query(backend: Backend, embedder: Embedder, text: str) -> EmbeddedQuer
     key = ("calibration", embedder.model)
     calibration, good_until = backend.cache.get(key) or (Calibration(), -1)
     measuring = in_background(_measure, backend, embedder) if backend.now() > good_until else None
+    if not (measuring or calibration.reads(text)):
+        return EmbeddedQuery(text)
     (vector,) = embedder.embed([text], "query")
     if measuring:
         calibration, _ = measured = measuring.result()
         backend.cache.put(key, measured, _CACHED_BYTES)
+        if not calibration.reads(text):
+            return EmbeddedQuery(text)
     return EmbeddedQuery(text, calibration.direction(vector), embedder.model, calibration.scale, calibration.sign_scale)
 
 
@@ -30,4 +34,4 @@ def _measure(backend: Backend, embedder: Embedder) -> tuple[Calibration, float]:
         vectors = probe_vectors(backend, embedder)
     except (UnavailableError, ThrottledError):
         return Calibration(), backend.now() + _RETRY_SECONDS
-    return Calibration.measure(vectors[: len(PROBES)], vectors[len(PROBES) :]), float("inf")
+    return Calibration.measure(vectors), float("inf")

@@ -5,14 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from memsteward.domain.calibration import PROBES
+from memsteward.domain.calibration import TEXTS
 from memsteward.domain.items import Key, Put
 from memsteward.errors import MemstewardError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.records import Record, encode
 from memsteward.ports import Embedder, RemoteEmbedder
-
-_TEXTS = [*PROBES, *PROBES.values()]
 
 
 class ProbeVectors(Record):
@@ -22,16 +20,15 @@ class ProbeVectors(Record):
 
 
 def probe_vectors(backend: Backend, embedder: Embedder) -> list[list[float]]:
-    """Those of the questions, then those of the answers."""
     # All go as queries, because a reply is waiting and passages may queue for minutes.
     if not isinstance(embedder, RemoteEmbedder):
-        return embedder.embed(_TEXTS, "query")
+        return embedder.embed(TEXTS, "query")
     # In the data table, which is the one that the searching functions may write.
-    key = Key("data", "deployment", "probes#" + hashlib.sha256(repr((embedder.model, _TEXTS)).encode()).hexdigest())
+    key = Key("data", "deployment", "probes#" + hashlib.sha256(repr((embedder.model, TEXTS)).encode()).hexdigest())
     if item := backend.table.get(key):
-        stored: list[list[float]] = np.frombuffer(item.payload, "<f4").reshape(len(_TEXTS), -1).tolist()
+        stored: list[list[float]] = np.frombuffer(item.payload, "<f4").reshape(len(TEXTS), -1).tolist()
         return stored
-    vectors = embedder.embed(_TEXTS, "query")
+    vectors = embedder.embed(TEXTS, "query")
     with suppress(MemstewardError):
         backend.table.write([Put(encode(key, ProbeVectors(), np.array(vectors, "<f4").tobytes()))])
     return vectors
