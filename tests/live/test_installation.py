@@ -84,7 +84,7 @@ def test_the_plain_package_is_only_the_client_and_the_commands(source, tmp_path)
         for example, printed in (("quickstart.py", "prefers pnpm"), ("bedrock_tools.py", "remembered: Wants metric")):
             assert printed in run(programs / "python", source / "examples" / example, cwd=tmp_path, **credentials)
         assert "1 added" in run(
-            programs / "memsteward", "docs", "add", source / "docs/cli.md", cwd=tmp_path, **credentials
+            programs / "memsteward", "docs", "add", source / "docs/tutorial.md", cwd=tmp_path, **credentials
         )
 
     for command in ("serve", "demo"):

@@ -1,0 +1,107 @@
+"""What pages take for granted, and the scripted models that they talk to."""
+
+import json
+from pathlib import Path
+
+from memsteward import Memsteward
+from tests.docs.pages import snippets
+
+# By page, or by page and section. Each is called with the reader before the first snippet there.
+BEFORE = {}
+# By page. Each checks what the page only defined.
+AFTER = {}
+
+
+def _at(hooks, *places):
+    return lambda function: hooks.update(dict.fromkeys(places, function)) or function
+
+
+def scripted_model(path, _headers, _body):
+    """Claude says "Noted.", and the server's own model learns a city."""
+    if "/messages" in path:
+        said = {"role": "assistant", "content": [{"type": "text", "text": "Noted."}], "stop_reason": "end_turn"}
+        return 200, {"id": "m", "type": "message", "model": "scripted", "usage": {}, **said}
+    if path.endswith("/chat/completions"):
+        learnt = [{"action": "add", "key": "city", "value": "Moved to Lisbon", "kind": "fact", "seqs": [1]}]
+        return 200, {"choices": [{"message": {"content": json.dumps({"memories": learnt})}}]}
+    return 404, {}
+
+
+def _save(reader, language, name):
+    Path(name).write_text(next(each.code for each in snippets(reader.page) if each.language == language))
+
+
+@_at(BEFORE, "languages.md", "erasure.md", "evaluation.md", "privacy.md")
+def _a_user_with_a_memory(reader):
+    ada = reader.names["client"] = Memsteward(user="ada")
+    ada.put_consent(memories=True, episodes=True)
+    ada.put_memory("city", "Lives in Lisbon")
+
+
+@_at(BEFORE, "privacy.md#handle-requests-in-bulk")
+def _a_list_of_users(reader):
+    _save(reader, "csv", "ids.csv")
+
+
+@_at(BEFORE, "evaluation.md#ask-a-running-server")
+def _questions(reader):
+    _save(reader, "json", "questions.jsonl")
+
+
+@_at(BEFORE, "reindexing.md")
+def _canaries(reader):
+    _save(reader, "json", "canaries.jsonl")
+
+
+@_at(BEFORE, "documents.md")
+def _a_handbook(_):
+    Path("handbook/salaries").mkdir(parents=True)
+    Path("handbook/travel.md").write_text("# Travel\n\nThe hotel allowance in Spain is 120 euros.\n")
+    Path("handbook/salaries/bands.csv").write_text("band,salary\nA,50000\n")
+
+
+@_at(BEFORE, "notebook.md")
+def _a_repository(_):
+    Path(".git").mkdir()
+
+
+@_at(BEFORE, "frameworks.md#langchain")
+def _a_langchain_model(reader):
+    from langchain_core.language_models.fake_chat_models import FakeListChatModel
+
+    reader.names["model"] = FakeListChatModel(responses=["Noted."])
+
+
+@_at(BEFORE, "frameworks.md#strands-agents")
+def _a_strands_model(reader):
+    from tests.integrations.scripted import StrandsScript
+
+    reader.names["model"] = StrandsScript("Peanuts.")
+
+
+@_at(BEFORE, "frameworks.md#openai-agents-sdk")
+def _an_openai_model(reader):
+    from agents.testing import ScriptedModel, assistant_message
+
+    reader.names["model"] = ScriptedModel([[assistant_message("No.")]])
+
+
+@_at(BEFORE, "deploying.md#use-your-own-cdk-app")
+def _layers_that_need_no_download(reader):
+    from memsteward_cdk import Bundle
+    from tests.stack.synthesis import bundle_without_dependencies
+
+    reader.monkeypatch.setattr(Bundle, "build", bundle_without_dependencies)
+
+
+@_at(AFTER, "deploying.md")
+def _the_app_is_synthesised(reader):
+    template = reader.names["stack"].node.root.synth().get_stack_by_name("memory").template
+    assert {"Url", "Settings"} <= template["Outputs"].keys()
+
+
+@_at(AFTER, "sign-in.md")
+def _the_trigger_names_the_tenant(reader):
+    event = {"request": {"userAttributes": {"custom:tenant": "acme"}}, "response": {}}
+    details = reader.names["handler"](event, None)["response"]["claimsAndScopeOverrideDetails"]
+    assert details["accessTokenGeneration"]["claimsToAddOrOverride"]["tenant"] == "acme"

@@ -1,0 +1,74 @@
+"""Every snippet in the README and the guides runs. Each page has a tenant of its own on one local server."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from unittest.mock import patch
+from uuid import uuid4
+
+import pytest
+import typer
+
+from memsteward.errors import NotFoundError
+from tests.docs.given import AFTER, BEFORE, scripted_model
+from tests.docs.pages import GUIDES, Snippet, snippets
+from tests.docs.reader import Reader, memsteward
+from tests.support.loopback import json_server
+from tests.support.server import running_server
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    with json_server(scripted_model) as models:
+        flags = ("--language-model", "openai:scripted", "--language-model-url", models)
+        with running_server(tmp_path_factory.mktemp("manual") / "data", *flags) as server:
+            yield {
+                "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+                "MEMSTEWARD_URL": server.url,
+                "MEMSTEWARD_DATA_DIR": str(server.data_dir),
+                "MEMSTEWARD_EMBEDDER": "none",
+                "ANTHROPIC_API_KEY": "unused",
+                "NO_PROXY": "127.0.0.1",
+                **dict.fromkeys(("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "AWS_ENDPOINT_URL"), models),
+            }
+
+
+@pytest.fixture
+def reader_of(environment, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with patch.dict(os.environ, environment):
+        tenant = f"t{uuid4().hex}"
+        os.environ["MEMSTEWARD_KEY"] = json.loads(memsteward("tenants", "create", tenant, "--json"))["key"]
+        yield lambda page: Reader(page, monkeypatch)
+
+
+@pytest.mark.parametrize("page", [page for page in GUIDES if any(snippets(page))], ids=lambda page: page.name)
+def test_a_page_can_be_followed(page, reader_of):
+    reader, waiting = reader_of(page), dict(BEFORE)
+    for snippet in snippets(page):
+        for place in (page.name, f"{page.name}#{snippet.section}"):
+            if place in waiting:
+                waiting.pop(place)(reader)
+        reader.follow(snippet)
+    if page.name in AFTER:
+        AFTER[page.name](reader)
+
+
+@pytest.mark.parametrize(
+    ("language", "code", "output", "error"),
+    [
+        ("python", "print(1)", "2", AssertionError),
+        ("python", "import memsteward; memsteward.Memsteward(user='x').get_session('s')", None, NotFoundError),
+        ("sh", "memsteward sessions get s --user x", None, AssertionError),
+        ("sh", "false | cat", None, AssertionError),
+        ("sh", "memsteward serve --port many", None, typer.BadParameter),
+        ("sh", "make nothing", None, AssertionError),
+        ("sh", "aws dynamodb update-table --table x", None, AssertionError),
+        ("sh", 'pip install ".[nothing]"', None, AssertionError),
+        ("ruby", "puts 1", None, AttributeError),
+    ],
+)
+def test_a_wrong_snippet_fails(reader_of, language, code, output, error):
+    with pytest.raises(error):
+        reader_of("page.md").follow(Snippet(language, code, 1, "", output))
