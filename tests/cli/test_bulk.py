@@ -42,6 +42,7 @@ def report(folder):
         'sep=;\r\n"id";"note"\r\n"ada";"a\r\nb"\r\n"Muñoz, José";""\r\n"007";""\r\n',
         "Leavers in May\n\nuser;name\nada;A\nMuñoz, José;B\n007;C",
         "id\tuser\r1\tada\r2\tMuñoz, José\r3\t007\r",
+        '\n```csv\nuser\nada\n"Muñoz, José"\n007\n```\n',
     ],
 )
 def test_a_list_is_read_however_it_was_saved(tmp_path, text, encoding):
@@ -60,6 +61,7 @@ def test_a_list_is_read_however_it_was_saved(tmp_path, text, encoding):
         ("user\n1.23457E+15", "rounded"),
         ('ada\n"bob\ncy', "quotes"),
         ("Leavers\nuser\nada", "line 2 looks like a heading"),
+        ("Erase these:\n```\nada\n```", "line 2: this is the fence"),
         ("x" * 600, "line 1"),
     ],
 )

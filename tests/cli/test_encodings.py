@@ -61,7 +61,9 @@ def test_damaged_utf8_is_refused_in_any_script(data):
         decode_text(data)
 
 
-@pytest.mark.parametrize("text", ["hello world\0 again\n\n", "One\0 and then a few more words on the same line of it"])
+@pytest.mark.parametrize(
+    "text", ["hello world\0 again\n\n", "ada,1\0\nbob,2\n", "One\0 and then a few more words on the same line of it"]
+)
 def test_a_nul_does_not_turn_text_into_chinese(text):
     with pytest.raises(UndecodableError, match="binary"):
         decode_text(text.encode() + b"." * (len(text) % 2))

@@ -94,6 +94,14 @@ def test_a_table_that_goes_on_overleaf_keeps_its_header(read):
         (("An e-mail, or an e-", "mail."), "An e-mail, or an e-mail."),
         (("Order part AB-", "1234 now."), "Order part AB-1234 now."),
         (("It is for non-", "EU staff."), "It is for non-EU staff."),
+        (("In the chat, use chat-", "optimized models."), "In the chat, use chat-optimized models."),
+        (("The standard, or standard-", "ization."), "The standard, or standardization."),
+        (("Under the under-", "standing."), "Under the understanding."),
+        (("Die Reise und Reise-", "unterlagen."), "Die Reise und Reiseunterlagen."),
+        (
+            ("An e-mail, a to-do, an e-", "mail, a to-", "do, a follow-", "up."),
+            "An e-mail, a to-do, an e-mail, a to-do, a follow-up.",
+        ),
     ],
 )
 def test_a_word_that_is_broken_at_a_lines_end_is_whole(read, lines, whole):
@@ -102,6 +110,24 @@ def test_a_word_that_is_broken_at_a_lines_end_is_whole(read, lines, whole):
 
 def test_a_word_that_is_broken_at_a_pages_end_is_whole(read):
     assert "Ask for reimbursement\n" in read("a.pdf", pdf(prose("Ask for reim-"), prose("bursement soon."))).text
+
+
+def test_running_headers_and_page_numbers_stand_once(read):
+    bodies = ["Ask for reim-", "bursement soon.", "That is all."]
+    pages = [
+        text("Acme handbook", 50, 25) + prose(body, top=100) + text(f"Page {number} of 3", 50, 575)
+        for number, body in enumerate(bodies, 1)
+    ]
+    found = read("a.pdf", pdf(*pages)).text
+    assert (found.count("Acme"), found.count("Page"), found.count("<!-- page")) == (1, 1, 3)
+    assert found.endswith("3 -->\n\nThat is all.\n")
+
+
+@pytest.mark.parametrize(("top", "size"), [("Invoice 100{}", 10), ("Total {}0", 10), ("Step {}", 18)])
+def test_what_only_resembles_a_running_header_stays(read, top, size):
+    pages = [text(top.format(n), 50, 25, size) + prose("Pay within a month, please.", top=100) for n in (1, 2, 3)]
+    found = read("a.pdf", pdf(*pages)).text
+    assert [top.format(n) in found for n in (1, 2, 3)] + [found.count("Pay")] == [True, True, True, 3]
 
 
 def test_columns_of_prose_and_lists_are_not_tables(read):

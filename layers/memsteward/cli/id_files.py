@@ -20,6 +20,7 @@ _TITLE_ROWS = 10
 _DELIMITERS = ",;\t"
 # What a spreadsheet makes of a long number.
 _ROUNDED = re.compile(r"\d([.,]\d+)?E\+\d+")
+_FENCED = re.compile(r"(\s*+)(```|~~~)\w*(\n.*\n)\2", re.DOTALL)
 Rows = list[tuple[int, list[str]]]
 
 
@@ -30,6 +31,11 @@ class Entry(NamedTuple):
 
 def _heading(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.casefold())
+
+
+def _unfenced(text: str) -> str:
+    """A list that was copied whole from a chat or a ticket. The lines keep their numbers."""
+    return found[1] + found[3] if (found := _FENCED.fullmatch(text.rstrip())) else text
 
 
 def _rows(text: str, delimiter: str) -> Rows:
@@ -97,6 +103,8 @@ def _table(file: Path, text: str, column: str | None) -> tuple[Rows, int, int | 
 def _checked(cell: str) -> str:
     if _ROUNDED.fullmatch(cell):
         raise InvalidRequestError(f"{cell} is a number that a spreadsheet has rounded. Format the column as text.")
+    if cell.startswith(("```", "~~~")):
+        raise InvalidRequestError("this is the fence of a Markdown code block, and not an id. Delete the line.")
     if "\n" in cell:
         raise InvalidRequestError("a cell has several lines. Put each id in a row of its own.")
     return check_id(cell)
@@ -104,7 +112,7 @@ def _checked(cell: str) -> str:
 
 def read_ids(file: Path, column: str | None, encoding: str | None) -> list[Entry]:
     """All is read and checked first, so a damaged file starts nothing."""
-    rows, users, requests = _table(file, read_text(file, encoding, WESTERN), column)
+    rows, users, requests = _table(file, _unfenced(read_text(file, encoding, WESTERN)), column)
     entries = []
     for line, cells in rows:
         user, request_id = (cells[at] if at is not None and at < len(cells) else "" for at in (users, requests))

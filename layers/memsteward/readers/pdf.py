@@ -16,6 +16,7 @@ from pypdfium2 import raw
 
 from memsteward.domain.markdown import page_mark
 from memsteward.readers.document import DocumentFile, UnreadableFileError, check_text_size, listing
+from memsteward.readers.pdf_margins import Margins
 from memsteward.readers.pdf_tables import Table, aligned_tables, header_from, ruled_table
 from memsteward.readers.pdf_text import mend_hyphens, paragraphs
 from memsteward.readers.pdf_words import BREAK_HYPHEN, UNREADABLE, Box, Word, page_words
@@ -53,17 +54,21 @@ def _read(pdf: Any, data: bytes) -> DocumentFile:
     grids, parts, textless, garbled, pictures = _Grids(data), [], [], [], []
     sizes: Counter[float] = Counter()
     open_table: Table | None = None
+    margins = Margins()
     for number in range(1, len(pdf) + 1):
         with closing(pdf[number - 1]) as page:
             if not (words := page_words(page)):
                 textless.append(number)
                 continue
-            tables = _tables(words, grids.on(page, number))
+            tables, height = _tables(words, grids.on(page, number)), page.get_height()
             pictures += [number] if len(words) <= _MARGIN_WORDS and _is_mostly_picture(page) else []
         garbled += [number] if any(UNREADABLE in word.text for word in words) else []
         sizes.update(round(word.size, 1) for word in words)
+        body_size = sizes.most_common(1)[0][0] or 1
+        running = margins.repeated(words, number, height, body_size).difference(*(table.words for table in tables))
+        words = [word for word in words if word not in running]
         open_table = _continue_table(open_table, tables, words)
-        parts += [page_mark("page", number), *_blocks(words, tables, sizes.most_common(1)[0][0] or 1)]
+        parts += [page_mark("page", number), *_blocks(words, tables, body_size)]
     text = mend_hyphens(_BROKEN_BY_PAGE.sub(rf"{BREAK_HYPHEN}\2\1", "\n\n".join(parts)))
     if not text:
         raise UnreadableFileError("it has no text, so it is probably a scan; run OCR on it first")

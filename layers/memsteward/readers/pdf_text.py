@@ -11,6 +11,11 @@ LIST_MARK = re.compile(r"[-–•◦▪■●○·*o✓☐☒]|\(?(?:\d{1,3}|[a-
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2}")
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+){BREAK_HYPHEN}(?=(\w*))")
 _MOST_HEADING_WORDS = 20
+# English writes a word and a long one as two, unless the first is one of these or the second only an ending.
+_PARTICLES = re.compile(
+    r"under|over|with|there|where|here|counter|after|through|inter|super|multi|back|down|some|every"
+)
+_ENDING = re.compile(r"[aiu][a-z]?(?:ti|bil|bl|cal|ze|se|zi|si)|tion|ment|ful|less|ness|ing|ship")
 
 
 def lines(words: Iterable[Word]) -> list[list[Word]]:
@@ -89,14 +94,21 @@ def mend_hyphens(text: str) -> str:
         re.findall(r"\w+(?:-\w+)?", _BROKEN_WORD.sub(" ", re.sub(rf"(?<={BREAK_HYPHEN})\w+", "", text)).lower())
     )
 
+    breaks = [(start.lower(), end.lower()) for start, end in _BROKEN_WORD.findall(text)]
+    # A word processor breaks a line only at a word's own hyphen, unless it is asked to hyphenate.
+    only_own = sum("-".join(parts) in known for parts in breaks) > 1 and known.isdisjoint(map("".join, breaks))
+
+    def is_compound(start: str, end: str) -> bool:
+        if only_own or f"{start}-{end}" in known:
+            return True
+        stands_alone = "the" in known and len(end) > 6 and not (_PARTICLES.fullmatch(start) or _ENDING.match(end))
+        return len(start) > 3 and start in known and len(end) > 3 and (end in known or stands_alone)
+
     def mend(found: re.Match[str]) -> str:
         start, end = found[1], found[2]
         if (start + end).lower() in known:
             return start
-        is_compound = f"{start}-{end}".lower() in known or all(
-            len(part) > 3 and part.lower() in known for part in (start, end)
-        )
         is_code = not (start[-1:].isalpha() and end[:1].isalpha()) or start[-1].isupper() != end[0].isupper()
-        return f"{start}-" if is_compound or is_code else start
+        return f"{start}-" if is_code or is_compound(start.lower(), end.lower()) else start
 
     return _BROKEN_WORD.sub(mend, text)

@@ -49,6 +49,10 @@ def decode_text(data: bytes, encoding: str | None = None, *, candidates: Sequenc
     `candidates=WESTERN`, which allows only Unicode and Windows-1252. The result has `text`, `encoding` and
     `warning`.
     """
+    if not encoding and _is_utf8_with_a_nul(data):
+        at = data.index(0)
+        line = data.count(b"\n", 0, at) + 1
+        raise UndecodableError(f"byte {at} (line {line}) is NUL, which is binary data and not text; remove it")
     allowed = [*_CERTAIN, *([codec_name(encoding)] if encoding else candidates)]
     # Without a threshold, text that is full of symbols is not refused for looking odd.
     matches = from_bytes(data, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False)
@@ -79,6 +83,14 @@ def codec_name(encoding: str) -> str:
     except (LookupError, ValueError):
         raise UndecodableError(f"{encoding} is not a text encoding; names look like cp1250 or shift_jis") from None
     return codecs.lookup(encoding).name
+
+
+def _is_utf8_with_a_nul(data: bytes) -> bool:
+    """The library would take it for UTF-16, but that has a NUL or a control code in about every other byte."""
+    if not 0 < 3 * data.count(0) < len(data):
+        return False
+    rest = data.replace(b"\0", b"").decode(errors="replace")
+    return "\ufffd" not in rest and not _CONTROL.search(rest)
 
 
 def _is_text(match: CharsetMatch) -> bool:
