@@ -181,7 +181,7 @@ def told(error: MemstewardError) -> dict[str, Any]:
 def forgotten(key: str, still_said: Sequence[ArchivedTurn] = ()) -> dict[str, Any]:
     """What `forget` tells the model."""
     turns = [{"turn": f"{turn.episode_id}#{turn.seq}", "role": turn.role, "text": turn.text} for turn in still_said]
-    advice = "Past conversations still say this. If the user wants it gone, call forget again with these `turns`."
+    advice = "Past conversations still say this. If the user wants it gone, call this tool again with these `turns`."
     return {"key": key, "status": "forgotten", **({"still_said": turns, "next": advice} if turns else {})}
 
 

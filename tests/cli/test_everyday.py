@@ -198,6 +198,14 @@ def test_search_and_context_take_a_zone_and_a_context_an_estimator(run):
     assert "IANA" in run("search", "Осло", "--timezone", "Tokyo", *ADA, code=6).err
 
 
+def test_ending_a_default_consent_asks_first(run):
+    run("settings", "set", "consent_by_default.memories=false", "consent_by_default.episodes=true")
+    for value in ("false", "default"):
+        assert "deleted for good" in run("settings", "set", f"consent_by_default.episodes={value}", code=1).err
+    assert run("settings", "get", "--json").json["consent_by_default"]["episodes"]
+    run("settings", "set", "consent_by_default.episodes=false", "--yes")
+
+
 def test_a_context_explains_what_it_left_out(run):
     run("consent", "grant", "memories", *ADA)
     run("memories", "put", "city", "Lives in Oslo", *ADA)

@@ -123,3 +123,14 @@ def test_the_learning_job_learns_from_a_thread(deployment):
     deployment.advance(3600)
     graph.invoke({"messages": ["Am I allergic to peanuts?"]}, {"configurable": {"thread_id": "friday"}})
     assert "Is allergic to peanuts" in model.prompts[-1][-1].text
+
+
+def test_a_thread_s_own_turns_are_recalled_only_once_the_graph_has_dropped_them(deployment):
+    ada = deployment.client("ada")
+    memory = MemstewardMemory(ada)
+    graph = chat_graph(memory, script("Noted.", "Good."), InMemorySaver())
+    graph.invoke({"messages": ["The bicycle lock has code 4711"]}, {"configurable": {"thread_id": "other"}})
+    state = graph.invoke({"messages": ["The bicycle is in the cellar"]}, {"configurable": {"thread_id": "t"}})
+    question = HumanMessage("Where is the bicycle?", id="q")
+    whole, trimmed = (memory.prompt([*kept, question])[-1].text for kept in (state["messages"], state["messages"][1:]))
+    assert ("cellar" in whole, "4711" in whole, "cellar" in trimmed) == (False, True, True)

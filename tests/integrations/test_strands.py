@@ -1,3 +1,4 @@
+import json
 import random
 from asyncio import run
 
@@ -176,3 +177,16 @@ def test_the_model_is_told_policy_and_preferences_and_who_said_what_when():
             assert wanted in str(asked.model.prompts[0])
         [bees] = [memory for memory in ada.list_memories().items if memory.value == "Keeps bees"]
         assert bees.sources[0].session_id == "s"
+
+
+def test_forgetting_offers_the_turns_that_still_say_the_same(client):
+    client.put_consent(episodes=True)
+    client.append_turns("s", [{"role": "user", "content": "I prefer green tea"}])
+    client.archive_session("s")
+    store = MemstewardMemoryStore(client)
+    key, [forget] = run(store.add("Prefers green tea")).key, store.get_tools()
+    [said] = json.loads(forget(memory_id=key))["still_said"]
+    assert len(run(store.search("tea"))) == 1
+    forget(memory_id=key, turns=[said["turn"]])
+    assert run(store.search("tea")) == []
+    assert json.loads(forget(memory_id=key))["error"] == "not_found"

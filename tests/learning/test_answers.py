@@ -6,6 +6,7 @@ import pytest
 
 from memsteward.domain.answers import CutOffError, FilteredError
 from memsteward.domain.extraction import SCHEMA
+from tests.support.bedrock import use_bedrock
 from tests.support.fakes import ScriptedModel
 from tests.support.learner import learning, turns_shown, understand, values
 
@@ -154,3 +155,10 @@ def test_of_many_memories_the_model_sees_the_nearest(world, ada):
     ada.post(EXTRACT)
     known = json.loads(model.inputs[0])["known"]
     assert (len(known), "vehicle" in known) == (100, True)
+
+    bedrock = use_bedrock(world)
+    for _ in range(12):
+        ada.say("s", "My car is gone")
+        ada.post(EXTRACT)
+    # Half of the quota of 60 a minute, saved up for 20 seconds.
+    assert (len(model.inputs), bedrock.texts.count("My car is gone")) == (13, 10)

@@ -60,6 +60,16 @@ def _claim(backend: Backend, wanted: int) -> int:
     raise PostponedError(random.uniform(1, 5))
 
 
+def embed_query_if_allowed(backend: Backend, embedder: Embedder, text: str) -> list[float] | None:
+    """For a job that can do without the vector: None while the background's share of the quota is spent."""
+    try:
+        if isinstance(embedder, RemoteEmbedder):
+            _claim(backend, 1)
+    except PostponedError:
+        return None
+    return embedder.embed([text], "query")[0]
+
+
 def embed_some(backend: Backend, embedder: Embedder, texts: Sequence[str]) -> dict[str, list[float]]:
     """Vectors by text, for as many as can be had now. The job stores them, and then asks for the rest.
 

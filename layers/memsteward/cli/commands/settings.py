@@ -64,13 +64,19 @@ def set_settings(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Change settings. A shorter lifetime applies to what is already stored."""
+    """Change settings. It asks first if that deletes data: a shorter lifetime, or the end of a default consent."""
     defaults = _flat(TenantSettings())
     wanted = {name: _value(name, text, defaults) for name, text in assignments(changes)}
     client = connect()
     current = _flat(client.get_settings())
     if shorter := [name for name, value in wanted.items() if name.startswith("lifetimes.") and value < current[name]]:
         output.confirm(f"Shorten {', '.join(shorter)}? Whatever is older is deleted for good.", yes)
+    ended = [n for n, value in wanted.items() if n.startswith("consent_by_default.") and current[n] and not value]
+    if ended:
+        kinds = " and ".join(name.partition(".")[2] for name in ended)
+        output.confirm(
+            f"Switch off {', '.join(ended)}? The {kinds} of every user who has not consented are deleted for good.", yes
+        )
     patch: Any = {}
     for name, value in wanted.items():
         section, _, field = name.rpartition(".")

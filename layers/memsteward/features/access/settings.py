@@ -34,7 +34,10 @@ def _with_default_grants(transaction: Transaction, tenant: Tenant, settings: Ten
 
 
 def patch_settings(call: Call, body: MergePatch) -> TenantSettings:
-    """Change settings; null restores a default. A shorter lifetime applies to existing data too."""
+    """Change settings; null restores a default. A shorter lifetime applies to existing data too.
+
+    Switching `consent_by_default` off deletes what was stored for users who have not consented themselves.
+    """
 
     def plan(transaction: Transaction) -> TenantSettings:
         tenant = call.tenant

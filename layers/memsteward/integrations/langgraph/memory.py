@@ -4,11 +4,13 @@ import json
 from asyncio import to_thread
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 
+from memsteward import limits
 from memsteward.client import Memsteward
 from memsteward.client.chat import archive_if_allowed
 from memsteward.errors import InvalidRequestError, NotFoundError
@@ -21,6 +23,7 @@ _LONGEST_QUERY = 100_000
 _FRAMEWORK, _MARK = "langgraph-memory", "recorded"
 _MARKED_IDS = 200
 _ID = "langgraph_id"
+_FILTER_BYTES = limits.METADATA_BYTES - 100
 
 
 def _is_spoken(message: BaseMessage) -> bool:
@@ -33,6 +36,15 @@ def _turn(message: BaseMessage) -> dict[str, Any]:
     role = "user" if isinstance(message, HumanMessage) else "assistant"
     named = {"name": message.name} if message.name else {}
     return {"role": role, "content": str(message.text), **named, "metadata": {_ID: message.id}}
+
+
+def _not_among(messages: Sequence[BaseMessage]) -> dict[str, Any] | None:
+    """Leaves out the archived copies of what the model is shown anyway. What a graph has trimmed can be recalled."""
+    ids = [message.id for message in reversed(messages) if message.id and _is_spoken(message)]
+    sizes = accumulate(len(json.dumps(name)) + 2 for name in ids)
+    fitting = [name for name, size in zip(ids, sizes, strict=True) if size <= _FILTER_BYTES]
+    # A thread's first message is not archived yet.
+    return {_ID: {"$nin": fitting}} if len(ids) > 1 else None
 
 
 def _with_text(message: BaseMessage, before: str = "", after: str = "") -> BaseMessage:
@@ -79,7 +91,7 @@ class MemstewardMemory:
         asked = [place for place, message in enumerate(prompt) if isinstance(message, HumanMessage)]
         query = str(prompt[asked[-1]].text)[:_LONGEST_QUERY] if asked else None
         # No session is named, since the graph holds the history and the budget is all for what is remembered.
-        context = client.context(self._budget, query=query, project=self._project)
+        context = client.context(self._budget, query=query, project=self._project, filter=_not_among(prompt))
         if context.retrieved and asked:
             prompt[asked[-1]] = _with_text(prompt[asked[-1]], before=context.retrieved)
         if context.system and prompt and isinstance(prompt[0], SystemMessage):

@@ -10,10 +10,11 @@ from strands.memory import ExtractionConfig, MemoryEntry, MemoryStore, SearchOpt
 from strands.types.tools import AgentTool
 
 from memsteward.client import Memsteward
-from memsteward.errors import NotFoundError
+from memsteward.client.tool_calls import call_tool
 from memsteward.integrations._support import blocking
 from memsteward.models.memories import Proposal
 from memsteward.models.retrieval import Hit, HitType
+from memsteward.tool_specs import FORGET, Setting
 
 _DEFAULT_RESULTS, _MOST_RESULTS = 5, 100
 _LONGEST_QUERY = 100_000
@@ -95,16 +96,15 @@ class MemstewardMemoryStore(MemoryStore):
         """A memory store has no delete of its own."""
 
         @tool
-        def forget_memory(memory_id: str) -> str:
+        def forget_memory(memory_id: str, turns: list[str] | None = None) -> str:
             """Delete one memory about the user for good, when they ask for that or it is wrong.
 
             Args:
                 memory_id: The `id` in the metadata of a search result whose `type` is `memory`.
+                turns: Only in a second call: the `turn` of each entry of `still_said` that is to be forgotten too.
             """
-            try:
-                self._client.forget_memory(memory_id)
-            except NotFoundError:
-                return "The user has no memory with this id. Search for it first."
-            return "Forgotten."
+            asked = {"key": memory_id, "turns": turns}
+            result = self._client._run(call_tool(self._client, Setting(), FORGET.name, asked))
+            return str(result["content"][0]["text"])
 
         return [forget_memory] if self.writable else []

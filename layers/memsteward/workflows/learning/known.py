@@ -9,6 +9,7 @@ from memsteward.errors import ThrottledError, UnavailableError
 from memsteward.features.memories.cache import Entry, readable_entries
 from memsteward.features.memories.records import org_area, project_area
 from memsteward.kernel.call import Call
+from memsteward.kernel.embedding import embed_query_if_allowed
 from memsteward.kernel.indexes import EmbeddedQuery, active_embedder
 
 _MOST_SHOWN = 100
@@ -19,8 +20,9 @@ _SAME_SUBJECT = 0.5
 
 def _embedded(call: Call, text: str) -> EmbeddedQuery:
     with suppress(UnavailableError, ThrottledError):
-        if embedder := active_embedder(call.backend):
-            return EmbeddedQuery(text, embedder.embed([text], "query")[0], embedder.model)
+        embedder = active_embedder(call.backend)
+        if embedder and (vector := embed_query_if_allowed(call.backend, embedder, text)):
+            return EmbeddedQuery(text, vector, embedder.model)
     return EmbeddedQuery(text)
 
 
