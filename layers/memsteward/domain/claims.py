@@ -1,7 +1,7 @@
 """Telling when two texts are the same claim, and when a turn states one. No model takes part."""
 
 import re
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cached_property
 from itertools import islice, pairwise
 
@@ -22,6 +22,12 @@ _STATES, _TOUCHES = 0.6, 0.3
 _FRAMING = ("user", "users")
 _SENTENCE = re.compile(r"[^.!?。？！\n]+[.!?。？！]*")
 _WORD = re.compile(r"\w+")
+# Where speakers may begin to say something of themselves.
+_OPENING = re.compile(
+    r"^\s*+(?!(?:he|she|they|you|his|her|their|your|if)\b)|(?<!\bif )\b(?:I|we|my|our)\b", re.IGNORECASE
+)
+_MOST_OPENINGS, _OPENING_CHARACTERS = 100, 400
+_EMPHASIS = "still really actually also currently now just"
 
 
 def _plain(text: str) -> str:
@@ -72,10 +78,20 @@ class Said:
         return set(map(self._hashed, set(_words(self._text))))
 
     @cached_property
+    def _statements(self) -> list[str]:
+        return [sentence for sentence in _SENTENCE.findall(self._text) if not sentence.endswith(("?", "？"))]
+
+    @cached_property
     def asserted(self) -> set[str]:
         """Without its questions."""
-        statements = " ".join(s for s in _SENTENCE.findall(self._text) if not s.endswith(("?", "？")))
-        return set(map(self._hashed, set(_words(statements))))
+        return set(map(self._hashed, set(_words(" ".join(self._statements)))))
+
+    def openings(self, kept: Set[str]) -> Iterator[list[str]]:
+        """The distinct words from each place where the speaker begins to say something of themselves."""
+        starts = (s[m.start() :][:_OPENING_CHARACTERS] for s in self._statements for m in _OPENING.finditer(s))
+        emphasis = set(map(self._hashed, _words(_EMPHASIS))) - kept
+        for start in islice(starts, _MOST_OPENINGS):
+            yield [word for word in map(self._hashed, dict.fromkeys(_words(start))) if word not in emphasis]
 
     @cached_property
     def sentences(self) -> list[set[str]]:
@@ -122,7 +138,7 @@ class Wording(BaseModel):
 
     def stated_in(self, said: Said) -> bool:
         """Most of its words outside questions, or all of them anywhere."""
-        enough = self._share(said.everything) == 1 or self._share(said.asserted) >= _STATES
+        enough = self.is_within(said) or self._share(said.asserted) >= _STATES
         return enough and self._is_not_its_successor(said)
 
     def quoted_in(self, said: Said) -> bool:
@@ -130,6 +146,17 @@ class Wording(BaseModel):
         words = self.weights.keys()
         whole = len(words) > 1 and words <= said.everything and any(words <= sentence for sentence in said.sentences)
         return whole and self._is_not_its_successor(said)
+
+    def plainly_stated_in(self, said: Said) -> bool:
+        """The highest bar, for a user's turn that nothing cites: its words and no others open a statement.
+
+        "As you know, I live in Berlin" passes. "My sister lives in Berlin" and "I used to live in Berlin" do not.
+        """
+        words = self.weights.keys()
+        return self.quoted_in(said) and any(words == set(start[: len(words)]) for start in said.openings(words))
+
+    def is_within(self, said: Said) -> bool:
+        return self._share(said.everything) == 1
 
     def touched_in(self, said: Said) -> bool:
         """A lower bar, for a turn that is known to follow the claim closely."""

@@ -1,5 +1,6 @@
 """The text that an episode keeps of a turn."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,13 @@ from memsteward.models.turn_forms import is_item
 
 # Enough for any turn's own words. Only a tool's JSON, which is escaped once more as text, can pass it.
 _MOST_ESCAPED_BYTES = 2 * limits.TURN_BYTES
+# How the results of the tools `recall`, `list_memories`, `remember` and `forget` begin. An archived copy of one would
+# go on serving a claim after it was forgotten. The tool's name does not tell, since MCP clients rename tools.
+_RECALLED = re.compile(
+    r'\s*\{\s*(?:"results":\s*\[\s*\{\s*"type":\s*"(?:memory|episode|document)",\s*"id":'
+    r'|"memories":\s*\[\s*\{\s*"key":\s*"(?:[^"\\]|\\.)*",\s*"(?:kind|disputed)":'
+    r'|"key":\s*"(?:[^"\\]|\\.)*",\s*"status":\s*"(?:forgotten|remembered|awaiting_review)")'
+)
 
 
 def sendable(text: str) -> str:
@@ -20,9 +28,10 @@ def sendable(text: str) -> str:
 
 
 def archived_text(turn: Message) -> str:
-    """What was said, or else what a tool returned. Never arguments, reasoning, binary or a pasted context."""
+    """What was said, or else what a tool returned. Never arguments, reasoning, binary or what was recalled."""
     returned = turn.get("output") if is_item(turn) else turn.get("content")
-    return without_rendered(spoken_text(turn) or jsontext.readable("\n".join(_output(returned))))
+    output = (text for text in _output(returned) if not _RECALLED.match(text))
+    return without_rendered(spoken_text(turn) or jsontext.readable("\n".join(output)))
 
 
 def _output(content: Any) -> Iterator[str]:

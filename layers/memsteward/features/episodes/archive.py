@@ -1,8 +1,8 @@
 """Archiving a session: its new turns join the episode of the same id, a transaction at a time."""
 
 import time
-from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from memsteward.domain import messages
@@ -10,11 +10,11 @@ from memsteward.domain.episodes.turn_text import archived_text
 from memsteward.features.episodes import operations
 from memsteward.features.episodes.draft import BATCH_TURNS, Draft, NewTurn, new_turn, one_batch
 from memsteward.features.episodes.jobs import ask_for_vectors
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, Skipped
 from memsteward.features.sessions import records
 from memsteward.features.sessions.turns import show_turn
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored
+from memsteward.kernel.records import Stored, changed
 from memsteward.kernel.transaction import Transaction, earlier_result, transact
 from memsteward.models.episodes import Archived
 
@@ -64,27 +64,50 @@ def archive_batch(
     draft = Draft(transaction, call.areas.require_consent("episodes"), session_id)
     session = records.require_session(call, session_id)
     draft.take_from(session.record.incarnation, draft.head.last_seq + 1)
-    after = max(after, session.record.archive_after)
-    batch = one_batch(_new_turns(call, session, draft.head, after, since))
-    if not batch and (draft.existing or after or since):
+    catching_up = bool(draft.head.skipped) and not (after or since)
+    batch = _skipped_turns(call, session, draft) if catching_up else _new_turns(call, session, draft, after, since)
+    if not (batch or catching_up) and (draft.existing or after or since or session.record.archive_after):
         return draft.existing or draft.unsaved(), 0, True
     draft.add(batch)
     # A turn or a session that is deleted after it was read must not arrive here afterwards.
     transaction.check(session.key, session)
-    return draft.save(), len(batch), not batch or draft.head.watermark == session.record.last_seq
+    return draft.save(), len(batch), not catching_up and (not batch or draft.head.watermark == session.record.last_seq)
 
 
-def _new_turns(call: Call, session: records.Head, head: EpisodeHead, after: int, since: float) -> Iterator[NewTurn]:
-    turns = records.read_turns(call, session, max(head.watermark, after), size=BATCH_TURNS)
-    unread = ((stored, sent) for stored, sent in turns if stored.record.appended_at >= since)
-    for seq, (stored, sent) in enumerate(unread, head.last_seq + 1):
-        record = EpisodeTurn(
-            seq=seq,
-            source_seq=stored.record.seq,
-            session=session.record.incarnation,
-            # Two providers send a tool's output as the user's turn; it must not pass for the user's words.
-            role="tool" if messages.result_ids(sent) and not messages.spoken_text(sent) else sent["role"],
-            name=sent.get("name"),
-            occurred_at=show_turn(stored, sent).occurred_at.timestamp(),
-        )
-        yield new_turn(call, record, archived_text(sent), sent.get("metadata") or {})
+def _new_turns(call: Call, session: records.Head, draft: Draft, after: int, since: float) -> list[NewTurn]:
+    head = draft.head
+    taken = max(head.watermark, session.record.archive_after)
+    after = max(after, taken)
+    turns = records.read_turns(call, session, after, size=BATCH_TURNS)
+    while (first := next(turns, None)) and first[0].record.appended_at < since:
+        after = first[0].record.seq
+    if first is None:
+        return []
+    if after > taken:
+        draft.head = changed(head, skipped=(*head.skipped, Skipped(taken, after, head.last_seq + 1)))
+    numbered = enumerate(chain([first], turns), head.last_seq + 1 + after - taken)
+    return one_batch(_copy(call, session, turn, seq) for seq, turn in numbered)
+
+
+def _skipped_turns(call: Call, session: records.Head, draft: Draft) -> list[NewTurn]:
+    skipped, *later = draft.head.skipped
+    turns = records.read_turns(call, session, skipped.after, skipped.up_to, size=BATCH_TURNS)
+    shift = skipped.first_seq - skipped.after - 1
+    batch = one_batch(_copy(call, session, turn, turn[0].record.seq + shift) for turn in turns)
+    left = [Skipped(batch[-1].record.source_seq, skipped.up_to, batch[-1].record.seq + 1)] if batch else []
+    draft.head = changed(draft.head, skipped=(*left, *later))
+    return batch
+
+
+def _copy(call: Call, session: records.Head, turn: records.SentTurn, seq: int) -> NewTurn:
+    stored, sent = turn
+    record = EpisodeTurn(
+        seq=seq,
+        source_seq=stored.record.seq,
+        session=session.record.incarnation,
+        # Two providers send a tool's output as the user's turn; it must not pass for the user's words.
+        role="tool" if messages.result_ids(sent) and not messages.spoken_text(sent) else sent["role"],
+        name=sent.get("name"),
+        occurred_at=show_turn(stored, sent).occurred_at.timestamp(),
+    )
+    return new_turn(call, record, archived_text(sent), sent.get("metadata") or {})

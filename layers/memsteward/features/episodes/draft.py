@@ -81,17 +81,18 @@ class Draft:
     def take_from(self, session: str, first_seq: int) -> None:
         """The turns added from here on, starting with `first_seq`, come from this incarnation of the session."""
         if (head := self.head).session != session:
-            self.head = changed(head, session=session, watermark=0, first_seq=first_seq, earlier_turns=head.turn_count)
+            afresh = {"watermark": 0, "skipped": (), "earlier_turns": head.turn_count}
+            self.head = changed(head, session=session, first_seq=first_seq, **afresh)
 
     def add(self, turns: Sequence[NewTurn]) -> None:
-        """The turns' numbers must rise from above the head's last."""
+        """The turns' numbers must rise from above the head's last, or be ones that were kept free."""
         name, home = index_name(self._key, self.head.incarnation), turns_of(self._key, self.head.incarnation)
         entries = self._unindexed
         for turn, text in turns:
             self._transaction.put(turn_key(home, turn.seq), turn, text.encode())
-            counts = {"last_seq": turn.seq, "turn_count": self.head.turn_count + 1}
+            counts = {"last_seq": max(turn.seq, self.head.last_seq), "turn_count": self.head.turn_count + 1}
             watermark = turn.source_seq if turn.session == self.head.session else self.head.watermark
-            self.head = changed(self.head, watermark=watermark, **counts)
+            self.head = changed(self.head, watermark=max(watermark, self.head.watermark), **counts)
             if text.strip():
                 label = label_for(turn.metadata)
                 entries.append(

@@ -79,7 +79,8 @@ def export_turn(call: Call, stored: Stored[EpisodeTurn]) -> Iterator[ExportRecor
         }
         yield ExportRecord(type="episode_turn", data=data)
         marks = list(marks_on(call, as_spoken(head, turn, text)))
-        if marks and not _is_in_its_session(call, head.id, session, seq):
+        # In its session a tool's result has no spoken text, and so no marks.
+        if marks and (turn.role == "tool" or not _is_in_its_session(call, head.id, session, seq)):
             yield from marks
 
 

@@ -1,6 +1,7 @@
 """An episode in the table: a head, and a part for each turn. All lie under the present grant of consent."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError
@@ -9,6 +10,15 @@ from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, load, parts_of, payloads, ref_of, scan
 from memsteward.kernel.resources import Resource, alive
+
+
+class Skipped(NamedTuple):
+    """Turns of the session that may be older than the consent, and so are archived only on request."""
+
+    after: int
+    up_to: int
+    # The first of the numbers that are kept free for them, so that they take their place in the conversation.
+    first_seq: int
 
 
 class EpisodeHead(Resource, Owned):
@@ -24,6 +34,7 @@ class EpisodeHead(Resource, Owned):
     session: str | None = None
     watermark: int = 0
     first_seq: int = 1
+    skipped: tuple[Skipped, ...] = ()
     # How many of the turns came from earlier incarnations.
     earlier_turns: int = 0
     # First and last numbers of deleted turns. Reads honour them until the index has been compacted.

@@ -30,19 +30,14 @@ def outcome(call: Call, catalog: Catalog, head: Stored[MemoryHead]) -> Outcome:
 
 
 def _withhold_echoes(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead], left: Outcome) -> None:
-    """A claim that goes with one turn is forgotten, so the replies that repeat it must not be served."""
+    """The replies that repeat a claim which goes, in any session, came from it. What the user said did not."""
     call, record = transaction.call, head.record
     staying = {claim_of(record, version) for version in left.survivors}
     versions: list[Stored[MemoryContent]] = [head, *(past for past, _ in left.past)]
     for version in versions:
-        session_remains = any(w.cascade and w.seq for w in catalog.withdrawn(version.record.sources))
-        if (
-            session_remains
-            and catalog.honour(version.record) is None
-            and claim_of(record, version.record) not in staying
-        ):
+        if catalog.honour(version.record) is None and claim_of(record, version.record) not in staying:
             mark = standing.mark_of(call, record, version.record, value_of(call.table, version), "forgotten")
-            put_mark(transaction, mark, outdates_summaries=version is head)
+            put_mark(transaction, changed(mark, reach="replies"), outdates_summaries=version is head)
 
 
 def _bring_back(

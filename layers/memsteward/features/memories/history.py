@@ -5,6 +5,7 @@ from zlib import crc32
 from memsteward import limits
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, past_key
+from memsteward.features.sessions.marking import drop_if_placeless
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, load, scan
 from memsteward.kernel.resources import parts
@@ -59,6 +60,8 @@ def drop_oldest(transaction: Transaction, head: Stored[MemoryHead]) -> None:
     oldest = head.record.version - limits.MEMORY_HISTORY + 1
     if oldest > 0 and (surplus := load(transaction.call.table, PastMemory, past_key(head, oldest))):
         transaction.delete(surplus)
+        if surplus.record.scope == "user" and surplus.record.claim not in ("", head.record.claim):
+            drop_if_placeless(transaction, surplus.record.claim)
 
 
 def with_past(head: MemoryHead, past: MemoryContent) -> MemoryHead:

@@ -6,7 +6,7 @@ from typing import Any
 
 from memsteward import jsontext
 from memsteward.errors import ConflictError, NotFoundError
-from memsteward.features.memories import citations, heads, history, ownership, revisions, standing
+from memsteward.features.memories import citations, heads, history, ownership, proposals, revisions, standing
 from memsteward.features.memories.catalog import Catalog, read_memory
 from memsteward.features.memories.records import MemoryContent, MemoryHead, Scope, is_for, show_sources
 from memsteward.kernel import audit, guards, paging
@@ -150,6 +150,8 @@ def forget(transaction: Transaction, target: Scope, key: str) -> Stored[MemoryHe
     transaction.retire(head)
     catalog.save(transaction, [ref_of(head.key)])
     standing.forget(transaction, catalog, head)
+    if target.owner == "user":
+        proposals.drop_pending(transaction, catalog, head)
     return head
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any
 
 from pydantic import Field
@@ -16,7 +17,7 @@ from memsteward.features.memories.records import Evidence, MemoryHead, Scope, me
 from memsteward.kernel import guards, paging
 from memsteward.kernel.agents import Owned
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, value_of
+from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, scan, value_of
 from memsteward.kernel.resources import Resource, alive
 from memsteward.kernel.transaction import Transaction, json_field, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
@@ -31,6 +32,8 @@ from memsteward.models.memories import (
 
 _ID = re.compile(r"[0-9a-f]{28}")
 _FINGERPRINT_TERMS = 64
+# Learning makes one proposal for a value, so only a caller's own loop makes more than a transaction has room for.
+_MOST_DROPPED = 10
 _CARRIED = ("key", "value", "kind", "metadata", "valid_from", "retracts")
 USER = Scope("user")
 
@@ -91,6 +94,16 @@ def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Pro
 def is_visible(call: Call, catalog: Catalog, stored: Stored[ProposalRecord]) -> bool:
     record = stored.record
     return bool(alive(call, stored)) and call.caller.lists(record.agent) and not catalog.withdrawn(record.sources)
+
+
+def drop_pending(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead]) -> None:
+    """Remove the pending proposals of a memory that is being forgotten, since approving one would bring it back."""
+    call, value = transaction.call, value_of(transaction.call.table, head)
+    found = scan(call.table, ProposalRecord, proposals_area(catalog.area).heads)
+    pending = (p for p in found if p.record.status == "pending" and p.record.agent == call.caller.agent)
+    same = (p for p in pending if p.record.key == head.record.key and suggests(call, p.record, value))
+    for proposal in islice(same, _MOST_DROPPED):
+        transaction.retire(proposal)
 
 
 def _require(call: Call, proposal_id: str) -> tuple[Catalog, Stored[ProposalRecord]]:

@@ -1,18 +1,17 @@
 """What a memory's fate means for the turns that it came from."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
-from memsteward.domain.claims import Wording, claim_text
+from memsteward.domain.claims import Wording, claim_text, same_claim
 from memsteward.features.memories import history
 from memsteward.features.memories.cache import stored_entries
 from memsteward.features.memories.catalog import Catalog
-from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, claim_of
+from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, claim_of, memory_key
 from memsteward.features.sessions.marking import put_mark
-from memsteward.features.sessions.marks import Mark, Marks, Place, Standing, read_marks, spoken, term_hash
+from memsteward.features.sessions.marks import Mark, Marks, Place, Spoken, Standing, lineage_of, read_marks, term_hash
 from memsteward.features.sessions.records import Head
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, value_of
+from memsteward.kernel.records import Stored, changed, load, random_id, value_of
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction
 
@@ -36,7 +35,9 @@ def mark_of(
         places=places_of(version.sources),
         agents=head.source_agents,
         wording=wording,
-        served_until=call.now if version.sources else None,
+        # Data that a program keeps under a key is no claim that a turn would repeat.
+        served_until=call.now if version.sources or isinstance(value, str | bool) else None,
+        reach="statements",
         owner=head.agent,
     )
 
@@ -70,9 +71,22 @@ def supersede(
         put_mark(transaction, changed(mark, until=min(at, version.valid_until or at)))
 
 
+def override(transaction: Transaction, catalog: Catalog, record: MemoryHead, value: object) -> None:
+    """For one agent, its new memory replaces the common one under the same key."""
+    call = transaction.call
+    key = memory_key(call.as_agent(None), catalog.area, record.key)
+    common = catalog.visible(call, load(call.table, MemoryHead, key)) if record.agent else None
+    if common and not same_claim(old_value := value_of(call.table, common), value):
+        version = changed(record, sources=[], claim=f"{lineage_of(record.claim)}-{random_id()}")
+        supersede(transaction, record, version, old_value, value, record.holds_from)
+
+
 def final_mark(call: Call, record: MemoryHead, value: object) -> Mark:
     cited = changed(record, sources=[*record.sources, *record.retracted_by])
-    return changed(mark_of(call, record, cited, value, "forgotten"), whole_memory=True)
+    # A memory without sources may come from no conversation, so the user's own turns are only offered.
+    reach = "statements" if cited.sources or standing_of(record) != "cited" else "lessons"
+    mark = mark_of(call, record, cited, value, "forgotten")
+    return changed(mark, whole_memory=True, reach=reach, served_until=call.now)
 
 
 def forget(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead]) -> None:
@@ -80,13 +94,13 @@ def forget(transaction: Transaction, catalog: Catalog, head: Stored[MemoryHead])
     call, record = transaction.call, head.record
     if record.scope != "user":
         return
-    # Earlier versions were marked when they were replaced, unless an earlier release did that.
     for past in history.timeline(call, catalog, head)[1:] if record.past_sessions else ():
-        if past.record.sources and not past.record.claim:
-            mark = mark_of(call, record, past.record, value_of(call.table, past), "forgotten")
+        # Sources were marked when their version was replaced, unless an earlier release did that.
+        if unmarked := [*(() if past.record.claim else past.record.sources), *past.record.retracted_by]:
+            version = changed(past.record, sources=unmarked)
+            mark = mark_of(call, record, version, value_of(call.table, past), "forgotten")
             put_mark(transaction, mark, outdates_summaries=False)
-    if record.sources or record.retracted_by or record.past_sessions:
-        put_mark(transaction, final_mark(call, record, value_of(call.table, head)))
+    put_mark(transaction, final_mark(call, record, value_of(call.table, head)))
 
 
 def outlive(transaction: Transaction, head: Stored[MemoryHead]) -> None:
@@ -96,8 +110,8 @@ def outlive(transaction: Transaction, head: Stored[MemoryHead]) -> None:
         put_mark(transaction, present_mark(call, head.record, value_of(call.table, head)), outdates_summaries=False)
 
 
-def learnable(call: Call, session: Head, turns: Sequence[tuple[int, dict[str, Any]]]) -> set[int]:
-    """Of a session's turns, each given with its seq, the seqs of those that may be learnt from.
+def learnable(call: Call, session: Head, turns: Sequence[Spoken]) -> set[int]:
+    """Of a session's turns, the seqs of those that may be learnt from.
 
     Left out are the sources of a memory that was revised, retracted, disputed, forgotten or has expired, and the
     replies that repeat them. Ask again in the transaction that writes what was learnt, after reading the catalog.
@@ -110,4 +124,4 @@ def learnable(call: Call, session: Head, turns: Sequence[tuple[int, dict[str, An
         if not alive(call, head) and any(s.session == session.record.incarnation for s in head.record.sources)
     ]
     marks = Marks([*read_marks(call).all, *unswept])
-    return {seq for seq, turn in turns if marks.verdict(call, spoken(session, seq, turn)) is None}
+    return {turn.seq for turn in turns if not (marks.all and marks.bars_learning(call, turn))}

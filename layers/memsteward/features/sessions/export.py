@@ -25,7 +25,6 @@ from memsteward.features.sessions.origins import (
 from memsteward.features.sessions.records import Head, SessionDetails, SessionHead, SummaryRecord, TurnRecord
 from memsteward.features.sessions.scratch import NoteRecord
 from memsteward.features.sessions.summaries import show_summary
-from memsteward.features.sessions.turns import show_turn
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input, carried_life
@@ -84,7 +83,7 @@ def export_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:
         position = {"seq": turn.record.seq, "appended_at": as_time(turn.record.appended_at)}
         sent = value_of(call.table, turn)
         yield exported_part(call, head, "turn", position | sent)
-        yield from marks_on(call, spoken(head, turn.record.seq, sent, show_turn(turn, sent).occurred_at.timestamp()))
+        yield from marks_on(call, spoken(head, (turn, sent)))
 
 
 def export_summary(call: Call, summary: Stored[SummaryRecord]) -> Iterator[ExportRecord]:

@@ -10,6 +10,8 @@ from memsteward.features.sessions.summaries import (
     Summarise,
     fold,
     last_to_summarise,
+    marks_revision,
+    still_true,
     store_summary,
     turn_batches,
     unchanged_since,
@@ -60,6 +62,7 @@ def summarise(call: Call, job: Stored[Summarise]) -> float | None:
     batches = turn_batches(call, read, read.record.summary_to, last_to_summarise(call, read, job.record.at_least_to))
     if (batch := next(batches, None)) is None:
         return None
+    marks = marks_revision(call)
     try:
         summary = fold(call, read, before.record if before else None, batch, job.record.failures)
     except UnavailableError:
@@ -67,7 +70,7 @@ def summarise(call: Call, job: Stored[Summarise]) -> float | None:
         raise
 
     def plan(transaction: Transaction) -> bool:
-        if head := unchanged_since(call, read):
+        if head := still_true(transaction, read, marks):
             transaction.update(head, store_summary(transaction, head, summary))
         return head is not None
 

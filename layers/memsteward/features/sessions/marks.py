@@ -4,10 +4,11 @@ A turn is never rewritten. Whoever serves, summarises or learns from one asks th
 both consents and outlast their memories, so a turn that was withheld stays so for as long as it exists.
 """
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -15,7 +16,7 @@ from memsteward.domain import messages
 from memsteward.domain.claims import Hash, Said, Wording
 from memsteward.domain.items import Key
 from memsteward.domain.pieces import without_rendered
-from memsteward.features.sessions.records import Head
+from memsteward.features.sessions.records import Head, SentTurn, said_at
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, decode, load, ref_of, scan
 from memsteward.kernel.transaction import Transaction
@@ -24,9 +25,12 @@ from memsteward.kernel.witness import Witness
 # From the weakest to the strongest. `cited` changes nothing, except that the turn is not learnt from again.
 Standing = Literal["cited", "superseded", "disputed", "forgotten"]
 _STRENGTH: tuple[Standing, ...] = ("cited", "superseded", "disputed", "forgotten")
+Reach = Literal["replies", "lessons", "statements"]
 ClaimId = Annotated[str, Field(pattern=r"^[0-9a-f]{1,32}-[0-9a-f]{1,32}$")]
 # A reply this close to its turn is an echo even if it repeats only part of the claim.
 _NEAR = 3
+# A reply is stored up to this long after the context from which it was written.
+_REPLY_SECONDS = 60
 _MEMORY_PER_STORED_BYTE = 8
 _KEPT_VERDICTS, _BYTES_PER_VERDICT = 2000, 300
 # Begins what stands in for the session of an archived turn when an earlier release did not record it.
@@ -60,10 +64,22 @@ class Mark(Record):
     until: float | None = None
     # Until then contexts held the claim, so a reply in any session may quote it.
     served_until: float | None = None
+    # What else it covers in any session, each with those before it: the `replies` and tools' results that quote the
+    # claim, the `lessons` that would bring it back from earlier turns, and the user's earlier plain `statements`.
+    reach: Reach = "replies"
     # The agent that the memory was private to, if any. No other can have quoted it.
     owner: str | None = None
     # The memory was forgotten with its history, so the marks of its earlier claims count as forgotten too.
     whole_memory: bool = False
+
+    @property
+    def finds_turns_by_wording(self) -> bool:
+        return self.served_until is not None and self.standing != "cited" and len(self.wording.weights) > 1
+
+    @property
+    def stated_until(self) -> float:
+        """What the user says from then on is a new statement."""
+        return min(self.served_until or -math.inf, self.until or math.inf)
 
 
 class MarksToken(Witness):
@@ -119,9 +135,11 @@ def _covers(mark: Mark, place: Place, turn: Spoken, said: Said) -> bool:
     return mark.wording.touched_in(said) if turn.seq - place.seq <= _NEAR else mark.wording.stated_in(said)
 
 
-def _is_quoted(mark: Mark, turn: Spoken, said: Said) -> bool:
-    was_served = mark.owner in (None, turn.agent) and turn.said_at <= (mark.served_until or 0)
-    return was_served and mark.wording.quoted_in(said)
+def _is_repeated(mark: Mark, turn: Spoken, said: Said) -> bool:
+    """For a turn that the memory does not cite."""
+    if turn.role != "user":
+        return turn.said_at < (mark.served_until or 0) + _REPLY_SECONDS and mark.wording.quoted_in(said)
+    return mark.reach == "statements" and turn.said_at < mark.stated_until and mark.wording.plainly_stated_in(said)
 
 
 class Marks:
@@ -129,20 +147,43 @@ class Marks:
         self.all = list(marks)
         self._forgotten = {lineage_of(mark.claim) for mark in self.all if mark.whole_memory}
         self._by_session: dict[str, list[tuple[Mark, Place]]] = defaultdict(list)
+        # A turn that repeats a claim has all of its words, so any one of them will do.
+        self._by_word: dict[str, list[Mark]] = defaultdict(list)
         for mark in self.all:
             for place in mark.places:
                 self._by_session[place.session_id].append((mark, place))
-        self._quotable = [mark for mark in self.all if mark.served_until is not None and mark.standing != "cited"]
+            if mark.finds_turns_by_wording:
+                self._by_word[min(mark.wording.weights)].append(mark)
         self._verdicts: dict[tuple[str, int, float], Verdict | None] = {}
 
     def standing_of(self, mark: Mark) -> Standing:
         return "forgotten" if lineage_of(mark.claim) in self._forgotten else mark.standing
 
+    def _citing(self, turn: Spoken, said: Said) -> list[Mark]:
+        return [mark for mark, place in self._by_session.get(turn.session_id, ()) if _covers(mark, place, turn, said)]
+
+    def _repeated(self, turn: Spoken, said: Said) -> Iterator[Mark]:
+        for word in sorted(said.everything) if self._by_word else ():
+            for mark in self._by_word.get(word, ()):
+                if mark.owner in (None, turn.agent) and _is_repeated(mark, turn, said):
+                    yield mark
+
+    def bars_learning(self, call: Call, turn: Spoken) -> bool:
+        """A user's turn that only repeats a replaced claim is still read, since the rest of it may be new."""
+        said = Said(turn.text, term_hash(call))
+        repeated = (self.standing_of(mark) for mark in self._repeated(turn, said))
+        return bool(self._citing(turn, said)) or any(turn.role != "user" or each != "superseded" for each in repeated)
+
+    def forgotten_since(self, call: Call, claim: str, stated_at: float) -> bool:
+        """Whether a claim that was stated at this time was forgotten afterwards."""
+        said = Said(claim, term_hash(call))
+        later = (mark for mark in self.all if mark.reach != "replies" and stated_at < mark.stated_until)
+        own = (mark for mark in later if mark.owner in (None, call.caller.agent))
+        return any(self.standing_of(mark) == "forgotten" and mark.wording.is_within(said) for mark in own)
+
     def covering(self, call: Call, turn: Spoken) -> list[Verdict]:
         said = Said(turn.text, term_hash(call))
-        marks = [mark for mark, place in self._by_session.get(turn.session_id, ()) if _covers(mark, place, turn, said)]
-        if turn.role == "assistant":
-            marks += [mark for mark in self._quotable if _is_quoted(mark, turn, said)]
+        marks = [*self._citing(turn, said), *self._repeated(turn, said)]
         return list(dict.fromkeys(Verdict(self.standing_of(mark), mark.claim, mark.until) for mark in marks))
 
     def verdict(self, call: Call, turn: Spoken) -> Verdict | None:
@@ -204,18 +245,17 @@ def renew_token(transaction: Transaction) -> None:
     transaction.put(key, MarksToken(), replaces=load(transaction.call.table, MarksToken, key))
 
 
-def spoken(head: Head, seq: int, turn: dict[str, Any], said_at: float = 0) -> Spoken:
-    text = without_rendered(messages.spoken_text(turn))
-    return Spoken(head.record.id, head.record.incarnation, seq, turn["role"], text, head.record.agent, said_at)
+def spoken(head: Head, turn: SentTurn) -> Spoken:
+    record, (stored, sent) = head.record, turn
+    text = without_rendered(messages.spoken_text(sent))
+    return Spoken(record.id, record.incarnation, stored.record.seq, sent["role"], text, record.agent, said_at(turn))
 
 
-def in_good_standing(
-    call: Call, head: Head, turns: Iterable[tuple[int, dict[str, Any]]]
-) -> list[tuple[int, dict[str, Any]]]:
-    """Of a session's turns, each with its seq, those that a summary may repeat."""
+def in_good_standing(call: Call, head: Head, turns: Iterable[SentTurn]) -> list[SentTurn]:
+    """Of a session's turns, those that a summary may repeat."""
     marks = read_marks(call)
     return [
-        (seq, turn)
-        for seq, turn in turns
-        if not (marks.all and (found := marks.verdict(call, spoken(head, seq, turn))) and found.standing != "cited")
+        turn
+        for turn in turns
+        if not (marks.all and (found := marks.verdict(call, spoken(head, turn))) and found.standing != "cited")
     ]

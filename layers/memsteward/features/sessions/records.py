@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
@@ -150,6 +151,17 @@ class SummaryRecord(Record):
 
 
 Head = Stored[SessionHead]
+# A turn's record, and the turn as it was sent.
+SentTurn = tuple[Stored[TurnRecord], dict[str, Any]]
+
+
+def said_at(turn: SentTurn) -> float:
+    stored, sent = turn
+    return (
+        datetime.fromisoformat(sent["occurred_at"]).timestamp()
+        if sent.get("occurred_at")
+        else stored.record.appended_at
+    )
 
 
 def session_key(call: Call, session_id: str) -> Key:
@@ -204,7 +216,7 @@ def read_turns(
     *,
     newest_first: bool = False,
     size: int = 200,
-) -> Iterator[tuple[Stored[TurnRecord], dict[str, Any]]]:
+) -> Iterator[SentTurn]:
     for stored in scan(call.table, TurnRecord, turn_range(head, after, up_to), size=size, descending=newest_first):
         yield stored, value_of(call.table, stored)
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
 
 from memsteward import jsontext
 from memsteward.domain import messages, tokens
@@ -11,8 +10,8 @@ from memsteward.domain.answers import CutOffError, FilteredError, without_reason
 from memsteward.domain.pieces import without_rendered
 from memsteward.errors import ConflictError, InvalidRequestError, NotFoundError
 from memsteward.features.sessions import records
-from memsteward.features.sessions.marks import in_good_standing
-from memsteward.features.sessions.records import Head, SessionHead, SummaryRecord
+from memsteward.features.sessions.marks import MarksToken, in_good_standing, token_key
+from memsteward.features.sessions.records import Head, SentTurn, SessionHead, SummaryRecord
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import changed, load
@@ -129,13 +128,13 @@ def last_to_summarise(call: Call, head: Head, at_least_to: int) -> int:
     return 0
 
 
-def turn_batches(call: Call, head: Head, after: int, up_to: int) -> Iterator[list[tuple[int, dict[str, Any]]]]:
-    batch: list[tuple[int, dict[str, Any]]] = []
+def turn_batches(call: Call, head: Head, after: int, up_to: int) -> Iterator[list[SentTurn]]:
+    batch: list[SentTurn] = []
     for stored, sent in records.read_turns(call, head, after, up_to):
         if len(batch) >= _TURNS_PER_BATCH and not messages.result_ids(sent):
             yield batch
             batch = []
-        batch.append((stored.record.seq, sent))
+        batch.append((stored, sent))
     if batch:
         yield batch
 
@@ -149,7 +148,7 @@ def _written_by(model: LanguageModel, call: Call, previous: str, said: list[tupl
 
 
 def fold(
-    call: Call, head: Head, before: SummaryRecord | None, batch: list[tuple[int, dict[str, Any]]], failures: int = 0
+    call: Call, head: Head, before: SummaryRecord | None, batch: list[SentTurn], failures: int = 0
 ) -> SummaryRecord:
     """The summary that also covers `batch`. `failures` says how often this has been tried in vain."""
     said = [
@@ -158,8 +157,8 @@ def fold(
         if (text := without_rendered(messages.spoken_text(turn)).strip())
     ]
     previous, source_hash = (before.text, before.source_hash) if before else ("", "")
-    for seq, turn in batch:
-        source_hash = rules.chain_hash(source_hash, seq, jsontext.dumps(turn))
+    for stored, turn in batch:
+        source_hash = rules.chain_hash(source_hash, stored.record.seq, jsontext.dumps(turn))
     if model := call.backend.language_model:
         # What the provider filtered is kept from it, or it would filter every later request too.
         split = len(previous) - (before.extracted_characters if before else 0)
@@ -175,8 +174,8 @@ def fold(
         written, extracted = rules.extract(previous, said), ""
     return SummaryRecord(
         text="\n".join(filter(None, (written, extracted))),
-        from_seq=before.from_seq if before else batch[0][0],
-        to_seq=batch[-1][0],
+        from_seq=before.from_seq if before else batch[0][0].record.seq,
+        to_seq=batch[-1][0].record.seq,
         source_hash=source_hash,
         model_id=model.model if model and written else rules.EXTRACTIVE,
         updated_at=call.now,
@@ -191,12 +190,25 @@ def unchanged_since(call: Call, read: Head) -> Head | None:
     return head if same == (read.record.incarnation, read.record.summary_epoch) else None
 
 
+def marks_revision(call: Call) -> str | None:
+    token = call.table.get(token_key(call))
+    return token.revision if token else None
+
+
+def still_true(transaction: Transaction, read: Head, marks: str | None) -> Head | None:
+    """As `unchanged_since`, if also no mark was written since their revision was `marks`."""
+    call = transaction.call
+    token = load(call.table, MarksToken, token_key(call))
+    transaction.check(token_key(call), token)
+    return unchanged_since(call, read) if (token.item.revision if token else None) == marks else None
+
+
 def regenerate_summary(call: Call, session_id: str) -> Summary:
     """Make the summary afresh from the turns. A very long session is finished in the background."""
     read = records.require_session(call, session_id)
     target = last_to_summarise(call, read, read.record.summary_to)
     deadline = time.monotonic() + _REGENERATE_SECONDS
-    summary = None
+    summary, marks = None, marks_revision(call)
     for batch in turn_batches(call, read, 0, target):
         summary = fold(call, read, summary, batch)
         if time.monotonic() > deadline:
@@ -205,7 +217,7 @@ def regenerate_summary(call: Call, session_id: str) -> Summary:
         raise ConflictError(f"There is nothing to summarise: the last {rules.KEPT_TURNS} turns are kept whole.")
 
     def plan(transaction: Transaction) -> Summary:
-        if (head := unchanged_since(call, read)) is None:
+        if (head := still_true(transaction, read, marks)) is None:
             raise ConflictError("The session changed while it was being summarised. Ask again.")
         record = store_summary(transaction, head, made)
         records.save_session(transaction, head, _ask(transaction, record, target) if made.to_seq < target else record)

@@ -115,7 +115,7 @@ class Derived:
         call, session, episode = self._call, self.session, self.episode
         turns = [turn for _, turn in archived_turns(call, episode)] if episode else []
         if session:
-            turns += [spoken(session, stored.record.seq, sent) for stored, sent in records.read_turns(call, session)]
+            turns += [spoken(session, turn) for turn in records.read_turns(call, session)]
         return {t.seq: Said(t.text, term_hash(call)) for t in turns if t.session == self.withdrawals[0].session}
 
     def _rests_on_other_turns(self, version: Stored[MemoryContent]) -> bool:

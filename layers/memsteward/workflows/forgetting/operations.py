@@ -59,8 +59,7 @@ def _delete_with_cascade(session_id: str, seq: int | None, transaction: Transact
         add_withdrawals(transaction, derived.catalog, derived.withdrawals, derived.spared)
     if area := call.areas.consented("episodes"):
         deletion.withdraw(transaction, head_key(call, area, session_id), derived.episode, seq, derived.archived)
-    urgent = ("reverted", "forgotten") if seq else ("reverted",)
-    return [head.key for head, memory in derived.memories if memory.outcome in urgent]
+    return [head.key for head, memory in derived.memories if memory.outcome != "kept"]
 
 
 def _apply_now(key: Key, transaction: Transaction) -> None:

@@ -10,6 +10,7 @@ from memsteward.domain.extraction import Suggestions
 from memsteward.errors import ConflictError, ThrottledError, UnavailableError
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import claim_of
+from memsteward.features.sessions.marks import Marks, read_marks
 from memsteward.features.sessions.records import Head, Progress, require_session
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import changed
@@ -78,6 +79,12 @@ def _is_stored(lesson: Lesson, head: Head, known: Known, suggester: Suggester) -
     )
 
 
+def _was_forgotten(call: Call, marks: Marks, lesson: Lesson) -> bool:
+    """The user may say something, and have it forgotten, before any memory cites that turn."""
+    suggestion = lesson.suggestion
+    return suggestion.action != "retract" and marks.forgotten_since(call, suggestion.value, lesson.stated_at)
+
+
 def _store(
     transaction: Transaction, batch: Batch, suggestions: Suggestions, progress: Progress
 ) -> tuple[list[Proposal], FollowUp | None]:
@@ -91,7 +98,7 @@ def _store(
         return [], None
     catalog.save(transaction)
     known, suggester = Known(call, head.record.project_ref), Suggester(transaction, catalog, head)
-    confirmations = []
+    confirmations, marks = [], read_marks(call)
     for lesson in lessons_from(suggestions.entries, batch.turns, known, call.now):
         if lesson.confirms:
             memory = lesson.confirms.head
@@ -99,6 +106,8 @@ def _store(
             confirmations.append(
                 Confirmation(memory=memory.key.sort, claim=claim, seqs=lesson.seqs, stated_at=lesson.stated_at)
             )
+        elif _was_forgotten(call, marks, lesson):
+            continue
         elif not (batch.progress.batch_turns and _is_stored(lesson, head, known, suggester)):
             suggester.add(lesson)
     approvals = suggester.approvable if call.tenant.settings.learning.approve == "stated" else []

@@ -9,6 +9,7 @@ from memsteward.domain import credentials, messages
 from memsteward.domain.pieces import without_rendered
 from memsteward.features.memories.standing import learnable
 from memsteward.features.sessions.learning import progress_of
+from memsteward.features.sessions.marks import Spoken
 from memsteward.features.sessions.records import Head, Progress, TurnRecord, read_turns
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored
@@ -77,8 +78,11 @@ class Batch:
 
 def _learnable(call: Call, head: Head, turns: list[Said]) -> list[Said]:
     """Without the turns of memories that were revised, disputed, forgotten or have expired."""
-    as_sent = [(turn.seq, {"role": turn.role, "content": turn.text}) for turn in turns]
-    allowed = learnable(call, head, as_sent) if turns else set()
+    record = head.record
+    said = [
+        Spoken(record.id, record.incarnation, t.seq, t.role, t.text, record.agent, t.when.timestamp()) for t in turns
+    ]
+    allowed = learnable(call, head, said) if turns else set()
     return [turn for turn in turns if turn.seq in allowed]
 
 
