@@ -18,9 +18,14 @@ from tests.support.soak import size
 from tests.support.world import Caller, open_world
 
 DAY = 86_400
-PEOPLE = [("acme", "a"), ("acme", "a#b"), ("other", "a")]
+# A tenant, a user, and the agent that the key names. A user's agents share only consent and erasure.
+PEOPLE = [("acme", "a", "support"), ("acme", "a", "coding"), ("acme", "a#b", None), ("other", "a", None)]
 people = st.sampled_from(PEOPLE)
 names = st.sampled_from(["c", "b#c"])
+
+
+def same_user(who):
+    return [other for other in PEOPLE if other[:2] == who[:2]]
 
 
 def words_in(answer):
@@ -92,7 +97,9 @@ class Deployment(RuleBasedStateMachine):
         self.cleanup.callback(shutil.rmtree, folder)
         self.world = world = self.cleanup.enter_context(open_world(folder / "data", embedder="hash:16"))
         keys = {"acme": world.key, "other": world.tenant("other")}
-        self.callers = {(tenant, user): Caller(keys[tenant], user) for tenant, user in PEOPLE}
+        self.owners = {who: Caller(keys[who[0]], who[1]) for who in PEOPLE}
+        named = {who: world.with_roles("agent", agent=who[2], acting_for=who[1]) for who in PEOPLE if who[2]}
+        self.callers = self.owners | named
         self.people = defaultdict(Person)
         self.words, self.messages = [], []
         # Messages are kept, so that they can be delivered late, twice or never.
@@ -126,10 +133,10 @@ class Deployment(RuleBasedStateMachine):
     @rule(who=people, granted=st.sampled_from([True, True, False]))
     def set_consent(self, who, granted):
         if self.write(who, "PUT", "/v1/consent", {"memories": granted, "episodes": granted}):
-            person = self.people[who]
-            person.consent = granted
-            if not granted:
-                person.memories, person.episodes, person.archived = {}, {}, set()
+            for person in (self.people[each] for each in same_user(who)):
+                person.consent = granted
+                if not granted:
+                    person.memories, person.episodes, person.archived = {}, {}, set()
         self.check(who)
 
     @rule(who=people, name=names, count=st.sampled_from([1, 2, 16]))
@@ -231,9 +238,9 @@ class Deployment(RuleBasedStateMachine):
 
     @rule(who=people)
     def erase(self, who):
-        erasure = self.callers[who].post("/v1/erasures")["id"]
+        erasure = self.owners[who].post("/v1/erasures")["id"]
         assert self.people[who].erasure in (None, erasure)
-        self.people[who] = Person(erasure=erasure)
+        self.people |= {each: Person(erasure=erasure) for each in same_user(who)}
         self.check(who)
 
     @rule(steps=st.integers(1, 4))
@@ -241,7 +248,7 @@ class Deployment(RuleBasedStateMachine):
         for _ in range(steps):
             self.world.runner.step_erasure()
         for who, person in self.people.items():
-            if person.erasure and self.callers[who].get(f"/v1/erasures/{person.erasure}")["status"] == "completed":
+            if person.erasure and self.owners[who].get(f"/v1/erasures/{person.erasure}")["status"] == "completed":
                 person.erasure = None
 
     @rule(picks=st.lists(st.integers(0, 30), min_size=1, max_size=8))
@@ -278,7 +285,9 @@ class Deployment(RuleBasedStateMachine):
             context = caller.context(session_id=name)
             assert words_in(context) <= self.live_words(who)
             self.check_truth(person, context)
-        self.check_truth(person, caller.context(query="said", min_relevance=0))
+        context = caller.context(query="said", min_relevance=0)
+        assert words_in(context) <= self.live_words(who)
+        self.check_truth(person, context)
         assert {memory["key"] for memory in caller.all("/v1/memories")} == person.memories.keys()
         for key, memory in person.memories.items():
             history = caller.all(f"/v1/memories/{encode_id(key)}/history")

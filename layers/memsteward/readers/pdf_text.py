@@ -12,10 +12,8 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]{2
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+){BREAK_HYPHEN}(?=(\w*))")
 _MOST_HEADING_WORDS = 20
 # English writes a word and a long one as two, unless the first is one of these or the second only an ending.
-_PARTICLES = re.compile(
-    r"under|over|with|there|where|here|counter|after|through|inter|super|multi|back|down|some|every"
-)
-_ENDING = re.compile(r"[aiu][a-z]?(?:ti|bil|bl|cal|ze|se|zi|si)|tion|ment|ful|less|ness|ing|ship")
+_PARTICLES = re.compile(r"under|over|with|there|where|here|counter|after|through|inter|super|multi|back|down|some")
+_ENDING = re.compile(r"ati|i[sz][aei]|[ai]b[il]|ical|tion|ment|ful|less|ness|ing|ship")
 
 
 def lines(words: Iterable[Word]) -> list[list[Word]]:
