@@ -117,7 +117,7 @@ def test_text_made_to_slow_the_guards_is_read_once(ada):
 
 
 def test_the_last_instant_of_the_calendar_can_be_found(ada):
-    ada.post(TURNS, {"turns": [GOOD | {"occurred_at": "9999-12-31T23:59:59.999999Z"}]})
+    ada.post(TURNS, {"turns": [GOOD | {"content": "Fireworks", "occurred_at": "9999-12-31T23:59:59.999999Z"}]})
     ada.post("/v1/sessions/s/archive")
-    assert ada.search("fine")[0]["occurred_at"] == "9999-12-31T23:59:59Z"
-    assert 'date="9999-12-31"' in ada.context(query="fine")["retrieved"]
+    assert ada.search("fireworks")[0]["occurred_at"] == "9999-12-31T23:59:59Z"
+    assert 'date="9999-12-31"' in ada.context(query="fireworks")["retrieved"]

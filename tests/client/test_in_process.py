@@ -1,11 +1,13 @@
 """The embedded client and the test kit."""
 
 import asyncio
+from unittest import mock
 
 import pytest
 
 from memsteward import AsyncMemsteward, Memsteward
 from memsteward.errors import InvalidRequestError, NotFoundError
+from memsteward.runtime.telemetry import LoggedEvents, logger
 from memsteward.testing import Deployment
 from tests.support.server import eventually
 
@@ -76,3 +78,15 @@ def test_the_kit_does_its_jobs_and_moves_its_clock_only_when_asked():
         ada.wait_for_receipt(ada.request_erasure())
         assert [name for name, _ in deployment.events] == ["ErasureCompleted"]
     assert not deployment.folder.exists()
+
+
+def test_without_a_bus_the_events_of_consent_and_holds_go_to_the_log(tmp_path):
+    with Deployment(tmp_path) as deployment:
+        deployment.backend.events = LoggedEvents()
+        ada = deployment.client("ada")
+        remember(ada, "Berlin")
+        ada.put_consent(memories=False)
+        ada.release_hold(ada.place_hold("case-1").id)
+        with mock.patch.object(logger, "info") as logged:
+            deployment.settle()
+    assert {call.args[0] for call in logged.call_args_list} == {"ConsentWithdrawn", "HoldPlaced", "HoldReleased"}

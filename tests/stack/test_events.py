@@ -159,6 +159,9 @@ def test_the_metrics_are_the_ones_that_the_dashboard_and_alarms_read(deployment,
     rows = [row for widget in widgets for row in widget["properties"].get("metrics", ())]
     read = {tuple(row[:4]) for row in rows if row[0] == "memsteward"}
     for alarm in deployment.template.all("CloudWatch::Alarm").values():
-        if alarm["Namespace"] == "memsteward":
-            read.add(("memsteward", alarm["MetricName"], *alarm["Dimensions"][0].values()))
+        # An alarm on an expression lists the metrics that go into it.
+        inputs = [each["MetricStat"]["Metric"] for each in alarm.get("Metrics", ()) if "MetricStat" in each]
+        for metric in inputs or [alarm]:
+            if metric["Namespace"] == "memsteward":
+                read.add(("memsteward", metric["MetricName"], *metric["Dimensions"][0].values()))
     assert emitted == read

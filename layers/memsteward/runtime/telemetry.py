@@ -12,6 +12,7 @@ from aws_lambda_powertools.metrics import EphemeralMetrics
 from memsteward import usage
 
 logger = Logger(service=os.environ.get("POWERTOOLS_SERVICE_NAME", "memsteward"), stream=sys.stderr)
+_LOGGED_IDS = ("erasure_id", "event_id", "hold_id")
 # The services log through the standard library, under this name.
 _services = logging.getLogger("memsteward")
 if not _services.handlers:
@@ -50,5 +51,7 @@ class SilentMeter:
 
 
 class LoggedEvents:
+    """A laptop has no event bus, so each event is a line in the log, with the ids that we made."""
+
     def publish(self, detail_type: str, detail: Mapping[str, object]) -> None:
-        logger.info(detail_type, extra={"erasure_id": detail["erasure_id"]})
+        logger.info(detail_type, extra={name: detail[name] for name in _LOGGED_IDS if name in detail})
