@@ -35,7 +35,7 @@ OpenSearch. Jobs are stored and retried, at most 15 minutes apart, so they catch
 about five hours.
 """,
     "JobsStopped": """
-A job that makes vectors or a summary failed 30 times in a row, which takes about five and a half hours, and is no
+A job for vectors, a summary or learning failed 30 times in a row, which takes about five and a half hours, and is no
 longer tried. Search still works by keywords. Fix the cause that the `worker` log names, then restart the jobs. The
 alarm stays on until you do, or until a new write asks for the same work.
 

@@ -33,3 +33,11 @@ def test_every_variable_that_the_code_reads_is_there():
 @pytest.mark.parametrize("name", ["settings.md", "cdk.md", "environment.md"])
 def test_every_setting_is_explained(name):
     assert re.findall(r"^\| (\S+) .*\|  \|$", (FOLDER / name).read_text(), re.MULTILINE) == []
+
+
+def test_every_import_that_is_shown_works():
+    shown = re.findall(r"^`(from .+)`$", (FOLDER / "python.md").read_text(), re.MULTILINE)
+    assert shown
+    # The first release's manual showed this one too.
+    for statement in [*shown, "from memsteward.client import Memsteward"]:
+        exec(statement, {})

@@ -118,7 +118,8 @@ def add(
 
     --prune deletes only documents that came from the folder given, and lists the others with an id under it.
     Documents without a `folder`, from the API or an earlier release, count as the folder's when some of them match
-    its files.
+    its files;
+    those whose ids name a missing file of a supported type are then pruned too.
 
     --metadata wins over front matter. A field that leaves the front matter leaves the metadata, and other stored
     fields stay. Plain numbers, `true`, `false` and `null` have those types; `1.10`, `01234` and dates stay text.
