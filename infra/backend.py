@@ -9,6 +9,7 @@ from constructs import Construct
 from memsteward.adapters.iam_tokens import IamGrant
 from memsteward.runtime.settings import ENVIRONMENT_PREFIX, Settings
 
+from .agentcore import agentcore_url
 from .alarms import Alarms
 from .api import Api
 from .bedrock import Models
@@ -56,12 +57,15 @@ class Memsteward(Construct):
         self.compute = Compute(
             self,
             "Compute",
+            names=[each for each in GRANTS if each != "agentcore" or options.agentcore_api],
             bundle=bundle or Bundle.build(),
             environment=self.environment,
             log_days=options.log_days,
             key=key,
         )
         self.api = Api(self, "Api", name=name, functions=self.compute.functions, options=options, key=key)
+        agentcore = self.compute.functions.get("agentcore")
+        self.agentcore_url = agentcore_url(agentcore, options.agentcore_concurrency) if agentcore else None
         self._sign_in = SignIn(self.compute.functions["authorizer"], options.iam_issuer, self.api.http_api.api_endpoint)
         for grant in options.iam_roles:
             self._sign_in.add(grant)
@@ -79,6 +83,7 @@ class Memsteward(Construct):
             "Url": self.api.http_api.api_endpoint,
             "EventBus": self.events.bus.event_bus_name,
             "Settings": Stack.of(self).to_json_string(self.environment),
+            **({"AgentCoreUrl": self.agentcore_url} if self.agentcore_url else {}),
         }
 
     def grant_sign_in(

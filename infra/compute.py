@@ -1,6 +1,6 @@
 """The layers, and the functions with a role and a log group each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from aws_cdk import Annotations, Duration, RemovalPolicy
@@ -11,7 +11,6 @@ from aws_cdk import aws_logs as logs
 from constructs import Construct
 
 from .bundle import PYTHON_VERSION, Bundle
-from .grants import GRANTS
 from .policy import allow
 
 RUNTIME = lambda_.Runtime(f"python{PYTHON_VERSION}", lambda_.RuntimeFamily.PYTHON)
@@ -29,6 +28,7 @@ SIZES = {
     # Ranking is bound by the processor, and 1,769 MB buys a whole one.
     "retrieval": Size(1769, 29),
     "mcp": Size(1769, 29),
+    "agentcore": Size(1769, 29),
     "worker": Size(1024, 360),
     "erasure_steps": Size(1024, 240),
     "deletion_events": Size(512, 60),
@@ -48,6 +48,7 @@ class Compute(Construct):
         scope: Construct,
         construct_id: str,
         *,
+        names: Iterable[str],
         bundle: Bundle,
         environment: Mapping[str, str],
         log_days: int,
@@ -73,7 +74,7 @@ class Compute(Construct):
         ]
         self.roles: dict[str, iam.Role] = {}
         self.functions: dict[str, lambda_.Function] = {}
-        for name in GRANTS:
+        for name in names:
             home = Construct(self, name.title().replace("_", ""))
             group = log_group(home, log_days, key)
             role = iam.Role(home, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))

@@ -53,6 +53,8 @@ _HTTP = {
 GRANTS: dict[str, Can] = {
     **{name: _HTTP.get(name, _DEFAULT) for name in HTTP_FUNCTIONS},
     "authorizer": Can.READ_CONTROL,
+    # Creating a memory resource changes the tenant's lifetimes.
+    "agentcore": _WRITE_BOTH | Can.EMBED,
     # It sends the events of consent and holds, and starts the erasures that waited for a release.
     "worker": _PURGE | Can.EMBED | Can.GENERATE | Can.PUBLISH | Can.START_ERASURE,
     "erasure_steps": _PURGE | Can.SIGN | Can.READ_PUBLIC_KEY | Can.PUBLISH,

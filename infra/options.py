@@ -129,6 +129,11 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     # one that is made again under the same name.
     iam_roles: Annotated[tuple[IamGrant, ...], BeforeValidator(_from_json)] = ()
 
+    # Also serve AgentCore Memory's API, at a function URL that is the output `AgentCoreUrl`.
+    agentcore_api: bool = False
+    # The most AgentCore requests at once. Your account's Lambda quota must have room to reserve that many.
+    agentcore_concurrency: int = Field(default=20, ge=1)
+
     # The event sources whose `DeletionRequested` starts an erasure.
     deletion_sources: Names = Field(default=("memsteward.deletions",), min_length=1)
     # Retries of a failed erasure step.

@@ -8,8 +8,10 @@ from typing import Any, NamedTuple, get_type_hints
 from pydantic import TypeAdapter, ValidationError
 
 from memsteward import jsontext, usage
+from memsteward.agentcore_routes import AGENTCORE_ROUTES
+from memsteward.domain.sigv4 import SignedRequest
 from memsteward.errors import InvalidRequestError
-from memsteward.features.access import authentication, authorisation
+from memsteward.features.access import authentication, authorisation, signing
 from memsteward.kernel import registry
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.caller import Caller, Claims
@@ -37,8 +39,10 @@ FEATURES = (
     "memsteward.workflows.holds",
     "memsteward.workflows.reindex",
     "memsteward.workflows.tools",
+    "memsteward.workflows.agentcore",
 )
 _PACKAGES = {package.rpartition(".")[2]: package for package in FEATURES}
+_ROUTES = ROUTES | AGENTCORE_ROUTES
 
 Arguments = Mapping[str, Any]
 
@@ -83,7 +87,7 @@ class Operation:
 
 @cache
 def find_operation(name: str) -> Operation:
-    declared = registry.feature(_PACKAGES[ROUTES[name].feature]).operations
+    declared = registry.feature(_PACKAGES[_ROUTES[name].feature]).operations
     return Operation({function.__name__: function for function in declared}[name])
 
 
@@ -96,6 +100,10 @@ class Application:
     def authenticate(self, authorization: str) -> Claims:
         """What the value of an `Authorization` header says."""
         return authentication.authenticate(self.backend, authorization)
+
+    def authenticate_signed(self, request: SignedRequest) -> Claims:
+        """What the key that signed a request with SigV4 says."""
+        return signing.authenticate(self.backend, request)
 
     def identify(
         self, claims: Claims, user: str | None = None, groups: Iterable[str] = (), agent: str | None = None
@@ -116,6 +124,6 @@ class Application:
         Who is asking is checked before what they ask. So that this also holds for arguments that have
         yet to be parsed, they may be given as a function.
         """
-        route, found = ROUTES[operation], find_operation(operation)
+        route, found = _ROUTES[operation], find_operation(operation)
         first = self.backend if route.public else authorisation.open_call(self.backend, caller, route, conditions)
         return found.function(first, **found.validate(arguments() if callable(arguments) else arguments))

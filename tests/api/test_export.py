@@ -21,7 +21,7 @@ NOT_EXPORTED = {
     "never in a user's partition": {
         *("audit", "deleted_tenant", "document", "document_text", "erasure", "erasure_reference", "index_ledger"),
         *("index_state", "key", "notebook_members", "reindex_comparison", "root", "tenant", "tenant_name"),
-        *("also_held", "held_copy", "held_name", "hold"),
+        *("also_held", "held_copy", "held_name", "hold", "agentcore_memory", "agentcore_deleted_memory"),
     },
     "exported with the item that it belongs to": {
         "chunk",
@@ -32,7 +32,7 @@ NOT_EXPORTED = {
     },
     "rebuilt from what is exported": {
         *("checkpoint_entry", "checkpoint_latest", "episode_catalog", "episode_segment", "memory_catalog"),
-        *("marks_token", "store_usage", "document_catalog", "passage_vector", "probe_vectors"),
+        *("marks_token", "store_usage", "document_catalog", "passage_vector", "probe_vectors", "agentcore_branch"),
     },
     "only hashes and ids": {"idempotency", "terms_version", "user_name"},
     "only counts of model calls": {"learning_calls", "embedding_allowance"},
@@ -65,7 +65,8 @@ def test_every_kind_of_record_is_exported_or_has_a_reason_not_to_be():
         "document",  # through its pointer
         "idempotency",
     }
-    assert IMPORTED - {"earlier_consent"} == TYPES
+    # AgentCore's own tests export and import events.
+    assert IMPORTED - {"earlier_consent", "event"} == TYPES
 
 
 def test_an_export_holds_everything_of_one_user_and_nothing_else(world):

@@ -65,6 +65,8 @@ class WatchedIndex:
 
 
 class Deployment:
+    on_sqlite = False
+
     def __init__(self, folder):
         self.calls, self.index_calls = defaultdict(set), defaultdict(set)
         self.routes_answered, self.published = set(), []
@@ -72,7 +74,7 @@ class Deployment:
         self.aws = cache(_session.client)
         self.index = cache(lambda name: SqliteIndex(folder / f"{name}.db"))
         self.backend_of = cache(self._backend)
-        self.template = self._create_resources(synthesize(**QUICK_RETRIES))
+        self.template = self._create_resources(synthesize(**QUICK_RETRIES, agentcore_api=True))
         self.settings = Settings.from_environment(json.loads(self.template.outputs["Settings"]))
         self.operator = wiring.aws_backend(self.settings, self.aws)
         self.key = tenants.create_tenant(self.operator, "acme")
@@ -97,8 +99,11 @@ class Deployment:
         environment = self.template.functions[function]["Environment"]["Variables"]
         backend = wiring.aws_backend(Settings.from_environment(environment), cache(partial(self._client, function)))
         backend.open_index = partial(WatchedIndex, self, function)
-        backend.clock = lambda: time.time() + self.seconds_ahead
+        backend.clock = self.clock
         return backend
+
+    def clock(self):
+        return time.time() + self.seconds_ahead
 
     def _client(self, function, service):
         def note(params, model, **_):

@@ -3,6 +3,7 @@
 import json
 
 from tests.stack.synthesis import ROOT
+from tests.support.agentcore import AgentCore
 from tests.support.world import Caller
 
 DAY = 86_400
@@ -219,7 +220,25 @@ def expiry(deployment, user):
     assert not deployment.stores("pnpm")
 
 
+def agentcore(deployment, _):
+    """It comes before the clock is moved, because its requests are signed with the real time."""
+    aws, where = AgentCore(deployment), {"actorId": "cleo", "sessionId": "s"}
+    memory = aws.memory()
+    event = aws.say(memory, "I like tea", LARGE, actor="cleo")
+    deployment.user("cleo")
+    record = aws.add(memory, "Likes tea", "/facts/cleo/")["memoryRecordId"]
+    deployment.run_jobs()
+    aws.events(memory, "cleo")
+    aws.data.list_actors(memoryId=memory)
+    aws.data.retrieve_memory_records(memoryId=memory, namespacePath="/", searchCriteria={"searchQuery": "tea"})
+    aws.data.delete_memory_record(memoryId=memory, memoryRecordId=record)
+    aws.data.delete_event(memoryId=memory, eventId=event["eventId"], **where)
+    aws.control.update_memory(memoryId=memory, eventExpiryDuration=60)
+    aws.control.delete_memory(memoryId=memory)
+
+
 CHAPTERS = [
+    agentcore,
     sessions,
     memories,
     episodes,

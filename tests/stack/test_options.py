@@ -33,6 +33,8 @@ def with_own_domain():
         alarm_emails="oncall@example.com",
         recovery_days="35",
         deletion_sources="crm,accounts",
+        agentcore_api="true",
+        agentcore_concurrency="7",
     )
 
 
@@ -104,7 +106,8 @@ def test_a_customer_key_covers_every_store():
     used += [template.one("OpenSearchService::Domain")["EncryptionAtRestOptions"]["KmsKeyId"]]
     assert {each.removesuffix(".Arn") for each in used} == {key}
     readers = set(template.functions) - {"panel"}
-    assert template.who_may("kms:Decrypt", f"{key}.Arn") == with_what_exists().who_may("kms:Decrypt", KEY) == readers
+    assert template.who_may("kms:Decrypt", f"{key}.Arn") == readers
+    assert with_what_exists().who_may("kms:Decrypt", KEY) == readers - {"agentcore"}
     assert template.who_may("kms:GenerateDataKey", f"{key}.Arn") == readers - {"authorizer"}
 
 
@@ -164,6 +167,15 @@ def test_lists_are_read_from_text():
     assert template.one("Events::Rule", "DeletionRequested")["EventPattern"]["source"] == ["crm", "accounts"]
     assert template.one("SNS::Subscription")["Endpoint"] == "oncall@example.com"
     assert settings_of(with_what_exists()).oidc_audiences == "web,mobile"
+
+
+def test_agentcore_has_a_throttled_function_url_only_when_asked_for():
+    default, template = synthesize(**QUICK_RETRIES), with_own_domain()
+    assert "agentcore" not in default.functions
+    assert not default.all("Lambda::Url")
+    assert template.function_at(template.one("Lambda::Url")["TargetFunctionArn"]) == "agentcore"
+    assert template.functions["agentcore"]["ReservedConcurrentExecutions"] == 7
+    assert template.outputs.keys() - default.outputs.keys() == {"AgentCoreUrl"}
 
 
 def test_cfn_lint_accepts_each_variant():

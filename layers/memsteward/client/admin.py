@@ -45,11 +45,12 @@ class Admin(Base):
         agent: str | None = None,
         label: str | None = None,
         export_and_erase: bool | None = None,
+        sigv4: bool | None = None,
         **options: Unpack[Once],
     ) -> Plan[ApiKey]:
         """Make a key, which only this answer shows. An agent may make only short-lived `user` keys."""
         body = given(roles=roles, user=user, groups=groups, ttl_seconds=ttl_seconds, agent=agent)
-        body |= given(label=label, export_and_erase=export_and_erase)
+        body |= given(label=label, export_and_erase=export_and_erase, sigv4=sigv4)
         return self._ask(ApiKey, "create_key", body=body, options=options)
 
     @operation

@@ -55,7 +55,7 @@ class LambdaHandler(Generic[T]):
             application.backend.meter.flush()
 
 
-def _request(event: Event, path_parameters: Mapping[str, str]) -> Request:
+def http_request(event: Event, path_parameters: Mapping[str, str]) -> Request:
     body, context = event.get("body") or "", event["requestContext"]
     granted = (context.get("authorizer") or {}).get("lambda") or {}
     return Request(
@@ -82,7 +82,7 @@ def http_handler(function: str, endpoints: Mapping[str, Endpoint] | None = None)
     def serve(route: Route) -> None:
         @resolver.route(route.path.replace("{", "<").replace("}", ">"), route.method)
         def answer(**path_parameters: str) -> event_handler.Response[str]:
-            request = _request(resolver.current_event.raw_event, path_parameters)
+            request = http_request(resolver.current_event.raw_event, path_parameters)
             return _for_powertools(
                 rest.respond_and_log(resolver.context["application"], route, request, endpoints or {})
             )

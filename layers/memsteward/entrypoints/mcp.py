@@ -4,7 +4,7 @@ from urllib.parse import parse_qsl
 
 from memsteward import mcp_protocol
 from memsteward.application import Application
-from memsteward.entrypoints.messages import NO_STORE, Endpoint, Request, Response, joined, json_response
+from memsteward.entrypoints.messages import NO_STORE, Endpoint, Request, Response, body_text, joined, json_response
 from memsteward.mcp_protocol import Json
 from memsteward.tool_specs import Setting
 
@@ -24,7 +24,7 @@ def mcp(application: Application, request: Request) -> Response:
     foreign page does not have.
     """
     # The protocol has its own answers to a malformed message, so the body is not parsed here.
-    text = request.text()
+    text = body_text(request.body)
     # Gateways and clients add parameters of their own to an MCP address.
     setting = {name: value for name, value in joined(parse_qsl(request.query)).items() if name in Setting._fields}
     run_tool = application.invoke("mcp", request.caller(application), setting, request.conditions())

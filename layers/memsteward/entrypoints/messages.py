@@ -1,5 +1,6 @@
 """HTTP requests and responses in a form that no web framework owns, and failures as RFC 9457 problem documents."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from http import HTTPStatus
@@ -33,6 +34,20 @@ def joined(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     return values
 
 
+def path_pattern(template: str, segment: str) -> re.Pattern[str]:
+    """A route's path as a pattern, with a named group that matches `segment` for each parameter."""
+    return re.compile(re.sub(r"\\{(\w+)\\}", lambda name: f"(?P<{name[1]}>{segment})", re.escape(template)))
+
+
+def body_text(body: bytes) -> str:
+    if len(body) > limits.REQUEST_BYTES:
+        raise TooLargeError(f"A request may be at most {limits.REQUEST_BYTES} bytes. Split it.")
+    try:
+        return body.decode()
+    except UnicodeDecodeError:
+        raise MalformedRequestError("The body must be JSON in UTF-8.") from None
+
+
 def _header_id(name: str, value: str) -> str:
     try:
         # Gateways differ on raw bytes in a header, and two readings of one id would be two users.
@@ -56,14 +71,6 @@ class Request:
     # These two are known once the request has been routed and authenticated.
     path_parameters: Mapping[str, str] = field(default_factory=dict)
     claims: Claims | None = None
-
-    def text(self) -> str:
-        if len(self.body) > limits.REQUEST_BYTES:
-            raise TooLargeError(f"A request may be at most {limits.REQUEST_BYTES} bytes. Split it.")
-        try:
-            return self.body.decode()
-        except UnicodeDecodeError:
-            raise MalformedRequestError("The body must be JSON in UTF-8.") from None
 
     def caller(self, application: Application) -> Caller:
         if self.claims is None:
@@ -105,10 +112,16 @@ def json_response(status: int, value: object, headers: Mapping[str, str] | None 
     return Response(status, {"Content-Type": "application/json", **NO_STORE, **(headers or {})}, jsontext.dumps(value))
 
 
-def problem_response(error: Exception) -> Response:
-    if not isinstance(error, MemstewardError):
-        log_failure("the request", error)
-        error = MemstewardError("Something went wrong on the server. Its log says where.")
+def known_error(error: Exception) -> MemstewardError:
+    """An unexpected error is logged, and never shown, since its message may quote content."""
+    if isinstance(error, MemstewardError):
+        return error
+    log_failure("the request", error)
+    return MemstewardError("Something went wrong on the server. Its log says where.")
+
+
+def problem_response(failure: Exception) -> Response:
+    error = known_error(failure)
     status = error.status
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status}
     headers = {"Content-Type": PROBLEM_TYPE, **_PROBLEM_HEADERS.get(status, {})}

@@ -12,6 +12,7 @@ from memsteward.entrypoints.messages import (
     Endpoint,
     Request,
     Response,
+    body_text,
     joined,
     json_response,
     problem_response,
@@ -51,7 +52,7 @@ def _arguments(route: Route, request: Request, text: str) -> dict[str, Any]:
 
 
 def _invoke(application: Application, route: Route, request: Request) -> Response:
-    text, caller = request.text(), None if route.public else request.caller(application)
+    text, caller = body_text(request.body), None if route.public else request.caller(application)
     result = application.invoke(route.operation, caller, lambda: _arguments(route, request, text), request.conditions())
     if result is None:
         return Response(204, NO_STORE)

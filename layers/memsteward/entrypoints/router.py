@@ -1,26 +1,21 @@
 """What API Gateway does on AWS, for the ways in that have none: match a route and check the credential."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from urllib.parse import unquote
 
+from memsteward.agentcore_routes import PREFIX
 from memsteward.application import Application
-from memsteward.entrypoints import mcp, rest
-from memsteward.entrypoints.messages import Request, Response, joined, problem_response
+from memsteward.domain.sigv4 import SignedRequest
+from memsteward.entrypoints import agentcore, mcp, rest
+from memsteward.entrypoints.messages import Request, Response, joined, path_pattern, problem_response
 from memsteward.entrypoints.panel import files
 from memsteward.routes import ROUTES, Route
 
 ENDPOINTS = mcp.ENDPOINTS | files.ENDPOINTS
 # Powertools lets just these characters into a path's parameter, and every way in must refuse the same paths.
 _SEGMENT = r"[-._~()'!*:@,;=+&$%<> \[\]{}|^\w]+"
-
-
-def _pattern(route: Route) -> re.Pattern[str]:
-    return re.compile(re.sub(r"\\{(\w+)\\}", lambda name: f"(?P<{name[1]}>{_SEGMENT})", re.escape(route.path)))
-
-
-_PATTERNS = [(route, _pattern(route)) for route in ROUTES.values()]
+_PATTERNS = [(route, path_pattern(route.path, _SEGMENT)) for route in ROUTES.values()]
 
 
 def match(method: str, path: str) -> tuple[Route, dict[str, str]] | None:
@@ -42,6 +37,8 @@ def handle(
 ) -> Response:
     # API Gateway decodes the path before it routes, so an escaped slash is a separator here too.
     request = Request(method, unquote(raw_path), query, joined((name.lower(), value) for name, value in headers), body)
+    if raw_path.startswith(f"{PREFIX}/"):
+        return agentcore.respond(application, SignedRequest(method, raw_path, query, request.headers, body), PREFIX)
     if (found := match(method, request.path)) is None:
         return rest.unrouted(request.path)
     route, parameters = found

@@ -32,10 +32,10 @@ class Call:
         fence = Fence.read(backend, tenant_id, user_ref)
         return cls(backend, Caller.system(tenant_id, user_ref, erasing=erasing), fence) if fence else None
 
-    def for_user(self, user_ref: str, root: Stored[Root] | None) -> Self:
+    def for_user(self, user_ref: str, root: Stored[Root] | None, user: str | None = None) -> Self:
         """The same credential, acting for a user of its tenant whose root has been read."""
         fence = Fence(self.backend, self.fence.stored_tenant, user_ref, root)
-        return replace(self, caller=Caller(self.caller.claims, user_ref), fence=fence)
+        return replace(self, caller=Caller(self.caller.claims, user_ref, user=user), fence=fence)
 
     def as_agent(self, agent: str | None) -> Self:
         """The same call, working on one agent's private data, or for None on what is common."""
@@ -64,5 +64,5 @@ class Call:
 
     def life(self, lifetime: str | None, seconds: int | None = None) -> Life:
         """A life that starts now and lasts `seconds`, or else as long as the tenant's setting `lifetime`."""
-        default = getattr(self.tenant.settings.lifetimes, lifetime) if lifetime else None
+        default = self.tenant.lifetime(lifetime, self.caller.agent) if lifetime else None
         return Life(self.now, seconds or default, self.tenant.epoch)

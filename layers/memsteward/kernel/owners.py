@@ -44,6 +44,8 @@ class Tenant(Record):
     cuts: dict[str, list[Cut]] = Field(default_factory=dict)
     # Set from the moment its deletion is accepted: no credential works, and no write lands.
     closed: bool = False
+    # By agent, the lifetimes that take the place of the settings' for what that agent writes.
+    agent_lifetimes: dict[str, dict[str, int]] = Field(default_factory=dict)
     # By kind of consent, the grant of the users who have not decided, while `consent_by_default` is on.
     default_grants: dict[str, Grant] = Field(default_factory=dict)
     # How many legal holds its users have. Counting them here lets a new hold stop the shared writes under way.
@@ -51,6 +53,10 @@ class Tenant(Record):
 
     def ref(self, purpose: str, text: str | bytes) -> str:
         return keyed_hash(self.salt, purpose, text)
+
+    def lifetime(self, name: str, agent: str | None) -> int:
+        seconds: int = self.agent_lifetimes.get(agent or "", {}).get(name) or getattr(self.settings.lifetimes, name)
+        return seconds
 
     def end_of(self, life: Life, lifetime: str | None) -> float:
         """When a life ends under the setting named `lifetime`; infinity if it never does."""

@@ -24,7 +24,7 @@ def carried_life(
 ) -> Life:
     """A life that ends when the original did, or sooner if this tenant keeps such things for less."""
     start = min(renewed_at.timestamp(), call.now)
-    longest = ttl_seconds or getattr(call.tenant.settings.lifetimes, lifetime)
+    longest = ttl_seconds or call.tenant.lifetime(lifetime, call.caller.agent)
     return Life(start, min(longest, int(round(expires_at.timestamp() - start, 3))), call.tenant.epoch)
 
 

@@ -22,6 +22,8 @@ class KeyInput(Input):
     label: Id | None = None
     # False makes a key that can neither export nor erase a user, nor make a key that can.
     export_and_erase: StrictBool = True
+    # Make an access key for the AgentCore endpoint, in place of a bearer key.
+    sigv4: StrictBool = False
 
     @model_validator(mode="after")
     def _roles_fit_the_user(self) -> Self:
@@ -33,6 +35,8 @@ class KeyInput(Input):
             raise ValueError("the roles `privacy` and `admin` reach every agent's data, so their keys name no `agent`")
         if not self.export_and_erase and not {"privacy", "admin"}.isdisjoint(self.roles):
             raise ValueError("the roles `privacy` and `admin` cannot do without `export_and_erase`")
+        if self.sigv4 and (set(self.roles) != {"agent"} or self.agent or self.groups):
+            raise ValueError("a `sigv4` key has the role `agent` alone, and names no agent or groups")
         return self
 
 
@@ -45,6 +49,9 @@ class ApiKey(Output):
     id: str
     # Shown only when the key is made.
     key: str | None = None
+    # A `sigv4` key has these two in place of `key`. The secret is shown only when the key is made.
+    access_key_id: str | None = None
+    secret_access_key: str | None = None
     roles: list[str]
     user: str | None
     groups: list[str]

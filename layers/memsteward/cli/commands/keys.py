@@ -25,7 +25,7 @@ keys = typer.Typer(help="Make, list, rotate and revoke keys.", no_args_is_help=T
 def _print_new(made: ApiKey, as_json: bool) -> None:
     # Only the key goes to stdout, so that a script can capture it.
     output.warn(f"Key {made.id} is shown only this once.")
-    output.report(made, as_json, str(made.key))
+    output.report(made, as_json, made.key or f"{made.access_key_id}\n{made.secret_access_key}")
 
 
 @keys.command()

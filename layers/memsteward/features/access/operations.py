@@ -7,6 +7,7 @@ from typing import Any
 
 from memsteward.domain.items import Key
 from memsteward.errors import ForbiddenError, InvalidRequestError, NotFoundError
+from memsteward.features.access import signing
 from memsteward.features.access.authentication import key_token, secret_hash
 from memsteward.features.access.records import KeyPointer, KeyRecord, key_key
 from memsteward.kernel import audit, owners, paging
@@ -64,6 +65,15 @@ def _secret(call: Call, key_id: str) -> str:
     return secrets.token_hex(32)
 
 
+def _with_secret(call: Call, key: KeyRecord, user: str | None, secret: str) -> ApiKey:
+    if not key.sigv4:
+        return show_key(key, user, key_token(call.tenant.id, key.id, secret))
+    shown = show_key(key, user)
+    shown.access_key_id = signing.access_key_id(call.tenant.id, key.id)
+    shown.secret_access_key = signing.secret_access_key(call.tenant, key)
+    return shown
+
+
 def issue_key(transaction: Transaction, body: KeyInput) -> ApiKey:
     """For a key with a user, the change must be that user's."""
     call, key_id = transaction.call, random_id()
@@ -76,6 +86,7 @@ def issue_key(transaction: Transaction, body: KeyInput) -> ApiKey:
         agent=body.agent,
         label=body.label,
         export_and_erase=body.export_and_erase,
+        sigv4=body.sigv4,
         user_ref=call.caller.user_ref if body.user else None,
         generation=call.root.generation if body.user else None,
         created_at=call.now,
@@ -86,12 +97,12 @@ def issue_key(transaction: Transaction, body: KeyInput) -> ApiKey:
         transaction.put(at, KeyPointer(key_id=key_id, user=body.user))
     audit.note(transaction, "key.created", key_id, key.user_ref, label=key.label)
     transaction.result = {"id": key_id}
-    return show_key(key, body.user, key_token(call.tenant.id, key_id, secret))
+    return _with_secret(call, key, body.user, secret)
 
 
 def _issued_before(call: Call, result: dict[str, Any]) -> ApiKey:
     key = _require(call, result["id"]).record
-    return show_key(key, _user_of(call, key), key_token(call.tenant.id, key.id, _secret(call, key.id)))
+    return _with_secret(call, key, _user_of(call, key), _secret(call, key.id))
 
 
 def _acting_for(call: Call, user: str | None) -> tuple[Call, Owner]:
@@ -169,7 +180,9 @@ def rotate_key(call: Call, key_id: str, body: RotationInput) -> ApiKey:
         lifetime = round(key.expires_at - key.created_at) if key.expires_at else None
         return issue_key(
             transaction,
-            KeyInput.model_validate(key.model_dump(include={"roles", "groups", *_CARRIED}) | {"ttl_seconds": lifetime}),
+            KeyInput.model_validate(
+                key.model_dump(include={"roles", "groups", "sigv4", *_CARRIED}) | {"ttl_seconds": lifetime}
+            ),
         )
 
     return transact(call, "shared", plan, lambda result: _issued_before(call, result))

@@ -24,6 +24,8 @@ class KeyRecord(Record):
     agent: str | None = None
     label: str | None = None
     export_and_erase: bool = True
+    # It signs requests, and the secret whose hash is stored was never shown.
+    sigv4: bool = False
 
 
 def key_key(tenant_id: str, key_id: str) -> Key:

@@ -37,6 +37,7 @@ from memsteward.models.sessions import ScratchInput, SessionInput, SummaryInput,
 
 REMOVED = "deleted_or_out_of_order"
 _TURNS_PER_WRITE = 50
+_TURN_MARKS = {"copy_in", "skip_learning"}
 
 
 class _Session(Output):
@@ -56,6 +57,8 @@ class _Turn(ExportedPart):
     appended_at: Time
     # The export adds it to every record of an agent. It is no part of the turn.
     agent: Id | None = None
+    copy_in: Annotated[str, Field(pattern=r"^event#[0-9a-f-]{1,64}$")] | None = None
+    skip_learning: bool = False
 
 
 class _Summary(ExportedPart):
@@ -81,6 +84,7 @@ def export_session(call: Call, head: Head) -> Iterator[ExportRecord]:
 def export_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:
     if (head := records.session_of(call, turn.key)) and turn.record.seq <= head.record.last_seq:
         position = {"seq": turn.record.seq, "appended_at": as_time(turn.record.appended_at)}
+        position |= turn.record.model_dump(include=_TURN_MARKS, exclude_defaults=True)
         sent = value_of(call.table, turn)
         yield exported_part(call, head, "turn", position | sent)
         yield from marks_on(call, spoken(head, (turn, sent)))
@@ -175,7 +179,8 @@ def _add_turns(transaction: Transaction, head: Head, turns: Sequence[tuple[_Turn
         else:
             by_user = is_real_user_turn(turn.sent())
             opened_by = seq if by_user else min(record.last_user_seq, seq)
-            stored = TurnRecord(seq=seq, appended_at=exported.appended_at.timestamp(), opened_by=opened_by)
+            marks = exported.model_dump(include=_TURN_MARKS)
+            stored = TurnRecord(seq=seq, appended_at=exported.appended_at.timestamp(), opened_by=opened_by, **marks)
             transaction.put(key, stored, payload, ttl=record.native_ttl)
             origin = changed(origin, loaded_to=seq, last_seq=max(seq, origin.last_seq))
             counts = {"last_seq": max(seq, record.last_seq), "turn_count": record.turn_count + 1}

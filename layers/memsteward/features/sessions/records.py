@@ -134,6 +134,10 @@ class TurnRecord(Record):
     appended_at: float
     # The latest user turn at or before this one, so that a context finds it without reading a whole tool loop.
     opened_by: int = 0
+    # The name of another part of the session that holds this turn's text too, and so is deleted with it.
+    copy_in: str | None = None
+    # Its writer asked that nothing be learnt from it.
+    skip_learning: bool = False
 
 
 class SummaryRecord(Record):
@@ -239,9 +243,9 @@ def new_session(call: Call, session_id: str) -> SessionHead:
 
 def save_session(transaction: Transaction, replaces: Head | None, record: SessionHead) -> Head:
     """Write the head, renewing its idle lifetime."""
-    call = transaction.call
+    call = transaction.call.as_agent(record.agent)
     record = changed(record, life=call.life(SessionHead.LIFETIME, record.ttl_seconds))
-    key, due = session_key(call.as_agent(record.agent), record.id), record.due_at(call.tenant)
+    key, due = session_key(call, record.id), record.due_at(call.tenant)
     if replaces and replaces.item.due and replaces.record.incarnation == record.incarnation:
         # Moving the due time on would cost an index write for each append; the sweep does it instead.
         due = min(due, replaces.item.due)

@@ -1,5 +1,6 @@
 """A session's turns."""
 
+from collections.abc import Callable, Sequence
 from itertools import accumulate, islice
 from typing import Annotated, Any
 
@@ -11,11 +12,11 @@ from memsteward.features.sessions import learning, records, summaries
 from memsteward.features.sessions.records import Head, TurnRecord
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, load
-from memsteward.kernel.resources import etag_of
+from memsteward.kernel.records import Record, Stored, changed, load
+from memsteward.kernel.resources import etag_of, parts
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Limit, Listing, Seq, as_time
-from memsteward.models.sessions import Appended, Turn, TurnPosition, TurnsInput
+from memsteward.models.sessions import Appended, Turn, TurnInput, TurnPosition, TurnsInput
 
 After = Annotated[int, Field(ge=0, lt=10**12)]
 DEFAULT_TURNS = 1000
@@ -31,31 +32,45 @@ def _appended(result: dict[str, Any]) -> Appended:
     return Appended(items=positions, created=result["created"], version=result["version"], etag=result["etag"])
 
 
+def add_turns(
+    transaction: Transaction,
+    session_id: str,
+    turns: Sequence[TurnInput],
+    *,
+    copy_in: Callable[[int], str] | None = None,
+    learn: bool = True,
+) -> tuple[Head, range]:
+    """The session and the new turns' numbers. From the session's new version, `copy_in` names their copy."""
+    call, payloads = transaction.call, [turn.encoded() for turn in turns]
+    from_user = [is_real_user_turn(turn.sent()) for turn in turns]
+    stored, living = records.open_session(transaction, session_id)
+    call.conditions.check(etag_of(living))
+    record = learning.before_append(call, living.record if living else records.new_session(call, session_id))
+    first = record.last_seq + 1
+    openings = (seq * is_users for seq, is_users in enumerate(from_user, first))
+    _, *opened_by = accumulate(openings, max, initial=record.last_user_seq)
+    record = changed(
+        record,
+        version=record.version + 1,
+        last_seq=record.last_seq + len(payloads),
+        last_user_seq=max(opened_by, default=record.last_user_seq),
+        turn_count=record.turn_count + len(payloads),
+    )
+    head = records.save_session(transaction, stored, summaries.ask_if_behind(transaction, record))
+    extras: dict[str, Any] = {"copy_in": copy_in(record.version) if copy_in else None, "skip_learning": not learn}
+    for seq, payload in enumerate(payloads, first):
+        turn = TurnRecord(seq=seq, appended_at=call.now, opened_by=opened_by[seq - first], **extras)
+        transaction.put(records.turn_key(head, seq), turn, payload, ttl=record.native_ttl)
+    return head, range(first, record.last_seq + 1)
+
+
 def append_turns(call: Call, session_id: str, body: TurnsInput) -> Appended:
     """Add turns, all or none, creating the session if need be."""
-    payloads = [turn.encoded() for turn in body.turns]
-    from_user = [is_real_user_turn(turn.sent()) for turn in body.turns]
 
     def plan(transaction: Transaction) -> Appended:
-        stored, living = records.open_session(transaction, session_id)
-        call.conditions.check(etag_of(living))
-        record = learning.before_append(call, living.record if living else records.new_session(call, session_id))
-        first = record.last_seq + 1
-        openings = (seq * is_users for seq, is_users in enumerate(from_user, first))
-        _, *opened_by = accumulate(openings, max, initial=record.last_user_seq)
-        record = changed(
-            record,
-            version=record.version + 1,
-            last_seq=record.last_seq + len(payloads),
-            last_user_seq=opened_by[-1],
-            turn_count=record.turn_count + len(payloads),
-        )
-        head = records.save_session(transaction, stored, summaries.ask_if_behind(transaction, record))
-        for seq, payload in enumerate(payloads, first):
-            turn = TurnRecord(seq=seq, appended_at=call.now, opened_by=opened_by[seq - first])
-            transaction.put(records.turn_key(head, seq), turn, payload, ttl=record.native_ttl)
-        transaction.result = {"first": first, "last": record.last_seq, "created": not living}
-        transaction.result |= {"version": record.version, "etag": record.etag}
+        head, seqs = add_turns(transaction, session_id, body.turns)
+        transaction.result = {"first": seqs[0], "last": seqs[-1], "created": head.record.version == 1}
+        transaction.result |= {"version": head.record.version, "etag": head.record.etag}
         return _appended(transaction.result)
 
     return transact(call, "user", plan, _appended)
@@ -100,6 +115,8 @@ def remove_turn(transaction: Transaction, head: Head, seq: int) -> None:
     if turn is None:
         raise NotFoundError("The session has no such turn.")
     transaction.delete(turn)
+    if turn.record.copy_in and (copy := load(call.table, Record, parts(head).key(turn.record.copy_in))):
+        transaction.delete(copy)
     record = changed(head.record, version=head.record.version + 1, turn_count=head.record.turn_count - 1)
     if seq == record.last_user_seq:
         record = changed(record, last_user_seq=_user_turn_before(call, head, seq))

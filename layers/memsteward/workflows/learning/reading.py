@@ -37,7 +37,7 @@ class Said(NamedTuple):
 
 
 def _said(stored: Stored[TurnRecord], turn: dict[str, Any]) -> Said | None:
-    if turn["role"] not in _TURN_CHARACTERS:
+    if turn["role"] not in _TURN_CHARACTERS or stored.record.skip_learning:
         return None
     text = credentials.redact(without_rendered(messages.spoken_text(turn))).strip()[: _TURN_CHARACTERS[turn["role"]]]
     appended_at = stored.record.appended_at

@@ -20,6 +20,7 @@ export const COUNTED = new Map([
   ["proposals", "Suggestions"],
   ["sessions", "Conversations"],
   ["turns", "Messages"],
+  ["events", "Events in conversations"],
   ["summaries", "Summaries of conversations"],
   ["scratch_notes", "Working notes in conversations"],
   ["checkpoints", "Saved states of conversations"],

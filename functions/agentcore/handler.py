@@ -1,0 +1,15 @@
+"""AgentCore Memory's two services, behind a function URL, which leaves the path encoded as it was signed."""
+
+from memsteward.application import Application
+from memsteward.domain.sigv4 import SignedRequest
+from memsteward.entrypoints import agentcore
+from memsteward.entrypoints.aws_lambda import Event, LambdaHandler, http_request
+
+
+@LambdaHandler
+def handler(application: Application, event: Event) -> Event:
+    sent = http_request(event, {})
+    response = agentcore.respond(
+        application, SignedRequest(sent.method, sent.path, sent.query, sent.headers, sent.body)
+    )
+    return {"statusCode": response.status, "headers": dict(response.headers), "body": response.body.decode()}

@@ -1,0 +1,65 @@
+"""AgentCore Memory's wire protocol: signed REST-JSON requests in, and AWS's own error types out."""
+
+import re
+import uuid
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+from pydantic.alias_generators import to_snake
+
+from memsteward import errors, jsontext
+from memsteward.agentcore_routes import AGENTCORE_ROUTES, STATUSES
+from memsteward.application import Application, find_operation
+from memsteward.domain.sigv4 import SignedRequest
+from memsteward.entrypoints.messages import Response, body_text, json_response, known_error, path_pattern
+
+_PATTERNS = [(route, path_pattern(route.path, "[^/]+")) for route in AGENTCORE_ROUTES.values()]
+# AWS's clients choose an exception's class by its name, and retry only some.
+_FAILURES: dict[type[Exception], tuple[int, str]] = {
+    errors.ErasureInProgressError: (409, "RetryableConflict"),
+    errors.UserErasedError: (403, "AccessDenied"),
+    errors.LimitExceededError: (402, "ServiceQuotaExceeded"),
+}
+_BY_STATUS = {
+    **dict.fromkeys((400, 413, 422), (400, "Validation")),
+    **dict.fromkeys((401, 403), (403, "AccessDenied")),
+    **dict.fromkeys((409, 412), (409, "Conflict")),
+    404: (404, "ResourceNotFound"),
+    429: (429, "Throttled"),
+}
+
+
+def _failure(error: errors.MemstewardError) -> Response:
+    status, name = _FAILURES.get(type(error)) or _BY_STATUS.get(error.status, (500, "Service"))
+    body = {"__type": f"{name}Exception", "message": error.detail}
+    return json_response(status, body, {"x-amzn-ErrorType": body["__type"]})
+
+
+def _match(method: str, path: str) -> tuple[str, re.Match[str]]:
+    for route, pattern in _PATTERNS:
+        if route.method == method and (found := pattern.fullmatch(path)):
+            return route.operation, found
+    raise errors.InvalidRequestError(
+        "This endpoint serves AgentCore Memory only. Give the other AgentCore clients AWS's own endpoint."
+    )
+
+
+def _arguments(operation: str, path: re.Match[str], query: str, text: str) -> dict[str, Any]:
+    arguments: dict[str, Any] = {to_snake(name): value for name, value in parse_qsl(query, keep_blank_values=True)}
+    if "body" in find_operation(operation).parameters:
+        arguments["body"] = jsontext.parse_request(text) if text.strip() else {}
+    # The path is routed before it is decoded, because an actor's id or an ARN can hold a slash.
+    return arguments | {name: unquote(segment) for name, segment in path.groupdict().items()}
+
+
+def respond(application: Application, request: SignedRequest, prefix: str = "") -> Response:
+    """`prefix` is the start of the signed path that only leads to this endpoint."""
+    try:
+        text = body_text(request.body)
+        caller = application.identify(application.authenticate_signed(request))
+        operation, path = _match(request.method, request.path.removeprefix(prefix))
+        result = application.invoke(operation, caller, lambda: _arguments(operation, path, request.query, text))
+        response = json_response(STATUSES[operation], result)
+    except Exception as error:
+        response = _failure(known_error(error))
+    return response._replace(headers={**response.headers, "x-amzn-RequestId": str(uuid.uuid4())})
