@@ -3,34 +3,24 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from memsteward import jsontext, limits
 from memsteward.cli import output
+from memsteward.cli.arguments import Ttl
+from memsteward.cli.import_batches import HARMLESS, batches, explained
 from memsteward.cli.json_files import json_values, read_text
 from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, Groups, IdFile, User, connect
 from memsteward.errors import InvalidRequestError, MemstewardError
 
-_RECORDS_PER_REQUEST, _BYTES_PER_REQUEST = 100, 2 * limits.MB
-# Leaving these out loses nothing that the user still had.
-_HARMLESS = {
-    "exists": "already here",
-    "expired": "expired since",
-    "not_portable": "keys and old consent history, which are never imported",
-}
-_TO_LOOK_AT = {
-    "differs": "different here, and what is here was kept",
-    "consent_required": "the user has not consented here",
-    "session_not_imported": "their session expired, or another one here has its id",
-    "memory_not_imported": "history of a memory that was left out",
-    "deleted_or_out_of_order": "deleted here, or not in the order of the export",
-    "needs_maintainer": "documents, which need the `maintainer` role for both export and import",
-    "unknown_type": "of a type that this server does not know",
-}
+
+class Source(StrEnum):
+    MEM0 = "mem0"
+    AGENTCORE = "agentcore"
+    MESSAGES = "messages"
 
 
 def export(
@@ -94,29 +84,31 @@ def _read_records(file: Path, encoding: str | None) -> list[dict[str, Any]]:
     return records
 
 
-def _batches(records: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
-    batch: list[dict[str, Any]] = []
-    size = 0
-    for record in records:
-        more = len(jsontext.dumps(record))
-        if batch and (len(batch) == _RECORDS_PER_REQUEST or size + more > _BYTES_PER_REQUEST):
-            yield batch
-            batch, size = [], 0
-        batch.append(record)
-        size += more
-    yield batch
-
-
 def import_file(
-    file: Annotated[Path, typer.Argument(help="An export, or - for standard input.", allow_dash=True)],
+    file: Annotated[
+        Path, typer.Argument(help="A file, - for standard input, or the id of an AgentCore memory.", allow_dash=True)
+    ],
     user: User = None,
     encoding: Encoding = None,
     as_json: AsJson = False,
+    source: Annotated[Source | None, typer.Option("--from", help="Another system's data, for many users.")] = None,
+    ttl: Ttl = None,
+    into: Annotated[str | None, typer.Option(help="The id of the AgentCore memory here that is to hold it.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be imported.")] = False,
 ) -> None:
-    """Load an export for a user. It replaces nothing, and can be run again."""
+    """Load a user's export, or move in from another system. It replaces nothing, and can be run again."""
+    if source:
+        # Imported here so that `--help` stays quick.
+        from memsteward.cli.moving_in.command import move_in
+        from memsteward.cli.moving_in.records import Target
+
+        complete = move_in(connect(), str(file), encoding, Target(source.value, user, ttl, into), dry_run, as_json)
+        raise typer.Exit(0 if complete else INCOMPLETE_EXIT_CODE)
+    if ttl or into or dry_run:
+        raise typer.BadParameter("--ttl, --into and --dry-run go with --from")
     records, client = _read_records(file, encoding), connect(user, personal=True)
     imported, skipped = 0, Counter[str]()
-    for batch in _batches(records):
+    for batch in batches(records):
         try:
             outcome = client.import_records(batch)
         except MemstewardError:
@@ -126,9 +118,9 @@ def import_file(
         imported += outcome.imported
         skipped.update(outcome.skipped)
     lines = [f"Imported {imported} of {output.count(len(records), 'record')}."]
-    lines += [f"Left out {number}: {(_HARMLESS | _TO_LOOK_AT).get(why, why)}" for why, number in skipped.items()]
+    lines += [f"Left out {number}: {explained(why)}" for why, number in skipped.items()]
     output.report({"imported": imported, "skipped": skipped}, as_json, "\n".join(lines))
-    if skipped.keys() - _HARMLESS.keys():
+    if skipped.keys() - HARMLESS.keys():
         raise typer.Exit(INCOMPLETE_EXIT_CODE)
 
 

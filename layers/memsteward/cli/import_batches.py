@@ -1,0 +1,40 @@
+"""Sending records to the server's import, and saying in words why it left some out."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from memsteward import jsontext, limits
+
+_RECORDS_PER_REQUEST, _BYTES_PER_REQUEST = 100, 2 * limits.MB
+# Leaving these out loses nothing that the user still had.
+HARMLESS = {
+    "exists": "already here",
+    "expired": "expired since",
+    "not_portable": "keys and old consent history, which are never imported",
+}
+_TO_LOOK_AT = {
+    "differs": "different here, and what is here was kept",
+    "consent_required": "the user has not consented here",
+    "session_not_imported": "their session expired, or another one here has its id",
+    "memory_not_imported": "history of a memory that was left out",
+    "deleted_or_out_of_order": "deleted here, or not in the order of the export",
+    "needs_maintainer": "documents, which need the `maintainer` role for both export and import",
+    "unknown_type": "of a type that this server does not know",
+}
+
+
+def batches(records: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
+    batch: list[dict[str, Any]] = []
+    size = 0
+    for record in records:
+        more = len(jsontext.dumps(record))
+        if batch and (len(batch) == _RECORDS_PER_REQUEST or size + more > _BYTES_PER_REQUEST):
+            yield batch
+            batch, size = [], 0
+        batch.append(record)
+        size += more
+    yield batch
+
+
+def explained(reason: str) -> str:
+    return (HARMLESS | _TO_LOOK_AT).get(reason, reason)

@@ -1,0 +1,94 @@
+"""`memsteward import --from`."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from memsteward.cli import output
+from memsteward.cli.json_files import json_values, read_text
+from memsteward.cli.moving_in import mem0, messages
+from memsteward.cli.moving_in.loader import Loader, Report
+from memsteward.cli.moving_in.records import Entry, LeftOut, Target
+from memsteward.client import Memsteward
+from memsteward.errors import ForbiddenError, InvalidRequestError, MemstewardError
+from memsteward.extras import needing
+
+_NOUNS = {"memory": "memories", "session": "conversations", "event": "events", "turn": "messages"}
+_PLACES_SHOWN = 5
+
+
+def _found(origin: str, encoding: str | None, target: Target) -> Iterable[Entry | LeftOut]:
+    if target.source == "agentcore":
+        with needing("aws"):
+            from memsteward.adapters.aws import translated
+            from memsteward.cli.moving_in.agentcore import Reader
+            from memsteward.runtime.wiring import aws_clients
+
+        with translated("AgentCore"):
+            data, control = map(aws_clients(), ("bedrock-agentcore", "bedrock-agentcore-control"))
+        return Reader(data, control, origin, target).read()
+    # A file is read whole first, so that a damaged one imports nothing.
+    file = Path(origin)
+    values = json_values(file, read_text(file, encoding))
+    found = list(mem0.read(values, target) if target.source == "mem0" else messages.read(values, file.stem, target))
+    if not found:
+        raise InvalidRequestError(f"{file} holds nothing to import.")
+    return found
+
+
+def _days(times: list[datetime]) -> str:
+    first, last = f"{min(times):%Y-%m-%d}", f"{max(times):%Y-%m-%d}"
+    return f"on {first}" if first == last else f"between {first} and {last}"
+
+
+def _planned_end(client: Memsteward, target: Target) -> list[datetime]:
+    """Empty if the tenant's default applies and this key cannot read it, or if the AgentCore memory decides."""
+    seconds = target.ttl_seconds
+    with suppress(ForbiddenError):
+        seconds = seconds or (None if target.agent else client.get_settings().lifetimes.memory_seconds)
+    return [datetime.now(UTC) + timedelta(seconds=seconds)] if seconds else []
+
+
+def _sentences(report: Report, dry_run: bool) -> Iterable[str]:
+    counts = ", ".join(f"{_NOUNS[kind]} {number}" for kind, number in report.imported.items()) or "nothing"
+    yield f"{'Would import' if dry_run else 'Imported'} for {output.count(len(report.users), 'user')}: {counts}."
+    if report.already_here or report.expired:
+        yield f"Records already here: {report.already_here}. Expired at the source: {report.expired}."
+    if report.memory_ends:
+        yield f"The memories expire {_days(report.memory_ends)} unless they are renewed. --ttl sets another lifetime."
+    if report.not_archived:
+        ends = f", and expire {_days(report.conversation_ends)}" if report.conversation_ends else ""
+        yield f"Conversations that lack consent to episodes are not searched{ends}: {report.not_archived}."
+    by_reason: dict[str, list[str]] = {}
+    for where, why in report.left_out:
+        by_reason.setdefault(why.rstrip("."), []).append(where)
+    for why, places in by_reason.items():
+        more = "; and more, which --json lists" if len(places) > _PLACES_SHOWN else ""
+        yield f"Left out {len(places)}: {why} ({'; '.join(places[:_PLACES_SHOWN])}{more})."
+
+
+def move_in(
+    client: Memsteward, origin: str, encoding: str | None, target: Target, dry_run: bool, as_json: bool
+) -> bool:
+    """Returns whether nothing was left out."""
+    client = client.for_agent(target.agent) if target.agent else client
+    loader, console = Loader(client, dry_run=dry_run), Console(stderr=True)
+    report = loader.report
+    try:
+        for entry in track(_found(origin, encoding, target), "Importing", console=console, transient=True):
+            loader.load(entry)
+    except MemstewardError:
+        if report.imported and not dry_run:
+            output.warn(f"Stopped after {report.imported.total()} records. Run it again to load the rest.")
+        raise
+    if dry_run and report.imported["memory"]:
+        report.memory_ends = _planned_end(client, target)
+    outcome = {name: getattr(report, name) for name in ("imported", "already_here", "expired", "not_archived")}
+    outcome |= {"users": len(report.users), "memories_expire_from": min(report.memory_ends, default=None)}
+    outcome |= {"left_out": [each._asdict() for each in report.left_out], "dry_run": dry_run}
+    output.report(outcome, as_json, "\n".join(_sentences(report, dry_run)))
+    return not report.left_out

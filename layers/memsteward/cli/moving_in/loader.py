@@ -1,0 +1,112 @@
+"""Sending what a source found to the server, and keeping count of what became of it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+
+from memsteward.cli.import_batches import HARMLESS, batches, explained
+from memsteward.cli.moving_in.records import NEVER, Entry, Json, LeftOut
+from memsteward.client import Memsteward
+from memsteward.errors import (
+    ConflictError,
+    ErasureInProgressError,
+    InvalidRequestError,
+    NotFoundError,
+    TooLargeError,
+    UserErasedError,
+)
+from memsteward.models.memories import Consent
+
+_NO_CONSENT = "the user has not consented to memories, and an import grants nothing"
+
+
+@dataclass
+class Report:
+    # By the type of the record.
+    imported: Counter[str] = field(default_factory=Counter)
+    already_here: int = 0
+    expired: int = 0
+    # Conversations of users without consent to episodes, which search cannot find.
+    not_archived: int = 0
+    users: set[str] = field(default_factory=set)
+    left_out: list[LeftOut] = field(default_factory=list)
+    # When the imported memories, and the conversations that are not archived, will expire.
+    memory_ends: list[datetime] = field(default_factory=list)
+    conversation_ends: list[datetime] = field(default_factory=list)
+
+
+class Loader:
+    """A dry run reads consent and what is there, and writes nothing."""
+
+    def __init__(self, client: Memsteward, *, dry_run: bool) -> None:
+        self._client, self._dry_run = client, dry_run
+        self._consent = cache(self._read_consent)
+        self._knows_lifetime = False
+        self.report = Report()
+
+    def _read_consent(self, user: str) -> Consent:
+        return self._client.for_user(user).get_consent()
+
+    def load(self, entry: Entry | LeftOut) -> None:
+        if isinstance(entry, LeftOut):
+            self.report.left_out.append(entry)
+            return
+        try:
+            (self._load_memory if entry.is_memory else self._load_conversation)(
+                entry, self._client.for_user(entry.user)
+            )
+        except (ConflictError, ErasureInProgressError, InvalidRequestError, TooLargeError, UserErasedError) as error:
+            self.report.left_out.append(LeftOut(entry.where, error.detail))
+
+    def _send(self, entry: Entry, client: Memsteward, records: list[Json]) -> int:
+        """Returns how many of these records, which are of one type, were new."""
+        imported, skipped = 0, Counter[str]()
+        for batch in batches(records):
+            outcome = client.import_records(batch)
+            imported += outcome.imported
+            skipped.update(outcome.skipped)
+        self.report.already_here += skipped["exists"]
+        self.report.expired += skipped["expired"]
+        self.report.left_out += [LeftOut(entry.where, explained(why)) for why in skipped if why not in HARMLESS]
+        return imported
+
+    def _count(self, entry: Entry, record_type: str, number: int) -> None:
+        if number:
+            self.report.imported[record_type] += number
+            self.report.users.add(entry.user)
+
+    def _load_memory(self, entry: Entry, client: Memsteward) -> None:
+        key = entry.records[0]["data"]["key"]
+        if not self._consent(entry.user).memories:
+            self.report.left_out.append(LeftOut(f"{entry.where} of {entry.user}", _NO_CONSENT))
+        elif self._dry_run:
+            try:
+                client.get_memory(key)
+                self.report.already_here += 1
+            except NotFoundError:
+                self._count(entry, "memory", 1)
+        elif self._send(entry, client, entry.records):
+            self._count(entry, "memory", 1)
+            # All that have no end of their own get the same lifetime, so one of those is asked for.
+            has_own_end = entry.records[0]["data"]["expires_at"] != NEVER
+            if has_own_end or not self._knows_lifetime:
+                self._knows_lifetime |= not has_own_end
+                self.report.memory_ends += filter(None, [client.get_memory(key).expires_at])
+
+    def _load_conversation(self, entry: Entry, client: Memsteward) -> None:
+        session_id, faults = entry.records[0]["data"]["id"], len(self.report.left_out)
+        for record_type in ("session", "event", "turn"):
+            records = [record for record in entry.records if record["type"] == record_type]
+            new = len(records) if self._dry_run or not records else self._send(entry, client, records)
+            self._count(entry, record_type, new)
+            if record_type == "session" and len(self.report.left_out) > faults:
+                return
+        archives = self._consent(entry.user).episodes
+        self.report.not_archived += not archives
+        if self._dry_run:
+            return
+        while archives and not client.archive_session(session_id).complete:
+            pass
+        if not archives:
+            self.report.conversation_ends.append(client.get_session(session_id).expires_at)

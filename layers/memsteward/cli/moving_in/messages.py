@@ -1,0 +1,61 @@
+"""Plain chat messages: one a line, a list of them, or conversations that each hold `messages`."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from memsteward.cli.moving_in.records import Entry, Json, LeftOut, Target
+from memsteward.errors import InvalidRequestError, MemstewardError
+from memsteward.models.common import validated
+from memsteward.models.sessions import TurnInput
+
+_USER = ("user_id", "user", "actor_id", "userId")
+_SESSION = ("session_id", "conversation_id", "thread_id", "session", "sessionId")
+_TIME = ("occurred_at", "timestamp", "created_at", "time", "date")
+_ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}
+
+
+def _first(fields: Json, names: Iterable[str]) -> Any:
+    return next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
+
+
+def _messages(value: Any, where: str, name: str) -> Iterator[tuple[str, Any]]:
+    """Each message with the user, session and time that its conversation gives it."""
+    if isinstance(value, list):
+        for number, inner in enumerate(value, 1):
+            is_message = isinstance(inner, dict) and "messages" not in inner
+            yield from _messages(inner, f"{where}, item {number}", name if is_message else f"{name}-{number}")
+    elif isinstance(value, dict) and isinstance(value.get("messages"), list):
+        given = {"user": _first(value, _USER), "session": _first(value, (*_SESSION, "id")) or name}
+        given["date"] = _first(value, _TIME)
+        for number, message in enumerate(value["messages"], 1):
+            yield f"{where}, message {number}", given | message if isinstance(message, dict) else message
+    else:
+        yield where, {"session": name} | value if isinstance(value, dict) else value
+
+
+def _turn(message: Json, target: Target) -> Json:
+    role = str(message.get("role", "")).lower()
+    turn = {name: value for name, value in message.items() if name in TurnInput.model_fields}
+    turn |= {"role": _ROLES.get(role, role), "occurred_at": target.time(_first(message, _TIME))}
+    if others := {name: message[name] for name in message.keys() - {*turn, *_USER, *_SESSION, *_TIME}}:
+        own = turn.get("metadata") or {}
+        turn["metadata"] = dict(sorted(others.items())) | own if isinstance(own, dict) else own
+    validated(TurnInput, turn).encoded()
+    return turn
+
+
+def read(values: Iterable[tuple[int, Any]], name: str, target: Target) -> Iterator[Entry | LeftOut]:
+    """`name` is the id of a conversation that has none. Fields that a turn lacks become its metadata."""
+    conversations: dict[tuple[str, str], list[Json]] = {}
+    for line, value in values:
+        is_message = isinstance(value, dict) and "messages" not in value
+        for where, message in _messages(value, f"line {line}", name if is_message or line == 1 else f"{name}-{line}"):
+            try:
+                if not isinstance(message, dict):
+                    raise InvalidRequestError("it is not an object with `role` and `content`")
+                user, turn = target.owner(_first(message, _USER)), _turn(message, target)
+                conversations.setdefault((user, str(_first(message, _SESSION) or name)), []).append(turn)
+            except MemstewardError as error:
+                yield LeftOut(where, error.detail)
+    for (user, session_id), turns in conversations.items():
+        yield Entry(user, f"conversation {session_id}", target.conversation(session_id, turns))

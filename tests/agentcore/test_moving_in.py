@@ -1,0 +1,98 @@
+"""`memsteward import --from`."""
+
+import json
+
+import pytest
+
+from memsteward.runtime import wiring
+from tests.support.command_line import command_line
+
+MEM0 = [
+    {"id": "1", "memory": "Lives in Lisbon", "user_id": "ada", "created_at": "2024-07-20T01:30:36-07:00",
+     "updated_at": None, "metadata": {"topic": "home"}, "categories": ["travel"]},
+    {"id": "2", "memory": "On leave", "user_id": "ada", "created_at": "2024-01-01T00:00:00Z",
+     "expiration_date": "2024-02-01"},
+    {"id": "3", "memory": "Plays go", "user_id": "bob"},
+    {"id": "4", "memory": "The agent is polite", "agent_id": "a"},
+]  # fmt: skip
+
+
+@pytest.fixture
+def run(local_world, monkeypatch, capsys):
+    return command_line(local_world, monkeypatch, capsys)
+
+
+def lines(values):
+    return "\n".join(map(json.dumps, values))
+
+
+@pytest.mark.parametrize("text", [json.dumps({"results": MEM0}), json.dumps(MEM0, indent=2), lines(MEM0)])
+def test_mem0s_memories_keep_their_dates_and_the_rest_is_reported(local_world, run, tmp_path, text):
+    ada, file = local_world.user("ada"), tmp_path / "mem0.json"
+    file.write_text(text, "utf-16")
+    before = local_world.items()
+    assert "Would import for 1 user" in run("import", "--from", "mem0", file, "--dry-run", code=5).out
+    assert local_world.items() == before
+
+    said = run("import", "--from", "mem0", file, "--ttl", "10d", code=5).out
+    for part in ("memories 1.", "Expired at the source: 1", "expire on 2027-01-25", "memory 3 of bob", "--user"):
+        assert part in said
+    (memory,) = ada.all("/v1/memories")
+    assert (memory["value"], memory["source"]) == ("Lives in Lisbon", "imported")
+    assert memory["valid_from"] == memory["created_at"] == "2024-07-20T08:30:36Z"
+    assert memory["metadata"] == {"topic": "home", "categories": ["travel"], "imported_from": "mem0"}
+    assert not local_world.user("bob", consent=False).get("/v1/consent")["memories"]
+
+    local_world.user("bob")
+    again = run("import", "--from", "mem0", file, "--user", "bob", "--json").json
+    assert (again["imported"], again["already_here"], again["left_out"]) == ({"memory": 2}, 1, [])
+
+
+def test_conversations_are_stored_searched_and_continued(local_world, run, tmp_path):
+    ada, file = local_world.user("ada"), tmp_path / "chats.jsonl"
+    first = {"role": "human", "content": "My locker is 12", "timestamp": 1700000000, "channel": "web"}
+    conversation = {"user_id": "ada", "id": "c1", "messages": [first]}
+    loose = [{"user_id": 7, "role": "user", "content": "hi"}, {"user_id": 7, "role": "robot", "content": "beep"}]
+    file.write_text(lines([conversation, *loose]))
+    said = run("import", "--from", "messages", file, code=5).out
+    assert "line 3" in said
+    assert "not searched, and expire on 2027-02-14: 1" in said
+    assert local_world.user("7", consent=False).get("/v1/sessions/chats")["turn_count"] == 1
+    (hit,) = ada.search("locker")
+    assert (hit["occurred_at"], hit["role"], hit["metadata"]) == ("2023-11-14T22:13:20Z", "user", {"channel": "web"})
+
+    conversation["messages"].append({"role": "assistant", "content": "Noted"})
+    file.write_text(json.dumps([conversation]))
+    assert run("import", "--from", "messages", file, "--json").json["imported"] == {"turn": 1}
+    assert [turn["content"] for turn in ada.all("/v1/sessions/c1/turns")] == ["My locker is 12", "Noted"]
+
+
+def test_a_damaged_file_and_a_foreign_session_change_nothing(local_world, run, tmp_path):
+    ada, file = local_world.user("ada"), tmp_path / "mine.json"
+    ada.say("mine", "already here")
+    before = local_world.items("data")
+    file.write_text(lines(MEM0)[:-5])
+    assert "line 4" in run("import", "--from", "mem0", file, code=6).err
+    assert local_world.items("data") == before
+    file.write_text(json.dumps([{"role": "user", "content": "other"}]))
+    assert "what is here was kept" in run("import", "--from", "messages", file, "-u", "ada", code=5).out
+    assert [turn["content"] for turn in ada.all("/v1/sessions/mine/turns")] == ["already here"]
+
+
+def test_an_agentcore_memory_moves_as_plain_data_or_whole(aws, run, monkeypatch):
+    old, new = aws.memory("old"), aws.memory("new")
+    root = aws.say(old, "I keep bees", eventTimestamp=1700000000, metadata={"k": {"stringValue": "v"}})
+    aws.say(old, payload=[{"blob": "state"}], branch={"name": "b", "rootEventId": root["eventId"]})
+    aws.add(old, "Keeps bees", metadata={"seen": {"dateTimeValue": 1700000000}})
+    clients = {"bedrock-agentcore": aws.data, "bedrock-agentcore-control": aws.control}
+    monkeypatch.setattr(wiring, "aws_clients", lambda: clients.get)
+
+    assert run("import", "--from", "agentcore", old, "--into", new, "--json").json["imported"]["event"] == 2
+    on_branch = {"filter": {"branch": {"name": "b", "includeParentBranches": True}}}
+    was, now = ([(e["payload"], e["eventTimestamp"]) for e in aws.events(each, **on_branch)] for each in (old, new))
+    assert (now, len(now)) == (was, 2)
+    assert aws.records(new, namespace="/facts/ada") == ["Keeps bees"]
+    assert run("import", "--from", "agentcore", old, "--into", new, "--json").json["imported"] == {}
+
+    assert "its blobs" in run("import", "--from", "agentcore", old, code=5).out
+    assert {hit["text"] for hit in aws.world.user("ada").search("bees")} == {"Keeps bees", "I keep bees"}
