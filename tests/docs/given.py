@@ -48,6 +48,17 @@ def _questions(reader):
     _save(reader, "json", "questions.jsonl")
 
 
+@_at(BEFORE, "moving-in.md")
+def _what_mem0_listed(reader):
+    Memsteward(user="ada").put_consent(memories=True)
+    _save(reader, "json", "memories.json")
+
+
+@_at(AFTER, "moving-in.md")
+def _the_memory_has_arrived(_):
+    assert Memsteward(user="ada").get_memory("mem0-1").value == "Lives in Lisbon"
+
+
 @_at(BEFORE, "reindexing.md")
 def _canaries(reader):
     _save(reader, "json", "canaries.jsonl")
