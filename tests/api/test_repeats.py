@@ -206,6 +206,16 @@ def test_an_agents_own_memory_supersedes_the_common_one_in_its_turns_alone(deplo
     assert [served(agent, "Berlin")["I live in Berlin"] for agent in (support, coding)] == [True, False]
 
 
+def test_an_agent_can_neither_escape_the_dispute_of_a_common_memory_nor_forget_it(deployment, ada):
+    support = deployment.client("ada", key=deployment.client().create_key(["agent"], agent="support").key)
+    ada.put_memory("job", "Welder")
+    assert "delete it themselves" in tool(support, "forget", key="job")["detail"]
+    ada.dispute_memory("job")
+    chat(support, "s", "I am a welder")
+    support.create_proposal("job", "Welder.", sources=turn("s", 1), from_tool_call=True)
+    assert support.search("welder").items == []
+
+
 def test_marks_without_sources_are_few(local_world):
     def marks():
         return sum(item.kind == "mark" for item in local_world.items("data"))

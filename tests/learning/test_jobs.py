@@ -158,6 +158,26 @@ def test_an_agents_session_teaches_only_that_agent(world, ada):
     assert (coder.search("Oslo"), ada.search("Oslo"), ada.get("/v1/memories/allergy")) == ([], [], common)
 
 
+def test_a_common_fact_that_is_said_again_to_an_agent_does_not_lapse_for_it(world, ada):
+    learning(world)
+    support = world.with_roles("agent", agent="support", acting_for="ada")
+    ada.remember("allergy", "Is allergic to peanuts")
+    for month in range(4):
+        support.say(f"s{month}", "I am allergic to peanuts")
+        world.pass_time(600)
+        assert support.get("/v1/memories/allergy")["agent"] == (None if month < 2 else "support")
+        world.pass_time(28 * DAY)
+    assert (values(support), values(ada)) == ({"allergy": "Is allergic to peanuts"}, {})
+
+
+def test_a_session_that_ends_before_it_counts_as_quiet_is_learnt_from(world, ada):
+    learning(world)
+    ada.put("/v1/sessions/s", {"ttl_seconds": 300})
+    ada.say("s", "I live in Oslo")
+    world.pass_time(600, steps=10)
+    assert values(ada) == {"city": "Lives in Oslo"}
+
+
 def test_one_user_cannot_take_all_the_days_calls_and_what_waits_is_done_later(world, ada):
     model, bob = learning(world, daily_calls=6), world.user("bob")
     for number in range(5):

@@ -186,7 +186,7 @@ def write(
     record = _citing(call, renewed(call, record, body.ttl_seconds), current.record.cited_agents if current else ())
     if current is None:
         make_room(transaction, catalog, stored)
-        standing.override(transaction, catalog, record, body.value)
+        record = standing.override(transaction, catalog, record, body.value)
         return put_head(transaction, catalog, stored, record, body.value)
     current = Stored(current.item, changed(current.record, cited_agents=record.cited_agents))
     return _revise(transaction, catalog, current, record, body.value, dated=bool(body.valid_from or stated_at))

@@ -71,14 +71,20 @@ def supersede(
         put_mark(transaction, changed(mark, until=min(at, version.valid_until or at)))
 
 
-def override(transaction: Transaction, catalog: Catalog, record: MemoryHead, value: object) -> None:
-    """For one agent, its new memory replaces the common one under the same key."""
+def override(transaction: Transaction, catalog: Catalog, record: MemoryHead, value: object) -> MemoryHead:
+    """An agent's new memory replaces the common one under its key for that agent, but cannot escape its dispute."""
     call = transaction.call
     key = memory_key(call.as_agent(None), catalog.area, record.key)
     common = catalog.visible(call, load(call.table, MemoryHead, key)) if record.agent else None
-    if common and not same_claim(old_value := value_of(call.table, common), value):
+    if common is None:
+        return record
+    if not same_claim(old_value := value_of(call.table, common), value):
         version = changed(record, sources=[], claim=f"{lineage_of(record.claim)}-{random_id()}")
         supersede(transaction, record, version, old_value, value, record.holds_from)
+    elif common.record.disputed and record.source != "user_explicit":
+        record = changed(record, disputed=True, dispute_reason=common.record.dispute_reason)
+        put_mark(transaction, present_mark(call, record, value))
+    return record
 
 
 def final_mark(call: Call, record: MemoryHead, value: object) -> Mark:

@@ -79,7 +79,9 @@ class SessionHead(Resource, Owned):
         idle_seconds, gained = tenant.settings.learning.idle_seconds, self.last_seq - self.handed_over_to
         if not (idle_seconds and gained and self.progress):
             return math.inf
-        return int(self.life.renewed_at) + (0 if gained >= RIPE_AT_TURNS else idle_seconds)
+        # A session that lives shorter than that would otherwise end unread.
+        wait = min(idle_seconds, (self.expires_at(tenant) - self.life.renewed_at) // 2)
+        return int(self.life.renewed_at) + (0 if gained >= RIPE_AT_TURNS else wait)
 
     def due_at(self, tenant: Tenant) -> float:
         return min(self.expires_at(tenant), self.ripe_at(tenant))

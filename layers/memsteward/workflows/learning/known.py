@@ -63,6 +63,11 @@ class Known:
         """Whether learning from this session may write it, as opposed to a common or a shared one."""
         return entry.head.record.scope == "user" and entry.head.record.agent == self._call.caller.agent
 
+    def is_common_and_ageing(self, entry: Entry) -> bool:
+        record, call = entry.head.record, self._call
+        is_whole = not (record.disputed or record.spill)
+        return record.scope == "user" and is_whole and record.needs_confirmation(call.tenant, call.now)
+
     def reason_to_review(self, key: str, value: str) -> str | None:
         if (entry := self._by_key.get(key)) and entry.head.record.scope != "user":
             return "It would override a shared memory."

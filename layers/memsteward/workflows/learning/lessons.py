@@ -67,8 +67,14 @@ def _judged(lesson: Lesson, known: Known) -> Lesson | None:
     if value and not says(entry, value) and not (action == "confirm" and review.supports(entry.text, lesson.words)):
         return _claim(lesson, entry, known)
     # Models like to list again what they were told is known, and that must not keep it alive.
-    said_again = known.is_own(entry) and review.says_again(entry.text, lesson.words, presumed=action == "confirm")
-    return replace(lesson, confirms=entry) if said_again else None
+    if not review.says_again(entry.text, lesson.words, presumed=action == "confirm"):
+        return None
+    if known.is_own(entry):
+        return replace(lesson, confirms=entry)
+    # An agent cannot renew a common memory, so it keeps one of its own before that lapses.
+    kept = {"key": entry.head.record.key, "value": entry.text, "kind": entry.head.record.kind}
+    again = replace(lesson, suggestion=lesson.suggestion.model_copy(update=kept))
+    return _claim(again, None, known) if known.is_common_and_ageing(entry) else None
 
 
 def lessons_from(suggestions: Iterable[Suggestion], turns: Sequence[Said], known: Known, now: float) -> list[Lesson]:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from memsteward import jsontext, limits, tool_specs
-from memsteward.errors import InvalidRequestError, TooLargeError
-from memsteward.features.memories import proposals
+from memsteward.errors import ForbiddenError, InvalidRequestError, TooLargeError
+from memsteward.features.memories import ownership, proposals
 from memsteward.features.memories.operations import list_memories
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
@@ -31,6 +31,9 @@ def _remember(call: Call, setting: Setting, asked: tool_specs.RememberInput) -> 
 
 def _forget(call: Call, _: Setting, asked: tool_specs.ForgetInput) -> Json:
     if not asked.turns:
+        # The API's own refusal advises `common=true`, which a model cannot send.
+        if call.caller.agent and ownership.to_read(call, proposals.USER, asked.key).caller.agent is None:
+            raise ForbiddenError("All of the user's agents share this memory. Tell the user to delete it themselves.")
         return tool_specs.forgotten(asked.key, forget_and_offer(call, asked.key).still_said)
     seqs: dict[str, list[str]] = {}
     for episode_id, _mark, seq in (turn.rpartition("#") for turn in asked.turns):
