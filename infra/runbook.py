@@ -83,7 +83,8 @@ aws lambda invoke --function-name "$SWEEP_FUNCTION" --cli-binary-format raw-in-b
     "LearningBehind, LearningLost": """
 A session has waited an hour to be [learnt from](../learning.md), or expired before it was. If `JobsFailing` is on,
 start there. Otherwise a tenant has used up its `learning.daily_calls`: raise it, and waiting work resumes within half
-an hour. Sessions are also lost when they live shorter than `learning.idle_seconds`. `ModelAnswersUnusable`, on the
+an hour. A session that lives only a few minutes can also end before a sweep finds it.
+`ModelAnswersUnusable`, on the
 same graph, counts the turns and summaries for which the model never gave a whole answer.
 """,
     "SweepStopped": """

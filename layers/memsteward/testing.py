@@ -88,6 +88,7 @@ class Deployment:
     def async_client(
         self, user: str | None = None, groups: Iterable[str] = (), *, key: str | None = None
     ) -> AsyncMemsteward:
+        """The same as an `AsyncMemsteward`."""
         client = _AsyncClient(URL, self.key if key is None else key, user=user, groups=groups, transport=self.transport)
         client.deployment = self
         return client
@@ -112,6 +113,7 @@ class Deployment:
         self.settle()
 
     def close(self) -> None:
+        """Stop it and remove its temporary folder, as leaving a `with` block does."""
         self._resources.close()
 
     def __enter__(self) -> Self:

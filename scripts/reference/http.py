@@ -19,7 +19,7 @@ def _route(method: str, path: str, operation: Json) -> Iterator[str]:
     yield operation["summary"]
     yield operation["description"]
     query = [parameter for parameter in operation["parameters"] if parameter.get("in") == "query"]
-    properties = {f"?{parameter['name']}": parameter["schema"] for parameter in query}
+    properties = {f"?{each['name']}": each["schema"] | {"description": each.get("description")} for each in query}
     yield fields({"properties": properties, "required": [f"?{each['name']}" for each in query if each["required"]]})
     body = operation.get("requestBody", {}).get("content", {}).get("application/json")
     status, answer = next(iter(operation["responses"].items()))

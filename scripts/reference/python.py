@@ -53,9 +53,8 @@ def _class(name: str, kind: Any) -> Iterator[str]:
         yield _function(name, made)
     yield "" if (kind.__doc__ or "").startswith(f"{name}(") else inspect.cleandoc(kind.__doc__ or "")
     comments = field_comments(kind)
-    yield table(
-        ("Field", "Meaning"), ((code(field), comments.get(field, "")) for field in inspect.get_annotations(kind))
-    )
+    rows = [(code(field), comments.get(field, "")) for field in inspect.get_annotations(kind)]
+    yield table(("Field", "Meaning"), rows) if comments else ""
     summaries = {each["operationId"]: each["summary"] for path in api()["paths"].values() for each in path.values()}
     members = {key: member for base in reversed(kind.__mro__) for key, member in vars(base).items() if key[0] != "_"}
     for key, member in sorted(members.items()):

@@ -32,7 +32,7 @@ QueryValues = Mapping[str, str | int | bool | None]
 
 
 class Once(TypedDict, total=False):
-    """A write makes up its own key for its retries. Give one to make a repeat from another process harmless."""
+    """A write makes up its own `idempotency_key` for its retries. Give one to cover repeats by other processes."""
 
     idempotency_key: str | None
 

@@ -32,6 +32,14 @@ _HEADERS = {
     "If-Match": "Write only if the resource still has this etag.",
     "If-None-Match": "With `*`, write only if the resource does not exist.",
 }
+# The query parameters that several routes share. A route's docstring explains its own.
+_QUERIES = {
+    "limit": "The most items on a page.",
+    "cursor": "The `next` of the page before.",
+    "scope": "`user` for the user's own. Shared memories have `project:<id>` or `org`, and shared notebooks `project`.",
+    "common": "For a key that names an agent: the memory that all of the user's agents read, and not its own.",
+    "cascade": "Also remove what was derived from it.",
+}
 _READ_HEADERS = ("Memory-User", "Memory-Groups", "Memory-Agent")
 _PATH_ID = {"type": "string", "pattern": "^([A-Za-z0-9][A-Za-z0-9._:@-]*|~[A-Za-z0-9_-]+)$"}
 
@@ -62,7 +70,8 @@ def _parameter(name: str, parameter: Parameter | None, place: str, schemas: Json
     if not parameter.required and parameter.default is not None:
         annotation = Annotated[annotation, Field(json_schema_extra={"default": parameter.default})]
     schema = _schema(annotation, "validation", schemas)
-    return {"name": name, "in": place, "required": parameter.required, "schema": schema}
+    described = {"description": _QUERIES[name]} if name in _QUERIES else {}
+    return {"name": name, "in": place, "required": parameter.required, **described, "schema": schema}
 
 
 def _inputs(route: Route, parameters: dict[str, Parameter], schemas: Json) -> Json:

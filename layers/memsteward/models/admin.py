@@ -13,6 +13,7 @@ class KeyInput(Input):
     roles: Annotated[list[KeyRole], Field(min_length=1, max_length=5)]
     # Binds the key to one user, as the role `user` needs.
     user: Id | None = None
+    # The groups that the key's holder is in.
     groups: Groups = []
     # How long it works. Left out, it works until it is revoked.
     ttl_seconds: Seconds | None = None
@@ -117,10 +118,10 @@ class ConsentByDefault(Output):
 
 
 class Learning(Output):
-    # A session is learnt from and archived, as consent allows, once it has been quiet this long or has gained 20 turns.
-    # Null means never. Keep it shorter than your sessions' lifetime. On AWS the sweep finds the session up to five
-    # minutes later. The job reads only turns written since the consent last began, and the older ones then stay out of
-    # the episode, also on a later request. A session that gets no turn after this is switched on is left alone.
+    # A session is learnt from and archived, as consent allows, once it has been quiet this long, or for half of its
+    # lifetime if that is shorter, or has gained 20 turns. Null means never. On AWS the sweep finds the session up to
+    # five minutes later. The job reads only turns written since the consent last began; `archive_session` can add the
+    # older ones to the episode. A session that gets no turn after this is switched on is left alone.
     idle_seconds: Seconds | None = None
     # With `none`, every new or changed fact waits as a proposal. With `stated`, what the user said in their own words
     # is approved at once. That takes the user's having stated more than half of the claim's words and all its names and

@@ -18,6 +18,7 @@ class DocumentInput(Input):
     groups: Groups = []
     # The users whose erasure deletes it.
     subjects: Annotated[list[Id], Field(max_length=limits.SUBJECTS)] = []
+    # Your own fields, which a `filter` can test.
     metadata: Metadata = {}
     # Its lifetime. Left out, it stays until it is deleted.
     ttl_seconds: Seconds | None = None
@@ -26,6 +27,7 @@ class DocumentInput(Input):
 
 
 class ApprovalInput(Input):
+    # That of the version that was read, so that no later edit is approved unseen.
     etag: Annotated[str, Field(min_length=1, max_length=200)]
 
 

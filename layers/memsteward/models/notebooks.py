@@ -27,6 +27,7 @@ class EntryInput(Input):
     kind: EntryKind
     # What was decided, what was tried, or what the term means.
     text: Prose
+    # A decision or a dead end needs one.
     reason: Prose | None = None
 
     @model_validator(mode="after")

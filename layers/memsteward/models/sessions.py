@@ -141,11 +141,13 @@ class TurnInput(Input):
             "anyOf": [{"type": "string"}, {"type": "null"}, {"type": "array", "items": {"type": "object"}}]
         },
     )
+    # The speaker. A search favours their turns when the query names them.
     name: Id | None = None
     tool_calls: list[JsonObject] | None = None
     tool_call_id: Id | Literal[""] | None = None
     # When it was said; now, if left out.
     occurred_at: Time | None = None
+    # Your own fields, which a `filter` can test once the turn is archived.
     metadata: Metadata | None = None
 
     @model_validator(mode="before")

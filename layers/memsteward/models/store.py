@@ -41,6 +41,7 @@ class StoreSearch(Input):
     # Lists the items that do not match the query too, after those that do.
     include_unmatched: StrictBool = False
     include_values: StrictBool = True
+    # Starts the lifetimes of the listed items again.
     refresh_ttl: StrictBool = False
     offset: Annotated[int, Field(ge=0, lt=10**9)] = 0
     limit: Limit = DEFAULT_LIMIT

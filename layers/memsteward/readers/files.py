@@ -48,8 +48,8 @@ def read_document(path: str | Path, encoding: str | None = None) -> DocumentFile
     only their words. What else is left out is named in `warnings`.
 
     - HTML gives the article, without the site's header, menus, footer and hidden elements. Frames are left out.
-    - PDF gives text, headings in large type, and tables with or without lines. Words broken at a line's end are
-      joined, so a compound that is broken at its own hyphen loses it, unless the rest of the text shows it. Scanned
+    - PDF gives text, headings in large type, and tables with or without lines. Running headers and footers are read
+      once. Words broken at a line's end are joined, and whether a compound keeps its hyphen is inferred. Scanned
       pages, form fields and characters that a font does not name are left out.
     - DOCX gives text with Word's numbering, footnotes, text boxes, headers and footers, with tracked changes
       accepted. Hidden text, comments, equations, charts, SmartArt and embedded objects are left out.

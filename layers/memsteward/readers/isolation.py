@@ -54,6 +54,7 @@ class IsolatedReader:
             self._idle.put(None)
 
     def read(self, path: Path, encoding: str | None = None) -> DocumentFile:
+        """Read a file as `read_document` does."""
         if READERS.get(path.suffix.lower()) in (None, *PLAIN_READERS):
             return read_document(path, encoding)
         process = self._idle.get()

@@ -167,12 +167,15 @@ def forget_memory(call: Call, key: str, scope: ScopeName = "user", common: bool 
       questions, or all of them.
     - For a source without `seq`, any turn that states the claim is affected. A user's turn must also precede the
       change.
-    - A reply in any other session, from before the change, is affected if one sentence has all of the claim's words,
-      and there are at least two.
+    - A reply or a tool's result in any session, from before the change, is affected if one sentence has all of the
+      claim's words, and there are at least two.
+    - A user's earlier turn that nothing cites is affected if it opens a statement with the claim's words and no
+      others. "As you know, I live in Berlin" is, and "My sister lives in Berlin" is not. When a memory without sources
+      is simply forgotten, such turns are only kept from being learnt again.
 
-    A turn that has the new value's words, or lacks those that set the old value apart, is not superseded. In
-    sessions that the memory does not cite, the user's own turns and the summaries already made are left alone. A
-    memory without sources affects no turn.
+    A turn that has the new value's words, or lacks those that set the old value apart, is not superseded. A job finds
+    and rebuilds the summaries of other sessions that state the claim. Forgetting also removes the pending proposals
+    of the same key and claim.
 
     This also holds for turns that are archived later, after the session or the memory has expired, after consent was
     withdrawn and granted again, and after an export and import. For that, a mark keeps the sessions' ids and keyed

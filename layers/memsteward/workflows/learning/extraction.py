@@ -28,7 +28,8 @@ def extract_proposals(call: Call, session_id: str) -> Listing[Proposal]:
     One call of the model holds up to 60,000 characters of new turns with their dates in UTC, the four turns before
     them, up to 100 known memories (the nearest, if there are more), and the latest pending proposals. A user's turn
     is cut at 12,000 characters and the assistant's at 4,000. In a named agent's session the model sees that agent's
-    memories and the common ones, and the common ones are neither renewed nor changed.
+    memories and the common ones, and never changes the common ones.
+    If the user repeats a common memory that is about to lapse, the agent gets one of its own.
 
     A new version holds from the date that its turn gives, but not before the version that it replaces, and becomes
     current unless the current one was stated later. A suggestion is dropped if it holds a credential, if only the
