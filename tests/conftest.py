@@ -56,3 +56,11 @@ def local_world(tmp_path):
 @pytest.fixture
 def ada(world):
     return world.user("ada")
+
+
+@pytest.fixture
+def tiny_indexes(monkeypatch):
+    """Every area gets an index, which catches up after each write."""
+    monkeypatch.setattr("memsteward.kernel.witness.FEW_HEADS", 0)
+    monkeypatch.setattr("memsteward.kernel.witness._WRITES_PER_UPDATE", 1)
+    monkeypatch.setattr("memsteward.kernel.index.snapshot._HEADS_BETWEEN_LOADS", 1)

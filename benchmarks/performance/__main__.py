@@ -6,15 +6,29 @@ os.environ.update(
     AWS_SECRET_ACCESS_KEY="benchmark",
     AWS_DEFAULT_REGION="us-east-1",
     AWS_EC2_METADATA_DISABLED="true",
+    # Idle threads would count as processor time.
+    OPENBLAS_NUM_THREADS="1",
     POWERTOOLS_LOG_LEVEL="WARNING",
 )
 
 
 def main() -> None:
-    from benchmarks.performance import bulk, concurrency, conflicts, cost, frameworks, handlers, learning, scaling
+    from benchmarks.performance import (
+        bulk,
+        concurrency,
+        conflicts,
+        cost,
+        frameworks,
+        handlers,
+        learning,
+        memories,
+        scaling,
+    )
 
     measures = {
         "growth": scaling.growth,
+        "memories": memories.growth,
+        "long-memories": memories.long_memories,
         "frameworks": frameworks.growth,
         "round-trips": scaling.round_trips,
         "filters": bulk.filtered_documents,

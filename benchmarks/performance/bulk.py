@@ -1,19 +1,10 @@
 """Operations over many things at once: a filter, a list and an import."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from benchmarks.performance import workload
-from benchmarks.performance.metering import MeteredTable, Usage
+from benchmarks.performance.metering import usage_of
 from benchmarks.performance.report import Row
-from tests.support.world import World
-
-
-def _usage(world: World, action: Callable[[], object], latency_seconds: float = 0) -> Usage:
-    metered = world.backend.table = MeteredTable(world.table, latency_seconds)
-    with metered.measuring() as usage:
-        action()
-    world.backend.table = world.table
-    return usage
 
 
 def filtered_documents() -> Iterator[Row]:
@@ -28,8 +19,8 @@ def filtered_documents() -> Iterator[Row]:
                 world.owner.publish(f"doc{number}", f"A policy. {workload.sentence()}", metadata={"number": number})
             world.settle()
             world.backend.cache.clear()
-            cold.append(_usage(world, search).read_units)
-            warm.append(_usage(world, search).read_units)
+            cold.append(usage_of(world, search).read_units)
+            warm.append(usage_of(world, search).read_units)
     detail = f"{warm[1]:.0f}, {warm[0]:.0f}; a cold process {cold[1]:.0f}, {cold[0]:.0f}"
     yield Row("Filtered document search: units at 1,000 against 100", warm[1] / warm[0], detail)
 
@@ -47,7 +38,7 @@ def listing_sessions() -> Iterator[Row]:
             assert [len(session["memories_used"]) for session in sessions] == [1] * 100
 
         # So long a wait that work between two calls cannot pass for one.
-        usage = _usage(world, listing, 0.5)
+        usage = usage_of(world, listing, 0.5)
     # Less the local authorizer's read, which AWS caches.
     yield Row("Listing 100 sessions: sequential table round trips", usage.round_trips - 1)
 
@@ -65,9 +56,9 @@ def importing() -> Iterator[Row]:
                 bob.post("/v1/import", {"records": records[start : start + 100]})
             world.settle()
 
-        written = _usage(world, write)
+        written = usage_of(world, write)
         records = ada.all("/v1/export")
-        loaded = _usage(world, load)
+        loaded = usage_of(world, load)
         assert bob.get("/v1/episodes/s")["turn_count"] == bob.get("/v1/sessions/s")["turn_count"] == 500
     ours, theirs = (usage.read_units + usage.write_units for usage in (loaded, written))
     yield Row("Importing 500 archived turns against writing them: units", ours / theirs, f"{ours:.0f}, {theirs:.0f}")

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator
 
 from benchmarks.performance import workload
-from benchmarks.performance.metering import MeteredTable
+from benchmarks.performance.metering import usage_of
 from benchmarks.performance.report import Row
 from tests.support.world import Caller, World
 
@@ -22,10 +22,7 @@ def _put_checkpoint(caller: Caller, number: int) -> None:
 
 
 def _units(world: World, action: Callable[[], object]) -> float:
-    metered = world.backend.table = MeteredTable(world.table)
-    with metered.measuring() as usage:
-        action()
-    world.backend.table = world.table
+    usage = usage_of(world, action)
     return usage.read_units + usage.write_units
 
 

@@ -3,12 +3,13 @@
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from memsteward.domain.items import Check, Item, Key, Operation, Page, Put, Range
 from memsteward.ports import Table
+from tests.support.world import World
 
 
 @dataclass
@@ -86,3 +87,11 @@ class MeteredTable:
         stored = self._table.get_many(keys).values()
         self._bill(write_units=sum(_write_units(item) + _index_writes(item, None) for item in stored))
         self._table.delete_many(keys)
+
+
+def usage_of(world: World, action: Callable[[], object], latency_seconds: float = 0) -> Usage:
+    metered = world.backend.table = MeteredTable(world.table, latency_seconds)
+    with metered.measuring() as usage:
+        action()
+    world.backend.table = world.table
+    return usage

@@ -27,6 +27,8 @@ GROUPS = 50
 NOTEBOOK_ENTRIES = 200
 # Memories of a user, a project or the organisation.
 MEMORIES = 10_000
+# The index of those memories: 6 bytes for each distinct term of each, with its key and metadata.
+MEMORY_INDEX_BYTES = 128 * MB
 # Turns in all of a user's episodes.
 ARCHIVED_TURNS = 100_000
 # Versions in a memory's history. The oldest give way.

@@ -72,7 +72,9 @@ def as_the_release_writes_it(world):
     for item in world.items():
         if item.kind in ("store_item", "store_usage"):
             fields = {
-                k: v for k, v in json.loads(item.fields).items() if k not in ("changes", "vector", "vector_model")
+                k: v
+                for k, v in json.loads(item.fields).items()
+                if k not in ("changes", "index", "vector", "vector_model")
             }
             world.table.write([Put(replace(item, fields=json.dumps(fields).encode(), revision=item.revision[::-1]))])
 
@@ -145,7 +147,7 @@ def test_processes_that_lag_by_any_number_of_writes_agree(local_world, lin, monk
 
 
 def test_a_cold_search_of_a_large_store_says_that_it_left_words_for_the_next(local_world, lin, monkeypatch):
-    monkeypatch.setattr("memsteward.features.store.cache._ANALYSED_CHARACTERS", 15)
+    monkeypatch.setattr("memsteward.kernel.index.blocks._ANALYSED_CHARACTERS", 15)
     for key in ("old", "new"):
         put(lin, [], key, "green tea")
         local_world.clock.advance(1)

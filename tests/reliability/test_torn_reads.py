@@ -34,6 +34,7 @@ WRITES = {
     "a new memory": lambda ada, _: ada.put_memory("cup", "Tea in a blue cup."),
     "a revised memory": lambda ada, _: ada.put_memory("drink", "Black tea."),
     "a forgotten memory": lambda ada, _: ada.forget_memory("drink"),
+    "an index catching up": lambda ada, kit: (ada.forget_memory("drink"), ada.put_memory("cup", "Tea."), kit.settle()),
     "a deleted episode": lambda ada, _: ada.delete_episode("monday"),
     "a deleted turn": lambda ada, _: ada.delete_turn("monday", 1, cascade=True),
     "a longer episode": lambda ada, _: (say(ada, "monday", "More tea."), ada.archive_session("monday")),
@@ -45,8 +46,10 @@ WRITES = {
 }
 
 
-@pytest.fixture
-def kit():
+@pytest.fixture(params=["read whole", "indexed"])
+def kit(request):
+    if request.param == "indexed":
+        request.getfixturevalue("tiny_indexes")
     with Deployment() as kit:
         ada = kit.client("ada")
         ada.put_consent(memories=True, episodes=True)
@@ -57,6 +60,9 @@ def kit():
             say(ada, day, "And tea after that.")
             ada.archive_session(day)
         publish(ada, "pantry", "red")
+        kit.settle()
+        # The first read asks for the indexes.
+        everything(ada)
         kit.settle()
         yield kit
 

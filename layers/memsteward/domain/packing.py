@@ -161,10 +161,12 @@ def pack(
     retrieved: Mapping[str, Sequence[Piece]],
     window: Window,
     standing_floor: float = 0,
+    overflowed: Sequence[Piece] = (),
 ) -> Packed:
     """`standing` and each tier of `retrieved` are best first.
 
     Standing pieces that overflow join the latter, unless they have a relevance and it is below `standing_floor`.
+    So do those of `overflowed`, which are never tried for `system`.
     """
     room = _Room(budget)
     standing_allowance = STANDING_SHARE * (budget - room.cost(required, "system"))
@@ -172,6 +174,7 @@ def pack(
     in_system = _Pieces(standing, "system")
     in_system.fill(room, standing_allowance)
     settled, overflow = in_system.split()
+    overflow += overflowed
 
     judged = sorted((p for p in overflow if p.relevance is not None), key=lambda piece: -(piece.relevance or 0))
     relevant = [piece for piece in judged if (piece.relevance or 0) >= standing_floor]

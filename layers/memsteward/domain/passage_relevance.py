@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from memsteward.domain import relevance
-from memsteward.domain.analysis import LENGTH, analyse, counted_terms
-from memsteward.domain.memory_relevance import word_counts
+from memsteward.domain.analysis import LENGTH, analyse, counted_terms, query_words
+from memsteward.domain.relevance import Scores
 from memsteward.models.retrieval import Hit
 
 # The best match is looked for among this many of the first passages.
@@ -21,6 +21,22 @@ _CHANCES_PER_WORD = 0.2
 _LEAST_RELEVANCE = 0.01
 
 
+def _word_counts(query: str, documents: Sequence[Counter[str]]) -> Scores:
+    """How often each document holds each word, in the form that matches best."""
+    words = query_words(query, lambda term: any(term in document for document in documents))
+    words = list({frozenset(word.items()): word for word in words}.values())
+    forms: dict[str, list[tuple[int, float]]] = {}
+    for row, word in enumerate(words):
+        for term, weight in word.items():
+            forms.setdefault(term, []).append((row, weight))
+    counts = np.zeros((len(words), len(documents)), np.float32)
+    for place, document in enumerate(documents):
+        for term in document.keys() & forms.keys():
+            for row, weight in forms[term]:
+                counts[row, place] = max(counts[row, place], weight * document[term])
+    return counts
+
+
 def with_relevance(query: str, hits: Sequence[Hit], cosines: Sequence[float | None], found: int) -> list[Hit]:
     """The hits are best first. `found` passages matched at all, which stands for the size of the collection."""
     if not hits:
@@ -32,7 +48,7 @@ def with_relevance(query: str, hits: Sequence[Hit], cosines: Sequence[float | No
     texts = [counted_terms(f"{hit.title}\n{hit.section}\n{hit.text}") for hit in hits[:LEADERS]]
     lengths = np.array([text[LENGTH] for text in texts], np.float32)
     size = int(found * max(1, _CHANCES_PER_WORD * lengths.mean()))
-    counts = np.minimum(word_counts(query, texts), 1)
+    counts = np.minimum(_word_counts(query, texts), 1)
     # The indexes do not tell how rare a word is, so all count alike.
     each = relevance.information(1, size)
     covered = relevance.coverage(counts.sum(axis=0) * each, len(counts) * each, lengths, size)
@@ -49,6 +65,6 @@ def with_relevance(query: str, hits: Sequence[Hit], cosines: Sequence[float | No
 def _asked_for(query: str, hits: Sequence[Hit]) -> relevance.Scores:
     """For each passage, the share of the words in its document's title that the query has too."""
     titles = [analyse(hit.title or "") for hit in hits]
-    shared = np.minimum(word_counts(query, [Counter(set(found.terms)) for found in titles]), 1).sum(axis=0)
+    shared = np.minimum(_word_counts(query, [Counter(set(found.terms)) for found in titles]), 1).sum(axis=0)
     shares: relevance.Scores = np.minimum(shared / [len(set(found.words)) or 1 for found in titles], 1)
     return shares

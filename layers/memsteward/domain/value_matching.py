@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from memsteward.domain.filters import Filter
+from memsteward.domain.relevance import Scores
 
 # Below this cosine, a value that shares no word with the query does not match it.
 _LEAST_COSINE = 0.15
@@ -33,16 +36,11 @@ def words_in(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def blended(keyword_scores: Sequence[float], cosines: Sequence[float | None]) -> list[float]:
-    """Scores from 0 to 1, where 0 is no match. A value that has no vector yet is judged by its words alone."""
-    best = max(keyword_scores, default=0) or 1
-
-    def score(words: float, cosine: float | None) -> float:
-        if cosine is None or not (words or cosine >= _LEAST_COSINE):
-            return words
-        return (1 - _MEANING_SHARE) * words + _MEANING_SHARE * min(max(cosine, 0), 1)
-
-    return [score(words / best, cosine) for words, cosine in zip(keyword_scores, cosines, strict=True)]
+def blended(keyword_scores: Scores, cosines: Scores) -> Scores:
+    """From 0 to 1, where 0 is no match. A value without a vector, whose cosine is NaN, is judged by its words."""
+    words = keyword_scores / (keyword_scores.max(initial=0) or 1)
+    has_meaning = ~np.isnan(cosines) & ((words > 0) | (cosines >= _LEAST_COSINE))
+    return np.where(has_meaning, (1 - _MEANING_SHARE) * words + _MEANING_SHARE * cosines.clip(0, 1), words)
 
 
 def starts_like(labels: Sequence[str], pattern: Sequence[str | None]) -> bool:

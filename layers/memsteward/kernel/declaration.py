@@ -11,7 +11,9 @@ from memsteward.kernel import (
     purge,
     transaction,
     vault,
+    witness,
 )
+from memsteward.kernel.index import jobs, records
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -31,5 +33,9 @@ FEATURE = Feature(
         Kind(vault.AlsoHeld),
         Kind(lapsing.CopyLapsing, run=lapsing.copy_lapsing),
         Kind(fan_out.FanOut, run=fan_out.fan_out),
+        Kind(records.Manifest),
+        Kind(records.StoredSegment),
+        Kind(witness.Stale, expire=jobs.remind),
+        Kind(transaction.UpdateIndex, run=jobs.update_index),
     ],
 )

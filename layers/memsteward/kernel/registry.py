@@ -41,6 +41,8 @@ class Kind(Generic[R]):
     # For records that hang on resources of another feature. It starts the reads that do not depend on them,
     # and returns the function that gives their wire forms.
     show: Callable[[Call], Callable[[Sequence[Stored[R]]], list[Any]]] | None = None
+    # For a catalog, the class of the entries of its area's index.
+    index: type[Any] | None = None
 
     def decode(self, item: Item) -> Stored[R]:
         return decode(self.record, item)

@@ -45,7 +45,7 @@ from memsteward.kernel.records import (
 )
 from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.vault import Vault
-from memsteward.kernel.witness import Witness, with_changes
+from memsteward.kernel.witness import Witness, area_of, with_changes
 from memsteward.limits import KB
 
 INLINE_BYTES = 32 * KB
@@ -74,6 +74,14 @@ class Purge(Job):
     prefixes: list[str]
     # Chunks that a write may still publish; the job must take them from it first.
     staged: bool = False
+
+
+class UpdateIndex(Job):
+    KIND = "update_index"
+
+    prefix: str
+    # The kind of the area's catalog.
+    catalog: str
 
 
 class Chunk(Record):
@@ -206,6 +214,11 @@ class Transaction:
         self.add(Put(encode(key, job, due=int(self.call.now)), ANY))
         self._jobs.append(key)
 
+    def update_index(self, area: Area, catalog_kind: str) -> None:
+        """Have an area's index catch up with its heads, or be built if there is none."""
+        job = UpdateIndex(prefix=area.prefix, catalog=catalog_kind)
+        self.enqueue(job, self.call.tenant.ref("index", area.prefix), area=Area(area.partition))
+
     def _drop_spill(self, stored: Stored[Record] | None) -> None:
         if stored and stored.record.spill:
             self._purged.append(stored.record.spill.prefix)
@@ -255,7 +268,10 @@ class Transaction:
         self._keep_shared_for_holds()
         for key, (catalog, replaces) in self._witnesses.items():
             if isinstance(self._operations[key], Put):
-                self.add(with_changes(catalog, replaces, self._operations.values()))
+                puts, is_due = with_changes(catalog, replaces, self._operations.values(), self.call.now)
+                self._operations |= {put.key: put for put in puts}
+                if is_due:
+                    self.update_index(area_of(key), catalog.record.KIND)
         if self._purged:
             self.enqueue(Purge(prefixes=self._purged))
         if self._chunks:
@@ -343,7 +359,7 @@ def transact(
             # Repeats are rare, so the record is read only once something has gone wrong.
             if replay and repeat and (earlier := repeat.earlier_result()) is not None:
                 return replay(earlier)
-            if isinstance(error, MemstewardError):
+            if not isinstance(error, ConditionFailedError):
                 raise
         back_off(attempt)
         call.fence.reload()

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from memsteward.domain.analysis import analyse
 from memsteward.domain.terms import terms
@@ -83,7 +84,7 @@ def embedded_part(text: str) -> str:
     return text.strip()[:_EMBEDDED_CHARACTERS]
 
 
-def sign_bits(vector: Sequence[float]) -> bytes:
+def sign_bits(vector: ArrayLike) -> bytes:
     """One bit for each dimension, padded to whole 64-bit words."""
     packed = np.packbits(np.asarray(vector) > 0).tobytes()
     return packed + bytes(-len(packed) % 8)

@@ -35,7 +35,11 @@ class SignVectors:
         query, common = np.array(vector, np.float32), self._common[:size]
         query -= self._centring * float(query.dot(common)) * common
         # Dividing by this lets centring reorder turns without making them all less relevant.
-        length = max(math.sqrt(query.dot(query)), 1e-9)
+        return self.products(query, max(math.sqrt(query.dot(query)), 1e-9))
+
+    def products(self, query: NDArray[np.floating[Any]], length: float = 1) -> NDArray[np.floating[Any]]:
+        """An estimate of each unit vector's dot product with this one, divided by `length`."""
+        size = len(query)
         # With the query rounded to 16 levels, a dot product is four population counts.
         step = max(float(np.abs(query).max()), 1e-9) / _MIDDLE_LEVEL
         levels = np.zeros(len(self._common), np.uint8)

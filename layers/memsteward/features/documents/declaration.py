@@ -1,6 +1,6 @@
 """What documents serve and store."""
 
-from memsteward.features.documents import export, jobs, operations, records, subjects, vectors
+from memsteward.features.documents import catalog, export, jobs, operations, records, subjects, vectors
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -21,7 +21,7 @@ FEATURE = Feature(
             export=export.export_document,
             erase=subjects.erase_document,
         ),
-        Kind(records.DocumentCatalog),
+        Kind(records.DocumentCatalog, index=catalog.Entry),
         Kind(vectors.PassageVector),
         Kind(jobs.EmbedDocument, run=jobs.embed_document),
         Kind(jobs.Ledger),

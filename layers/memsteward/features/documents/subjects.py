@@ -13,6 +13,7 @@ from memsteward.kernel.purge import RETRY_SECONDS, is_empty, purge_some
 from memsteward.kernel.records import Area, Stored, changed, decode, encode, load, random_id
 from memsteward.kernel.resources import parts
 from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.witness import stale_notes
 from memsteward.models.admin import DAY
 
 _RECHECK_SECONDS = 30 * DAY
@@ -96,6 +97,9 @@ def erase_document(call: Call, pointer: Stored[DocumentPointer]) -> float | None
         purge_some(call.table, texts)
         if not is_empty(call.table, texts):
             return RETRY_SECONDS
+    # Its metadata may still be in the rows that filters go by.
+    if call.table.get(stale_notes(records.documents_area(call)).key(ref)):
+        return RETRY_SECONDS
     # Also when the document lives on: a version that named the user may still be leaving the index.
     wait = jobs.remove_unwanted(call, ref)
     return jobs.remove_strays(call, ref) if wait is None else wait

@@ -1,103 +1,83 @@
-"""A scope's memories, ready to rank, as a warm process keeps them.
+"""Selecting a scope's memories by their rows in its index."""
 
-The heads are the index: there is no second copy of a memory's terms to forget.
-"""
+from collections.abc import Iterable
 
-import base64
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import numpy as np
 
 from memsteward import jsontext
-from memsteward.domain.analysis import counted_stand_in, counted_terms
-from memsteward.domain.terms import terms
+from memsteward.domain.index.postings import Places
 from memsteward.features.memories.catalog import Catalog
-from memsteward.features.memories.records import MemoryHead, is_for
+from memsteward.features.memories.entry import Entry, checksum, citation_tags
+from memsteward.features.memories.records import MemoryHead
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, decode, payloads, ref_of, scan
+from memsteward.kernel.index.selection import Mask, Selection
+from memsteward.kernel.index.snapshot import current
+from memsteward.kernel.records import Area
 
-# Python's objects take this many times the stored bytes, as a generous guess.
-_MEMORY_PER_STORED_BYTE = 8
-
-
-@dataclass(frozen=True)
-class Entry:
-    head: Stored[MemoryHead]
-
-    @cached_property
-    def text(self) -> str:
-        """The value, or its start if it is large."""
-        record = self.head.record
-        return record.preview if record.spill else jsontext.readable(jsontext.loads(self.head.item.payload))
-
-    @cached_property
-    def key_terms(self) -> frozenset[str]:
-        return frozenset(terms(self.head.record.key))
-
-    @cached_property
-    def value_terms(self) -> frozenset[str]:
-        return frozenset(terms(self.text))
-
-    @cached_property
-    def terms(self) -> Counter[str]:
-        record = self.head.record
-        return counted_terms(record.key) + (
-            counted_stand_in(record.terms) if record.terms else counted_terms(self.text)
-        )
-
-    @cached_property
-    def vector(self) -> bytes:
-        return base64.b64decode(self.head.record.vector)
+Memories = Selection[Entry]
 
 
-def _read_all(call: Call, area: Area) -> dict[str, Entry]:
-    return {ref_of(head.key): Entry(head) for head in scan(call.table, MemoryHead, area.heads)}
+def no_memories(call: Call) -> Memories:
+    return Selection.holding(call, Entry, [])
 
 
-def stored_entries(call: Call, catalog: Catalog) -> dict[str, Entry]:
-    """Every head in the scope, visible or not, at least as new as the catalog."""
-    area, token = catalog.area, catalog.record.token
+def stored_memories(call: Call, catalog: Catalog, *, in_order: bool = False) -> Memories:
+    """Every head in the scope, visible or not, at least as new as the catalog. In order, the last renewed is first."""
     if catalog.stored is None:
-        return {}
-    # The token, the entries, and those of them that were read while a transaction was only partly visible.
-    cached: tuple[str, dict[str, Entry], set[str]] | None = call.backend.cache.get(area)
-    if cached and cached[0] == token and not cached[2]:
-        return cached[1]
-    if cached and (refs := catalog.changed_since(cached[0])) is not None:
-        refs |= cached[2]
-        found = call.table.get_many([area.head(ref) for ref in refs]) if refs else {}
-        entries = dict(cached[1])
-        for ref in refs:
-            entries.pop(ref, None)
-        entries |= {ref_of(key): Entry(decode(MemoryHead, item)) for key, item in found.items()}
-    else:
-        entries = _read_all(call, area)
-    size = sum(len(entry.head.item.fields) + len(entry.head.item.payload) for entry in entries.values())
-    read = {ref: entries[ref].head.item if ref in entries else None for ref in catalog.record.replaced()}
-    outdated = {ref for ref, item in read.items() if catalog.record.outdates(ref, item)}
-    call.backend.cache.put(area, (token, entries, outdated), _MEMORY_PER_STORED_BYTE * size + 256)
-    return entries
+        return no_memories(call)
+    snapshot = current(call, Entry, catalog.area, catalog.stored)
+    return Selection.in_order(call, snapshot, "renewed_at", "key") if in_order else Selection.of(call, snapshot)
 
 
-def visible_entries(call: Call, catalog: Catalog) -> list[Entry]:
-    shown = ((entry, catalog.visible(call, entry.head)) for entry in stored_entries(call, catalog).values())
-    return [entry if head is entry.head else Entry(head) for entry, head in shown if head]
+def unexpired(memories: Memories) -> Mask:
+    """For the memories of one scope."""
+    is_users = len(memories) and memories[:1].column("scope")[0] == "user"
+    return memories.ends(MemoryHead.LIFETIME if is_users else None) > memories.call.now
 
 
-def readable_entries(call: Call, area: Area | None, retracted: bool = False) -> list[Entry]:
+def may_cite(memories: Memories, sessions: Iterable[str], checksums: Iterable[int] = ()) -> Mask:
+    """False only where no version cites a session that has one of these ids or incarnations."""
+    tags = citation_tags([*map(checksum, sessions), *checksums])
+    return memories.where("cites", lambda cited: not tags.isdisjoint(cited.split()))
+
+
+def under_tombstones(memories: Memories, catalog: Catalog) -> Mask:
+    return may_cite(memories, (withdrawal.session for withdrawal in catalog.record.withdrawals))
+
+
+def visible_memories(call: Call, catalog: Catalog, *, in_order: bool = False) -> Memories:
+    memories = stored_memories(call, catalog, in_order=in_order)
+    memories = memories[unexpired(memories)]
+    if not catalog.record.withdrawals:
+        return memories
+    covered = under_tombstones(memories, catalog)
+    shown = ((entry, catalog.visible(call, entry.head)) for entry in memories[covered].entries())
+    left = [entry if head is entry.head else Entry(head) for entry, head in shown if head]
+    return memories[~covered] + Selection.holding(call, Entry, left)
+
+
+def for_caller(memories: Memories) -> Memories:
+    """Those that may reach the caller's model: the common ones, and its agent's own."""
+    return memories[memories.where("agent", lambda agent: agent in ("", memories.call.caller.agent))]
+
+
+def readable_memories(call: Call, area: Area | None, retracted: bool = False) -> Memories:
     """What retrieval may consider: visible, open to the reader's groups, not another agent's, and as a rule current."""
-    entries = visible_entries(call, Catalog.read(call, area)) if area else []
-    return [
-        entry
-        for entry in entries
-        if (retracted or entry.head.record.valid_until is None)
-        and call.caller.in_groups(entry.head.record.groups)
-        and is_for(call, entry.head.record)
-    ]
+    if area is None:
+        return no_memories(call)
+    memories = for_caller(visible_memories(call, Catalog.read(call, area), in_order=True))
+    is_open = memories.where("groups", lambda groups: call.caller.in_groups(jsontext.loads(groups)))
+    return memories[is_open & (retracted | np.isinf(memories.column("valid_until")))]
 
 
-def whole_texts(call: Call, entries: Sequence[Entry]) -> list[str]:
-    large = [entry.head for entry in entries if entry.head.record.spill]
-    texts = (jsontext.readable(jsontext.loads(payload)) for payload in payloads(call.table, large))
-    return [next(texts) if entry.head.record.spill else entry.text for entry in entries]
+def readable_entries(call: Call, area: Area | None) -> list[Entry]:
+    """It reads the head of each."""
+    return readable_memories(call, area).entries()
+
+
+def sharing_keys(memories: Memories) -> Places:
+    """The positions of the memories whose key another one may have too."""
+    hashes = memories.gather(lambda block: block.rows.hashes("key"))
+    ordered = np.sort(hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    return np.flatnonzero(np.isin(hashes, repeated)) if len(repeated) else np.arange(0)

@@ -7,7 +7,7 @@ from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, claim_of
 from memsteward.features.sessions.marking import put_mark
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, ref_of, value_of
+from memsteward.kernel.records import Stored, changed, value_of
 from memsteward.kernel.transaction import Transaction
 
 
@@ -65,7 +65,7 @@ def apply_to_memory(transaction: Transaction, catalog: Catalog, head: Stored[Mem
     left = outcome(transaction.call, catalog, head)
     if left.head == head.record and all(kept == past.record for past, kept in left.past):
         return False
-    catalog.save(transaction, [ref_of(head.key)])
+    catalog.save(transaction)
     _withhold_echoes(transaction, catalog, head, left)
     if not left.survivors:
         transaction.retire(head)

@@ -1,6 +1,6 @@
 """A scope's catalog: the item that every write to its memories passes through.
 
-Its token tells a warm process whether its copy is current, and its log which memories to read again.
+It tells a warm process whether its copy is current, and which memories to read again.
 It also holds the tombstones of deleted turns until a job has applied them.
 """
 
@@ -18,7 +18,6 @@ from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Job, Transaction
 from memsteward.kernel.witness import Witness
 
-_LOGGED_REFS = 40
 _MOST_WITHDRAWALS = 2000
 C = TypeVar("C", bound=MemoryContent)
 
@@ -50,9 +49,10 @@ class Spared(NamedTuple):
 
 class CatalogRecord(Witness):
     KIND = "memory_catalog"
+    EARLIER_HEADS = 40
 
+    # The first release's caches go by these. With a new token and no log, they read the scope again.
     token: str
-    # Oldest first: a token that was replaced, and the memories that changed when it was.
     log: list[tuple[str, list[str]]] = Field(default_factory=list)
     withdrawals: list[Withdrawal] = Field(default_factory=list)
     spared: list[Spared] = Field(default_factory=list)
@@ -66,29 +66,15 @@ class Catalog:
     def __init__(self, area: Area, stored: Stored[CatalogRecord] | None) -> None:
         self.area, self.stored = area, stored
         self.record = stored.record if stored else CatalogRecord(token="")
-        self._written: list[str] = []
 
     @classmethod
     def read(cls, call: Call, area: Area) -> "Catalog":
         return cls(area, load(call.table, CatalogRecord, catalog_key(area)))
 
-    def changed_since(self, token: str) -> set[str] | None:
-        """The memories written since a token, or None if the log does not reach back that far."""
-        tokens = [*(replaced for replaced, _ in self.record.log), self.record.token]
-        if token not in tokens:
-            return None
-        return {ref for _, refs in self.record.log[tokens.index(token) :] for ref in refs}
-
-    def save(
-        self, transaction: Transaction, refs: Sequence[str] = (), withdrawals: list[Withdrawal] | None = None
-    ) -> None:
-        """Several writes of one transaction must share one `Catalog`, so that its log names them all."""
-        self._written += refs
-        log = [*self.record.log, (self.record.token, list(dict.fromkeys(self._written)))]
-        while log and sum(len(logged) or 1 for _, logged in log) > _LOGGED_REFS:
-            del log[0]
+    def save(self, transaction: Transaction, withdrawals: list[Withdrawal] | None = None) -> None:
+        """Every transaction that writes one of the scope's memories must do this."""
         kept = self.record.withdrawals if withdrawals is None else withdrawals
-        record = CatalogRecord(token=random_id(), log=log, withdrawals=kept, spared=self.record.spared if kept else [])
+        record = CatalogRecord(token=random_id(), withdrawals=kept, spared=self.record.spared if kept else [])
         transaction.put(catalog_key(self.area), record, replaces=self.stored)
 
     def withdrawn(self, sources: Sequence[Evidence]) -> list[Withdrawal]:

@@ -214,6 +214,7 @@ def import_memory(call: Call, data: dict[str, Any]) -> str | None:
         )
         if record.expires_at(call.tenant) <= call.now:
             return EXPIRED
+        heads.require_index_room(call, catalog, record, exported.value)
         heads.make_room(transaction, catalog, stored)
         heads.put_head(transaction, catalog, stored, record, exported.value)
         if standing.standing_of(record) != "cited":

@@ -1,14 +1,18 @@
 """Storing a memory's head, and finding the memories that a new one resembles."""
 
+import numpy as np
+
 from memsteward import jsontext, limits
 from memsteward.domain.analysis import stand_in
-from memsteward.domain.memory_ranking import overlap
+from memsteward.domain.index.matching import overlaps
+from memsteward.domain.index.postings import COUNTED
 from memsteward.errors import LimitExceededError
 from memsteward.features.memories import standing, vectors
-from memsteward.features.memories.cache import Entry, visible_entries
+from memsteward.features.memories.cache import for_caller, stored_memories, visible_memories
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.citations import EXCERPT_CHARACTERS
-from memsteward.features.memories.records import MemoryHead, is_for, memory_key
+from memsteward.features.memories.entry import IN_KEY, IN_VALUE, Entry
+from memsteward.features.memories.records import MemoryHead, memory_key
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, ref_of
 from memsteward.kernel.resources import backstop, parts
@@ -19,6 +23,8 @@ INLINE_BYTES = 4 * limits.KB
 _PREVIEW_CHARACTERS = 1000
 _TERMS_BYTES = 32 * limits.KB
 _SAME_SUBJECT = 0.5
+# Even a full scope of memories that are no larger than this has an index that fits.
+_SMALL_BYTES = limits.KB
 
 
 def save(
@@ -26,7 +32,7 @@ def save(
 ) -> Stored[MemoryHead]:
     """Rewrite a head's fields and keep its value."""
     standing.keep_in_step(transaction, head, record)
-    catalog.save(transaction, [ref_of(head.key)])
+    catalog.save(transaction)
     expires_at = record.expires_at(transaction.call.tenant)
     ttl = native_ttl(record, expires_at, large=record.spill is not None)
     return transaction.put_as_is(head.key, record, head.item.payload, head, expires_at, ttl)
@@ -45,12 +51,19 @@ def with_stand_ins(record: MemoryHead, value: object) -> MemoryHead:
 
 def make_room(transaction: Transaction, catalog: Catalog, lapsed: Stored[MemoryHead] | None) -> None:
     """For a new memory, under a key that may still hold one that is no longer visible."""
-    if len(visible_entries(transaction.call, catalog)) >= limits.MEMORIES:
+    if len(visible_memories(transaction.call, catalog)) >= limits.MEMORIES:
         raise LimitExceededError(f"A scope holds at most {limits.MEMORIES} memories. Forget some first.")
     if lapsed:
         if honoured := catalog.honour(lapsed.record):
             standing.outlive(transaction, Stored(lapsed.item, honoured))
         transaction.purge(parts(lapsed))
+
+
+def require_index_room(call: Call, catalog: Catalog, record: MemoryHead, value: object) -> None:
+    """A process that searches a scope keeps its whole index."""
+    is_small = len(record.key) + len(record.metadata) + len(jsontext.dumps(value)) <= _SMALL_BYTES
+    if catalog.record.index and not is_small and stored_memories(call, catalog).nbytes > limits.MEMORY_INDEX_BYTES:
+        raise LimitExceededError("The index of this scope's memories is full. Forget or shorten some long ones first.")
 
 
 def put_head(
@@ -60,7 +73,7 @@ def put_head(
     large = len(payload) > INLINE_BYTES
     head_key = memory_key(call, catalog.area, record.key)
     expires_at = record.expires_at(call.tenant)
-    catalog.save(transaction, [ref_of(head_key)])
+    catalog.save(transaction)
     vectors.ask_for_vectors(transaction, catalog.area)
     return transaction.put(
         head_key,
@@ -76,15 +89,11 @@ def put_head(
 
 def similar(call: Call, catalog: Catalog, written: Stored[MemoryHead]) -> list[SimilarMemory]:
     """Memories that seem to be about the same thing. By words alone, since a write waits for no model."""
-    new = Entry(written)
-    ranked = []
-    for entry in visible_entries(call, catalog):
-        likeness = max(
-            overlap(new.key_terms, entry.key_terms),
-            overlap(new.value_terms, entry.value_terms),
-            overlap(new.terms.keys(), entry.terms.keys()),
-        )
-        if likeness >= _SAME_SUBJECT and entry.head.key != written.key and is_for(call, entry.head.record):
-            ranked.append((likeness, entry))
-    ranked.sort(key=lambda pair: -pair[0])
-    return [SimilarMemory(key=e.head.record.key, text=e.text[:EXCERPT_CHARACTERS]) for _, e in ranked[:5]]
+    others = for_caller(visible_memories(call, catalog))
+    others = others[others.column("ref") != ref_of(written.key)]
+    others.analyse()
+    counted, of_key, of_value = Entry(written).term_sets()
+    likeness = overlaps({COUNTED: counted.keys(), IN_KEY: of_key, IN_VALUE: of_value}, others).max(axis=0)
+    alike = np.flatnonzero(likeness >= _SAME_SUBJECT)
+    best = others[alike[np.argsort(-likeness[alike], kind="stable")[:5]]].entries()
+    return [SimilarMemory(key=entry.head.record.key, text=entry.text[:EXCERPT_CHARACTERS]) for entry in best]

@@ -13,7 +13,7 @@ from memsteward.kernel.transaction import Transaction
 
 _MOST_SESSIONS = limits.SOURCES * limits.MEMORY_HISTORY
 # Among `past_ids`, it stands for the ids that an earlier release did not note.
-_UNKNOWN_ID = 0
+UNKNOWN_ID = 0
 
 
 def past_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[PastMemory]]:
@@ -68,22 +68,27 @@ def with_past(head: MemoryHead, past: MemoryContent) -> MemoryHead:
     """Note the sessions that a version of the history cites."""
     sources = [*past.sources, *past.retracted_by]
     cited = dict.fromkeys([*(source.session for source in sources), *head.past_sessions])
-    ids = dict.fromkeys([*(crc32(source.session_id.encode()) for source in sources), *_past_ids(head)])
+    ids = dict.fromkeys([*(crc32(source.session_id.encode()) for source in sources), *past_ids(head)])
     if sources and not past.claim:
-        ids = {_UNKNOWN_ID: None, **ids}
+        ids = {UNKNOWN_ID: None, **ids}
     return changed(head, past_sessions=list(cited)[:_MOST_SESSIONS], past_ids=list(ids)[:_MOST_SESSIONS])
 
 
-def _past_ids(head: MemoryHead) -> list[int]:
-    return head.past_ids or ([_UNKNOWN_ID] if head.past_sessions else [])
+def past_ids(head: MemoryHead) -> list[int]:
+    return head.past_ids or ([UNKNOWN_ID] if head.past_sessions else [])
 
 
 def has_unmarked_versions(head: MemoryHead) -> bool:
     """Whether an earlier release, which left no marks, may have replaced a version that cites a turn."""
-    return bool(head.past_sessions) and _UNKNOWN_ID in _past_ids(head)
+    return bool(head.past_sessions) and UNKNOWN_ID in past_ids(head)
+
+
+def lacks_marks(head: MemoryHead) -> bool:
+    """Whether an earlier release may have disputed or replaced a version, and so left its turns unmarked."""
+    return bool(head.disputed and head.sources and not head.claim) or has_unmarked_versions(head)
 
 
 def may_cite(head: MemoryHead, session_id: str) -> bool:
     """False only if no version cites a session of this id. It reads no history."""
     named = any(source.session_id == session_id for source in [*head.sources, *head.retracted_by])
-    return named or not {_UNKNOWN_ID, crc32(session_id.encode())}.isdisjoint(_past_ids(head))
+    return named or not {UNKNOWN_ID, crc32(session_id.encode())}.isdisjoint(past_ids(head))

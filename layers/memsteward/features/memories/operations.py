@@ -12,7 +12,7 @@ from memsteward.features.memories.records import MemoryContent, MemoryHead, Scop
 from memsteward.kernel import audit, guards, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import OFFICER
-from memsteward.kernel.records import Stored, changed, ref_of, value_of
+from memsteward.kernel.records import Stored, changed, value_of
 from memsteward.kernel.resources import etag_of, finite
 from memsteward.kernel.transaction import Transaction, no_answer, replay_fields, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, Time, as_time, optional_time
@@ -148,7 +148,7 @@ def forget(transaction: Transaction, target: Scope, key: str) -> Stored[MemoryHe
     catalog, head = _require(call, target, key)
     call.conditions.check(head.record.etag)
     transaction.retire(head)
-    catalog.save(transaction, [ref_of(head.key)])
+    catalog.save(transaction)
     standing.forget(transaction, catalog, head)
     if target.owner == "user":
         proposals.drop_pending(transaction, catalog, head)

@@ -1,7 +1,7 @@
 """Whose memory a key means, when it could be an agent's own or a common one."""
 
 from memsteward.errors import ConflictError, ForbiddenError
-from memsteward.features.memories.cache import visible_entries
+from memsteward.features.memories.cache import visible_memories
 from memsteward.features.memories.catalog import Catalog, read_memory
 from memsteward.features.memories.records import Scope
 from memsteward.kernel.call import Call
@@ -14,8 +14,8 @@ def _holds(call: Call, area: Area, key: str) -> bool:
 
 
 def _only_holder(call: Call, area: Area, key: str) -> str | None:
-    entries = visible_entries(call, Catalog.read(call, area))
-    agents = {entry.head.record.agent for entry in entries if entry.head.record.key == key}
+    memories = visible_memories(call, Catalog.read(call, area))
+    agents = {agent or None for agent in memories[memories.column("key") == key].column("agent").tolist()}
     if len(agents) > 1:
         raise ConflictError("Several agents keep a memory under this key. Name one in the Memory-Agent header.")
     return next(iter(agents), None)

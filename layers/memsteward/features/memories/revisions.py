@@ -8,7 +8,7 @@ from memsteward.errors import InvalidRequestError
 from memsteward.features.memories import history, standing
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.citations import joined
-from memsteward.features.memories.heads import INLINE_BYTES, make_room, put_head, save
+from memsteward.features.memories.heads import INLINE_BYTES, make_room, put_head, require_index_room, save
 from memsteward.features.memories.records import Evidence, MemoryHead, Scope, claim_of, past_key
 from memsteward.features.sessions.marks import lineage_of
 from memsteward.kernel import guards
@@ -185,9 +185,12 @@ def write(
     )
     record = _citing(call, renewed(call, record, body.ttl_seconds), current.record.cited_agents if current else ())
     if current is None:
+        require_index_room(call, catalog, record, body.value)
         make_room(transaction, catalog, stored)
         record = standing.override(transaction, catalog, record, body.value)
         return put_head(transaction, catalog, stored, record, body.value)
+    if len(jsontext.dumps(body.value)) + len(record.metadata) > current.payload_size + len(current.record.metadata):
+        require_index_room(call, catalog, record, body.value)
     current = Stored(current.item, changed(current.record, cited_agents=record.cited_agents))
     return _revise(transaction, catalog, current, record, body.value, dated=bool(body.valid_from or stated_at))
 

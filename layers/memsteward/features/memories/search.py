@@ -1,18 +1,21 @@
 """Choosing among the memories of a user, a project and the organisation."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from memsteward import jsontext
 from memsteward.domain import memory_relevance
-from memsteward.domain.analysis import LENGTH
 from memsteward.domain.episodes.dates import named_periods
 from memsteward.domain.episodes.signals import closeness_to
 from memsteward.domain.filters import Filter
-from memsteward.domain.relevance import Depth, Scores
-from memsteward.features.memories.cache import Entry, whole_texts
+from memsteward.domain.index.matching import Vectors, rarest_words
+from memsteward.domain.index.postings import Places
+from memsteward.domain.memory_relevance import Ranking
+from memsteward.domain.relevance import Depth
+from memsteward.features.memories.cache import Memories, sharing_keys
+from memsteward.features.memories.entry import whole_texts
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.models.common import as_time
@@ -26,87 +29,73 @@ _LEAST_COSINE = 0.2
 
 @dataclass(frozen=True)
 class InForce:
-    entries: list[Entry]
-    overridden: list[Entry]
-    disputed: list[Entry]
+    holding: Memories
+    overridden: Memories
+    disputed: Memories
 
 
-def _precedence(entry: Entry) -> tuple[int, int, float]:
-    record = entry.head.record
-    nearness = ("user", "project", "org").index(record.scope.partition(":")[0])
-    # Between two mandatory ones the organisation's comes first: a project cannot opt out of it.
-    # An agent's own memory and a common one can share a key, and then the later word holds.
-    return (0, -nearness, 0) if record.mandatory else (1, nearness, -record.updated_at)
+def _by_precedence(memories: Memories, positions: Places) -> Places:
+    def precedence(row: tuple[int, str, bool, float]) -> tuple[int, int, float]:
+        _, scope, mandatory, updated_at = row
+        nearness = ("user", "project", "org").index(scope.partition(":")[0])
+        # Between two mandatory ones the organisation's comes first: a project cannot opt out of it.
+        # An agent's own memory and a common one can share a key, and then the later word holds.
+        return (0, -nearness, 0) if mandatory else (1, nearness, -updated_at)
+
+    if not len(positions):
+        return positions
+    columns = (memories[positions].column(name).tolist() for name in ("scope", "mandatory", "updated_at"))
+    return np.array([row[0] for row in sorted(zip(positions.tolist(), *columns, strict=True), key=precedence)])
 
 
-def in_force(entries: Iterable[Entry]) -> InForce:
+def in_force(memories: Memories) -> InForce:
     """For one key: mandatory, then the user's, the project's, the organisation's."""
-    result = InForce([], [], [])
-    taken: set[str] = set()
-    for entry in sorted(entries, key=_precedence):
-        record = entry.head.record
-        if record.disputed:
-            result.disputed.append(entry)
-        elif record.key in taken and not record.mandatory:
-            result.overridden.append(entry)
-        else:
-            taken.add(record.key)
-            result.entries.append(entry)
-    return result
+    disputed, rivals = memories.column("disputed"), sharing_keys(memories)
+    rivals = _by_precedence(memories, rivals[~disputed[rivals]])
+    holding, taken = ~disputed, set()
+    for position, key, mandatory in zip(rivals, *map(memories[rivals].column, ("key", "mandatory")), strict=True):
+        holding[position] = mandatory or key not in taken
+        taken.add(key)
+    withheld = _by_precedence(memories, np.flatnonzero(disputed))
+    return InForce(memories[holding], memories[rivals[~holding[rivals]]], memories[withheld])
 
 
-def _vectors(entries: Sequence[Entry], embedded: EmbeddedQuery) -> Scores:
-    size = len(embedded.vector or ())
-    blank = bytes(size)
-    packed = b"".join(e.vector if size and e.head.record.vector_model == embedded.model else blank for e in entries)
-    matrix = np.frombuffer(packed, np.int8).reshape(len(entries), size).astype(np.float32)
-    vectors: Scores = matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1)
-    return vectors
-
-
-def rank(
-    call: Call, entries: Sequence[Entry], embedded: EmbeddedQuery, least_cosine: float = _LEAST_COSINE
-) -> list[tuple[float, Entry]]:
-    """The entries that match, best first, each with its relevance."""
-    if not entries:
-        return []
-    records = [entry.head.record for entry in entries]
-    memories = memory_relevance.Memories(
-        counts=memory_relevance.word_counts(embedded.text, [entry.terms for entry in entries]),
-        lengths=np.array([entry.terms[LENGTH] for entry in entries], np.float32),
-        vectors=_vectors(entries, embedded),
-        times=np.array([record.holds_from for record in records]),
+def rank(call: Call, memories: Memories, embedded: EmbeddedQuery, least_cosine: float = _LEAST_COSINE) -> Ranking:
+    """The positions of the memories that match, best first, each with its relevance."""
+    if not len(memories):
+        return Ranking(np.arange(0), np.zeros(0))
+    memories.analyse()
+    has_vector = memories.where("model", lambda model: embedded.vector is not None and model == embedded.model)
+    sign_share = embedded.sign_scale / embedded.scale
+    rows = memory_relevance.Memories(
+        lengths=memories.lengths.astype(np.float32),
+        embedded=has_vector,
+        vectors=Vectors(memories[has_vector], len(embedded.vector), sign_share) if embedded.vector else None,
+        times=memories.column("holds_from"),
         # What holds until it is removed does not go stale.
-        ages=np.array([call.now - record.life.renewed_at if record.life.seconds else 0 for record in records]),
+        ages=(call.now - memories.column("renewed_at")) * (memories.column("seconds") > 0),
     )
-    years = range(as_time(memories.times.min()).year, as_time(memories.times.max()).year + 1)
-    in_period = closeness_to(named_periods(embedded.text, call.now, years[-_YEARS:], embedded.timezone), memories.times)
-    ranked = memory_relevance.rank(memories, embedded.vector, embedded.scale, in_period, least_cosine)
-    return [(relevance, entries[place]) for place, relevance in ranked]
-
-
-def admitted(entry: Entry, conditions: Filter) -> bool:
-    record = entry.head.record
-    return not conditions or conditions.admits(jsontext.loads(record.metadata), record.updated_at)
-
-
-Ranking = list[tuple[float, Entry]]
+    years = range(as_time(rows.times.min()).year, as_time(rows.times.max()).year + 1)
+    in_period = closeness_to(named_periods(embedded.text, call.now, years[-_YEARS:], embedded.timezone), rows.times)
+    words = rarest_words(embedded.text, memories)
+    return memory_relevance.rank(rows, words, embedded.vector, embedded.scale, in_period, least_cosine)
 
 
 def search_memories(
     call: Call,
-    entries: Sequence[Entry],
+    memories: Memories,
     embedded: EmbeddedQuery,
     depth: Depth,
     conditions: Filter,
-    adjust: Callable[[Ranking, list[Entry]], Ranking],
+    adjust: Callable[[Ranking, Memories], Ranking],
     least_cosine: float = _LEAST_COSINE,
 ) -> list[Hit]:
-    wanted = [entry for entry in entries if admitted(entry, conditions)]
-    ranked = adjust(rank(call, wanted, embedded, least_cosine), wanted)
-    ranked = [(relevance, entry) for relevance, entry in ranked[: depth.limit] if relevance >= depth.floor]
+    wanted = memories[memories.admitted(conditions)]
+    places, relevances = adjust(rank(call, wanted, embedded, least_cosine), wanted)
+    scores = [relevance for relevance in relevances[: depth.limit].tolist() if relevance >= depth.floor]
+    entries = wanted[places[: len(scores)]].entries()
     hits = []
-    for (score, entry), text in zip(ranked, whole_texts(call, [entry for _, entry in ranked]), strict=True):
+    for score, entry, text in zip(scores, entries, whole_texts(call, entries), strict=True):
         record = entry.head.record
         hits.append(
             Hit(

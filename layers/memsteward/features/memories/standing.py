@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from memsteward.domain.claims import Wording, claim_text, same_claim
 from memsteward.features.memories import history
-from memsteward.features.memories.cache import stored_entries
+from memsteward.features.memories.cache import may_cite, stored_memories, unexpired
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, claim_of, memory_key
 from memsteward.features.sessions.marking import put_mark
 from memsteward.features.sessions.marks import Mark, Marks, Place, Spoken, Standing, lineage_of, read_marks, term_hash
 from memsteward.features.sessions.records import Head
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, load, random_id, value_of
-from memsteward.kernel.resources import alive
+from memsteward.kernel.records import Area, Stored, changed, load, random_id, value_of
 from memsteward.kernel.transaction import Transaction
 
 
@@ -123,11 +122,13 @@ def learnable(call: Call, session: Head, turns: Sequence[Spoken]) -> set[int]:
     replies that repeat them. Ask again in the transaction that writes what was learnt, after reading the catalog.
     """
     area = call.areas.consented("memories")
-    heads = [entry.head for entry in stored_entries(call, Catalog.read(call, area)).values()] if area else []
+    stored = stored_memories(call, Catalog.read(call, area) if area else Catalog(Area(""), None))
+    expired = stored[~unexpired(stored)]
+    citing = expired[may_cite(expired, [session.record.incarnation])].entries() if len(expired) else []
     unswept = [
         present_mark(call, head.record, value_of(call.table, head))
-        for head in heads
-        if not alive(call, head) and any(s.session == session.record.incarnation for s in head.record.sources)
+        for head in (entry.head for entry in citing)
+        if any(source.session == session.record.incarnation for source in head.record.sources)
     ]
     marks = Marks([*read_marks(call).all, *unswept])
     return {turn.seq for turn in turns if not (marks.all and marks.bars_learning(call, turn))}

@@ -31,8 +31,7 @@ def _marks_of(call: Call, head: Stored[MemoryHead]) -> Iterator[Mark]:
 def missing_marks(call: Call, heads: Iterable[Stored[MemoryHead]], marks: Marks | None = None) -> list[Mark]:
     found: list[Mark] = []
     for head in heads:
-        record = head.record
-        if (record.disputed and record.sources and not record.claim) or history.has_unmarked_versions(record):
+        if history.lacks_marks(head.record):
             key = ("unmarked", head.key, head.item.revision)
             if (derived := call.backend.cache.get(key)) is None:
                 derived = list(_marks_of(call, head))

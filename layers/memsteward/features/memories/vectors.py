@@ -6,13 +6,15 @@ from array import array
 from collections.abc import Sequence
 from itertools import accumulate
 
-from memsteward.features.memories.cache import Entry, visible_entries
+from memsteward.features.memories.cache import visible_memories
 from memsteward.features.memories.catalog import Catalog
+from memsteward.features.memories.entry import Entry
+from memsteward.features.memories.records import MemoryHead
 from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import embed_some
 from memsteward.kernel.expiry import owner_of_key
 from memsteward.kernel.indexes import active_embedder, embeds
-from memsteward.kernel.records import Area, Stored, changed, ref_of
+from memsteward.kernel.records import Area, Stored, changed, decode
 from memsteward.kernel.transaction import Job, Transaction, transact
 
 _BATCH, _BATCH_BYTES = 32, 1_000_000
@@ -52,10 +54,11 @@ def embed_memories(call: Call, job: Stored[EmbedMemories]) -> float | None:
     embedder = active_embedder(call.backend)
     if embedder is None or (owner == "user" and area != call.areas.consented("memories")):
         return None
-    entries = visible_entries(call, Catalog.read(call, area))
-    wanting = [entry for entry in entries if entry.head.record.vector_model != embedder.model]
-    sizes = accumulate(entry.head.item.size for entry in wanting[:_BATCH])
-    if not (batch := [entry for entry, size in zip(wanting, sizes, strict=False) if size <= _BATCH_BYTES]):
+    memories = visible_memories(call, Catalog.read(call, area))
+    wanting = memories[memories.where("model", lambda model: model != embedder.model)]
+    first = wanting[:_BATCH].entries()
+    sizes = accumulate(entry.head.item.size for entry in first)
+    if not (batch := [entry for entry, size in zip(first, sizes, strict=True) if size <= _BATCH_BYTES]):
         return None
     texts = {_version(entry): _embedded_text(entry) for entry in batch}
     made = embed_some(call.backend, embedder, list(texts.values()))
@@ -64,11 +67,13 @@ def embed_memories(call: Call, job: Stored[EmbedMemories]) -> float | None:
     def plan(transaction: Transaction) -> None:
         catalog = Catalog.read(call, area)
         # A memory revised meanwhile is passed over; its write has asked again.
-        same = [(e.head, vectors[_version(e)]) for e in visible_entries(call, catalog) if _version(e) in vectors]
+        found = call.table.get_many([entry.head.key for entry in batch]).values()
+        shown = [Entry(head) for item in found if (head := catalog.visible(call, decode(MemoryHead, item)))]
+        same = [(entry.head, vectors[_version(entry)]) for entry in shown if _version(entry) in vectors]
         for head, vector in same:
             transaction.update(head, changed(head.record, vector=vector, vector_model=embedder.model))
         if same:
-            catalog.save(transaction, [ref_of(head.key) for head, _ in same])
+            catalog.save(transaction)
 
     transact(call, owner, plan)
     # If another model was promoted meanwhile, its own job may have passed these by already.

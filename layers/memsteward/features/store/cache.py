@@ -1,44 +1,39 @@
-"""A store's items as a warm process keeps them. One read, of the usage, proves them current."""
+"""A store's items by their rows in its index. One read, of the usage, proves a warm copy current."""
 
 import base64
-import sys
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 from memsteward import jsontext
 from memsteward.domain.analysis import counted_terms
+from memsteward.domain.index.postings import Postings
+from memsteward.domain.index.rows import Columns
 from memsteward.domain.value_matching import words_in
 from memsteward.features.store import records
 from memsteward.features.store.records import ItemRecord, Usage
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, decode, load, payloads, ref_of, scan
+from memsteward.kernel.index.entry import LIFE, IndexEntry, life_columns
+from memsteward.kernel.index.selection import Selection
+from memsteward.kernel.index.snapshot import current
+from memsteward.kernel.records import Area, Stored, load, payloads
 from memsteward.models.store import SEARCH_TEXT_CHARACTERS
 
 # Python's objects take this many times the stored bytes, as a generous guess.
-_MEMORY_PER_STORED_BYTE = 6
-_MEMORY_PER_ITEM = 4000
+_MEMORY_PER_STORED_BYTE, _MEMORY_PER_ITEM = 4, 4000
 # In a store of more than `_MANY_ITEMS`, a prefix with so few is read by itself, unless the store is warm already.
 _FEW_ITEMS, _MANY_ITEMS = 25, 250
-# Finding the terms of a full store would outlast a request, so one request takes on only this much text.
-_ANALYSED_CHARACTERS = 6_000_000
 
 
-@dataclass(eq=False)
-class Entry:
-    """Its revision may be behind, so a write reads the item again."""
+class Entry(IndexEntry[ItemRecord]):
+    HEAD = ItemRecord
+    CATALOG = Usage
+    COLUMNS: ClassVar[Columns] = {"namespace": "O", "model": "O", **LIFE, "updated_at": "f8", "searchable": "?"}
 
-    stored: Stored[ItemRecord]
-    # None for a value in chunks, until `with_values` has read it.
-    payload: bytes | None
-    # None until `analyse` has got to it.
-    terms: Counter[str] | None = None
-
-    @classmethod
-    def of(cls, stored: Stored[ItemRecord]) -> "Entry":
-        return cls(stored, None if stored.record.spill else stored.item.payload)
+    def __init__(self, head: Stored[ItemRecord]) -> None:
+        super().__init__(head)
+        # None for a value in chunks, until `with_values` has read it.
+        self.payload = None if head.record.spill else head.item.payload
 
     @property
     def value(self) -> Any:
@@ -48,72 +43,62 @@ class Entry:
     @property
     def text(self) -> str:
         """What a query is matched against."""
-        record = self.stored.record
+        record = self.head.record
         text = "\n".join(words_in([record.key, self.value])) if record.search_text is None else record.search_text
         return text[:SEARCH_TEXT_CHARACTERS]
 
     @cached_property
     def vector(self) -> bytes:
-        return base64.b64decode(self.stored.record.vector)
+        return base64.b64decode(self.head.record.vector)
+
+    @property
+    def characters(self) -> int:
+        record = self.head.record
+        return min(self.head.payload_size, SEARCH_TEXT_CHARACTERS) if record.search_text is None else len(self.text)
+
+    @property
+    def nbytes(self) -> int:
+        return _MEMORY_PER_ITEM + _MEMORY_PER_STORED_BYTE * (len(self.head.item.fields) + self.head.payload_size)
+
+    def analyse(self, call: Call) -> Postings:
+        with_values(call, [self] if self.head.record.search_text is None else [])
+        return Postings.of(counted_terms(self.text))
+
+    def describe(self) -> Mapping[str, Any]:
+        record = self.head.record
+        return {
+            "namespace": jsontext.dumps(record.namespace).decode(),
+            "model": record.vector_model or "",
+            **life_columns(record.life),
+            "updated_at": record.updated_at,
+            "searchable": record.is_searchable,
+        }
 
 
-class _Snapshot(NamedTuple):
-    revision: str
-    entries: dict[str, Entry]
-    # Those that were read while a transaction was only partly visible. They are read again.
-    outdated: set[str]
+Items = Selection[Entry]
 
 
 def with_values(call: Call, entries: Sequence[Entry]) -> Sequence[Entry]:
     unread = [entry for entry in entries if entry.payload is None]
-    for entry, payload in zip(unread, payloads(call.table, [entry.stored for entry in unread]), strict=True):
+    for entry, payload in zip(unread, payloads(call.table, [entry.head for entry in unread]), strict=True):
         entry.payload = payload
     return entries
 
 
-def analyse(call: Call, entries: Sequence[Entry]) -> bool:
-    """Give entries their terms, the latest written first. False if some are left for the next search."""
-    waiting = sorted((entry for entry in entries if entry.terms is None), key=lambda e: -e.stored.record.updated_at)
-    with_values(call, [entry for entry in waiting if entry.stored.record.search_text is None])
-    room = _ANALYSED_CHARACTERS
-    for entry in waiting:
-        if (room := room - len(text := entry.text)) < 0:
-            return False
-        entry.terms = Counter({sys.intern(term): count for term, count in counted_terms(text).items()})
-    return True
-
-
-def _brought_up_to_date(call: Call, area: Area, usage: Stored[Usage], cached: _Snapshot | None) -> dict[str, Entry]:
-    written = None
-    if cached:
-        written = set() if cached.revision == usage.item.revision else usage.record.refs_since(cached.revision)
-    if cached is None or written is None:
-        return {ref_of(stored.key): Entry.of(stored) for stored in scan(call.table, ItemRecord, area.heads)}
-    refs = written | cached.outdated
-    found = call.table.get_many([area.head(ref) for ref in refs]) if refs else {}
-    kept = {ref: entry for ref, entry in cached.entries.items() if ref not in refs}
-    return kept | {ref_of(key): Entry.of(decode(ItemRecord, item)) for key, item in found.items()}
-
-
-def _all_entries(call: Call, area: Area, usage: Stored[Usage], cached: _Snapshot | None) -> dict[str, Entry]:
-    if cached and cached.revision == usage.item.revision and not cached.outdated:
-        return cached.entries
-    entries = _brought_up_to_date(call, area, usage, cached)
-    read = {ref: entries[ref].stored.item if ref in entries else None for ref in usage.record.replaced()}
-    outdated = {ref for ref, item in read.items() if usage.record.outdates(ref, item)}
-    size = _MEMORY_PER_STORED_BYTE * usage.record.size + _MEMORY_PER_ITEM * (len(entries) + 1)
-    call.backend.cache.put(usage.key, _Snapshot(usage.item.revision, entries, outdated), size)
-    return entries
-
-
-def entries_under(call: Call, area: Area, prefix: Sequence[str] = ()) -> list[Entry]:
-    """The items whose keys lie under a namespace prefix, expired or not."""
-    if (usage := load(call.table, Usage, records.usage_key(area))) is None:
-        return []
-    span, cached = records.under(call, area, prefix), call.backend.cache.get(usage.key)
-    if prefix and cached is None and usage.record.items > _MANY_ITEMS:
-        page = call.table.query(span, limit=_FEW_ITEMS)
+def _stored_items(call: Call, area: Area | None, prefix: Sequence[str]) -> Items:
+    """At least those whose keys lie under a namespace prefix."""
+    if area is None or (usage := load(call.table, Usage, records.usage_key(area))) is None:
+        return Selection.holding(call, Entry, [])
+    if prefix and usage.record.items > _MANY_ITEMS and call.backend.cache.get(area) is None:
+        page = call.table.query(records.under(call, area, prefix), limit=_FEW_ITEMS)
         if page.resume is None:
-            return [Entry.of(decode(ItemRecord, item)) for item in page.items]
-    entries = _all_entries(call, area, usage, cached).values()
-    return [entry for entry in entries if entry.stored.key.sort.startswith(span.prefix)]
+            return Selection.holding(call, Entry, [Entry.of(item) for item in page.items])
+    return Selection.of(call, current(call, Entry, area, usage))
+
+
+def living_items(call: Call, area: Area | None, prefix: Sequence[str] = ()) -> Items:
+    items = _stored_items(call, area, prefix)
+    items = items[items.ends(None) > call.now]
+    # A label's closing quote is part of the opening, so it cannot match a longer label.
+    opening = jsontext.dumps(list(prefix)).decode().removesuffix("]")
+    return items[items.where("namespace", lambda labels: labels.startswith(opening))] if prefix else items

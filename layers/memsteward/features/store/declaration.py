@@ -1,6 +1,6 @@
 """What the store serves and keeps."""
 
-from memsteward.features.store import export, jobs, operations, records, search, vectors
+from memsteward.features.store import cache, export, jobs, operations, records, search, vectors
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -13,7 +13,7 @@ FEATURE = Feature(
     ],
     kinds=[
         Kind(records.ItemRecord, expire=jobs.expire_item, export=export.export_item),
-        Kind(records.Usage),
+        Kind(records.Usage, index=cache.Entry),
         Kind(records.EmbedItems, run=vectors.embed_items),
     ],
     importers={"store_item": export.import_item},

@@ -8,4 +8,4 @@ from memsteward.kernel.records import Stored
 
 
 def expire_item(call: Call, due: Stored[ItemRecord]) -> None:
-    expire(call, due, records.remove)
+    expire(call, due, records.remove, lambda transaction: records.touch_usage(transaction, due.key))

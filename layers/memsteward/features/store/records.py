@@ -12,11 +12,11 @@ from memsteward.kernel.indexes import embeds
 from memsteward.kernel.records import Area, Stored, decode_optional, load, ref_of
 from memsteward.kernel.resources import Resource, alive, finite
 from memsteward.kernel.transaction import Job, Transaction
-from memsteward.kernel.witness import Witness
+from memsteward.kernel.witness import Witness, is_large
 from memsteward.models.common import as_time, optional_time
 from memsteward.models.store import StoreAddress, StoreItem
 
-# A process that searches a store keeps all of it, and these bound that.
+# A process that filters a store by value keeps all of it, and these bound that.
 MOST_ITEMS = 10_000
 MOST_BYTES = 32 * limits.MB
 # As many of the largest items as fit one transaction.
@@ -48,7 +48,8 @@ class Usage(Witness):
     """Every change to an item rewrites this, so its revision tells a warm process whether its copy is current."""
 
     KIND = "store_usage"
-    # A process that is further behind reads the whole store again. This many still fit one read unit.
+    NAME = "usage"
+    # A process that is further behind loads the store again. This many still fit one read unit.
     EARLIER_HEADS = 36
 
     items: int = 0
@@ -99,7 +100,7 @@ def area_of(item: Key) -> Area:
 
 
 def usage_key(area: Area) -> Key:
-    return area.key("usage")
+    return area.key(Usage.NAME)
 
 
 def _size(stored: Stored[ItemRecord] | None) -> int:
@@ -123,6 +124,12 @@ def _account(transaction: Transaction, area: Area, items: int = 0, size: int = 0
             f"A user's store holds at most {MOST_ITEMS} items and {MOST_BYTES} bytes. Delete some."
         )
     transaction.put(usage_key(area), after, replaces=stored)
+    if before.index is None and is_large(after.items, after.size):
+        transaction.update_index(area, Usage.KIND)
+
+
+def touch_usage(transaction: Transaction, item: Key) -> None:
+    _account(transaction, area_of(item))
 
 
 def ask_for_vectors(transaction: Transaction, area: Area, ref: str | None = None) -> None:

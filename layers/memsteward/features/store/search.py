@@ -1,21 +1,22 @@
 """Searching the items under a namespace prefix, and listing namespaces."""
 
-from collections import Counter
-from collections.abc import Sequence
-from itertools import takewhile
+from collections.abc import Iterator
+from itertools import groupby, islice, takewhile
 from typing import NamedTuple
 
-from memsteward.domain import byte_vectors
-from memsteward.domain.memory_ranking import bm25
+import numpy as np
+
+from memsteward import jsontext
+from memsteward.domain.index.matching import Vectors, bm25
+from memsteward.domain.relevance import Scores
 from memsteward.domain.value_matching import blended, starts_like, value_filter
 from memsteward.features.store import operations, records, vectors
-from memsteward.features.store.cache import Entry, analyse, entries_under, with_values
+from memsteward.features.store.cache import Entry, Items, living_items, with_values
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
+from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.kernel.paging import cursor_for, position_in
-from memsteward.kernel.records import ref_of
-from memsteward.kernel.resources import alive
 from memsteward.models.common import Listing
 from memsteward.models.store import NamespaceSearch, StoreItem, StoreNamespace, StoreResults, StoreSearch
 
@@ -28,42 +29,45 @@ class _Position(NamedTuple):
     ref: str
 
 
-class _Found(NamedTuple):
-    entry: Entry
-    score: float = 0
-
-    @property
-    def position(self) -> _Position:
-        stored = self.entry.stored
-        return _Position(-self.score, -stored.record.updated_at, ref_of(stored.key).rpartition("_")[2])
-
-
-def _living(call: Call, prefix: Sequence[str]) -> list[Entry]:
-    area = records.readable_area(call)
-    found = entries_under(call, area, prefix) if area else ()
-    return [each for each in found if alive(call, each.stored) and starts_like(each.stored.record.namespace, prefix)]
-
-
-def _scored(call: Call, entries: Sequence[Entry], query: str, embedded: EmbeddedQuery | None) -> list[_Found]:
+def _scores(call: Call, items: Items, query: str, embedded: EmbeddedQuery | None) -> Scores:
     _, vector, model, *_ = embedded or EmbeddedQuery(query)
-    if model:
-        vectors.ask_for_overdue_vectors(call, entries, model)
-    usable = [entry.vector if entry.stored.record.vector_model == model else None for entry in entries]
-    scores = blended(bm25(query, [entry.terms or Counter() for entry in entries]), byte_vectors.cosines(usable, vector))
-    return [_Found(entry, round(score, 6)) for entry, score in zip(entries, scores, strict=True)]
+    words, cosines = bm25(query, items), np.full(len(items), np.nan)
+    if vector and model:
+        vectors.ask_for_overdue_vectors(call, records.writable_area(call), items, model)
+        has_vector, direction = items.where("model", model.__eq__), np.asarray(vector, np.float32)
+        if own := Vectors(items[has_vector], len(vector)):
+            cosines[has_vector] = estimates = own.cosines(direction)
+            own.rescore(blended(words, cosines)[has_vector])
+            cosines[has_vector] = own.corrected(estimates, direction)
+    return blended(words, cosines).round(6)
 
 
-def _matching(call: Call, body: StoreSearch) -> tuple[list[_Found], list[str]]:
-    """The items, and what was unavailable."""
-    admits, entries = value_filter(body.filter), _living(call, body.prefix)
+def _matching(call: Call, body: StoreSearch) -> tuple[Items, Scores, list[str]]:
+    """The items, their scores, and what was unavailable."""
+    admits, items = value_filter(body.filter), living_items(call, records.readable_area(call), body.prefix)
     if body.filter:
-        entries = [entry for entry in with_values(call, entries) if admits(entry.value)]
-    if not (body.query and entries):
-        return [_Found(entry) for entry in entries], []
+        # The index holds no values, so a filter reads every item under the prefix.
+        passed = [entry for entry in with_values(call, items.entries()) if admits(entry.value)]
+        items = Selection.holding(call, Entry, passed)
+    if not (body.query and items):
+        return items, np.zeros(len(items)), []
     embedded = vectors.embed_query(call, body.query)
-    degraded = ["embeddings"] * (embedded is None) + ["keywords"] * (not analyse(call, entries))
-    scored = _scored(call, entries, body.query, embedded)
-    return [found for found in scored if found.score or body.include_unmatched], degraded
+    degraded = ["embeddings"] * (embedded is None) + ["keywords"] * (not items.analyse())
+    scores = _scores(call, items, body.query, embedded)
+    shown = (scores > 0) | body.include_unmatched
+    return items[shown], scores[shown], degraded
+
+
+def _in_order(items: Items, scores: Scores, after: _Position | None) -> Iterator[tuple[_Position, int]]:
+    """Each item's position in the results, and its place among `items`."""
+    worse, older, refs = -scores, -items.column("updated_at"), items.column("ref")
+    order = np.lexsort((older, worse))
+    if after:
+        is_later = (worse > after.score) | ((worse == after.score) & (older >= after.updated_at))
+        order = order[is_later[order]]
+    positions = ((_Position(float(worse[at]), float(older[at]), refs[at].rpartition("_")[2]), at) for at in order)
+    for _, equals in groupby(positions, key=lambda pair: pair[0][:2]):
+        yield from (pair for pair in sorted(equals) if after is None or pair[0] > after)
 
 
 def search_store(call: Call, body: StoreSearch) -> StoreResults:
@@ -76,21 +80,19 @@ def search_store(call: Call, body: StoreSearch) -> StoreResults:
     job makes an item's vector after each write. Items that have none, or one of another model, get theirs after the
     next search with a query.
     """
-    matching, degraded = _matching(call, body)
-    ranked = sorted(matching, key=lambda found: found.position)
-    if body.cursor is None:
-        ranked = ranked[body.offset :]
-    else:
-        after = position_in(body.cursor, _Position)
-        ranked = [found for found in ranked if found.position > after]
+    items, scores, degraded = _matching(call, body)
+    after, skipped = (None, body.offset) if body.cursor is None else (position_in(body.cursor, _Position), 0)
+    # One more than a page, which tells whether there is a next one.
+    ranked = dict(islice(_in_order(items, scores, after), skipped, skipped + body.limit + 1))
+    entries = items[np.fromiter(ranked.values(), np.intp)].entries()
 
-    def show(found: _Found) -> StoreItem:
-        value = with_values(call, [found.entry])[0].value if body.include_values else None
-        return records.show_item(call, found.entry.stored, value, found.score or None)
+    def show(position: _Position, entry: Entry) -> tuple[str, StoreItem]:
+        value = with_values(call, [entry])[0].value if body.include_values else None
+        return cursor_for(position), records.show_item(call, entry.head, value, -position.score or None)
 
-    page = paging.fill(((cursor_for(found.position), show(found)) for found in ranked), body.limit)
+    page = paging.fill(map(show, ranked, entries), body.limit)
     if body.refresh_ttl:
-        renewed = operations.refreshed(call, [found.entry.stored for found in ranked[: len(page.items)]])
+        renewed = operations.refreshed(call, [entry.head for entry in entries[: len(page.items)]])
         for item, stored in zip(page.items, renewed, strict=True):
             item.expires_at = records.show_item(call, stored, None).expires_at
     return StoreResults(items=page.items, next=page.next, degraded=degraded)
@@ -99,7 +101,8 @@ def search_store(call: Call, body: StoreSearch) -> StoreResults:
 def list_store_namespaces(call: Call, body: NamespaceSearch) -> Listing[StoreNamespace]:
     """List the namespaces that hold an item, sorted. In `prefix` and `suffix`, null stands for any label."""
     fixed = [label for label in takewhile(bool, body.prefix) if label]
-    held = {tuple(entry.stored.record.namespace) for entry in _living(call, fixed)}
+    items = living_items(call, records.readable_area(call), fixed)
+    held = {tuple(jsontext.loads(labels)) for labels in set(items.column("namespace"))}
     matching = (name for name in held if starts_like(name, body.prefix) and starts_like(name[::-1], body.suffix[::-1]))
     names = sorted({name[: body.max_depth] for name in matching})
     if body.cursor is not None:

@@ -1,17 +1,17 @@
 """Items' vectors. They follow the writes by a job, and lie in the item, so they go when it goes."""
 
 import base64
-from collections.abc import Sequence
 from contextlib import suppress
 
 from memsteward import jsontext
 from memsteward.domain import byte_vectors
 from memsteward.errors import ErasureInProgressError, ThrottledError, UnavailableError, UserErasedError
 from memsteward.features.store import records
-from memsteward.features.store.cache import Entry, entries_under, with_values
+from memsteward.features.store.cache import Entry, Items, living_items, with_values
 from memsteward.features.store.records import EmbedItems, ItemRecord
 from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import embed_some
+from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.indexes import EmbeddedQuery, active_embedder, embeds
 from memsteward.kernel.portability import under_consent
 from memsteward.kernel.records import Area, Stored, changed, load
@@ -27,9 +27,8 @@ def _embedded_part(text: str) -> str:
     return jsontext.readable(text.strip()[:_EMBEDDED_CHARACTERS])
 
 
-def _lacks_vector(call: Call, entry: Entry, model: str | None) -> bool:
-    record = entry.stored.record
-    return record.is_searchable and record.vector_model != model and bool(alive(call, entry.stored))
+def _lacking_vectors(items: Items, model: str) -> Items:
+    return items[items.column("searchable") & items.where("model", lambda own: own != model)]
 
 
 def embed_items(call: Call, job: Stored[EmbedItems]) -> float | None:
@@ -37,16 +36,16 @@ def embed_items(call: Call, job: Stored[EmbedItems]) -> float | None:
     if embedder is None or not under_consent(call, "memories", records.usage_key(area)):
         return None
     if job.record.ref is None:
-        entries = entries_under(call, area)
+        living = living_items(call, area)
     else:
-        stored = load(call.table, ItemRecord, area.head(job.record.ref))
-        entries = [Entry.of(stored)] if stored else []
-    wanting = [entry for entry in entries if _lacks_vector(call, entry, embedder.model)]
-    if not (batch := with_values(call, wanting[: records.ITEMS_PER_TRANSACTION])):
+        stored = alive(call, load(call.table, ItemRecord, area.head(job.record.ref)))
+        living = Selection.holding(call, Entry, [Entry(stored)] if stored else [])
+    wanting = _lacking_vectors(living, embedder.model)
+    if not (batch := with_values(call, wanting[: records.ITEMS_PER_TRANSACTION].entries())):
         return None
-    texts = {entry.stored.record.etag: _embedded_part(entry.text) or "-" for entry in batch}
+    texts = {entry.head.record.etag: _embedded_part(entry.text) or "-" for entry in batch}
     made = embed_some(call.backend, embedder, list(texts.values()))
-    items = [entry.stored for entry in batch if texts[entry.stored.record.etag] in made]
+    items = [entry.head for entry in batch if texts[entry.head.record.etag] in made]
 
     def with_vector(record: ItemRecord) -> ItemRecord:
         vector = base64.b64encode(byte_vectors.packed(made[texts[record.etag]])).decode()
@@ -66,11 +65,9 @@ def embed_query(call: Call, query: str) -> EmbeddedQuery | None:
     return None
 
 
-def ask_for_overdue_vectors(call: Call, entries: Sequence[Entry], model: str) -> None:
+def ask_for_overdue_vectors(call: Call, area: Area, items: Items, model: str) -> None:
     """Items from before there was an embedder, or from another one, get their vectors once they are searched."""
-    old = (entry for entry in entries if entry.stored.record.updated_at < call.now - _OVERDUE_SECONDS)
-    if overdue := next((entry for entry in old if _lacks_vector(call, entry, model)), None):
-        area = records.area_of(overdue.stored.key)
+    if (_lacking_vectors(items, model).column("updated_at") < call.now - _OVERDUE_SECONDS).any():
         # The search has its answer either way, and the next one asks again.
         with suppress(ErasureInProgressError, UserErasedError, ThrottledError, UnavailableError):
             transact(call, "user", lambda transaction: records.ask_for_vectors(transaction, area))

@@ -6,10 +6,11 @@ from itertools import groupby, islice
 from memsteward.domain import memory_ranking, namespaces
 from memsteward.domain.terms import terms
 from memsteward.errors import InvalidRequestError
-from memsteward.features.memories.cache import Entry
+from memsteward.features.memories.entry import Entry
 from memsteward.features.memories.search import rank
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
+from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.models.agentcore import ListRecords, Namespace, RecordFilter, RecordSelection, RetrieveRecords
 from memsteward.workflows.agentcore import filters, record_views
@@ -95,7 +96,8 @@ def _score(relevance: float, *, standing: bool) -> float:
 
 def _scored(user: Call, views: list[RecordView], query: EmbeddedQuery) -> Iterator[tuple[float, RecordView]]:
     entries = [view.content for view in views if isinstance(view.content, Entry)]
-    relevances = {entry.head.key: relevance for relevance, entry in rank(user, entries, query)}
+    places, ranked = rank(user, Selection.holding(user, Entry, entries), query)
+    relevances = {entries[place].head.key: each for place, each in zip(places, ranked.tolist(), strict=True)}
     for view in views:
         if isinstance(view.content, Entry):
             head = view.content.head

@@ -11,7 +11,8 @@ from pydantic import ValidationError
 from memsteward import jsontext, limits
 from memsteward.domain import namespaces
 from memsteward.errors import NotFoundError
-from memsteward.features.memories.cache import Entry, readable_entries, whole_texts
+from memsteward.features.memories.cache import readable_memories
+from memsteward.features.memories.entry import Entry, whole_texts
 from memsteward.features.memories.search import in_force
 from memsteward.features.sessions.records import Head, SummaryRecord, summary_key
 from memsteward.kernel.agents import tag_of
@@ -121,7 +122,7 @@ def _placement(resource: MemoryResource, actor_id: str, entry: Entry) -> Placeme
 
 def memory_views(user: Call, resource: MemoryResource, actor_id: str) -> Iterator[RecordView]:
     """Like any agent, a resource also reads the user's common memories."""
-    for entry in in_force(readable_entries(user, user.areas.consented("memories"))).entries:
+    for entry in in_force(readable_memories(user, user.areas.consented("memories"))).holding.entries():
         if placement := _placement(resource, actor_id, entry):
             record = entry.head.record
             record_id = RecordId.of("own" if record.agent else "common", user, ref_of(entry.head.key))

@@ -6,7 +6,7 @@ from typing import TypeVar
 from memsteward import jsontext, limits
 from memsteward.domain import namespaces
 from memsteward.errors import ForbiddenError, InvalidRequestError, MemstewardError
-from memsteward.features.memories.cache import Entry
+from memsteward.features.memories.entry import Entry
 from memsteward.features.memories.operations import forget_memory, put_memory
 from memsteward.features.memories.records import MemoryHead
 from memsteward.kernel.agents import own_ref

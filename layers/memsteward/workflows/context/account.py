@@ -6,10 +6,8 @@ from itertools import groupby
 from memsteward.domain import packing
 from memsteward.domain.window import RecentTurn, Window
 from memsteward.models.retrieval import Dropped, Used
-from memsteward.workflows.context.memory_offer import FILTERED
+from memsteward.workflows.context.memory_offer import FILTERED, MOST_DROPPED
 from memsteward.workflows.context.session_view import SessionView
-
-_MOST_DROPPED = 400
 
 
 def _dropped_range(first: int, last: int, reason: str) -> list[Dropped]:
@@ -60,7 +58,9 @@ def used(packed: packing.Packed) -> list[Used]:
     ]
 
 
-def dropped(packed: packing.Packed, window: Window, unread: list[Dropped], withheld: list[Dropped]) -> list[Dropped]:
+def dropped(
+    packed: packing.Packed, window: Window, unread: list[Dropped], withheld: list[Dropped], unlisted: int
+) -> list[Dropped]:
     entries = [
         *unread,
         *_dropped_turns(window.before_first_user_turn, "budget" if unread else "before_first_user_turn"),
@@ -74,5 +74,5 @@ def dropped(packed: packing.Packed, window: Window, unread: list[Dropped], withh
             for piece in packed.irrelevant
         ),
     ]
-    more = len(entries) - _MOST_DROPPED
-    return [*entries[:_MOST_DROPPED], Dropped(type="more", id=str(more), reason="budget")] if more > 0 else entries
+    more = len(entries) + unlisted - MOST_DROPPED
+    return [*entries[:MOST_DROPPED], Dropped(type="more", id=str(more), reason="budget")] if more > 0 else entries

@@ -9,6 +9,7 @@ from memsteward.domain.packing import Packed
 from memsteward.domain.relevance import PREFERENCE_SHARE, Depth
 from memsteward.domain.small_talk import is_filler
 from memsteward.features.episodes.records import EpisodeHead, head_key
+from memsteward.features.memories.cache import no_memories
 from memsteward.features.memories.proposals import list_proposals
 from memsteward.features.memories.search import search_memories
 from memsteward.features.sessions.records import SessionHead
@@ -36,7 +37,9 @@ def explain(call: Call, body: ContextInput, sources: Sources, request: Request, 
             reasons += _retracted(call, sources, request)
         memories = sources.memories()
         for reason, entries in (("overridden", memories.overridden), ("disputed", memories.disputed)):
-            reasons += [NotRecalled(type="memory", id=e.head.record.key, reason=reason) for e in entries[:_MOST_LISTED]]
+            reasons += [
+                NotRecalled(type="memory", id=key, reason=reason) for key in entries[:_MOST_LISTED].column("key")
+            ]
         if call.caller.user_ref:
             reasons += [
                 NotRecalled(type="memory", id=proposal.key, reason="awaiting_review", text=_preview(proposal.value))
@@ -71,7 +74,7 @@ def _near_misses(
     there = {(p.type, p.id, p.text if p.type == "document" else p.seq) for p in shown}
     repeats = {(piece.id, piece.seq) for piece in packed.repeats}
     limits = {kind: sum(piece.type == kind for piece in shown) + _MOST_LISTED for kind in ALL_TYPES}
-    entries = sources.memories().entries if "memory" in body.types else []
+    entries = sources.memories().holding if "memory" in body.types else no_memories(call)
     passages = sources.documents(request.embedded, limits["document"], Filter(), _INDEX_WAIT_SECONDS)
     memories = search_memories(
         call,

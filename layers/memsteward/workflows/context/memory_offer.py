@@ -1,12 +1,18 @@
-"""The memories offered to a context, sorted into policy, standing and matching."""
+"""The memories offered to a context, sorted into policy, standing and matching. Only these have their heads read."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable
 
+import numpy as np
+
+from memsteward.domain.index.postings import Places
 from memsteward.domain.packing import affordable
 from memsteward.domain.pieces import Piece, day
-from memsteward.features.memories.cache import Entry, whole_texts
+from memsteward.domain.relevance import PREFERENCE_SHARE, Scores
+from memsteward.features.memories.cache import Memories
+from memsteward.features.memories.entry import Entry, whole_texts
 from memsteward.features.memories.records import MemoryHead
-from memsteward.features.memories.search import InForce, admitted, rank
+from memsteward.features.memories.search import InForce, rank
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored
 from memsteward.models.retrieval import Dropped
@@ -17,71 +23,94 @@ from memsteward.workflows.search.truth import Truth
 STANDING_KINDS = ("correction", "preference")
 # No memory costs less, with its tags and its key.
 _LEAST_TOKENS = 30
+# At least this many standing memories are tried for `system`, since a short one can fill a gap that others leave.
+_STANDING_TRIED = 100
 # The relevance of what the filter excludes, which is below any floor.
 FILTERED = -1
+MOST_DROPPED = 400
 
 
 class MemoryOffer:
     def __init__(self, call: Call, memories: InForce, request: Request, truth: Truth, *, optional: bool) -> None:
-        self._call, self._budget = call, request.budget
-        self._timezone = request.embedded.timezone
-        self._heads = {(e.head.record.scope, e.head.record.key): e.head for e in memories.entries}
-        self.withheld = [
-            Dropped(type="memory", id=entry.head.record.key, reason=reason)
-            for reason, entries in (("overridden", memories.overridden), ("disputed", memories.disputed))
-            for entry in (entries if optional else ())
-        ]
+        self._call, self._request = call, request
+        self._heads: dict[tuple[str | None, str], Stored[MemoryHead]] = {}
+        # What is left out, as far as a context can list it, and how many more there are.
+        self.withheld: list[Dropped] = []
+        self.unlisted = 0
+        if optional:
+            self._withhold(memories.overridden, "overridden")
+            self._withhold(memories.disputed, "disputed")
 
-        rest = [entry for entry in memories.entries if optional and not entry.head.record.mandatory]
-        rest.sort(key=lambda entry: (-entry.head.record.life.renewed_at, entry.head.record.key))
-        wanted = [entry for entry in rest if admitted(entry, request.conditions)]
-        # Best first; empty if nothing is searched for.
-        ranked = rank(call, wanted, request.embedded, least_cosine=0) if request.searches else []
-        ranked = truth.with_successors(ranked, wanted)
-        self._relevance: dict[int, float | None] = {id(entry): relevance for relevance, entry in ranked}
-        if not request.embedded.text:
-            self._relevance = dict.fromkeys(map(id, wanted))
-        self.filtered = {entry.head.record.key for entry in rest} - {entry.head.record.key for entry in wanted}
+        mandatory = memories.holding.column("mandatory")
+        policy = sorted(memories.holding[mandatory].entries(), key=lambda e: (e.head.record.scope, e.head.record.key))
+        self.policy = self._pieces(policy, [None] * len(policy), "mandatory")
 
-        policy = [entry for entry in memories.entries if entry.head.record.mandatory]
-        policy.sort(key=lambda entry: (entry.head.record.scope, entry.head.record.key))
-        self.policy = self._pieces(policy, "mandatory")
-
-        standing = [entry for kind in STANDING_KINDS for entry in rest if entry.head.record.kind == kind]
-        self.standing = self._pieces(self._affordable(standing), "standing")
-
-        if request.embedded.text:
-            wanted = [entry for relevance, entry in ranked if relevance >= request.floor]
-        matching = [entry for entry in wanted if entry.head.record.kind not in STANDING_KINDS]
+        self._rest = rest = memories.holding[~mandatory & optional].latest_first("renewed_at")
+        self._relevance, matching = self._ranked(truth)
         room = request.budget // _LEAST_TOKENS + 1
-        self.matching = self._pieces(
-            self._affordable(matching[:room]), "matched" if request.embedded.text else "recent"
-        )
-        self.withheld += [
-            Dropped(type="memory", id=entry.head.record.key, reason="budget") for entry in matching[room:]
-        ]
+        standing = np.concatenate([np.flatnonzero(rest.where("kind", kind.__eq__)) for kind in STANDING_KINDS])
+        first, others = np.split(standing, [max(room, _STANDING_TRIED)])
+        self.standing = self._offer(first, "standing")
 
-    def _affordable(self, entries: Sequence[Entry]) -> list[Entry]:
-        kept, left = affordable(entries, lambda e: e.head.payload_size if e.head.record.spill else 0, self._budget)
-        self.withheld += [Dropped(type="memory", id=entry.head.record.key, reason="budget") for entry in left]
-        return kept
+        matching = matching[~rest.where("kind", STANDING_KINDS.__contains__)[matching]]
+        self.matching = self._offer(matching[:room], "matched" if request.embedded.text else "recent")
+        self._withhold(rest[matching[room:]], "budget")
+        # Standing memories that are too far back for `system`, and bear on the query.
+        self.overflow = self._offer(self._relevant(others, room), "standing") if len(others) else []
 
-    def _pieces(self, entries: Sequence[Entry], reason: str) -> list[Piece]:
+    def _ranked(self, truth: Truth) -> tuple[Scores, Places]:
+        """The relevance of each memory, or NaN without a query, and the positions of those that match, best first."""
+        request, rest = self._request, self._rest
+        admitted = np.flatnonzero(rest.admitted(request.conditions))
+        relevance = np.full(len(rest), float(FILTERED))
+        relevance[admitted] = 0 if request.embedded.text else np.nan
+        if not request.embedded.text:
+            return relevance, admitted
+        wanted = rest[admitted]
+        ranked = rank(self._call, wanted if request.searches else wanted[:0], request.embedded, least_cosine=0)
+        places, relevances = truth.with_successors(ranked, wanted)
+        relevance[admitted[places]] = relevances
+        return relevance, admitted[places[relevances >= request.floor]]
+
+    def _relevant(self, positions: Places, most: int) -> Places:
+        relevance = self._relevance[positions]
+        is_faint = relevance < self._request.floor * PREFERENCE_SHARE
+        best = positions[~is_faint][np.argsort(-relevance[~is_faint], kind="stable")]
+        # Without a query they all come after those that were tried, which already fill the budget.
+        most *= bool(self._request.embedded.text)
+        self._withhold(self._rest[best[most:]], "budget")
+        self._withhold(self._rest[positions[is_faint & (relevance != FILTERED)]], "below_floor")
+        self._withhold(self._rest[positions[relevance == FILTERED]], "filtered")
+        return best[:most]
+
+    def _withhold(self, memories: Memories, reason: str) -> None:
+        if len(memories):
+            keys = memories[: MOST_DROPPED - len(self.withheld)].column("key").tolist()
+            self.withheld += [Dropped(type="memory", id=key, reason=reason) for key in keys]
+            self.unlisted += len(memories) - len(keys)
+
+    def _offer(self, positions: Places, reason: str) -> list[Piece]:
+        sizes = self._rest[positions].column("spilled").tolist()
+        kept, left = affordable(range(len(sizes)), sizes.__getitem__, self._request.budget)
+        self._withhold(self._rest[positions[left]], "budget")
+        relevances = [None if math.isnan(each) else each for each in self._relevance[positions[kept]].tolist()]
+        return self._pieces(self._rest[positions[kept]].entries(), relevances, reason)
+
+    def _pieces(self, entries: list[Entry], relevances: Iterable[float | None], reason: str) -> list[Piece]:
         call, pieces = self._call, []
-        for entry, text in zip(entries, whole_texts(call, entries), strict=True):
+        for entry, text, relevance in zip(entries, whole_texts(call, entries), relevances, strict=True):
             record = entry.head.record
             shown = {
                 "kind": "" if record.mandatory else record.kind,
                 "source": record.source if record.scope == "user" else record.scope,
-                "date": day(record.holds_from, self._timezone),
+                "date": day(record.holds_from, self._request.embedded.timezone),
                 "status": "needs_confirmation" if record.needs_confirmation(call.tenant, call.now) else "",
             }
-            unmatched = FILTERED if record.key in self.filtered else 0
-            relevance = None if record.mandatory else self._relevance.get(id(entry), unmatched)
+            self._heads[record.scope, record.key] = entry.head
             pieces.append(
                 Piece("memory", record.key, text, reason, shown, record.scope, record.version, None, relevance)
             )
         return pieces
 
     def heads_of(self, pieces: Iterable[Piece]) -> list[Stored[MemoryHead]]:
-        return [self._heads[str(piece.scope), piece.id] for piece in pieces if piece.type == "memory"]
+        return [self._heads[piece.scope, piece.id] for piece in pieces if piece.type == "memory"]

@@ -113,6 +113,8 @@ def _context(call: Call, body: ContextInput) -> Context:
     request = _request(sources, body, conditions, turns)
     passages = hit_offer.find_passages(sources, request, INDEX_WAIT_SECONDS)
     said = hit_offer.find_turns(sources, request)
+    if request.searches and "memory" in body.types:
+        sources.analyse_memories()
     memories = MemoryOffer(call, sources.memories(), request, sources.truth, optional="memory" in body.types)
 
     notes, unread_notes = session.notes(body.budget_tokens) if session else ([], [])
@@ -128,7 +130,9 @@ def _context(call: Call, body: ContextInput) -> Context:
 
     def pack(archived: Sequence[Piece]) -> packing.Packed:
         floor = request.floor * relevance.PREFERENCE_SHARE
-        return packing.pack(body.budget_tokens, required, standing, {**offered, "episode": archived}, window, floor)
+        return packing.pack(
+            body.budget_tokens, required, standing, {**offered, "episode": archived}, window, floor, memories.overflow
+        )
 
     repeats = hit_offer.Repeats(said, body.session_id)
     packed = _without_repeats(pack, hit_offer.turn_pieces(said, request), repeats, memories)
@@ -140,7 +144,11 @@ def _context(call: Call, body: ContextInput) -> Context:
         tokens=tokens.estimate(system) + tokens.estimate(retrieved) + sum(turn.tokens for turn in packed.turns),
         used=account.used(packed),
         dropped=account.dropped(
-            packed, window, account.unread_turns(session, turns) if session else [], memories.withheld + unread_notes
+            packed,
+            window,
+            account.unread_turns(session, turns) if session else [],
+            memories.withheld + unread_notes,
+            memories.unlisted,
         ),
         degraded=sources.degraded + (["summary"] if session and session.head.record.summary_failed else []),
     )

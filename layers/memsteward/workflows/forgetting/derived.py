@@ -7,7 +7,7 @@ from memsteward.domain.claims import Said, Wording, claim_text
 from memsteward.features.episodes.deletion import copy_of
 from memsteward.features.episodes.records import EpisodeTurn, archived_turns, head_key, live_head, origin_of
 from memsteward.features.memories import history
-from memsteward.features.memories.cache import stored_entries
+from memsteward.features.memories.cache import may_cite, stored_memories
 from memsteward.features.memories.catalog import Catalog, Spared, Withdrawal
 from memsteward.features.memories.proposals import ProposalRecord, is_visible, proposals_area
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead
@@ -36,10 +36,13 @@ class Derived:
     def _citing(self) -> list[tuple[Stored[MemoryHead], list[Stored[MemoryContent]]]]:
         """The memories that cite a session of this id, each with the versions that the earlier tombstones leave."""
         call, found = self._call, []
-        for entry in stored_entries(call, self.catalog).values() if self.catalog else ():
+        if self.catalog is None:
+            return []
+        stored = stored_memories(call, self.catalog)
+        for entry in stored[may_cite(stored, [self._session_id], [history.UNKNOWN_ID])].entries():
             head, agent = entry.head, call.caller.agent
-            may_cite = head.record.agent == agent or agent in head.record.cited_agents
-            if self.catalog and may_cite and alive(call, head) and history.may_cite(head.record, self._session_id):
+            is_agents = head.record.agent == agent or agent in head.record.cited_agents
+            if is_agents and alive(call, head) and history.may_cite(head.record, self._session_id):
                 versions: list[Stored[MemoryContent]] = [head, *history.past_versions(call, head)]
                 kept = [Stored(v.item, content) for v in versions if (content := self.catalog.honour(v.record))]
                 found.append((head, kept))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from memsteward import limits
 from memsteward.domain import credentials, review
 from memsteward.domain.extraction import Suggestion
-from memsteward.features.memories.cache import Entry
+from memsteward.features.memories.entry import Entry
 from memsteward.workflows.learning.known import Known, says
 from memsteward.workflows.learning.reading import Said
 

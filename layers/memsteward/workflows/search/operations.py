@@ -34,7 +34,8 @@ def search(call: Call, body: SearchInput) -> SearchResult:
     share = SMALL_TALK_SHARE if is_small_talk(embedded.text) else 1
     depth = Depth(body.limit, (body.min_relevance or 0) / share)
     hits = sources.episodes(embedded, depth, conditions)
-    if entries := sources.memories().entries:
+    if entries := sources.memories().holding:
+        sources.analyse_memories()
         hits = search_memories(call, entries, embedded, depth, conditions, sources.truth.with_successors) + hits
     hits += [hit for hit in documents() if hit.relevance >= depth.floor]
     best = sorted(hits, key=lambda hit: -hit.relevance)[: body.limit]

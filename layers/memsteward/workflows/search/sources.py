@@ -1,14 +1,16 @@
 """The reads behind one search or context, each started as early as it can be."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
+from functools import partial, reduce
+from operator import add
 
 from memsteward import jsontext
 from memsteward.domain.filters import Filter
 from memsteward.domain.relevance import Depth
 from memsteward.errors import ThrottledError, UnavailableError
 from memsteward.features.documents.search import has_passages, search_documents
-from memsteward.features.memories.cache import Entry, readable_entries
+from memsteward.features.memories.cache import Memories, no_memories, readable_memories
 from memsteward.features.memories.records import org_area, project_area
 from memsteward.features.memories.search import InForce, in_force
 from memsteward.kernel.background import PendingRead, in_background, read_ahead
@@ -29,12 +31,13 @@ class Sources:
         if call.caller.user_ref is not None:
             call.caller.require_role(*PERSONAL)
         self._call, self._types, table = call, types, call.backend.table
-        self._scopes: list[tuple[Area, PendingRead[list[Entry]]]] = []
+        self._scopes: list[tuple[Area, PendingRead[Memories]]] = []
         self._in_force: InForce | None = None
         self._searches_turns = turns = "episode" in types and self._own("episodes") is not None
         own = self._own("memories") if turns or "memory" in types else None
-        self._own_memories = read_ahead(table, readable_entries, call, own, True) if own else None
-        self.truth = Truth(call, as_of, self._own_memories.result if self._own_memories else list, turns=turns)
+        self._own_memories = read_ahead(table, readable_memories, call, own, True) if own else None
+        read_own = self._own_memories.result if self._own_memories else partial(no_memories, call)
+        self.truth = Truth(call, as_of, read_own, turns=turns)
         self.degraded: list[str] = []
         searches_index = "document" in types and call.backend.open_index is not None
         self._has_passages = read_ahead(table, has_passages, call) if searches_index else None
@@ -48,7 +51,7 @@ class Sources:
         return self._state.result()[0].active if self._state else None
 
     def _read_scope(self, area: Area) -> None:
-        self._scopes.append((area, read_ahead(self._call.backend.table, readable_entries, self._call, area, True)))
+        self._scopes.append((area, read_ahead(self._call.backend.table, readable_memories, self._call, area, True)))
 
     def read_memories(self) -> None:
         if "memory" in self._types and self._own_memories and (own := self._own("memories")):
@@ -61,11 +64,19 @@ class Sources:
     def memories(self) -> InForce:
         if self._in_force is None:
             holding = (self.truth.holding(area, scope.result()) for area, scope in self._scopes)
-            self._in_force = in_force(entry for entries in holding for entry in entries)
+            self._in_force = in_force(self._joined(holding))
         return self._in_force
 
-    def retracted(self) -> list[Entry]:
-        return [entry for _, scope in self._scopes for entry in scope.result() if self.truth.has_ended(entry)]
+    def retracted(self) -> Memories:
+        return self._joined(self.truth.ended(scope.result()) for _, scope in self._scopes)
+
+    def _joined(self, scopes: Iterable[Memories]) -> Memories:
+        return reduce(add, list(scopes) or [no_memories(self._call)])
+
+    def analyse_memories(self) -> None:
+        """Before a search of them. A large scope that still waits for its index can take several requests."""
+        if not self.memories().holding.analyse():
+            self.degraded.append("keywords")
 
     def embed(self, query: str) -> EmbeddedQuery:
         text, space = jsontext.readable(query)[:_QUERY_CHARACTERS], self._space()

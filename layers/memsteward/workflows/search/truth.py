@@ -1,22 +1,25 @@
 """What is true now, or was at `as_of`: which version of a memory holds, and how each archived turn stands."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
+import numpy as np
+
 from memsteward.domain.filters import Filter
+from memsteward.domain.memory_relevance import Ranking
 from memsteward.domain.relevance import Depth
 from memsteward.features.episodes.search import search_episodes
 from memsteward.features.memories import heads, history
-from memsteward.features.memories.cache import Entry
+from memsteward.features.memories.cache import Memories
 from memsteward.features.memories.catalog import Catalog
-from memsteward.features.memories.records import MemoryHead, claim_of
-from memsteward.features.memories.search import Ranking
+from memsteward.features.memories.entry import Entry, checksum, lineage
 from memsteward.features.memories.unmarked import missing_marks
 from memsteward.features.sessions.marks import Marks, Spoken, lineage_of, read_marks
 from memsteward.kernel.background import read_ahead
 from memsteward.kernel.call import Call
+from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.kernel.records import Area, Stored, changed, value_of
 from memsteward.models.retrieval import Hit
@@ -26,12 +29,15 @@ _SUPERSEDED_SHARE = 0.8
 _LOOK_FURTHER = 10
 
 
-def _lineage(record: MemoryHead) -> str:
-    return lineage_of(claim_of(record, record))
+def _of_lineages(memories: Memories, lineages: Collection[str]) -> list[tuple[int, Entry]]:
+    """Each with its position."""
+    likely = np.flatnonzero(np.isin(memories.column("lineage"), [checksum(name) for name in lineages]))
+    found = zip(likely.tolist(), memories[likely].entries(), strict=True)
+    return [(position, entry) for position, entry in found if lineage(entry.head.record) in lineages]
 
 
 class Truth:
-    def __init__(self, call: Call, as_of: datetime | None, own: Callable[[], list[Entry]], *, turns: bool) -> None:
+    def __init__(self, call: Call, as_of: datetime | None, own: Callable[[], Memories], *, turns: bool) -> None:
         """`own` waits for the user's memories. `turns` says whether archived turns will be searched."""
         self._call, self._own = call, own
         self._as_of = as_of.timestamp() if as_of else None
@@ -41,23 +47,29 @@ class Truth:
         self._superseded_by: dict[tuple[str, int | None], str] = {}
         self._inherited: dict[str, float] = {}
 
-    def holding(self, area: Area, entries: Iterable[Entry]) -> list[Entry]:
+    def holding(self, area: Area, memories: Memories) -> Memories:
         """A scope's memories, each in the version that holds. Mandatory policy is always today's."""
         if (time := self._as_of) is None:
-            return [entry for entry in entries if entry.head.record.valid_until is None]
-        catalog = Catalog.read(self._call, area)
-        reads = [read_ahead(self._call.backend.table, self._version_at, catalog, entry, time) for entry in entries]
-        found = (read.result() for read in reads)
-        return [entry for entry in found if entry and self._call.caller.in_groups(entry.head.record.groups)]
+            return memories[np.isinf(memories.column("valid_until"))]
+        call, mandatory, had_begun = self._call, memories.column("mandatory"), memories.column("holds_from") <= time
+        revised = memories[~mandatory & ~had_begun & memories.column("has_history")].entries()
+        catalog = Catalog.read(call, area)
+        found = (
+            read.result()
+            for read in [read_ahead(call.backend.table, self._version_at, catalog, each, time) for each in revised]
+        )
+        earlier = [entry for entry in found if entry and call.caller.in_groups(entry.head.record.groups)]
+        unchanged = memories[mandatory | (had_begun & (time < memories.column("valid_until")))]
+        return unchanged + Selection.holding(call, Entry, earlier)
 
-    def has_ended(self, entry: Entry) -> bool:
-        """Whether a memory is retracted, and already was at `as_of`."""
-        until = entry.head.record.valid_until
-        return until is not None and (self._as_of is None or until <= self._as_of)
+    def ended(self, memories: Memories) -> Memories:
+        """Those that are retracted, and already were at `as_of`."""
+        until = memories.column("valid_until")
+        return memories[np.isfinite(until) if self._as_of is None else until <= self._as_of]
 
     def _version_at(self, catalog: Catalog, entry: Entry, time: float) -> Entry | None:
         call, head = self._call, entry.head
-        version = head if head.record.mandatory else history.version_at(call, catalog, head, time)
+        version = history.version_at(call, catalog, head, time)
         if version is None or version is head:
             return entry if version else None
         # The subject is the same, so today's vector stands in for the one that was not kept.
@@ -81,7 +93,8 @@ class Truth:
     @cached_property
     def _marks(self) -> Marks:
         marks = self._stored_marks.result() if self._stored_marks else Marks()
-        missing = missing_marks(self._call, (entry.head for entry in self._own()), marks)
+        own = self._own()
+        missing = missing_marks(self._call, (entry.head for entry in own[own.column("unmarked")].entries()), marks)
         return Marks([*marks.all, *missing]) if missing else marks
 
     def _may_serve(self, hit: Hit, turn: Spoken) -> bool:
@@ -100,27 +113,29 @@ class Truth:
         relevance = {self._places[hit.id, hit.seq]: hit.relevance for hit in hits if not self._is_superseded(hit)}
         # By lineage, the relevance of the turn that says the current value.
         current = {
-            _lineage(entry.head.record): relevance[source.session, source.seq]
-            for entry in self._own()
+            lineage(entry.head.record): relevance[source.session, source.seq]
+            for _, entry in _of_lineages(self._own(), set(self._superseded_by.values()))
             for source in entry.head.record.sources
             if source.seq and (source.session, source.seq) in relevance
         }
         for hit in filter(self._is_superseded, hits):
-            lineage = self._superseded_by[hit.id, hit.seq]
-            self._inherited[lineage] = max(hit.relevance, self._inherited.get(lineage, 0))
+            name = self._superseded_by[hit.id, hit.seq]
+            self._inherited[name] = max(hit.relevance, self._inherited.get(name, 0))
             hit.superseded = True
-            hit.score = hit.relevance = _SUPERSEDED_SHARE * min(hit.relevance, current.get(lineage, 1))
+            hit.score = hit.relevance = _SUPERSEDED_SHARE * min(hit.relevance, current.get(name, 1))
         return sorted(hits, key=lambda hit: -hit.relevance)
 
     def _is_superseded(self, hit: Hit) -> bool:
         return (hit.id, hit.seq) in self._superseded_by
 
-    def with_successors(self, ranked: Ranking, entries: Iterable[Entry]) -> Ranking:
+    def with_successors(self, ranked: Ranking, memories: Memories) -> Ranking:
         """A memory is at least as relevant as a turn that it supersedes, so the old value never comes alone."""
         if not self._inherited:
             return ranked
-        best = {id(entry): (relevance, entry) for relevance, entry in ranked}
-        for entry in entries:
-            if (inherited := self._inherited.get(_lineage(entry.head.record), 0)) > best.get(id(entry), (0,))[0]:
-                best[id(entry)] = (inherited, entry)
-        return sorted(best.values(), key=lambda pair: -pair[0])
+        best = dict(zip(ranked.places.tolist(), ranked.relevances.tolist(), strict=True))
+        for position, entry in _of_lineages(memories, self._inherited):
+            if (inherited := self._inherited[lineage(entry.head.record)]) > best.get(position, 0):
+                best[position] = inherited
+        places, relevances = np.fromiter(best, np.intp), np.fromiter(best.values(), np.float64)
+        order = np.argsort(-relevances, kind="stable")
+        return Ranking(places[order], relevances[order])

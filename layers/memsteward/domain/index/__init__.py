@@ -1,0 +1,1 @@
+"""The columns, terms and stored form of an index that has one row for each head of an area."""
