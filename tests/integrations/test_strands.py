@@ -179,6 +179,17 @@ def test_the_model_is_told_policy_and_preferences_and_who_said_what_when():
         assert bees.sources[0].session_id == "s"
 
 
+def test_what_a_search_returned_is_not_archived_again(client):
+    client.put_consent(episodes=True)
+    client.append_turns("old", [{"role": "user", "content": "I moved to Berlin"}])
+    client.archive_session("old")
+    memory = MemoryManager([MemstewardMemoryStore(client)])
+    agent(client, ("search_memory", {"query": "Berlin"}), "Fine.", memory_manager=memory)("Where is home?")
+    assert "Berlin" in str(client.list_turns("s").items)
+    client.archive_session("s")
+    assert [hit.id for hit in client.search("Berlin").items if "Berlin" in hit.text] == ["old"]
+
+
 def test_forgetting_offers_the_turns_that_still_say_the_same(client):
     client.put_consent(episodes=True)
     client.append_turns("s", [{"role": "user", "content": "I prefer green tea"}])

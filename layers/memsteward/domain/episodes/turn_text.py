@@ -11,13 +11,16 @@ from memsteward.models.turn_forms import is_item
 
 # Enough for any turn's own words. Only a tool's JSON, which is escaped once more as text, can pass it.
 _MOST_ESCAPED_BYTES = 2 * limits.TURN_BYTES
-# How the results of the tools `recall`, `list_memories`, `remember` and `forget` begin. An archived copy of one would
-# go on serving a claim after it was forgotten. The tool's name does not tell, since MCP clients rename tools.
-_RECALLED = re.compile(
-    r'\s*\{\s*(?:"results":\s*\[\s*\{\s*"type":\s*"(?:memory|episode|document)",\s*"id":'
-    r'|"memories":\s*\[\s*\{\s*"key":\s*"(?:[^"\\]|\\.)*",\s*"(?:kind|disputed)":'
-    r'|"key":\s*"(?:[^"\\]|\\.)*",\s*"status":\s*"(?:forgotten|remembered|awaiting_review)")'
+_STRING = r'"(?:[^"\\]|\\.)*+"'
+# How the results of our memory tools begin, and those of Strands' search. An archived copy of one would go on serving
+# a claim after it was forgotten. The tool's name does not tell, since MCP clients rename tools.
+_OPENINGS = (
+    r'\{ "results": \[ \{ "type": "(?:memory|episode|document)", "id":',
+    rf'\{{ "memories": \[ \{{ "key": {_STRING}, "(?:kind|disputed)":',
+    rf'\{{ "key": {_STRING}, "status": "(?:forgotten|remembered|awaiting_review)"',
+    rf'\[ \{{ "content": {_STRING}, "store_name":',
 )
+_RECALLED = re.compile("|".join(_OPENINGS).replace(" ", r"\s*+"))
 
 
 def sendable(text: str) -> str:
