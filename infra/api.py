@@ -37,6 +37,7 @@ _REQUEST_HEADERS = [
     "mcp-method",
     "mcp-name",
     "mcp-protocol-version",
+    "memory-agent",
     "memory-groups",
     "memory-user",
 ]

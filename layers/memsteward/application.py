@@ -34,6 +34,7 @@ FEATURES = (
     "memsteward.features.checkpoints",
     "memsteward.workflows.context",
     "memsteward.workflows.search",
+    "memsteward.workflows.overview",
     "memsteward.workflows.learning",
     "memsteward.workflows.forgetting",
     "memsteward.workflows.erasure",

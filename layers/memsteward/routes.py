@@ -84,6 +84,10 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("forget_and_offer", "POST", f"{_MEMORY}/forget", PERSONAL),
         ("withhold_turns", "POST", "/v1/episodes/{episode_id}/withhold", PERSONAL),
     ],
+    ("memories", "overview"): [
+        ("get_overview", "GET", "/v1/overview", READERS | PRIVACY | ADMIN),
+        ("list_openings", "GET", "/v1/openings", PERSONAL),
+    ],
     ("memories", "learning"): [
         ("extract_proposals", "POST", f"{_SESSION}/extract", PERSONAL),
         ("close_session", "POST", f"{_SESSION}/close", PERSONAL),
@@ -92,6 +96,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("archive_session", "POST", f"{_SESSION}/archive", PERSONAL),
         ("list_episodes", "GET", "/v1/episodes", PERSONAL),
         ("get_episode", "GET", "/v1/episodes/{episode_id}", PERSONAL),
+        ("list_episode_turns", "GET", "/v1/episodes/{episode_id}/turns", PERSONAL),
         ("delete_episode", "DELETE", "/v1/episodes/{episode_id}", PERSONAL),
     ],
     ("notebooks", "notebooks"): [
@@ -109,6 +114,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("get_document", "GET", _DOCUMENT, READERS),
         ("delete_document", "DELETE", _DOCUMENT, MAINTAINER),
         ("approve_document", "POST", f"{_DOCUMENT}/approve", MAINTAINER),
+        ("reject_document", "POST", f"{_DOCUMENT}/reject", MAINTAINER),
         ("revoke_document", "POST", f"{_DOCUMENT}/revoke", MAINTAINER),
     ],
     # Namespaces often hold user ids, so these take their addresses in the body, even to read.
@@ -134,6 +140,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
     ],
     ("retrieval", "context"): [
         ("context", "POST", "/v1/context", READERS),
+        ("list_reply_sources", "GET", f"{_SESSION}/sources", PERSONAL),
     ],
     ("privacy", "export"): [
         ("export", "GET", "/v1/export", SUBJECT_RIGHTS),

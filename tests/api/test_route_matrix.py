@@ -22,13 +22,14 @@ RULES = {
         delete_turn get_summary put_summary regenerate_summary list_scratch put_scratch get_scratch delete_scratch
         put_consent list_memories memory_history reaffirm_memory
         dispute_memory create_proposal list_proposals approve_proposal reject_proposal extract_proposals
-        archive_session close_session list_episodes get_episode delete_episode get_notebook delete_notebook
+        archive_session close_session list_episodes get_episode
+        list_episode_turns list_openings list_reply_sources delete_episode get_notebook delete_notebook
         put_notebook_entry delete_notebook_entry open_run close_run put_store_item get_store_item delete_store_item
         search_store list_store_namespaces put_checkpoint get_checkpoint list_checkpoints delete_checkpoints
         append_checkpoint_write list_checkpoint_writes put_blob get_blob search context mcp
         preview_cascade forget_and_offer withhold_turns""",
     "agent user maintainer": "list_documents get_document",
-    "maintainer": "put_document delete_document approve_document revoke_document put_notebook",
+    "maintainer": "put_document delete_document approve_document reject_document revoke_document put_notebook",
     "agent user privacy": """get_consent export export_readable request_erasure list_erasures put_memory get_memory
         forget_memory""",
     "agent user privacy receipt": "get_erasure",
@@ -37,7 +38,7 @@ RULES = {
     "agent admin": "create_key",
     "admin": "list_keys revoke_key rotate_key get_settings patch_settings",
     "admin privacy": "list_audit",
-    "agent user maintainer privacy admin": "whoami",
+    "agent user maintainer privacy admin": "whoami get_overview",
 }
 ALLOWED = {operation: roles.split() for roles, operations in RULES.items() for operation in operations.split()}
 # What the tenant's users have in common, so another user rightly reads it.

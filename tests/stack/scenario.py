@@ -121,6 +121,8 @@ def documents(deployment, user):
     deployment.run_jobs()
     owner.get("/v1/documents")
     owner.get("/v1/documents/guide")
+    owner.put("/v1/documents/old", {"text": "A draft."})
+    owner.post("/v1/documents/old/reject")
     owner.post("/v1/documents/old/revoke")
     owner.delete("/v1/documents/old")
 
@@ -128,6 +130,8 @@ def documents(deployment, user):
 def retrieval(deployment, user):
     assert {hit["type"] for hit in user.search("pnpm")} == {"memory", "episode", "document"}
     assert user.context(50_000, session_id="chat", query="pnpm")["degraded"] == []
+    for path in ("overview", "openings", "sessions/chat/sources", "episodes/chat/turns"):
+        user.get(f"/v1/{path}")
 
 
 def model_tools(deployment, user):

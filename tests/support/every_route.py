@@ -31,6 +31,7 @@ class Stocked:
             self.make(operation)
         self.blob, self.etag = self.make("put_blob")["digest"], self.make("put_document")["etag"]
         self.make("approve_document")
+        self.etag = self.make("put_document")["etag"]
         self.ids["proposal_id"], self.ids["run_id"] = self.make("create_proposal")["id"], self.make("open_run")["id"]
         self.ids["key_id"] = world.owner.post("/v1/keys", {"roles": ["agent"]})["id"]
         self.ids["hold_id"] = self.make("place_hold")["id"] if held else "0" * 16

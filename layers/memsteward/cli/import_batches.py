@@ -10,7 +10,7 @@ _RECORDS_PER_REQUEST, _BYTES_PER_REQUEST = 100, 2 * limits.MB
 HARMLESS = {
     "exists": "already here",
     "expired": "expired since",
-    "not_portable": "keys and old consent history, which are never imported",
+    "not_portable": "keys, old consent history and replies' sources, which are never imported",
 }
 _TO_LOOK_AT = {
     "differs": "different here, and what is here was kept",

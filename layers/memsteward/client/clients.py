@@ -16,6 +16,7 @@ from memsteward.client.in_process import embedded_connection
 from memsteward.client.memories import Memories
 from memsteward.client.notebook_run import AsyncNotebookRun, NotebookRun
 from memsteward.client.notebooks import Notebooks
+from memsteward.client.overview import Overviews
 from memsteward.client.plans import AsyncDriver, Plan, SyncDriver
 from memsteward.client.privacy import Privacy
 from memsteward.client.providers import Provider
@@ -32,7 +33,7 @@ DEFAULT_TIMEOUT = 35.0
 DEFAULT_RETRIES = 3
 
 
-class Operations(Sessions, Memories, Notebooks, Documents, Retrieval, Privacy, Admin, Store, Checkpoints):
+class Operations(Sessions, Overviews, Memories, Notebooks, Documents, Retrieval, Privacy, Admin, Store, Checkpoints):
     def _call(self, returns: type[M] | None, operation: str, path: PathValues | None, **parts: Any) -> Plan[Any]:
         return self._ask(returns, operation, path, **parts) if returns else self._send(operation, path, **parts)
 

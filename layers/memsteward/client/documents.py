@@ -39,19 +39,28 @@ class Documents(Base):
         return self._ask(Document, "put_document", {"document_id": document_id}, body=body, options=options)
 
     @operation
-    def get_document(self, document_id: str) -> Plan[Document]:
-        """For a maintainer the latest version, for others the approved one."""
-        return self._ask(Document, "get_document", {"document_id": document_id})
+    def get_document(self, document_id: str, *, approved: bool | None = None) -> Plan[Document]:
+        """The approved version, or for a maintainer the latest unless they ask for the `approved` one."""
+        return self._ask(Document, "get_document", {"document_id": document_id}, query={"approved": approved})
 
     @operation
     def delete_document(self, document_id: str, **options: Unpack[IfMatch]) -> Plan[None]:
         return self._send("delete_document", {"document_id": document_id}, options=options)
 
     @operation
-    def approve_document(self, document_id: str, etag: str, **options: Unpack[Once]) -> Plan[Document]:
-        """Approve exactly the version that has this `etag`."""
+    def approve_document(
+        self, document_id: str, etag: str, *, revocations: int | None = None, **options: Unpack[Once]
+    ) -> Plan[Document]:
+        """Approve exactly the version that has this `etag`. With the `revocations` that was read, a later one wins."""
         path = {"document_id": document_id}
-        return self._ask(Document, "approve_document", path, body={"etag": etag}, options=options)
+        return self._ask(
+            Document, "approve_document", path, body=given(etag=etag, revocations=revocations), options=options
+        )
+
+    @operation
+    def reject_document(self, document_id: str, **options: Unpack[IfMatch]) -> Plan[None]:
+        """Discard the draft. The approved version goes on serving, and a document without one is deleted."""
+        return self._send("reject_document", {"document_id": document_id}, options=options)
 
     @operation
     def revoke_document(self, document_id: str, **options: Unpack[IfMatch]) -> Plan[Document]:

@@ -8,7 +8,7 @@ from memsteward.client.base import Base, Conditions, IfMatch, Once
 from memsteward.client.encoding import given
 from memsteward.client.plans import Plan, operation
 from memsteward.models.common import Listing
-from memsteward.models.episodes import Archived, Episode
+from memsteward.models.episodes import Archived, Episode, EpisodeMessage
 from memsteward.models.forgetting import Forgotten
 from memsteward.models.memories import (
     Consent,
@@ -158,7 +158,8 @@ class Memories(Base):
         return self._ask(Listing[Proposal], "list_proposals", query=given(status=status, limit=limit, cursor=cursor))
 
     @operation
-    def approve_proposal(self, proposal_id: str, **options: Unpack[Once]) -> Plan[Proposal]:
+    def approve_proposal(self, proposal_id: str, **options: Unpack[Conditions]) -> Plan[Proposal]:
+        """`if_match` and `if_absent` are about the memory that it would replace."""
         return self._ask(Proposal, "approve_proposal", {"proposal_id": proposal_id}, options=options)
 
     @operation
@@ -186,6 +187,14 @@ class Memories(Base):
     @operation
     def list_episodes(self, *, limit: int | None = None, cursor: str | None = None) -> Plan[Listing[Episode]]:
         return self._ask(Listing[Episode], "list_episodes", query={"limit": limit, "cursor": cursor})
+
+    @operation
+    def list_episode_turns(
+        self, episode_id: str, *, limit: int | None = None, cursor: str | None = None
+    ) -> Plan[Listing[EpisodeMessage]]:
+        """A page of an episode's turns, oldest first."""
+        query = given(limit=limit, cursor=cursor)
+        return self._ask(Listing[EpisodeMessage], "list_episode_turns", {"episode_id": episode_id}, query=query)
 
     @operation
     def get_episode(self, episode_id: str) -> Plan[Episode]:

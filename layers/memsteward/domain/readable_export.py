@@ -19,7 +19,7 @@ _SECTIONS = (
     ("Consent", "What you allowed to be remembered, and when.", ("consent", "earlier_consent")),
     ("Memories", "What is remembered about you, and what it was before.", ("memory", "memory_version")),
     ("Suggested memories", "These are not used unless they are approved.", ("proposal",)),
-    ("Conversations", "", ("session", "summary", "turn", "scratch_note")),
+    ("Conversations", "", ("session", "summary", "turn", "scratch_note", "reply_sources")),
     ("Archived conversations", "Kept so that they can be searched later.", ("episode", "episode_turn")),
     ("Outdated or withheld turns", "What they say was since changed, disputed or forgotten.", ("mark",)),
     ("Notebooks", "Notes that agents keep about your projects.", ("notebook", "notebook_entry")),
@@ -87,7 +87,7 @@ def _article(kind: str, data: dict[str, Any]) -> str:
     rest = _shown({name: value for name, value in data.items() if name != content})
     if content:
         rest = f"<div>{_shown(data[content], as_stored=True)}</div><details><summary>Details</summary>{rest}</details>"
-    elif kind.startswith("checkpoint"):
+    elif kind.startswith("checkpoint") or kind in ("session", "reply_sources"):
         rest = f"<details><summary>Details</summary>{rest}</details>"
     return f"<article><header>{heading}</header>{rest}</article>\n"
 

@@ -31,3 +31,8 @@ def carried_life(
 def as_input(model: type[M], data: dict[str, Any]) -> M:
     """Hold a record's content to the same rules as the route that writes it."""
     return validated(model, {name: value for name, value in data.items() if name in model.model_fields})
+
+
+def not_portable(_call: Call, _data: dict[str, Any]) -> str:
+    """The importer of a record that a file cannot bring: a key, whose secret no export holds, or a piece of history."""
+    return "not_portable"

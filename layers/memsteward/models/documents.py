@@ -29,6 +29,8 @@ class DocumentInput(Input):
 class ApprovalInput(Input):
     # That of the version that was read, so that no later edit is approved unseen.
     etag: Annotated[str, Field(min_length=1, max_length=200)]
+    # The document's `revocations` as it was read. If given, a revocation since then makes the approval fail.
+    revocations: Annotated[int, Field(strict=True, ge=0)] | None = None
 
 
 class Document(Output):
@@ -52,3 +54,8 @@ class Document(Output):
     updated_at: datetime
     expires_at: datetime | None
     folder: str | None = None
+
+    # The version in use, which a maintainer's answer does not otherwise describe while there is a draft.
+    approved_title: str | None = None
+    approved_groups: list[str] | None = None
+    revocations: int = 0

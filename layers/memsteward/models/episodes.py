@@ -19,3 +19,11 @@ class Archived(Episode):
     added: int
     # False when the session is too long for one request: ask again.
     complete: bool
+
+
+class EpisodeMessage(Output):
+    seq: int
+    role: str
+    name: str | None = None
+    text: str
+    occurred_at: datetime

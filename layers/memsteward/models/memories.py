@@ -104,6 +104,8 @@ class MemoryVersion(Output):
     valid_until: datetime | None = None
     # For a version that was a proposal: `user`, `agent`, or `policy` if nobody reviewed it.
     approved_by: str | None = None
+    # It is an edit, and its sources are those of an earlier version.
+    sources_kept: bool = False
 
 
 class SimilarMemory(Output):

@@ -1,6 +1,7 @@
 """What access control serves and stores."""
 
 from memsteward.features.access import about, audit, consent, export, jobs, operations, records, settings, users
+from memsteward.kernel.portability import not_portable
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -26,5 +27,5 @@ FEATURE = Feature(
         Kind(records.DropEndedGrants, run=jobs.drop_ended_grants),
         Kind(records.BringForward, run=jobs.bring_forward),
     ],
-    importers={"consent": export.import_consent, "earlier_consent": export.not_portable, "key": export.not_portable},
+    importers={"consent": export.import_consent, "earlier_consent": not_portable, "key": not_portable},
 )

@@ -63,8 +63,3 @@ def export_key(call: Call, pointer: Stored[KeyPointer]) -> Iterator[ExportRecord
         yield ExportRecord(
             type="key", data=operations.show_key(key.record, pointer.record.user).model_dump(exclude={"key"})
         )
-
-
-def not_portable(_call: Call, _data: dict[str, Any]) -> str:
-    """A key is of no use without its secret, which no export holds, and a file cannot write history."""
-    return "not_portable"

@@ -10,6 +10,7 @@ FEATURE = Feature(
         operations.get_document,
         operations.delete_document,
         operations.approve_document,
+        operations.reject_document,
         operations.revoke_document,
     ],
     kinds=[

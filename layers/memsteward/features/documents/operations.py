@@ -6,7 +6,7 @@ from typing import Any
 
 from memsteward import jsontext, limits
 from memsteward.domain import credentials
-from memsteward.errors import InvalidRequestError, NotFoundError, UnavailableError, VersionConflictError
+from memsteward.errors import ConflictError, InvalidRequestError, NotFoundError, UnavailableError, VersionConflictError
 from memsteward.features.documents import records
 from memsteward.features.documents.records import DocumentHead, DocumentText, Head, Version
 from memsteward.features.documents.subjects import SubjectFence
@@ -40,6 +40,9 @@ def show_document(call: Call, record: DocumentHead, version: Version, text: str 
         updated_at=as_time(version.life.renewed_at),
         expires_at=optional_time(finite(call.tenant.end_of(version.life, None))),
         folder=record.folder,
+        approved_title=approved.title if approved else None,
+        approved_groups=approved.groups if approved else None,
+        revocations=record.revocations,
     )
 
 
@@ -65,9 +68,12 @@ def read_text(call: Call, head: Head, version: Version) -> str:
     return str(value_of(call.table, stored))
 
 
-def get_document(call: Call, document_id: str) -> Document:
-    """Read a document with its text: for a maintainer the latest version, for others the approved one."""
+def get_document(call: Call, document_id: str, approved: bool = False) -> Document:
+    """Read a document with its text: the approved version, or for a maintainer the latest unless they ask for that."""
     stored, record, version = _require(call, document_id)
+    if approved and record.approved is None:
+        raise NotFoundError("The document has no approved version.")
+    version = record.approved if approved and record.approved else version
     return show_document(call, record, version, read_text(call, stored, version))
 
 
@@ -128,7 +134,7 @@ def put_document(call: Call, document_id: str, body: DocumentInput) -> Document:
         head = records.save(transaction, stored, records.documents_area(call).head(ref), record)
         transaction.put(records.text_key(head, version), DocumentText(), payload)
         answer = show_document(call, record, version)
-        transaction.result = replay_fields(answer, "status", "approved_version", "indexed", "folder")
+        transaction.result = replay_fields(answer, "status", "approved_version", "indexed", "revocations", "folder")
         return answer
 
     def replay(result: dict[str, Any]) -> Document:
@@ -161,6 +167,8 @@ def approve_document(call: Call, document_id: str, body: ApprovalInput) -> Docum
     def approved(record: DocumentHead) -> DocumentHead:
         if "*" in body.etag or not etag_matches(body.etag, record.etag):
             raise VersionConflictError("The document has changed since that etag. Read it again before approving.")
+        if body.revocations not in (None, record.revocations):
+            raise VersionConflictError("The document has been revoked since you read it. Read it again.")
         if record.approved and record.approved.number == record.latest.number:
             return record
         version = record.latest.model_copy(update={"revision": random_id() + random_id()})
@@ -171,9 +179,29 @@ def approve_document(call: Call, document_id: str, body: ApprovalInput) -> Docum
 
 def revoke_document(call: Call, document_id: str) -> Document:
     """Take a document out of search at once. Its latest version stays, and can be approved again."""
-    return _review(
-        call, document_id, "document.revoked", lambda r: changed(r, approved=None, serving=None, revoked=True)
-    )
+
+    def revoked(record: DocumentHead) -> DocumentHead:
+        revocations = record.revocations + (not record.revoked)
+        return changed(record, approved=None, serving=None, revoked=True, revocations=revocations)
+
+    return _review(call, document_id, "document.revoked", revoked)
+
+
+def reject_document(call: Call, document_id: str) -> None:
+    """Discard the draft. The approved version goes on serving, and a document without one is deleted."""
+
+    def plan(transaction: Transaction) -> None:
+        stored, record, draft = _require(call, document_id)
+        call.conditions.check(record.etag)
+        if record.approved is None:
+            records.remove(transaction, stored)
+        elif record.approved.number == draft.number:
+            raise ConflictError("The latest version is approved, so there is no draft. Revoke it instead.")
+        else:
+            records.save(transaction, stored, stored.key, changed(record, latest=record.approved))
+        audit.note(transaction, "document.rejected", f"{ref_of(stored.key)}/{draft.number}")
+
+    transact(call, "shared", plan, no_answer)
 
 
 def delete_document(call: Call, document_id: str) -> None:

@@ -47,6 +47,7 @@ class DocumentHead(Resource):
     # What search returns. It follows `approved` once that is searchable, so there is no gap and no mix.
     serving: Version | None = None
     revoked: bool = False
+    revocations: int = 0
     folder: str | None = None
 
     @property

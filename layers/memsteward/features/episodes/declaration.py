@@ -4,7 +4,13 @@ from memsteward.features.episodes import archive, catalog, deletion, export, job
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
-    operations=[archive.archive_session, operations.list_episodes, operations.get_episode, deletion.delete_episode],
+    operations=[
+        archive.archive_session,
+        operations.list_episodes,
+        operations.get_episode,
+        operations.list_episode_turns,
+        deletion.delete_episode,
+    ],
     kinds=[
         Kind(records.EpisodeHead, expire=deletion.expire_episode, export=export.export_episode),
         Kind(records.EpisodeTurn, export=export.export_turn),

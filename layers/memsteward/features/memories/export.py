@@ -62,6 +62,7 @@ class _Content(_Claim):
     retracted_at: Time | None = None
     retracted_by: list[_Source] = Field(default_factory=list, max_length=limits.SOURCES)
     standalone: StrictBool = False
+    sources_kept: StrictBool = False
     was_disputed: StrictBool = False
     cited_agents: list[Id] = Field(default_factory=list, max_length=limits.GROUPS)
 
@@ -174,7 +175,7 @@ def _content_fields(call: Call, content: _Content) -> dict[str, Any]:
     times = {"updated_at": content.updated_at.timestamp(), "valid_from": _seconds(call, content.valid_from)}
     times |= {name: _seconds(call, getattr(content, name)) for name in ("stated_at", "valid_until", "retracted_at")}
     agents = _agents(call, content)
-    provenance = content.model_dump(include={"approved_by", "standalone", "was_disputed"}) | {
+    provenance = content.model_dump(include={"approved_by", "standalone", "sources_kept", "was_disputed"}) | {
         "claim": content.claim or "",
         "retracted_by": [_evidence(call, source, agents) for source in content.retracted_by],
     }

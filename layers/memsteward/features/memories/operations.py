@@ -29,6 +29,7 @@ def version_fields(content: MemoryContent, value: Any) -> dict[str, Any]:
         "valid_from": as_time(content.holds_from),
         "valid_until": optional_time(content.valid_until),
         "approved_by": content.approved_by,
+        "sources_kept": content.sources_kept,
     }
 
 

@@ -18,7 +18,7 @@ from memsteward.kernel import guards, paging
 from memsteward.kernel.agents import Owned
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, scan, value_of
-from memsteward.kernel.resources import Resource, alive
+from memsteward.kernel.resources import Resource, alive, etag_of
 from memsteward.kernel.transaction import Transaction, json_field, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
 from memsteward.models.memories import (
@@ -278,6 +278,9 @@ def approve(call: Call, proposal_id: str, reviewer: str, check: Callable[[Propos
     def remember(transaction: Transaction, catalog: Catalog, proposal: Stored[ProposalRecord]) -> None:
         record, shown = proposal.record, show_proposal(call, proposal, value_of(call.table, proposal))
         body = ProposalInput(**{name: getattr(shown, name) for name in _CARRIED})
+        if call.conditions.if_match or call.conditions.if_none_match:
+            _, replaced = read_memory(transaction.call, catalog.area, record.key)
+            call.conditions.check(etag_of(catalog.visible(call, replaced)))
         if check:
             check(shown)
         accept(transaction, catalog, body, record.sources, approved_by=reviewer, stated_at=record.stated_at)
@@ -291,6 +294,8 @@ def approve_proposal(call: Call, proposal_id: str) -> Proposal:
     Like a `remember` tool call, it only renews a memory that already makes the same claim. When it revises one, the
     memory keeps its lifetime, its metadata unless the proposal has some, and its kind unless the proposal names one
     other than `fact`.
+
+    If-Match and If-None-Match are held against the memory that it would replace.
     """
     return approve(call, proposal_id, "user" if call.caller.has_role("user") else "agent")
 

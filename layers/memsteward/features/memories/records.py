@@ -54,6 +54,8 @@ class MemoryContent(Record):
     approved_by: str | None = None
     # It was first written without sources, so whatever cites it only repeats it.
     standalone: bool = False
+    # It is an edit, and its sources are those of the version before it.
+    sources_kept: bool = False
     # For a version in the history, which comes back as it was if a cascade removes its successors.
     was_disputed: bool = False
 

@@ -182,6 +182,7 @@ def write(
         stated_at=None if stated_at is None else _at_most_now(call, stated_at),
         approved_by=approved_by,
         standalone=not evidence,
+        sources_kept=body.keep_sources and bool(evidence),
     )
     record = _citing(call, renewed(call, record, body.ttl_seconds), current.record.cited_agents if current else ())
     if current is None:

@@ -156,6 +156,6 @@ def _context(call: Call, body: ContextInput) -> Context:
         answer.explanation = explain(call, body, sources, request, packed)
     used = memories.heads_of([*packed.system, *packed.retrieved])
     if session:
-        usage.note_used(call, session.head, session.used, used)
+        usage.note_used(call, session.head, session.used, used, answer.used)
     _measure(call, answer, body.budget_tokens, [call.now - head.record.life.renewed_at for head in used])
     return answer

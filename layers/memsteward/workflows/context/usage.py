@@ -1,4 +1,4 @@
-"""Which memories a session's contexts have used."""
+"""What a session's contexts have used."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -12,29 +12,32 @@ from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, decode
 from memsteward.kernel.transaction import Transaction
+from memsteward.models.retrieval import Used
 from memsteward.models.sessions import MemoryUse
+from memsteward.workflows.context import replies
 
 MOST_REMEMBERED = 200
 
 
 def note_used(
-    call: Call, session: Head, known: Stored[MemoriesUsed] | None, used: Sequence[Stored[MemoryHead]]
+    call: Call,
+    session: Head,
+    known: Stored[MemoriesUsed] | None,
+    memories: Sequence[Stored[MemoryHead]],
+    used: Sequence[Used],
 ) -> None:
     """Best effort, in one try: a context is a read, and the next one adds whatever this one could not."""
     before = known.record.references if known else []
-    now = [_reference(head) for head in used[:MOST_REMEMBERED]]
-    if set(now) <= set(before) or call.table.is_rewriting():
+    now = [_reference(head) for head in memories[:MOST_REMEMBERED]]
+    if call.table.is_rewriting():
         return
-    references = list(dict.fromkeys([*now, *before]))[:MOST_REMEMBERED]
     with suppress(ConditionFailedError, MemstewardError):
         transaction = Transaction(call, "user")
-        transaction.check(session.key, session)
-        transaction.put(
-            used_key(session),
-            MemoriesUsed(references=references),
-            replaces=known,
-            ttl=session.record.native_ttl,
-        )
+        replies.note_if_changed(transaction, session, replies.references_to(call, used, memories))
+        if not set(now) <= set(before):
+            record = MemoriesUsed(references=list(dict.fromkeys([*now, *before]))[:MOST_REMEMBERED])
+            transaction.check(session.key, session)
+            transaction.put(used_key(session), record, replaces=known, ttl=session.record.native_ttl)
         transaction.commit()
 
 

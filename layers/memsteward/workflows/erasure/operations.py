@@ -35,7 +35,7 @@ def _retire_generation(transaction: Transaction, body: ErasureInput) -> ErasureR
     """The fence: with the root's generation replaced, nothing reads or writes the old partition."""
     call, root = transaction.call, transaction.call.root
     erasure = ErasureRecord(
-        id=random_id(),
+        id=ledger.own_erasure_id(call) or random_id(),
         user_ref=call.caller.require_user(),
         generation=root.generation,
         request_ids=[body.request_id] if body.request_id else [],

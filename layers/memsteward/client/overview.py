@@ -1,0 +1,27 @@
+from memsteward.client.base import Base
+from memsteward.client.encoding import given
+from memsteward.client.plans import Plan, operation
+from memsteward.models.common import Listing
+from memsteward.models.overview import Conversations, Opening, Overview, ReplySources
+
+
+class Overviews(Base):
+    @operation
+    def get_overview(self) -> Plan[Overview]:
+        """What the key may do, and what is waiting for its user."""
+        return self._ask(Overview, "get_overview")
+
+    @operation
+    def list_openings(
+        self, *, of: Conversations = "sessions", limit: int | None = None, cursor: str | None = None
+    ) -> Plan[Listing[Opening]]:
+        """A page of what the user said first in each session or episode."""
+        return self._ask(Listing[Opening], "list_openings", query=given(of=of, limit=limit, cursor=cursor))
+
+    @operation
+    def list_reply_sources(
+        self, session_id: str, *, limit: int | None = None, cursor: str | None = None
+    ) -> Plan[Listing[ReplySources]]:
+        """A page of what a session's contexts held, each time that it changed. A reply drew on the last before it."""
+        query = given(limit=limit, cursor=cursor)
+        return self._ask(Listing[ReplySources], "list_reply_sources", {"session_id": session_id}, query=query)

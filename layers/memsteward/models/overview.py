@@ -1,0 +1,58 @@
+from datetime import datetime
+from typing import Literal
+
+from memsteward.models.admin import Identity
+from memsteward.models.common import Output
+
+
+class PolicyKey(Output):
+    key: str
+    scope: str
+
+
+class Overview(Output):
+    identity: Identity
+    # The rest is about the user, and is empty without one.
+    remembers: bool = False
+    pending_proposals: int = 0
+    # The stores that hold items, by the name for `Memory-Agent`. Null stands for the store that belongs to no agent.
+    stores: list[str | None] = []
+    may_export_and_erase: bool = False
+    # The mandatory policy of the organisation and of the user's projects, which overrides a memory with its key.
+    mandatory: list[PolicyKey] = []
+    # For a user's own key, the id and the receipt token of the erasure that it would start. The key ends with that
+    # erasure, so these are the only way to the receipt if the answer to the request is lost.
+    next_erasure_id: str | None = None
+    next_receipt_token: str | None = None
+
+
+class Opening(Output):
+    """How a conversation begins."""
+
+    id: str
+    agent: str | None = None
+    text: str
+
+
+class ReplySource(Output):
+    # As in a context's `used`.
+    type: str
+    # None for a memory, an episode or a document that has since been deleted or has expired.
+    id: str | None = None
+    scope: str | None = None
+    version: int | None = None
+    agent: str | None = None
+    # An episode's turns.
+    seqs: list[int] = []
+
+
+class ReplySources(Output):
+    """What a context held, apart from the session's own turns. It stands for later ones until the next entry."""
+
+    # The session's last turn when the context was built.
+    after_seq: int
+    at: datetime
+    sources: list[ReplySource]
+
+
+Conversations = Literal["sessions", "episodes"]

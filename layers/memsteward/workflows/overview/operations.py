@@ -1,0 +1,48 @@
+"""The overview that the panel opens with."""
+
+from itertools import islice
+
+from memsteward.features.access.authentication import receipt_token
+from memsteward.features.access.operations import whoami
+from memsteward.features.memories.cache import readable_entries
+from memsteward.features.memories.catalog import Catalog
+from memsteward.features.memories.proposals import ProposalRecord, is_visible, proposals_area
+from memsteward.features.memories.records import org_area, project_area
+from memsteward.features.sessions.records import SessionHead
+from memsteward.kernel.call import Call
+from memsteward.kernel.records import Area, scan
+from memsteward.kernel.resources import alive
+from memsteward.models.overview import Overview, PolicyKey
+from memsteward.routes import PERSONAL
+from memsteward.workflows.erasure.ledger import own_erasure_id
+from memsteward.workflows.overview.stores import store_owners
+
+# The projects are taken from this many of the user's sessions.
+_SESSIONS_READ = 1000
+
+
+def _mandatory(call: Call) -> list[PolicyKey]:
+    heads = islice(scan(call.table, SessionHead, call.areas.personal.within("sessions").heads), _SESSIONS_READ)
+    refs = {h.record.project_ref for h in heads if alive(call, h) and call.caller.lists(h.record.agent)}
+    areas = [org_area(call), *(project_area(call, ref) for ref in refs if ref)]
+    records = (entry.head.record for area in areas for entry in readable_entries(call, area))
+    return [PolicyKey(key=record.key, scope=record.scope) for record in records if record.mandatory]
+
+
+def _pending(call: Call, memories: Area) -> int:
+    catalog, proposals = Catalog.read(call, memories), scan(call.table, ProposalRecord, proposals_area(memories).heads)
+    return sum(stored.record.status == "pending" and is_visible(call, catalog, stored) for stored in proposals)
+
+
+def get_overview(call: Call) -> Overview:
+    """What the credential may do, and what is waiting for its user."""
+    overview = Overview(identity=whoami(call))
+    if call.caller.user_ref is None or not call.caller.has_role(*PERSONAL):
+        return overview
+    if memories := call.areas.consented("memories"):
+        overview.remembers, overview.pending_proposals = True, _pending(call, memories)
+        overview.stores, overview.mandatory = list(store_owners(call, memories)), _mandatory(call)
+    overview.may_export_and_erase = call.caller.claims.export_and_erase and not call.caller.claims.agent
+    if overview.may_export_and_erase and (erasure_id := own_erasure_id(call)):
+        overview.next_erasure_id, overview.next_receipt_token = erasure_id, receipt_token(call.tenant, erasure_id)
+    return overview

@@ -1,0 +1,95 @@
+"""What each reply drew on."""
+
+import json
+
+import pytest
+
+from tests.support.faults import faulty_table
+from tests.support.holds import place, release
+
+DAY = 86_400
+SOURCES = "/v1/sessions/s/sources"
+
+
+def drawn_on(caller):
+    return [(entry["after_seq"], [(s["type"], s["id"]) for s in entry["sources"]]) for entry in caller.all(SOURCES)]
+
+
+def notes(world):
+    return [item for item in world.items("data") if item.kind == "reply_sources"]
+
+
+@pytest.fixture
+def ada(world):
+    ada = world.user("ada")
+    ada.say("old", "The zebrafinch cage is in the attic.")
+    ada.post("/v1/sessions/old/archive")
+    ada.remember("bird", "Keeps a zebrafinch")
+    ada.publish("care", "A zebrafinch eats millet.")
+    ada.say("s", "Tell me about my zebrafinch.")
+    world.settle()
+    ada.context(session_id="s", query="zebrafinch", min_relevance=0)
+    return ada
+
+
+def test_memories_archived_turns_and_documents_are_listed_until_they_go(world, ada):
+    [entry] = ada.all(SOURCES)
+    assert [(s["type"], s["id"], s["version"], s["seqs"]) for s in entry["sources"]] == [
+        ("document", "care", 1, []),
+        ("episode", "old", None, [1]),
+        ("memory", "bird", 1, []),
+    ]
+    for path in ("memories/bird", "episodes/old", "documents/care"):
+        ada.delete(f"/v1/{path}")
+    gone = [(1, [("document", None), ("episode", None), ("memory", None)])]
+    assert drawn_on(ada) == gone
+
+    world.pass_time(60)
+    ada.remember("bird", "Keeps a parrot")
+    ada.publish("care", "A parrot eats nuts.")
+    assert drawn_on(ada) == gone
+    assert not any(word in notes(world)[0].fields for word in (b"bird", b"care", b"zebrafinch"))
+
+
+def test_only_a_context_that_draws_on_something_else_writes(world, ada):
+    ada.say("s", "And now?")
+    session = ada.get("/v1/sessions/s")
+    world.pass_time(60)
+    table = faulty_table(world)
+    ada.context(session_id="s", query="zebrafinch", min_relevance=0)
+    assert "write" not in table.calls
+
+    ada.context(session_id="s", query="zebrafinch", types=["episode"], min_relevance=0)
+    ada.context(session_id="s", query="hello")
+    assert table.calls.count("write") == 2
+    assert drawn_on(ada)[1:] == [(2, [])]
+    assert ada.get("/v1/sessions/s") == session
+
+
+def test_a_withdrawn_consent_hides_the_names(ada):
+    ada.put("/v1/consent", {"memories": False, "episodes": False})
+    assert drawn_on(ada) == [(1, [("document", "care"), ("episode", None), ("memory", None)])]
+
+
+def test_it_is_exported_and_not_imported(world, ada):
+    [record] = [record for record in ada.all("/v1/export") if record["type"] == "reply_sources"]
+    assert (record["data"]["session_id"], record["data"]["sources"]) == ("s", ada.all(SOURCES)[0]["sources"])
+    assert world.user("bob").post("/v1/import", {"records": [record]})["skipped"] == {"not_portable": 1}
+
+
+@pytest.mark.parametrize("end", ["delete", "expire", "erase"])
+@pytest.mark.parametrize("held", [False, True])
+def test_it_goes_with_its_session_unless_it_is_held(world, ada, end, held):
+    assert len(notes(world)) == 1
+    hold = held and place(world, "ada")
+    if end == "delete":
+        ada.delete("/v1/sessions/s")
+    elif end == "erase":
+        ada.post("/v1/erasures")
+    world.pass_time(400 * DAY if end == "expire" else 60, steps=2)
+    assert ada.error("GET", SOURCES) == "not_found"
+    if hold:
+        assert '"reply_sources"' in json.dumps(world.owner.all(f"/v1/holds/{hold}/export"))
+        release(world, hold)
+        world.pass_time(DAY, steps=2)
+    assert not world.stores("after_seq")
