@@ -1,8 +1,11 @@
 """Headless Chromium, kept off the network."""
 
+import math
 import re
 import shutil
+import time
 from contextlib import contextmanager
+from weakref import WeakKeyDictionary
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -20,12 +23,15 @@ PHONE = {"width": 360, "height": 740}
 # Only keeps a broken test from hanging.
 PATIENCE_MILLISECONDS = 30_000
 REPORT_VIOLATIONS = "addEventListener('securitypolicyviolation', (event) => reportViolation(event.violatedDirective))"
-DROP_THE_KEY = """async () => {
-  (await import("./panel/credential.js")).hold({});
-  history.replaceState(null, "", location.pathname);
-  dispatchEvent(new Event("credential-changed"));
-  return document.querySelector("h1").textContent;
+DROP_THE_KEY = "sessionStorage.clear(); history.replaceState(null, '', location.pathname)"
+SCROLL_TO_MIDDLE = """(element) => {
+  element.scrollIntoViewIfNeeded();
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return [x + width / 2, y + height / 2];
 }"""
+# The panel takes two clicks for a double one within half a second and 32 pixels.
+DOUBLE_CLICK_SECONDS, DOUBLE_CLICK_PIXELS = 0.55, 40
+_last_clicks = WeakKeyDictionary()
 
 
 @contextmanager
@@ -44,10 +50,10 @@ def chromium():
 class Tab:
     """A page with storage of its own, which notes script errors, policy violations and requests to other hosts."""
 
-    def __init__(self, browser, origin):
+    def __init__(self, browser, origin, **options):
         self.faults = []
         self._origin = origin
-        context = browser.new_context(viewport=DESKTOP)
+        context = browser.new_context(viewport=DESKTOP, **options)
         context.set_default_timeout(PATIENCE_MILLISECONDS)
         context.expose_function("reportViolation", lambda directive: self.faults.append(f"violation of {directive}"))
         context.add_init_script(REPORT_VIOLATIONS)
@@ -74,16 +80,40 @@ class Tab:
 
     def reset(self):
         """Back to the page without a link, so that nothing on the screen can satisfy the next test."""
-        self.page.unroute_all()
-        assert self.page.evaluate(DROP_THE_KEY) == "This page opens from a link"
+        self.page.unroute_all(behavior="ignoreErrors")
+        self.page.evaluate(DROP_THE_KEY)
+        self.page.reload()
+        expect(heading(self.page)).to_have_text("This page opens from a link")
 
     def take_faults(self):
         taken, self.faults = self.faults, []
         return taken
 
 
+def middle(element):
+    return element.evaluate(SCROLL_TO_MIDDLE)
+
+
+def click(element):
+    """A click that is meant by itself, so it waits if it would pass for the second half of a double one."""
+    place = middle(element)
+    earlier, when = _last_clicks.get(element.page, (place, -math.inf))
+    if math.dist(place, earlier) < DOUBLE_CLICK_PIXELS:
+        time.sleep(max(0, when + DOUBLE_CLICK_SECONDS - time.monotonic()))
+    element.click()
+    _last_clicks[element.page] = place, time.monotonic()
+
+
+def heading(page):
+    return page.get_by_role("heading", level=1)
+
+
+def toast(page):
+    return page.locator("#status")
+
+
 def go_to(page, section):
-    page.get_by_role("navigation").get_by_role("link", name=re.compile(f"^{section}")).click()
+    click(page.get_by_role("navigation").get_by_role("link", name=re.compile(f"^{section}")))
     page.get_by_role("heading", level=1, name=section, exact=True).wait_for()
     page.get_by_text("Loading…").wait_for(state="detached")
 
@@ -93,7 +123,7 @@ def card(page, title):
 
 
 def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
+    click(within.get_by_role("button", name=name, exact=True))
 
 
 def dialog(page):
@@ -104,3 +134,21 @@ def finish(page, action):
     """Carry out the open dialog, and wait for it to go."""
     press(dialog(page), action)
     page.locator("dialog").wait_for(state="detached")
+
+
+def retype(page, key, text):
+    press(card(page, key), "Edit")
+    dialog(page).get_by_label("What to remember").fill(text)
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        press(page, button)
+    return download.value.path().read_text("utf-8")
+
+
+def ask_to_erase(page):
+    go_to(page, "Privacy")
+    press(page, "Erase everything…")
+    dialog(page).get_by_label("to confirm").fill("erase")
+    press(dialog(page), "Erase everything")

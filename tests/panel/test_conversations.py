@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.panel import sample
 from tests.panel.browser import card, dialog, finish, go_to, press
+from tests.support.server import eventually
 
 
 def test_a_session_shows_the_version_of_each_memory_that_it_used(visit, owner, person):
@@ -11,7 +12,8 @@ def test_a_session_shows_the_version_of_each_memory_that_it_used(visit, owner, p
     page = visit(person.panel_link())
     go_to(page, "Conversations")
 
-    expect(card(page, "quiet")).to_contain_text("No memories were used")
+    expect(card(page, "quiet")).to_contain_text("“Hello”")
+    expect(card(page, "quiet")).not_to_contain_text("used")
     used = card(page, sample.SESSION).get_by_role("list", name="Memories used")
     expect(used.get_by_role("button")).to_have_count(len(person.get_session(sample.SESSION).memories_used))
     expect(used).to_contain_text("secrets · Organisation")
@@ -68,3 +70,43 @@ def test_policy_is_shown_apart_and_cannot_be_changed(visit, owner, person):
     assert sorted(page.get_by_role("heading", level=2).all_inner_texts()) == ["secrets", "tests"]
     expect(card(page, "secrets")).to_contain_text("Mandatory")
     expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
+
+
+def test_each_reply_shows_everything_that_it_drew_on(visit, owner, person):
+    person.append_turns("old", [{"role": "user", "content": "The zebrafinch cage is in the attic."}])
+    person.archive_session("old")
+    person.put_memory("bird", "Keeps a zebrafinch")
+    owner.approve_document("care", owner.put_document("care", "A zebrafinch eats millet.").etag)
+    eventually(lambda: owner.get_document("care").indexed)
+    for question, floor in (("Where is my zebrafinch?", 0), ("Thanks", None)):
+        person.append_turns("chat", [{"role": "user", "content": question}])
+        person.context(4000, session_id="chat", min_relevance=floor)
+        person.append_turns("chat", [{"role": "assistant", "content": "An answer"}])
+    person.forget_memory("bird")
+    page = visit(person.panel_link())
+    go_to(page, "Conversations")
+    press(card(page, "chat"), "Read")
+    sources = dialog(page).get_by_role("list", name="Drew on")
+    expected = ["Document care, version 1", "1 message of old", "A memory that has since gone"]
+    expect(sources.get_by_role("listitem")).to_have_text(expected)
+    press(sources, "1 message of old")
+    expect(dialog(page).last).to_contain_text("in the attic")
+
+
+def test_an_archived_conversation_can_be_read_and_many_chips_fold(visit, person):
+    person.append_turns("chat", [{"role": "user", "content": "Plan my week"}, {"role": "assistant", "content": "Sure"}])
+    for number in range(12):
+        person.put_memory(f"wish-{number}", "Likes it", kind="preference")
+    person.context(8000, session_id="chat")
+    person.archive_session("chat")
+    page = visit(person.panel_link())
+    go_to(page, "Conversations")
+    chips = card(page, "chat").get_by_role("button", name="wish-")
+    expect(chips).to_have_count(8)
+    press(card(page, "chat"), "4 more")
+    expect(chips).to_have_count(12)
+
+    go_to(page, "Archive")
+    expect(card(page, "chat")).to_contain_text("“Plan my week”")
+    press(card(page, "chat"), "Read")
+    expect(dialog(page).get_by_role("listitem")).to_contain_text(["Plan my week", "Sure"])

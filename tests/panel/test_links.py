@@ -7,16 +7,13 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.panel.browser import card, dialog, go_to, press
+from tests.panel.browser import card, dialog, go_to, heading, press
+from tests.panel.network import drop_answers
 
 
 def run_panel(server, *flags, **environment):
     command = [sys.executable, "-m", "memsteward", "panel", *flags]
     return subprocess.run(command, env=server.environment | environment, capture_output=True, text=True, check=False)
-
-
-def heading(page):
-    return page.get_by_role("heading", level=1)
 
 
 def test_the_commands_link_opens_and_its_key_leaves_the_address_bar(new_tab, server, person):
@@ -100,7 +97,7 @@ def test_api_gateways_own_refusal_ends_the_visit(visit, person):
 def test_a_failed_load_can_be_tried_again_and_throttling_is_waited_out(visit, person):
     page = visit(person.panel_link())
     go_to(page, "Privacy")
-    page.route("**/v1/episodes?*", lambda route: route.abort(), times=1)
+    drop_answers(page, "GET", "**/v1/episodes?*")
     go_to(page, "Archive")
     expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("cannot be reached")
     page.route("**/v1/episodes?*", lambda route: route.fulfill(status=429, body="Too Many Requests"), times=1)

@@ -66,3 +66,46 @@ def test_a_maintainer_adds_to_a_project_without_overwriting(visit, owner, mainta
     expect(card(page, "lint")).to_contain_text("Project shop & café")
     stored = {each.key: (each.value, each.mandatory, each.groups) for each in owner.list_memories(scope=scope).items}
     assert stored == {"tests": ("Run them", False, []), "lint": ("Lint first", True, ["web", "ops"])}
+
+
+def test_a_card_tells_the_version_in_use_from_a_draft_which_can_be_rejected(visit, owner, maintainer_link):
+    owner.approve_document("plan", owner.put_document("plan", "In force", title="Plan", groups=["web"]).etag)
+    hidden = "Hello\ufe01\U000e0100, but ❤️ needs its own"
+    owner.put_document("plan", hidden, title="New plan", metadata={"note": "a\u200bb"})
+    owner.approve_document("other", owner.put_document("other", "Text").etag)
+    page = visit(maintainer_link)
+    page.get_by_label("Filter documents").select_option("Needs review")
+    expect(page.get_by_role("heading", level=2)).to_have_text(["Plan"])
+    expect(card(page, "Plan")).to_contain_text("In use Version 1 For web")
+    press(card(page, "Plan"), "Read version 1")
+    expect(dialog(page)).to_contain_text("In force")
+    finish(page, "Close")
+
+    press(card(page, "Plan"), "Review")
+    for shown in ("Hello⟨U+FE01⟩⟨U+E0100⟩, but ❤️ needs", "a⟨U+200B⟩b"):
+        expect(dialog(page)).to_contain_text(shown)
+    finish(page, "Cancel")
+    press(card(page, "Plan"), "Reject")
+    finish(page, "Reject")
+    expect(card(page, "Plan")).to_contain_text("Approved")
+    assert owner.get_document("plan").text == "In force"
+
+
+def test_what_is_added_reaches_those_it_was_meant_for(visit, owner, maintainer_link):
+    page = visit(maintainer_link)
+    go_to(page, "Shared memories")
+    page.get_by_label("Project").fill("atlas ")
+    press(page, "Add a memory")
+    for name, value, refusal in ((" ", "Lint", "Give it a name"), ("lint", " \n", "Write what to remember")):
+        dialog(page).get_by_label("Name").fill(name)
+        dialog(page).get_by_label("What to remember").fill(value)
+        press(dialog(page), "Save")
+        expect(dialog(page).get_by_role("alert")).to_contain_text(refusal)
+
+    dialog(page).get_by_label("What to remember").fill("Lint first. " * 200)
+    dialog(page).get_by_label("Groups").fill("eng, ops")
+    expect(dialog(page).get_by_text("This is long")).to_be_hidden()
+    dialog(page).get_by_label("Mandatory").check()
+    expect(dialog(page).get_by_text("This is long")).to_be_visible()
+    finish(page, "Save")
+    assert owner.get_memory("lint", scope="project:atlas").groups == ["eng", "ops"]

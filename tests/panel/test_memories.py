@@ -4,14 +4,9 @@ import pytest
 from playwright.sync_api import expect
 
 from memsteward.errors import NotFoundError
-from tests.panel.browser import card, dialog, finish, go_to, press
+from tests.panel.browser import card, dialog, finish, go_to, press, retype
 
 SAID = [{"role": "user", "content": "We moved to pnpm."}, {"role": "user", "content": "And to Node 24."}]
-
-
-def retype(page, key, text):
-    press(card(page, key), "Edit")
-    dialog(page).get_by_label("What to remember").fill(text)
 
 
 def test_a_memory_shows_its_source_age_and_expiry_and_an_edit_changes_only_its_text(visit, person):

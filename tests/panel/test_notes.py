@@ -53,6 +53,7 @@ def test_the_section_is_offered_only_while_there_are_notes(visit, person):
 
 def test_a_store_that_cannot_be_read_does_not_pass_for_an_empty_one(visit, tab, person):
     person.put_memory("pet", "Has a tortoise")
+    person.put_store_item([], "tools", "Uses npm")
     tab.page.route("**/v1/store/search", lambda route: route.abort())
     page = visit(person.panel_link())
     expect(card(page, "pet")).to_be_visible()

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.panel import sample
-from tests.panel.browser import PHONE, card, dialog, go_to, press
+from tests.panel.browser import PHONE, card, dialog, go_to, press, toast
 from tests.support.server import eventually
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(2)</script><b>' + "w" * 80
@@ -16,7 +16,7 @@ SECTIONS = {
     "Notes": ["Delete"],
     "Suggestions": ["Approve"],
     "Conversations": ["Read", MARKUP],
-    "Archive": [],
+    "Archive": ["Read"],
     "Policy": [],
     "Documents": ["Review", "Revoke"],
     "Shared memories": ["Edit"],
@@ -93,7 +93,7 @@ def test_the_keyboard_reaches_everything_and_never_loses_its_place(visit, person
     expect(focused).to_have_text("Cancel")
     keys("Tab", "Enter")
     expect(card(page, "older")).to_be_focused()
-    expect(page.get_by_role("status")).to_have_text("Deleted.")
+    expect(toast(page)).to_have_text("Deleted.")
 
     keys("Shift+Tab", "Enter")
     expect(page.get_by_role("heading", level=1, name="Privacy")).to_be_focused()

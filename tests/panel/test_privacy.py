@@ -1,21 +1,20 @@
 import json
+import re
 import subprocess
 import sys
+from importlib.resources import files
 
 import pytest
 from playwright.sync_api import expect
 
 from memsteward import Memsteward
+from memsteward.domain import readable_export
 from memsteward.errors import UnauthenticatedError
 from tests.panel import sample
-from tests.panel.browser import card, dialog, finish, go_to, press
+from tests.panel.browser import ask_to_erase, card, click, dialog, downloaded, finish, go_to, press, toast
 from tests.support.kinds import COUNTED
 
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        press(page, button)
-    return download.value.path().read_text("utf-8")
+RECEIPT_SCRIPT = files("memsteward.entrypoints.panel") / "static/receipt.js"
 
 
 def test_withdrawing_consent_warns_and_then_purges(visit, owner, person):
@@ -23,14 +22,15 @@ def test_withdrawing_consent_warns_and_then_purges(visit, owner, person):
     page = visit(person.panel_link())
     go_to(page, "Privacy")
     switch = page.get_by_role("switch", name="Remember things about me")
-    switch.click()
+    click(switch)
     expect(dialog(page)).to_contain_text("All your memories and suggestions are deleted")
+    expect(dialog(page)).to_contain_text("conversations stay, with the working notes in them")
     finish(page, "Cancel")
     expect(switch).to_be_checked()
     assert person.list_memories().items
     expect(page.get_by_role("link", name="Notes")).to_be_visible()
 
-    switch.click()
+    click(switch)
     finish(page, "Switch off and delete")
     expect(switch).not_to_be_checked()
     assert person.get_consent().model_dump(include={"memories", "episodes"}) == {"memories": False, "episodes": True}
@@ -39,7 +39,7 @@ def test_withdrawing_consent_warns_and_then_purges(visit, owner, person):
     expect(page.get_by_text("Remembering is switched off")).to_be_visible()
 
     go_to(page, "Privacy")
-    switch.click()
+    click(switch)
     expect(switch).to_be_checked()
     assert (person.get_consent().memories, person.list_memories().items) == (True, [])
 
@@ -89,10 +89,9 @@ def test_erasing_everything_ends_in_a_receipt(visit, server, owner, person):
 
 def test_the_receipt_has_a_label_for_every_count_and_shows_an_unknown_one(visit, person):
     page = visit(person.panel_link())
-    labels = dict(page.evaluate("async () => [...(await import('./panel/receipt.js')).COUNTED]"))
     # The last three are counted by an erasure's steps, and not by a kind of record.
-    counted = COUNTED
-    assert set(labels) == counted | {"keys", "passages", "users"}
+    labels = dict(re.findall(r'^  \["(\w+)", "(.+)"\],$', RECEIPT_SCRIPT.read_text("utf-8"), re.MULTILINE))
+    assert set(labels) == COUNTED | {"keys", "passages", "users"}
 
     def with_every_count(route):
         erasure = route.fetch().json()
@@ -100,10 +99,41 @@ def test_the_receipt_has_a_label_for_every_count_and_shows_an_unknown_one(visit,
             erasure["receipt"]["counts"] = {"from_next_release": 1234, "unused": 0} | dict.fromkeys(sorted(labels), 1)
         route.fulfill(json=erasure)
 
-    go_to(page, "Privacy")
     page.route("**/v1/erasures/*", with_every_count)
-    press(page, "Erase everything…")
-    dialog(page).get_by_label("to confirm").fill("erase")
-    finish(page, "Erase everything")
+    ask_to_erase(page)
     expect(page.locator(".counts dt")).to_have_text([*labels.values(), "From next release"])
     expect(page.locator(".counts dd").last).to_have_text("1,234")
+
+
+def test_the_readable_export_is_the_servers_page(visit, owner, person):
+    sample.fill(owner, person)
+    page = visit(person.panel_link())
+    go_to(page, "Privacy")
+    html = downloaded(page, "Download a page")
+    assert html == readable_export.join(person.paginate(person.export_readable))
+    assert html.count("<h2><bdi>Memories</bdi></h2>") == 1
+
+
+def test_the_history_of_consent_grows_with_each_choice(visit, person):
+    person.put_consent(episodes=False, notice="2026-03")
+    page = visit(person.panel_link())
+    go_to(page, "Privacy")
+    click(page.get_by_role("switch", name="Archive my conversations"))
+    expect(toast(page)).to_have_text("Switched on.")
+    click(page.get_by_text("History of your choices"))
+    entries = page.get_by_role("main").get_by_role("listitem")
+    expect(entries).to_contain_text(["By you", "switched off", "Remember things about me: switched on"])
+    expect(entries.nth(1)).to_contain_text("Notice 2026-03")
+
+
+def test_an_erasure_that_a_hold_delays_waits_without_telling_why(visit, person):
+    person.put_memory("pet", "Has a tortoise")
+    hold = person.place_hold("case-1")
+    page = visit(person.panel_link())
+    with page.expect_response("**/v1/erasures/*") as progress:
+        ask_to_erase(page)
+    assert (progress.value.json()["status"], progress.value.json()["held"]) == ("pending", None)
+    expect(page.get_by_role("main").get_by_role("status")).to_contain_text("can take a long time")
+    assert not re.search("hold|held|legal|deleted", page.get_by_role("main").inner_text())
+    person.release_hold(hold.id)
+    expect(card(page, "Erasure receipt")).to_contain_text("Memories1")

@@ -1,18 +1,23 @@
-"""Serving the panel's files."""
+"""Serving the panel: one page that holds its styles and icon, and one script that browsers keep."""
 
+import base64
+import hashlib
 from functools import cache
 from pathlib import Path
+from string import Template
 
 from memsteward.application import Application
-from memsteward.entrypoints.messages import Endpoint, Request, Response
+from memsteward.entrypoints.messages import NO_STORE, Endpoint, Request, Response
+from memsteward.entrypoints.panel.bundle import bundled
 from memsteward.errors import NotFoundError
 
-_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_STATIC = Path(__file__).with_name("static")
+_STYLES = ("page.css", "parts.css", "controls.css", "overlays.css")
+_MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
-    "style-src 'self'",
-    "img-src 'self'",
+    "img-src data:",
     "connect-src 'self'",
     "base-uri 'none'",
     "form-action 'none'",
@@ -22,36 +27,52 @@ _POLICY = (
     "trusted-types 'none'",
 )
 _HEADERS = {
-    "Content-Security-Policy": "; ".join(_POLICY),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
-    # Names carry no version, so a cache could mix the modules of two releases.
-    "Cache-Control": "no-store",
 }
+_KEEP = {"Cache-Control": "public, max-age=31536000, immutable"}
 
 
 @cache
-def _files() -> dict[str, Path]:
-    return {path.name: path for path in Path(__file__).with_name("static").iterdir() if path.suffix in _MEDIA_TYPES}
+def _files() -> dict[str, str]:
+    return {path.name: path.read_text("utf-8") for path in _STATIC.iterdir() if path.suffix in _MEDIA_TYPES}
 
 
-def _served(path: Path) -> Response:
-    return Response(200, {"Content-Type": f"{_MEDIA_TYPES[path.suffix]}; charset=utf-8", **_HEADERS}, path.read_bytes())
+@cache
+def _script() -> tuple[str, str]:
+    """Its name holds its hash, so a browser may keep it for good and still never runs another release's."""
+    text = bundled({name: source for name, source in _files().items() if name.endswith(".js")})
+    return f"panel-{hashlib.sha256(text.encode()).hexdigest()[:16]}.js", text
+
+
+def _served(media_type: str, text: str, headers: dict[str, str]) -> Response:
+    return Response(200, {"Content-Type": f"{media_type}; charset=utf-8", **_HEADERS, **headers}, text.encode())
+
+
+@cache
+def _page() -> Response:
+    styles, icon = "".join(_files()[name] for name in _STYLES), base64.b64encode(_files()["icon.svg"].encode()).decode()
+    template = Template((_STATIC / "index.html").read_text("utf-8"))
+    page = template.substitute(styles=styles, icon=f"data:image/svg+xml;base64,{icon}", script=_script()[0])
+    own_styles = f"style-src 'sha256-{base64.b64encode(hashlib.sha256(styles.encode()).digest()).decode()}'"
+    return _served("text/html", page, {"Content-Security-Policy": "; ".join([*_POLICY, own_styles]), **NO_STORE})
 
 
 def panel(_application: Application, _request: Request) -> Response:
     """The panel's page. Open it as `/panel#token=<key>`."""
-    return _served(_files()["index.html"])
+    return _page()
 
 
 def panel_asset(_application: Application, request: Request) -> Response:
-    """One of the panel's scripts, style sheets and images."""
+    """The panel's script, or one of the files that the panel is made from."""
     name = request.path_parameters["name"]
-    if name == "index.html" or name not in _files():
+    if name == _script()[0]:
+        return _served(_MEDIA_TYPES[".js"], _script()[1], _KEEP)
+    if name not in _files():
         raise NotFoundError("The panel has no such file.")
-    return _served(_files()[name])
+    return _served(_MEDIA_TYPES[Path(name).suffix], _files()[name], {"Content-Security-Policy": _POLICY[0], **NO_STORE})
 
 
 ENDPOINTS = {"panel": Endpoint(panel, "text/html"), "panel_asset": Endpoint(panel_asset, "*/*")}

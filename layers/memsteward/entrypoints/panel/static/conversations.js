@@ -1,125 +1,122 @@
-// Sessions, with the memories each one used, and archived episodes.
+// Sessions and archived episodes.
 
-import { everything, page, path, request } from "./api.js";
-import { ask, show } from "./dialog.js";
-import { focusOn, h } from "./dom.js";
-import { announce, button, whileBusy } from "./feedback.js";
-import { fieldText, indented } from "./json.js";
+import { everything, ifMatch, path, request, whose } from "./api.js";
+import { ask } from "./dialog.js";
+import { fill, h } from "./dom.js";
+import { announce, button } from "./feedback.js";
 import { cardList, newestFirst } from "./list.js";
-import { scopeName } from "./memory-card.js";
-import { badge, capitalised, card, count, empty, expiry, facts, since, storedText, storedValue } from "./parts.js";
+import { agentBadge, badge, card, chips, count, empty, expiry, facts, since, storedText } from "./parts.js";
+import { memoryChip, readEpisode, readSession } from "./transcript.js";
 
-const TURNS_AT_ONCE = 50;
+const OUTCOMES = { forgotten: "is forgotten", reverted: "goes back to what it said before" };
 
-const blockText = (block) => (typeof block.text === "string" ? block.text : `[${block.type ?? Object.keys(block)[0]}]`);
-
-function turnEntry(turn) {
-  const text = Array.isArray(turn.content) ? turn.content.map(blockText).join("\n") : turn.content;
-  const calls = turn.tool_calls && storedText(indented(fieldText(turn.raw, "tool_calls")), "pre.stored");
-  const speaker = turn.role === "user" ? "You" : capitalised(turn.role);
-  return h("li", facts(h("span.strong", speaker), since("Sent", turn.occurred_at)), text && storedText(text), calls);
+async function askToDelete(title, body, act, update) {
+  if (!(await ask({ title, body, action: "Delete", danger: true, act }))) return;
+  update(null);
+  announce("Deleted.");
 }
 
-async function readSession(session) {
-  const entries = h("ol.entries", { tabindex: 0, "aria-label": "Messages" });
-  const problem = h("p", { role: "alert" });
-  const clicked = () =>
-    whileBusy(
-      more,
-      async () => focusOn(await addPage()),
-      (error) => problem.replaceChildren(error.message),
-    );
-  const more = h("button.plain", { type: "button", click: clicked }, "Show more");
-  let cursor = null;
+function cascadeList({ memories, episode_turns: archived, proposal_ids: proposals }) {
+  const outcome = (memory) =>
+    OUTCOMES[memory.outcome] ?? (memory.removed_versions.length > 0 ? "stays, but loses earlier versions" : "stays");
+  const items = memories.map((memory) => h("li", "The memory ", h("bdi.strong", memory.key), ` ${outcome(memory)}`));
+  if (archived > 0) items.push(h("li", `The archive loses ${count(archived, "message")}`));
+  return [
+    items.length > 0 ? h("ul.bullets", items) : h("p.quiet", "No memory or archive was made from it."),
+    proposals.length > 0 && h("p.quiet", `Deleted either way: ${count(proposals.length, "suggestion")} from it.`),
+  ];
+}
 
-  async function addPage() {
-    const { items, next } = await page(path`sessions/${session.id}/turns`, { limit: TURNS_AT_ONCE, cursor });
-    const added = items.map(turnEntry);
-    entries.append(...added);
-    problem.replaceChildren();
-    cursor = next;
-    more.hidden = !next;
-    return added[0];
+async function deleteSession(session, update) {
+  const route = path`sessions/${session.id}`;
+  const preview = () => request("GET", `${route}/cascade`, { headers: whose(session) });
+  let shown = await preview();
+  const made = h("div.stack", cascadeList(shown));
+  const cascade = h("input", { type: "checkbox" });
+
+  async function act() {
+    // After a lost answer the session may be gone, and the repeated request then says that it was deleted.
+    const latest = cascade.checked && (await preview().catch(() => shown));
+    if (latest && latest.raw !== shown.raw) {
+      fill(made, cascadeList((shown = latest)));
+      throw new Error("More or other things have come from it since this opened. Look at the list again.");
+    }
+    await request("DELETE", route, { query: { cascade: cascade.checked }, headers: ifMatch(session) });
   }
 
-  await addPage();
-  await show(h("bdi", session.id), [entries, more, problem]);
-}
-
-async function showUsed({ key, scope, version }) {
-  const history = await everything(path`memories/${key}/history`, { scope });
-  const used = history.find((past) => past.version === version);
-  const note = history[0]?.version === version ? "It still says this." : "It has been changed since.";
-  await show(
-    h("bdi", key),
-    used ? [storedValue(used), h("p.quiet", note)] : h("p", "The version that was used is no longer kept."),
+  const choice = h("label.choice", cascade, "Also delete what was made from it:");
+  await askToDelete(
+    "Delete this conversation?",
+    [h("p", "Its messages are deleted for good."), choice, made],
+    act,
+    update,
   );
 }
 
-function memoriesUsed(uses) {
-  if (uses.length === 0) return h("p.quiet", "No memories were used.");
-  const chip = (use) =>
-    h(
-      "li",
-      button([h("bdi", use.key), use.scope !== "user" && ` · ${scopeName(use.scope)}`], () => showUsed(use), "chip"),
-    );
-  return h("div.used", h("span.quiet", "Memories used"), h("ul", { "aria-label": "Memories used" }, uses.map(chip)));
-}
-
-function deleteButton(question, body, act, update) {
-  async function remove() {
-    if (!(await ask({ title: question, body, action: "Delete", danger: true, act }))) return;
-    update(null);
-    announce("Deleted.");
-  }
-  return button("Delete", remove, "danger");
-}
+const opening = ({ opening: text }) => text && h("p.stored", `“${text}”`);
 
 function sessionCard(session, update) {
-  const cascade = h("input", { type: "checkbox" });
-  const warning = [
-    h("p", "Its messages are deleted for good."),
-    h("label.choice", cascade, "Also delete the memories and the archive made from it"),
-  ];
-  const act = () => request("DELETE", path`sessions/${session.id}`, { query: { cascade: cascade.checked } });
+  const used = session.memories_used.map((use) => memoryChip({ ...use, agent: use.scope === "user" && session.agent }));
   return card({
     title: session.id,
-    badges: [session.project && badge(`Project ${session.project}`)],
+    badges: [session.project && badge(`Project ${session.project}`), agentBadge(session)],
     body: [
       session.goal && storedText(session.goal),
-      memoriesUsed(session.memories_used),
+      opening(session),
+      used.length > 0 && chips("Memories used", used),
       facts(count(session.turn_count, "message"), since("Active", session.updated_at), expiry(session.expires_at)),
     ],
     actions: [
       session.turn_count > 0 && button("Read", () => readSession(session)),
-      deleteButton("Delete this conversation?", warning, act, update),
+      button("Delete", () => deleteSession(session, update), "danger"),
     ],
   });
 }
 
 function episodeCard(episode, update) {
   const warning = h("p", "The assistant can no longer look anything up in it. This cannot be undone.");
-  const act = () => request("DELETE", path`episodes/${episode.id}`);
+  const act = () => request("DELETE", path`episodes/${episode.id}`, { headers: whose(episode) });
   return card({
     title: episode.id,
-    body: facts(
-      count(episode.turn_count, "message"),
-      since("Archived", episode.updated_at),
-      expiry(episode.expires_at),
-    ),
-    actions: [deleteButton("Delete this archived conversation?", warning, act, update)],
+    badges: [agentBadge(episode)],
+    body: [
+      opening(episode),
+      facts(count(episode.turn_count, "message"), since("Archived", episode.updated_at), expiry(episode.expires_at)),
+    ],
+    actions: [
+      episode.turn_count > 0 && button("Read", () => readEpisode(episode)),
+      button("Delete", () => askToDelete("Delete this archived conversation?", warning, act, update), "danger"),
+    ],
   });
+}
+
+async function withOpenings(of) {
+  const query = { limit: 100 };
+  const [items, openings] = await Promise.all([everything(of, query), everything("openings", { ...query, of })]);
+  const name = ({ id, agent }) => JSON.stringify([id, agent]);
+  const texts = new Map(openings.map((each) => [name(each), each.text]));
+  return newestFirst(
+    items.map((item) => ({ ...item, opening: texts.get(name(item)) })),
+    "updated_at",
+  );
 }
 
 export const sessions = {
   id: "conversations",
   title: "Conversations",
-  lead: "Your recent conversations, and the memories that the assistant was given in each.",
+  lead: "Your recent conversations. Read one to see what each reply drew on.",
   async load() {
     return cardList({
-      items: newestFirst(await everything("sessions", { limit: 100 }), "updated_at"),
+      items: await withOpenings("sessions"),
       noun: ["conversation", "conversations"],
-      words: (session) => [session.id, session.goal, session.project, ...session.memories_used.map((use) => use.key)],
+      words: ({ id, goal, project, agent, opening, memories_used }) => [
+        id,
+        goal,
+        project,
+        agent,
+        opening,
+        ...memories_used.map((use) => use.key),
+      ],
       draw: sessionCard,
       whenEmpty: empty("No conversations", "A conversation is kept here until it expires."),
     });
@@ -132,9 +129,9 @@ export const episodes = {
   lead: "Past conversations that the assistant may search.",
   async load() {
     return cardList({
-      items: newestFirst(await everything("episodes"), "updated_at"),
+      items: await withOpenings("episodes"),
       noun: ["conversation", "conversations"],
-      words: (episode) => [episode.id],
+      words: (episode) => [episode.id, episode.agent, episode.opening],
       draw: episodeCard,
       whenEmpty: empty("Nothing is archived", "Conversations are archived only while you allow it under Privacy."),
     });

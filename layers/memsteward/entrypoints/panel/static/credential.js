@@ -2,6 +2,7 @@
 
 const NAME = "memsteward";
 let held = restored();
+let visit = new AbortController();
 
 function restored() {
   try {
@@ -13,13 +14,34 @@ function restored() {
 
 export const credential = () => held;
 
-export function hold(next) {
-  held = next;
+/** Keeps something beside the credential, through a reload too. */
+export function keep(more) {
+  held = { ...held, ...more };
   try {
-    sessionStorage.setItem(NAME, JSON.stringify(next));
+    sessionStorage.setItem(NAME, JSON.stringify(held));
   } catch {
     // With storage blocked the panel still works, until it is reloaded.
   }
+}
+
+/** Ends the visit of the credential before it. */
+export function hold(next) {
+  visit.abort();
+  visit = new AbortController();
+  held = {};
+  keep(next);
+}
+
+/**
+ * Waits for `start(signal)`, but never goes on if the credential has changed meanwhile.
+ * Every request, pause and dialog waits in this way, so no work outlives the link that it began under.
+ */
+export function duringVisit(start) {
+  const { signal } = visit;
+  return new Promise((resolve, reject) => {
+    const unlessOver = (settle) => (outcome) => signal.aborted || settle(outcome);
+    start(signal).then(unlessOver(resolve), unlessOver(reject));
+  });
 }
 
 /** Moves a key out of the address bar, and says whether there was one. */
@@ -31,5 +53,3 @@ export function takeLink() {
   hold({ token: /^[!-~]+$/.test(token) ? token : "damaged" });
   return true;
 }
-
-takeLink();

@@ -1,20 +1,27 @@
 // Modal dialogs. The browser keeps the focus inside one, and returns it afterwards.
 
+import { duringVisit } from "./credential.js";
 import { fill, h, newId } from "./dom.js";
-import { whileBusy } from "./feedback.js";
+import { complain, whileBusy } from "./feedback.js";
+import { stopWaiting } from "./transport.js";
 
 /** Resolves to whether `act` was carried out. If it fails the dialog stays, with what was typed. */
-export function ask({ title, body, action, act, danger = false }) {
+export function ask({ title, body, action, act, danger = false, decline = action ? "Cancel" : "Close" }) {
   const [titleId, bodyId] = [newId(), newId()];
   const problem = h("div", { role: "alert" });
   const submit = h(danger ? "button.destructive" : "button.primary", { type: "submit" }, action);
-  const cancel = h(
-    "button.plain",
-    { type: "button", click: () => busy() || dialog.close() },
-    action ? "Cancel" : "Close",
-  );
+  const cancel = h("button.plain", { type: "button", click: giveUp }, decline);
   const busy = () => submit.ariaDisabled === "true";
-  const showProblem = (error) => fill(problem, h("p.notice.bad", error.message)).scrollIntoView({ block: "nearest" });
+
+  function giveUp() {
+    if (busy()) stopWaiting();
+    dialog.close();
+  }
+
+  function showProblem(error) {
+    if (!dialog.open) return complain(error);
+    fill(problem, h("p.notice.bad", error.message)).scrollIntoView({ block: "nearest" });
+  }
 
   function submitted(event) {
     event.preventDefault();
@@ -35,16 +42,19 @@ export function ask({ title, body, action, act, danger = false }) {
     h("div.actions", cancel, action && submit),
   );
   const attributes = { "aria-labelledby": titleId, "aria-describedby": danger && bodyId };
-  const dialog = h("dialog", { ...attributes, cancel: (event) => busy() && event.preventDefault() }, form);
+  const dialog = h("dialog", { ...attributes, cancel: giveUp }, form);
   document.body.append(dialog);
   dialog.showModal();
   (content.querySelector("textarea, input[type=text], [tabindex]") ?? cancel).focus();
-  return new Promise((resolve) => {
+  const closed = new Promise((resolve) => {
     dialog.addEventListener("close", () => {
+      const done = dialog.returnValue === "done";
       dialog.remove();
-      resolve(dialog.returnValue === "done");
+      resolve(done);
+      dispatchEvent(new Event("dialog-closed"));
     });
   });
+  return duringVisit(() => closed);
 }
 
 export const show = (title, body) => ask({ title, body });

@@ -1,27 +1,41 @@
 // A maintainer's review of documents.
 
 import { everything, find, ifMatch, path, request } from "./api.js";
-import { ask } from "./dialog.js";
+import { ask, show } from "./dialog.js";
 import { h } from "./dom.js";
 import { announce, button } from "./feedback.js";
 import { fieldText, indented } from "./json.js";
 import { cardList, newestFirst } from "./list.js";
-import { badge, card, count, empty, expiry, facts, since, storedText } from "./parts.js";
+import { badge, card, count, empty, expiry, facts, since } from "./parts.js";
 
 const STATUSES = { draft: ["Needs review", "warn"], approved: ["Approved", "good"], revoked: ["Revoked", "bad"] };
-// Format and control characters, other than line breaks, tabs and the joiners that scripts and emoji need.
-const INVISIBLE = /(?![\n\r\t\u200c\u200d])[\p{Cf}\p{Cc}]/gu;
+const FILTERS = Object.fromEntries(
+  Object.entries(STATUSES).map(([status, [label]]) => [label, (record) => record.status === status]),
+);
+const STATE = ["etag", "status", "approved_version"];
+// What has no look of its own, apart from line breaks and tabs.
+const INVISIBLE = /(?![\n\r\t])[\p{Cf}\p{Cc}\p{Default_Ignorable_Code_Point}]+/gu;
+// Emoji and some scripts need a selector or a joiner after a character. A longer run can hide a message.
+const NEEDED = /^(?:\p{Emoji}\ufe0f\u200d?|[^\0-\u024f][\u200c\u200d])$/u;
 
 const titleOf = (record) => record.title || record.id;
 // A model reads what a reviewer cannot see.
-const revealed = (text) =>
-  text.replace(INVISIBLE, (mark) => `⟨U+${mark.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}⟩`);
+function revealed(text) {
+  const spelt = (mark) => `⟨U+${mark.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}⟩`;
+  return text.replace(INVISIBLE, (run, at) => {
+    const before = [...text.slice(Math.max(0, at - 2), at)].at(-1) ?? "";
+    const isKeycap = text[at + run.length] === "\u20e3";
+    return NEEDED.test(before + run) && (before > "\x7f" || isKeycap) ? run : [...run].map(spelt).join("");
+  });
+}
+
+const readers = (groups) => (groups.length ? `For ${revealed(groups.join(", "))}` : "For everyone");
 
 function details(record) {
   return facts(
-    h("bdi", record.id),
+    h("bdi", revealed(record.id)),
     `Version ${record.version}`,
-    record.groups.length ? `For ${record.groups.join(", ")}` : "For everyone",
+    readers(record.groups),
     since("Saved", record.updated_at),
     expiry(record.expires_at),
   );
@@ -34,8 +48,16 @@ function reviewBody(record) {
     record.subjects.length > 0 &&
       h("p.quiet.stored", `Removed if any of these people is erased: ${record.subjects.join(", ")}`),
     h("div.document.stored", { tabindex: 0, role: "region", "aria-label": "Text" }, revealed(record.text)),
-    Object.keys(record.metadata).length > 0 && storedText(indented(fieldText(record.raw, "metadata")), "pre.stored"),
+    Object.keys(record.metadata).length > 0 && h("pre.stored", revealed(indented(fieldText(record.raw, "metadata")))),
   ];
+}
+
+function conflictBetween(read, now) {
+  const changes = [
+    now.revocations !== read.revocations && "It has been revoked since you opened it.",
+    now.etag !== read.etag && `It has changed since you opened it, and is now at version ${now.version}.`,
+  ];
+  return new Error([...changes.filter(Boolean), "Nothing was approved. Close this and review it again."].join(" "));
 }
 
 function documentCard(listed, update) {
@@ -43,34 +65,60 @@ function documentCard(listed, update) {
 
   async function decide(question, done) {
     if (await ask(question)) announce(done);
-    update(await find(route));
+    const latest = await find(route);
+    // Drawing it again would take the focus from its button.
+    if (!latest || STATE.some((field) => latest[field] !== listed[field])) update(latest);
   }
 
   async function review() {
     const read = await request("GET", route);
-    const act = () => request("POST", `${route}/approve`, { body: { etag: read.etag } });
+    async function act() {
+      try {
+        await request("POST", `${route}/approve`, { body: { etag: read.etag, revocations: read.revocations } });
+      } catch (error) {
+        throw error.code === "version_conflict" ? conflictBetween(read, await request("GET", route)) : error;
+      }
+    }
     const action = read.status !== "approved" && `Approve version ${read.version}`;
     await decide({ title: h("bdi", revealed(titleOf(read))), body: reviewBody(read), action, act }, "Approved.");
   }
 
+  async function readInUse() {
+    const read = await request("GET", route, { query: { approved: true } });
+    await show(h("bdi", revealed(titleOf(read))), reviewBody(read));
+  }
+
+  async function reject() {
+    const rest = serving ? `Version ${listed.approved_version} stays in use.` : "Nothing else is left of the document.";
+    const body = h("p", `Version ${listed.version} is deleted for good. ${rest}`);
+    const act = () => request("POST", `${route}/reject`, { headers: ifMatch(listed) });
+    await decide({ title: "Reject this draft?", body, action: "Reject", danger: true, act }, "Rejected.");
+  }
+
   async function revoke() {
-    const body = h("p", h("bdi", titleOf(listed)), " leaves search and prompts at once. It can be approved again.");
+    const body = h("p", h("bdi", title), " leaves search and prompts at once. It can be approved again.");
     const act = () => request("POST", `${route}/revoke`, { headers: ifMatch(listed) });
     await decide({ title: "Revoke this document?", body, action: "Revoke", danger: true, act }, "Revoked.");
   }
 
   const serving = listed.approved_version !== null;
   const draft = listed.status === "draft";
+  const title = serving ? listed.approved_title || listed.id : titleOf(listed);
+  const bothVersions = () => [
+    facts(h("span.strong", "In use"), `Version ${listed.approved_version}`, readers(listed.approved_groups)),
+    h("p", h("span.strong", "Draft: "), h("bdi", titleOf(listed))),
+  ];
   return card({
-    title: titleOf(listed),
+    title,
     badges: [
       badge(...STATUSES[listed.status]),
-      draft && serving && badge(`Version ${listed.approved_version} is in use`),
       listed.warnings.length > 0 && badge(count(listed.warnings.length, "warning"), "bad"),
     ],
-    body: details(listed),
+    body: [draft && serving && bothVersions(), details(listed)],
     actions: [
       button(listed.status === "approved" ? "Read" : "Review", review, draft ? "primary" : "plain"),
+      draft && serving && button(`Read version ${listed.approved_version}`, readInUse),
+      draft && button("Reject", reject),
       serving && button("Revoke", revoke, "danger"),
     ],
   });
@@ -85,7 +133,8 @@ export const documents = {
     return cardList({
       items: items.sort((a, b) => (b.status === "draft") - (a.status === "draft")),
       noun: ["document", "documents"],
-      words: (record) => [record.id, record.title],
+      words: (record) => [record.id, record.title, record.approved_title],
+      filters: FILTERS,
       draw: documentCard,
       whenEmpty: empty("No documents", "Documents that are added will wait here for review."),
     });

@@ -1,11 +1,44 @@
 // Buttons that do work, and telling the person how it went.
 
 import { fill, h } from "./dom.js";
+import { stopWaiting } from "./transport.js";
 
 const STATUS_MILLISECONDS = 6000;
+// Two clicks this close in time and place are one double click or double tap.
+const DOUBLE_MILLISECONDS = 500;
+const DOUBLE_PIXELS = 32;
+// After these, what the page shows is not what the server holds.
+const OUTDATING = ["not_found", "conflict", "version_conflict", "consent_required", "unsure"];
 const status = document.getElementById("status");
 const alert = document.getElementById("alert");
 let statusTimer;
+let lastClick = null;
+
+/** The first half of a double click may have put another button under the pointer, and the second must not press it. */
+function dropSecondClick(event) {
+  // A click made with the keyboard has no count.
+  if (event.detail === 0) return;
+  const { timeStamp, clientX: x, clientY: y } = event;
+  const control = event.target.closest("button");
+  const earlier = lastClick;
+  const near = earlier && Math.hypot(x - earlier.x, y - earlier.y) < DOUBLE_PIXELS;
+  const isSecond = near && earlier.control && timeStamp - earlier.timeStamp < DOUBLE_MILLISECONDS;
+  if (isSecond && (control !== earlier.control || control.role === "switch")) {
+    event.preventDefault();
+    event.stopPropagation();
+    earlier.timeStamp = timeStamp;
+  } else {
+    lastClick = { timeStamp, x, y, control };
+  }
+}
+
+function showSlow({ detail: isSlow }) {
+  const stop = h("button", { type: "button", click: stopWaiting }, "Stop waiting");
+  fill(document.getElementById("slow"), isSlow && h("p.toast.waiting", "The server is slow to answer.", stop));
+}
+
+addEventListener("click", dropSecondClick, { capture: true });
+addEventListener("slow", showSlow);
 
 export function clearMessages() {
   clearTimeout(statusTimer);
@@ -34,6 +67,7 @@ export async function whileBusy(control, work, onError = complain) {
     await work();
   } catch (error) {
     onError(error);
+    if (OUTDATING.includes(error.code)) dispatchEvent(new Event("outdated"));
   } finally {
     control.ariaDisabled = null;
   }

@@ -1,27 +1,35 @@
 // Decides what the credential may see, and moves between the sections.
 
-import { now, request } from "./api.js";
+import { request } from "./api.js";
 import { episodes, sessions } from "./conversations.js";
 import { credential, hold, takeLink } from "./credential.js";
 import { closeDialogs } from "./dialog.js";
 import { documents } from "./documents.js";
 import { fill, focusOn, h } from "./dom.js";
 import { button, clearMessages, loading } from "./feedback.js";
+import { forgetSearches } from "./list.js";
 import { memories, policy, shared } from "./memories.js";
-import { notes, recheckNotes } from "./notes.js";
+import { notes } from "./notes.js";
+import { badge } from "./parts.js";
 import { privacy } from "./privacy.js";
 import { proposals } from "./proposals.js";
-import { erasureProgress } from "./receipt.js";
+import { erasureProgress, followErasure } from "./receipt.js";
+import { now } from "./transport.js";
 
 const NEW_LINK = "Ask the application that sent you here for a new link.";
 const DAY_MILLISECONDS = 86_400_000;
 const [view, navigation, access] = ["view", "sections", "access"].map((id) => document.getElementById(id));
 let sections = [];
+// The latest overview, which may be on its way. Null while no sections show.
+let overview = null;
+let outdated = false;
 let expiryTimer;
 
 function showPage(title, lead, content) {
+  outdated = false;
   closeDialogs();
   clearMessages();
+  forgetSearches();
   document.title = `${title} · What I remember`;
   const heading = h("h1", title);
   fill(view, h("div.heading", heading, h("p.quiet", lead)), content);
@@ -32,6 +40,7 @@ function showPage(title, lead, content) {
 function showAlone(title, lead, content) {
   clearTimeout(expiryTimer);
   sections = [];
+  overview = null;
   fill(navigation);
   fill(access);
   showPage(title, lead, content);
@@ -42,11 +51,46 @@ function end(title) {
   showAlone(title, NEW_LINK);
 }
 
+const currentSection = () => sections.find(({ id }) => `#${id}` === location.hash) ?? sections[0];
+
+function contentOf(section) {
+  let tries = 0;
+  return loading(() => {
+    if (tries++ > 0) refreshOverview();
+    return section.load(overview);
+  });
+}
+
 function showSection() {
-  const section = sections.find(({ id }) => `#${id}` === location.hash) ?? sections[0];
+  const section = currentSection();
   if (!section) return;
   for (const link of navigation.children) link.ariaCurrent = link.hash === `#${section.id}` ? "page" : null;
-  showPage(section.title, section.lead, loading(section.load));
+  showPage(section.title, section.lead, contentOf(section));
+}
+
+function markLinks(latest) {
+  for (const [place, section] of sections.entries()) {
+    const link = navigation.children[place];
+    link.classList.toggle("vacant", Boolean(section.isVacant?.(latest)));
+    fill(link.querySelector(".counter"), String(section.count?.(latest) || ""));
+  }
+}
+
+async function refreshOverview() {
+  if (!overview) return;
+  const asked = (overview = request("GET", "overview"));
+  // The counters are only a hint, and a section that needs the overview reports its failure.
+  const latest = await asked.catch(() => null);
+  if (latest && overview === asked) markLinks(latest);
+}
+
+/** Reads the section again once something has shown it to be out of date, but never behind an open dialog. */
+function refreshIfOutdated() {
+  if (!outdated || !overview || document.querySelector("dialog")) return;
+  outdated = false;
+  refreshOverview();
+  view.lastElementChild.replaceWith(contentOf(currentSection()));
+  focusOn(view.querySelector("h1"));
 }
 
 function sectionsFor({ roles, has_user }) {
@@ -57,13 +101,9 @@ function sectionsFor({ roles, has_user }) {
   ];
 }
 
-function linkTo(section) {
-  const link = h("a", { href: `#${section.id}` }, section.title, " ", section.counter?.());
-  section.adopt?.(link);
-  return link;
-}
+const linkTo = (section) => h("a", { href: `#${section.id}` }, section.title, " ", h("span.counter"));
 
-function showAccess(expiresAt) {
+function showAccess({ expires_at: expiresAt, agent }) {
   const left = expiresAt ? Date.parse(expiresAt) - now() : Infinity;
   const soon = left < DAY_MILLISECONDS;
   if (soon) expiryTimer = setTimeout(() => end("This link has expired"), left);
@@ -72,6 +112,7 @@ function showAccess(expiresAt) {
     h("span.quiet", `Link works until ${new Date(expiresAt).toLocaleTimeString(undefined, { timeStyle: "short" })}`);
   fill(
     access,
+    agent && badge(["Only what ", h("bdi", agent), " sees"], "warn"),
     until,
     button("Sign out", () => end("You are signed out"), "link"),
   );
@@ -80,36 +121,47 @@ function showAccess(expiresAt) {
 async function start() {
   const held = credential();
   if (!held.token) return showAlone("This page opens from a link", NEW_LINK);
-  if (held.erasure)
-    return showAlone(
-      "Your erasure",
-      "Your data became unreadable the moment you asked.",
-      erasureProgress(held.erasure),
-    );
+  if (held.erasure) return showAlone("Your erasure", "", erasureProgress(held.erasure));
   showAlone("Opening…");
-  let identity;
+  let first;
   try {
-    identity = await request("GET", "whoami");
+    first = await request("GET", "overview");
   } catch (error) {
-    if (held === credential())
-      showAlone("The panel could not be opened", error.message, button("Try again", start, "primary"));
-    return;
+    return showAlone("The panel could not be opened", error.message, button("Try again", start, "primary"));
   }
-  if (held !== credential()) return;
-  sections = sectionsFor(identity);
+  sections = sectionsFor(first.identity);
   if (sections.length === 0)
     return showAlone("This link shows nothing", "It was made neither for a person nor for a maintainer.");
   fill(navigation, sections.map(linkTo));
-  showAccess(identity.expires_at);
+  overview = Promise.resolve(first);
+  markLinks(first);
+  showAccess(first.identity);
   showSection();
 }
 
-// A new link opened in this tab changes only the fragment.
-addEventListener("hashchange", () => (takeLink() ? start() : showSection()));
+function navigate() {
+  // A new link opened in this tab changes only the fragment.
+  if (takeLink()) return start();
+  refreshOverview();
+  showSection();
+}
+
+function linkEnded() {
+  // An erasure ends the link, and its own answer may have been lost.
+  const { erasing } = credential();
+  if (erasing) followErasure(erasing.id, erasing.token);
+  else end("This link has expired");
+}
+
+addEventListener("hashchange", navigate);
 addEventListener("credential-changed", start);
-addEventListener("consent-changed", proposals.counter);
-addEventListener("consent-changed", recheckNotes);
-addEventListener("link-ended", () => end("This link has expired"));
+addEventListener("written", refreshOverview);
+addEventListener("dialog-closed", refreshIfOutdated);
+addEventListener("outdated", () => {
+  outdated = true;
+  refreshIfOutdated();
+});
+addEventListener("link-ended", linkEnded);
 document.getElementById("skip").addEventListener("click", (event) => {
   event.preventDefault();
   view.focus();

@@ -1,17 +1,18 @@
 // The sections that list memories: a person's own, the policy that applies to them, and a maintainer's.
 
-import { everything, request } from "./api.js";
+import { everything } from "./api.js";
 import { fill, h } from "./dom.js";
 import { announce, button, loading } from "./feedback.js";
-import { memoryList, scopeName } from "./memory-card.js";
+import { scopeName } from "./memory-actions.js";
+import { memoryList } from "./memory-card.js";
 import { editMemory } from "./memory-editor.js";
-import { mayHaveNotes } from "./notes.js";
 import { empty, labelled } from "./parts.js";
 
-function withoutMemories(consent, hasNotes) {
+function withoutMemories({ remembers, stores }) {
   const see = (words, section) => [words, h("a", { href: `#${section.toLowerCase()}` }, section), "."];
-  if (!consent.memories) return empty("Remembering is switched off", see("You can switch it on under ", "Privacy"));
-  if (hasNotes) return empty("No memories yet", see("What the assistant writes for itself is under ", "Notes"));
+  if (!remembers) return empty("Remembering is switched off", see("You can switch it on under ", "Privacy"));
+  if (stores.length > 0)
+    return empty("No memories yet", see("What the assistant writes for itself is under ", "Notes"));
   return empty("Nothing is remembered yet", "What you ask the assistant to remember will appear here.");
 }
 
@@ -19,10 +20,10 @@ export const memories = {
   id: "memories",
   title: "Memories",
   lead: "What the assistant keeps about you from one conversation to the next.",
-  async load() {
-    const asked = [request("GET", "consent"), everything("memories"), mayHaveNotes()];
-    const [consent, items, hasNotes] = await Promise.all(asked);
-    return memoryList(items, { editable: true, whenEmpty: withoutMemories(consent, hasNotes) });
+  async load(overview) {
+    const [items, known] = await Promise.all([everything("memories"), overview]);
+    const rivals = known.mandatory.map((policy) => ({ ...policy, mandatory: true }));
+    return memoryList(items, { editable: true, rivals, whenEmpty: withoutMemories(known) });
   },
 };
 
@@ -44,9 +45,13 @@ export const policy = {
     const items = [];
     for (const scope of await sharedScopes()) items.push(...(await everything("memories", { scope })));
     const whenEmpty = empty("No policy applies to you", "Nothing has been set for your organisation or your projects.");
-    return memoryList(items, { editable: false, whenEmpty });
+    return memoryList(items, { editable: false, rivals: await everything("memories"), whenEmpty });
   },
 };
+
+// The project stays open when the section is read again.
+let openProject = "";
+addEventListener("hashchange", () => (openProject = ""));
 
 export const shared = {
   id: "shared",
@@ -55,18 +60,21 @@ export const shared = {
   load() {
     const project = h("input", { type: "text", autocomplete: "off", placeholder: "Whole organisation" });
     const list = h("div");
-    let scope = "org";
+    project.value = openProject;
+    let scope;
 
     function open() {
       const whenEmpty = empty("No shared memories here", `${scopeName(scope)} has none yet.`);
-      fill(
-        list,
-        loading(async () => memoryList(await everything("memories", { scope }), { editable: true, whenEmpty })),
-      );
+      async function read() {
+        const rivals = scope === "org" ? [] : await everything("memories", { scope: "org" });
+        return memoryList(await everything("memories", { scope }), { editable: true, rivals, whenEmpty });
+      }
+      fill(list, loading(read));
     }
 
     function choose(event) {
       event?.preventDefault();
+      project.value = openProject = project.value.trim();
       scope = project.value ? `project:${project.value}` : "org";
       open();
     }
@@ -79,7 +87,7 @@ export const shared = {
       announce("Added.");
     }
 
-    open();
+    choose();
     const openButton = h("button.plain", { type: "submit" }, "Open");
     return [
       h(

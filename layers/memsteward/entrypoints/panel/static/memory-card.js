@@ -1,112 +1,73 @@
-// One memory, with what can be done to it.
+// One memory, as it stands.
 
-import { everything, find, ifMatch, path, request } from "./api.js";
-import { ask, show } from "./dialog.js";
 import { h } from "./dom.js";
-import { announce, button } from "./feedback.js";
 import { cardList, newestFirst } from "./list.js";
-import { editMemory } from "./memory-editor.js";
-import { badge, capitalised, card, evidence, expiry, facts, labelled, since, storedValue, valueText } from "./parts.js";
+import { actionsFor, origin, scopeName, validity } from "./memory-actions.js";
+import {
+  agentBadge,
+  badge,
+  capitalised,
+  card,
+  evidence,
+  expiry,
+  facts,
+  since,
+  storedValue,
+  valueText,
+} from "./parts.js";
 
-const SOURCES = {
-  user_explicit: "You said so",
-  agent: "Noted by the assistant",
-  approved_summary: "An approved summary",
-  approved_proposal: "An approved suggestion",
-  imported: "Imported",
+const NEARNESS = ["user", "project", "org"];
+const FILTERS = {
+  "Still true?": (memory) => memory.needs_confirmation && !memory.disputed,
+  Disputed: (memory) => memory.disputed,
+  "Learnt automatically": (memory) => memory.approved_by === "policy",
+  "No longer true": (memory) => Boolean(memory.valid_until),
 };
 
-export const scopeName = (scope) => (scope === "org" ? "Organisation" : `Project ${scope.slice("project:".length)}`);
-const origin = (memory) =>
-  memory.scope === "user" ? (SOURCES[memory.source] ?? memory.source) : scopeName(memory.scope);
-
-function actionsFor(memory, update) {
-  const route = path`memories/${memory.key}`;
-  const query = { scope: memory.scope };
-  let latest = memory;
-
-  async function change(method, suffix, body) {
-    try {
-      latest = await request(method, route + suffix, { query, body, headers: ifMatch(memory) });
-    } catch (error) {
-      if (error.code === "version_conflict" || error.code === "not_found") latest = await find(route, query);
-      throw error;
-    }
-  }
-
-  // Also after a refusal, which may have found a newer version.
-  const thenRedraw = (work) => async () => {
-    try {
-      await work();
-    } finally {
-      if (latest !== memory) update(latest);
-    }
-  };
-
-  async function edit() {
-    const outcome = await editMemory(memory.scope, memory);
-    latest = outcome.latest;
-    if (outcome.saved) announce("Saved.");
-  }
-
-  async function confirm() {
-    await change("POST", "/reaffirm");
-    announce("Confirmed. Its lifetime starts again.");
-  }
-
-  async function dispute() {
-    const reason = h("textarea", { rows: 3, maxlength: 1000, dir: "auto" });
-    const body = [
-      storedValue(memory),
-      labelled("What is wrong? (optional)", reason, "It is not used again until you edit or confirm it."),
-    ];
-    const act = () => change("POST", "/dispute", { reason: reason.value || null });
-    if (await ask({ title: "Dispute this memory", body, action: "Dispute", act }))
-      announce("Disputed. It is no longer used.");
-  }
-
-  async function remove() {
-    const body = [storedValue(memory), h("p.quiet", "Its earlier versions go too. This cannot be undone.")];
-    const act = () => change("DELETE", "");
-    if (await ask({ title: "Delete this memory?", body, action: "Delete", danger: true, act })) announce("Deleted.");
-  }
-
-  async function history() {
-    const version = (past) =>
-      h("li", facts(`Version ${past.version}`, origin(past), since("Saved", past.updated_at)), storedValue(past));
-    await show(
-      ["History of ", h("bdi", memory.key)],
-      h("ol.entries", { tabindex: 0 }, (await everything(`${route}/history`, query)).map(version)),
-    );
-  }
-
-  const own = memory.scope === "user";
-  const doubtful = memory.needs_confirmation || memory.disputed;
-  return [
-    (own || doubtful) && button("Confirm", thenRedraw(confirm), doubtful ? "primary" : "plain"),
-    button("Edit", thenRedraw(edit)),
-    own && !memory.disputed && button("Dispute", thenRedraw(dispute)),
-    memory.version > 1 && button("History", history),
-    button("Delete", thenRedraw(remove), "danger"),
-  ];
+/** As in a context, mandatory policy wins, the organisation's first. Otherwise the nearest wins, and then the latest. */
+function outranks(rival, memory) {
+  const [near, own] = [rival, memory].map(({ scope }) => NEARNESS.indexOf(scope.split(":")[0]));
+  if (rival.key !== memory.key || rival.disputed || rival.valid_until || memory.mandatory) return false;
+  if (rival.agent && memory.agent) return false;
+  return rival.mandatory || near < own || (near === own && near === 0 && rival.updated_at > memory.updated_at);
 }
 
-function memoryCard(memory, actions) {
+function overriddenBadge(memory, rivals) {
+  const winners = rivals.filter((rival) => outranks(rival, memory));
+  const reach = (rival) =>
+    rival.scope.startsWith("project:") && rival.scope !== memory.scope ? scopeName(rival.scope) : rival.agent;
+  if (winners.length === 0) return null;
+  if (winners.every(reach)) return badge(["Overridden for ", h("bdi", winners.map(reach).join(", "))], "warn");
+  return badge(winners.some((rival) => rival.mandatory) ? "Overridden by policy" : "Overridden, not used", "bad");
+}
+
+function standingBadge(memory) {
+  if (memory.disputed) return badge("Disputed, not used", "bad");
+  if (memory.valid_until) return badge("No longer true, not used", "bad");
+  return memory.needs_confirmation && badge("Still true?", "warn");
+}
+
+function memoryCard(memory, rivals, actions) {
   const reconfirmed = Date.parse(memory.affirmed_at) > Date.parse(memory.updated_at);
   return card({
     title: memory.key,
     badges: [
       badge(capitalised(memory.kind)),
       memory.mandatory && badge("Mandatory", "good"),
-      memory.disputed ? badge("Disputed, not used", "bad") : memory.needs_confirmation && badge("Still true?", "warn"),
+      standingBadge(memory),
+      overriddenBadge(memory, rivals),
+      agentBadge(memory),
     ],
     body: [
       storedValue(memory),
       memory.dispute_reason && h("p.quiet.stored", `Reason for the dispute: ${memory.dispute_reason}`),
-      evidence(memory.sources),
+      memory.sources_kept
+        ? h("details", h("summary", "Where it came from before it was edited"), evidence(memory.sources))
+        : evidence(memory.sources),
       facts(
         origin(memory),
         memory.groups.length > 0 && `For ${memory.groups.join(", ")}`,
+        (memory.valid_until || memory.valid_from !== memory.updated_at) && validity(memory),
         since("Saved", memory.updated_at),
         reconfirmed && since("Confirmed", memory.affirmed_at),
         expiry(memory.expires_at),
@@ -116,12 +77,23 @@ function memoryCard(memory, actions) {
   });
 }
 
-export function memoryList(memories, { editable, whenEmpty }) {
+export function memoryList(memories, { editable, rivals, whenEmpty }) {
+  const byKey = Map.groupBy([...memories, ...rivals], ({ key }) => key);
+  const rivalsOf = (memory) =>
+    byKey.get(memory.key).filter((other) => other.scope !== memory.scope || other.agent !== memory.agent);
+  function draw(memory, update) {
+    const others = rivalsOf(memory);
+    // A change to one of several memories under a key can change which of them is in force.
+    const readAgain = () => dispatchEvent(new Event("outdated"));
+    const redraw = others.some((other) => memories.includes(other)) ? readAgain : update;
+    return memoryCard(memory, others, editable ? actionsFor(memory, redraw) : []);
+  }
   return cardList({
     items: newestFirst(memories, "updated_at"),
     noun: ["memory", "memories"],
-    words: (memory) => [memory.key, memory.kind, valueText(memory)],
-    draw: (memory, update) => memoryCard(memory, editable ? actionsFor(memory, update) : []),
+    words: (memory) => [memory.key, memory.kind, memory.agent, valueText(memory)],
+    filters: FILTERS,
+    draw,
     whenEmpty,
   });
 }

@@ -1,12 +1,17 @@
 // The dialog that edits a memory, or adds a shared one.
 
-import { ApiError, find, ifMatch, path, request } from "./api.js";
+import { find, ifMatch, path, request, whose } from "./api.js";
 import { ask } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { fieldText, objectText } from "./json.js";
-import { capitalised, labelled, storedValue, valueText } from "./parts.js";
+import { capitalised, facts, labelled, storedValue, valueText } from "./parts.js";
+import { ApiError } from "./transport.js";
 
 const KINDS = ["fact", "preference", "correction", "summary", "procedure"];
+// About 500 tokens, a quarter of a usual budget.
+const LONG_POLICY_CHARACTERS = 1500;
+const TOO_LONG =
+  "This is long for mandatory policy. It goes into every prompt, and a prompt too small to hold it fails.";
 const BLANK = {
   value: "",
   kind: "fact",
@@ -22,6 +27,7 @@ function valueField(memory) {
   area.value = valueText(memory);
   const atFirst = area.value;
   function json() {
+    if (!area.value.trim()) throw new Error("Write what to remember. To remove a memory, delete it.");
     // A text area changes line endings, so a value that was not touched goes back as it came.
     if (area.value === atFirst) return fieldText(memory.raw, "value");
     if (isText) return JSON.stringify(area.value);
@@ -34,42 +40,73 @@ function valueField(memory) {
   }
   return {
     element: labelled("What to remember", area, !isText && "This value is structured: keep it valid JSON."),
+    area,
     json,
   };
 }
 
-function sharingFields(memory) {
+const sharingText = ({ kind, mandatory, groups }) => ({
+  kind: `Kind: ${capitalised(kind)}`,
+  mandatory: mandatory ? "Mandatory" : "Not mandatory",
+  groups: groups.length > 0 ? `For ${groups.join(", ")}` : "For everyone",
+});
+
+function sharingFields(memory, valueArea) {
   const kind = h(
     "select",
-    KINDS.map((value) => h("option", { value, selected: value === memory.kind }, capitalised(value))),
+    KINDS.map((value) => h("option", { value }, capitalised(value))),
   );
-  const groups = h("textarea", { rows: 2 }, memory.groups.join("\n"));
-  const mandatory = h("input", { type: "checkbox", checked: memory.mandatory });
-  const atFirst = groups.value;
-  const typedGroups = () =>
-    groups.value
-      .split("\n")
-      .map((group) => group.trim())
-      .filter(Boolean);
-  return {
-    element: [
-      labelled("Kind", kind),
-      labelled("Groups", groups, "One on each line. Leave it empty for everyone."),
-      h("label.choice", mandatory, "Mandatory: always in the prompt, and never overridden"),
-    ],
-    values: () => ({
-      kind: kind.value,
-      mandatory: mandatory.checked,
-      groups: groups.value === atFirst ? memory.groups : typedGroups(),
-    }),
-  };
+  const groups = h("textarea", { rows: 2 });
+  const mandatory = h("input", { type: "checkbox", change: checkLength });
+  const warning = h("p.notice.warn", { role: "status" }, TOO_LONG);
+  const typedGroups = () => [...new Set(groups.value.split(/[\n,;]/).map((group) => group.trim()))].filter(Boolean);
+  let base = memory;
+
+  function checkLength() {
+    warning.hidden = !(mandatory.checked && new Blob([valueArea.value]).size > LONG_POLICY_CHARACTERS);
+  }
+
+  // A group's own name may hold a comma, so a list that was not touched goes back as it came.
+  const values = () => ({
+    kind: kind.value,
+    mandatory: mandatory.checked,
+    groups: groups.value === base.groups.join("\n") ? base.groups : typedGroups(),
+  });
+
+  function show(shown) {
+    [kind.value, mandatory.checked, groups.value] = [shown.kind, shown.mandatory, shown.groups.join("\n")];
+    checkLength();
+  }
+
+  /** Takes over a colleague's changes to the fields that were not touched here, and says what they changed. */
+  function rebase(current) {
+    const [mine, was, now] = [values(), sharingText(base), sharingText(current)];
+    const untouched = Object.keys(was).filter((name) => sharingText(mine)[name] === was[name]);
+    show({ ...mine, ...Object.fromEntries(untouched.map((name) => [name, current[name]])) });
+    base = current;
+    return Object.keys(was)
+      .filter((name) => was[name] !== now[name])
+      .map((name) => now[name]);
+  }
+
+  valueArea.addEventListener("input", checkLength);
+  show(memory);
+  const element = [
+    labelled("Kind", kind),
+    labelled("Groups", groups, "Separate them with commas or lines. Leave it empty for everyone."),
+    h("label.choice", mandatory, "Mandatory: always in the prompt, and never overridden"),
+    warning,
+  ];
+  return { element, values, rebase };
 }
 
-function put(key, scope, base, changes, value) {
+/** Writes the JSON text `value` over `base`, and keeps all else about it. */
+export function put(key, scope, base, changes, value) {
   const { kind, mandatory, groups, ttl_seconds } = base;
   const headers = base.etag ? ifMatch(base) : { "If-None-Match": "*" };
   const exact = { value, metadata: fieldText(base.raw, "metadata") };
-  const plain = { kind, mandatory, groups, ttl_seconds, keep_sources: true, source: "user_explicit", ...changes };
+  const kept = { kind, mandatory, groups, ttl_seconds, keep_sources: true, common: scope === "user" && !base.agent };
+  const plain = { ...kept, source: "user_explicit", ...changes };
   return request("PUT", path`memories/${key}`, { query: { scope }, headers, body: objectText(plain, exact) });
 }
 
@@ -78,21 +115,29 @@ export async function editMemory(scope, memory = null) {
   let latest = memory;
   const name = h("input", { type: "text", required: true, autocomplete: "off" });
   const value = valueField(memory ?? BLANK);
-  const sharing = scope === "user" ? null : sharingFields(memory ?? BLANK);
+  const sharing = scope === "user" ? null : sharingFields(memory ?? BLANK, value.area);
   const newer = h("div");
 
   async function explainConflict() {
     if (!memory) return new Error("That name is taken. Choose another, or edit the memory that has it.");
-    const current = await find(path`memories/${memory.key}`, { scope });
+    const current = await find(path`memories/${memory.key}`, { query: { scope }, headers: whose(memory) });
     if (!current) return new ApiError("not_found");
+    const notes = [
+      ...(sharing?.rebase(current) ?? []),
+      !sharing && current.kind !== latest.kind && sharingText(current).kind,
+      current.disputed && !latest.disputed && "It has been disputed, and saving ends the dispute",
+      fieldText(current.raw, "metadata") !== fieldText(latest.raw, "metadata") && "Its metadata changed, and is kept",
+    ];
     latest = current;
-    fill(newer, h("div.notice", h("p.strong", "It now says"), storedValue(current)));
+    fill(newer, h("div.notice", h("p.strong", "It now says"), storedValue(current), facts(...notes)));
     return new Error("This changed while you were editing. Save again to replace it with your text.");
   }
 
   async function act() {
+    const key = memory?.key ?? name.value.trim();
+    if (!key) throw new Error("Give it a name.");
     try {
-      latest = await put(memory?.key ?? name.value, scope, latest ?? BLANK, sharing?.values(), value.json());
+      latest = await put(key, scope, latest ?? BLANK, sharing?.values(), value.json());
     } catch (error) {
       throw error.code === "version_conflict" ? await explainConflict() : error;
     }

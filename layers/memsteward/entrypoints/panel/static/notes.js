@@ -1,31 +1,18 @@
 // The items of the store, where agent frameworks keep what they remember.
 
-import { everythingSearched, ifMatch, request } from "./api.js";
+import { everythingSearched, ifMatch, request, whose } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { announce, button } from "./feedback.js";
 import { cardList } from "./list.js";
-import { card, empty, expiry, facts, since, storedValue, valueText } from "./parts.js";
+import { agentBadge, card, empty, expiry, facts, since, storedValue, valueText } from "./parts.js";
 
-let link = null;
-
-/** False only if the server says so: when it cannot be asked, the section stays in reach and reports the failure. */
-export async function mayHaveNotes() {
+async function current(address, agent) {
   try {
-    return (await request("POST", "store/search", { body: { limit: 1, include_values: false } })).items.length > 0;
-  } catch {
-    return true;
-  }
-}
-
-export async function recheckNotes() {
-  const asking = link;
-  asking.classList.toggle("vacant", !(await mayHaveNotes()));
-}
-
-async function current(address) {
-  try {
-    return await request("POST", "store/get", { body: address });
+    return {
+      ...(await request("POST", "store/get", { body: address, headers: whose({ agent }), reads: true })),
+      agent,
+    };
   } catch (error) {
     if (error.code === "not_found") return null;
     throw error;
@@ -43,7 +30,7 @@ function noteCard(note, update) {
     try {
       latest = await request("POST", "store/delete", { body: address, headers: ifMatch(note) });
     } catch (error) {
-      if (error.code === "version_conflict" || error.code === "not_found") latest = await current(address);
+      if (error.code === "version_conflict" || error.code === "not_found") latest = await current(address, note.agent);
       throw error;
     }
   }
@@ -58,6 +45,7 @@ function noteCard(note, update) {
 
   return card({
     title: note.key,
+    badges: [agentBadge(note)],
     body: [storedValue(note), facts(folder(note), since("Saved", note.updated_at), expiry(note.expires_at))],
     actions: [button("Delete", remove, "danger")],
   });
@@ -67,21 +55,19 @@ export const notes = {
   id: "notes",
   title: "Notes",
   lead: "Files and records that the assistant has written for itself while working with you.",
-  /** Keeps the section's link out of sight until there is something behind it. */
-  adopt(element) {
-    link = element;
-    link.classList.add("vacant");
-    recheckNotes();
-  },
-  async load() {
-    const shownIn = link;
+  isVacant: (overview) => overview.stores.length === 0,
+  async load(overview) {
+    const items = [];
+    for (const agent of (await overview).stores) {
+      const found = await everythingSearched("store/search", whose({ agent }));
+      items.push(...found.map((note) => ({ ...note, agent })));
+    }
     return cardList({
-      items: await everythingSearched("store/search"),
+      items,
       noun: ["note", "notes"],
-      words: (note) => [note.key, ...note.namespace, valueText(note)],
+      words: (note) => [note.key, note.agent, ...note.namespace, valueText(note)],
       draw: noteCard,
       whenEmpty: empty("No notes", "The assistant has none about you."),
-      onCount: (number) => shownIn.classList.toggle("vacant", number === 0),
     });
   },
 };

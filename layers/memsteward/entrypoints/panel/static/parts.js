@@ -1,13 +1,14 @@
 // Small pieces that the sections share.
 
-import { now } from "./api.js";
 import { fill, focusOn, h, newId } from "./dom.js";
 import { button } from "./feedback.js";
 import { fieldText, indented } from "./json.js";
+import { now } from "./transport.js";
 
 const UNITS = { year: 31_536_000, month: 2_592_000, day: 86_400, hour: 3600, minute: 60 };
 const SHOWN_CHARACTERS = 600;
 const SHOWN_LINES = 10;
+const SHOWN_CHIPS = 8;
 const relative = new Intl.RelativeTimeFormat("en");
 
 export const count = (number, noun, plural = `${noun}s`) =>
@@ -26,10 +27,12 @@ function timeElement(time, text) {
 }
 
 export const since = (verb, time) => [`${verb} `, timeElement(time, fromNow(time) ?? "just now")];
+export const onDay = (time) => timeElement(time, new Date(time).toLocaleDateString(undefined, { dateStyle: "medium" }));
 export const expiry = (time) =>
   time ? ["Expires ", timeElement(time, fromNow(time) ?? "in a moment")] : "Does not expire";
 
 export const badge = (text, tone = "neutral") => h(`span.badge.${tone}`, text);
+export const agentBadge = ({ agent }) => agent && badge(["Only for ", h("bdi", agent)]);
 export const facts = (...items) =>
   h(
     "p.facts",
@@ -70,6 +73,16 @@ export function evidence(sources) {
       ),
     );
   return sources.map(quote);
+}
+
+/** A labelled row of chips, of which only the first few show until the reader asks for the rest. */
+export function chips(label, elements) {
+  const items = elements.map((element) => h("li", element));
+  const list = h("ul", { "aria-label": label });
+  const showAll = () => focusOn(fill(list, items).children[SHOWN_CHIPS].firstChild);
+  const rest = items.length - SHOWN_CHIPS;
+  fill(list, rest > 1 ? [items.slice(0, SHOWN_CHIPS), h("li", button(`${rest} more`, showAll, "link"))] : items);
+  return h("div.used", h("span.quiet", label), list);
 }
 
 /** Every card has the same buttons, so each is described by its card's title. */

@@ -1,27 +1,38 @@
 // Consent, export and erasure.
 
 import { everything, request } from "./api.js";
-import { hold } from "./credential.js";
+import { credential, keep } from "./credential.js";
 import { ask } from "./dialog.js";
-import { download, h, newId } from "./dom.js";
+import { download, fill, h, newId } from "./dom.js";
 import { announce, button, whileBusy } from "./feedback.js";
-import { card, count, labelled } from "./parts.js";
+import { card, count, facts, labelled, onDay } from "./parts.js";
+import { followErasure } from "./receipt.js";
 
+const RECORDERS = {
+  user: "By you",
+  agent: "Through the assistant",
+  privacy: "By a privacy officer",
+  import: "Imported",
+};
+const LIMITED_LINK =
+  "This link cannot take a copy of everything or erase it. Ask the application that sent you here for one that can.";
 const CONSENTS = {
   memories: {
     label: "Remember things about me",
     hint: "Preferences, facts and corrections, kept between conversations.",
-    loss: "All your memories and suggestions are deleted, and so are the assistant’s notes.",
+    loss: "All your memories and suggestions are deleted, and so is everything under Notes.",
+    stays: "Your conversations stay, with the working notes in them, and so do the assistant’s task notebooks.",
   },
   episodes: {
     label: "Archive my conversations",
     hint: "Lets the assistant look things up in past conversations.",
     loss: "All your archived conversations are deleted.",
+    stays: "Recent conversations stay until they expire.",
   },
 };
 
-function consentSwitch(kind, granted) {
-  const { label, hint, loss } = CONSENTS[kind];
+function consentSwitch(kind, granted, showHistory) {
+  const { label, hint, loss, stays } = CONSENTS[kind];
   const [id, hintId] = [newId(), newId()];
   const attributes = {
     id,
@@ -33,8 +44,9 @@ function consentSwitch(kind, granted) {
   const control = h("button.switch", { ...attributes, click: () => whileBusy(control, toggle) });
 
   async function set(wanted) {
-    control.ariaChecked = String((await request("PUT", "consent", { body: { [kind]: wanted } }))[kind]);
-    dispatchEvent(new Event("consent-changed"));
+    const consent = await request("PUT", "consent", { body: { [kind]: wanted } });
+    control.ariaChecked = String(consent[kind]);
+    showHistory(consent);
   }
 
   async function toggle() {
@@ -43,7 +55,7 @@ function consentSwitch(kind, granted) {
       announce("Switched on.");
       return;
     }
-    const body = h("p", `${loss} Switching it on again does not bring them back.`);
+    const body = [h("p", `${loss} Switching it on again does not bring them back.`), h("p.quiet", stays)];
     const question = { title: "Switch off and delete?", body, action: "Switch off and delete", danger: true };
     if (await ask({ ...question, act: () => set(false) })) announce("Switched off and deleted.");
   }
@@ -51,25 +63,55 @@ function consentSwitch(kind, granted) {
   return h("div.setting", h("div", h("label", { for: id }, label), h("p.hint", { id: hintId }, hint)), control);
 }
 
-async function exportEverything() {
+function consentHistory({ history, by_default }) {
+  const said = (change) =>
+    Object.entries(CONSENTS)
+      .filter(([kind]) => change[kind] !== null)
+      .map(([kind, { label }]) => h("p", `${label}: switched ${change[kind] ? "on" : "off"}`));
+  const entry = (change) =>
+    h(
+      "li",
+      said(change),
+      facts(onDay(change.at), RECORDERS[change.by], change.notice && ["Notice ", h("bdi", change.notice)]),
+    );
+  const entries = h("ol.entries", history.toReversed().map(entry));
+  return [
+    by_default.map((kind) => h("p.quiet", `“${CONSENTS[kind].label}” is on by your organisation’s default.`)),
+    history.length > 0 && h("details", h("summary", "History of your choices"), entries),
+  ];
+}
+
+async function exportRecords() {
   announce("Collecting your data…");
   const records = await everything("export");
-  download(
-    "my-data.jsonl",
-    "application/jsonl",
-    records.map((record) => `${record.raw}\n`),
-  );
+  const lines = records.map((record) => `${record.raw}\n`);
+  download("my-data.jsonl", "application/jsonl", lines);
   announce(`Downloaded ${count(records.length, "record")}.`);
 }
 
-async function eraseEverything() {
+async function exportPage() {
+  announce("Collecting your data…");
+  // A heading comes again with each record beneath it.
+  const pieces = new Map((await everything("export/readable")).map(({ position, html }) => [position, html]));
+  const parts = [...pieces.keys()].sort().map((position) => pieces.get(position));
+  download("my-data.html", "text/html", parts);
+  announce("Downloaded.");
+}
+
+async function eraseEverything({ next_erasure_id: id, next_receipt_token: token }) {
   const typed = h("input", { type: "text", autocomplete: "off", autocapitalize: "none" });
   async function act() {
     if (typed.value.trim().toLowerCase() !== "erase") throw new Error("Type the word erase to go on.");
-    const erasure = await request("POST", "erasures", { body: {} });
-    // The link's key has just died with the rest of the user's data.
-    hold({ token: erasure.receipt_token, erasure: erasure.id });
-    dispatchEvent(new Event("credential-changed"));
+    // Only the erasure itself can say what became of a request whose answer is lost.
+    keep({ erasing: id && { id, token } });
+    try {
+      const erasure = await request("POST", "erasures", { body: {}, mayEndLink: true });
+      followErasure(erasure.id, erasure.receipt_token);
+    } catch (error) {
+      if (id && error.code === "unsure") return followErasure(id, token, credential().token);
+      keep({ erasing: null });
+      throw error;
+    }
   }
   const body = [
     h(
@@ -85,17 +127,19 @@ export const privacy = {
   id: "privacy",
   title: "Privacy",
   lead: "Choose what may be kept, take a copy, or have it all erased.",
-  async load() {
-    const consent = await request("GET", "consent");
+  async load(overview) {
+    const [consent, known] = await Promise.all([request("GET", "consent"), overview]);
+    const history = h("div.stack", consentHistory(consent));
+    const showHistory = (latest) => fill(history, consentHistory(latest));
+    const switches = Object.keys(CONSENTS).map((kind) => consentSwitch(kind, consent[kind], showHistory));
+    const choices = card({ title: "What may be kept", body: [switches, history] });
+    if (!known.may_export_and_erase) return [choices, h("p.notice", LIMITED_LINK)];
     return [
-      card({
-        title: "What may be kept",
-        body: Object.keys(CONSENTS).map((kind) => consentSwitch(kind, consent[kind])),
-      }),
+      choices,
       card({
         title: "Take a copy",
-        body: h("p.quiet", "One file with everything held about you, including the assistant’s working notes."),
-        actions: [button("Download my data", exportEverything)],
+        body: h("p.quiet", "Everything held about you: as a page to read, or as data that another program can import."),
+        actions: [button("Download a page", exportPage), button("Download my data", exportRecords)],
       }),
       card({
         title: "Erase everything",
@@ -103,7 +147,7 @@ export const privacy = {
           "p.quiet",
           "Deletes everything held about you. You get a signed receipt once every store has been checked and found empty.",
         ),
-        actions: [button("Erase everything…", eraseEverything, "danger")],
+        actions: [button("Erase everything…", () => eraseEverything(known), "danger")],
       }),
     ];
   },

@@ -1,15 +1,19 @@
 // Following an erasure to its receipt.
 
-import { path, pause, request } from "./api.js";
-import { credential } from "./credential.js";
+import { path, request } from "./api.js";
+import { credential, hold } from "./credential.js";
 import { download, fill, h } from "./dom.js";
 import { button } from "./feedback.js";
 import { fieldText, indented } from "./json.js";
 import { badge, capitalised, card } from "./parts.js";
+import { pause } from "./transport.js";
 
 const LONGEST_PAUSE = 10_000;
+// It has to stay true however long the erasure waits, and must not tell why it does.
 const WORKING =
-  "Deleting, then checking every store. This can take a few minutes; keep this tab open for your receipt.";
+  "Your request is accepted, and the assistant can no longer use your data. " +
+  "The receipt appears here once the erasure is complete, which can take a long time. " +
+  "If you close this tab, ask the application that sent you here for it.";
 const RETRYING = "A step failed and is being tried again. Your data stays unreadable meanwhile.";
 
 /** What a receipt can count, in the panel's words and in the order shown. */
@@ -73,24 +77,50 @@ function receiptCard({ receipt, raw }) {
   });
 }
 
+function notBegun() {
+  const { erasure: id, token, linkToken } = credential();
+  function back() {
+    // The request may still arrive, and end the link.
+    hold({ token: linkToken, erasing: { id, token } });
+    dispatchEvent(new Event("credential-changed"));
+  }
+  const next = linkToken ? "" : " Your link has ended: ask the application that sent you here for a new one.";
+  const notice = h(
+    "p.notice.warn",
+    { role: "alert" },
+    "The request has not reached the server, so nothing is erased.",
+    next,
+  );
+  const again = button("Check again", () => followErasure(id, token, linkToken), "primary");
+  return [notice, h("div.actions", again, linkToken && button("Back to the panel", back))];
+}
+
+/** Follows an erasure in place of the link, whose key ends with the rest of the user's data. */
+export function followErasure(id, token, linkToken) {
+  hold({ token, erasure: id, linkToken });
+  dispatchEvent(new Event("credential-changed"));
+}
+
 export function erasureProgress(id) {
-  const progress = h("p.notice", { role: "status" }, WORKING);
-  const place = h("div.stack", progress);
+  const progress = h("p.notice", { role: "status" }, "Asking how far it has come…");
+  const reference = h("p.quiet", `Reference: ${id}`);
+  const place = h("div.stack", progress, reference);
   const say = (text) => progress.textContent === text || fill(progress, text);
 
   async function follow() {
-    for (let wait = 250; credential().erasure === id; wait = Math.min(1.5 * wait, LONGEST_PAUSE)) {
+    for (let wait = 250; ; wait = Math.min(1.5 * wait, LONGEST_PAUSE)) {
       try {
         const erasure = await request("GET", path`erasures/${id}`);
         if (erasure.receipt) {
           say("Everything has been erased.");
           progress.classList.add("good");
-          place.append(receiptCard(erasure));
+          reference.replaceWith(receiptCard(erasure));
           return;
         }
         say(erasure.status === "failed" ? RETRYING : WORKING);
       } catch (error) {
-        say(`${error.message} The erasure goes on, and this page keeps asking.`);
+        if (error.code === "not_found") return fill(place, notBegun());
+        say(`${error.message} This page keeps asking.`);
       }
       await pause(wait);
     }
