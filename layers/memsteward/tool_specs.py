@@ -3,7 +3,6 @@
 No input names a user, tenant or scope, grants consent or approves anything: those stay with the caller.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -13,7 +12,7 @@ from pydantic.json_schema import SkipJsonSchema
 from memsteward import jsontext
 from memsteward.errors import ConsentRequiredError, ForbiddenError, InvalidRequestError, MemstewardError
 from memsteward.models.common import Id, Input, Listing
-from memsteward.models.forgetting import ArchivedTurn
+from memsteward.models.forgetting import Forgotten
 from memsteward.models.memories import Memory, Proposal
 from memsteward.models.notebooks import EntryKind, NotebookScope, Prose
 from memsteward.models.retrieval import SearchResult
@@ -178,11 +177,17 @@ def told(error: MemstewardError) -> dict[str, Any]:
     return {"error": error.code, "detail": no_consent if isinstance(error, ConsentRequiredError) else error.detail}
 
 
-def forgotten(key: str, still_said: Sequence[ArchivedTurn] = ()) -> dict[str, Any]:
+def forgotten(left: Forgotten) -> dict[str, Any]:
     """What `forget` tells the model."""
-    turns = [{"turn": f"{turn.episode_id}#{turn.seq}", "role": turn.role, "text": turn.text} for turn in still_said]
-    advice = "Past conversations still say this. If the user wants it gone, call this tool again with these `turns`."
-    return {"key": key, "status": "forgotten", **({"still_said": turns, "next": advice} if turns else {})}
+    result: dict[str, Any] = {"key": left.key, "status": "forgotten"}
+    advice = []
+    if turns := left.still_said:
+        result["still_said"] = [{"turn": f"{t.episode_id}#{t.seq}", "role": t.role, "text": t.text} for t in turns]
+        advice += ["Past conversations still say this. If the user wants it gone, call this tool again with `turns`."]
+    if memories := left.still_remembered:
+        result["still_remembered"] = [memory.model_dump() for memory in memories]
+        advice += ["Other memories may say the same. Forget or revise those that do."]
+    return result | ({"next": " ".join(advice)} if advice else {})
 
 
 def recalled(found: SearchResult) -> dict[str, Any]:

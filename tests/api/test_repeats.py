@@ -119,6 +119,16 @@ def test_forgetting_takes_the_pending_proposal_of_the_same_claim(ada):
     assert [proposal.value for proposal in ada.list_proposals().items] == ["Is allergic to cats"]
 
 
+def test_forgetting_offers_the_other_memories_that_say_the_same(deployment, ada):
+    support = deployment.client("ada", key=deployment.client().create_key(["agent"], agent="support").key)
+    summary = "Planned a dinner for six on Friday. The user is allergic to peanuts, so the satay was dropped."
+    support.put_memory("private", ALLERGY)
+    for key, value in {"allergy": ALLERGY, "run": summary, "cats": "Is allergic to cats", "old": ALLERGY}.items():
+        ada.put_memory(key, value)
+    ada.dispute_memory("old")
+    assert tool(ada, "forget", key="allergy")["still_remembered"] == [{"key": "run", "text": summary}]
+
+
 def test_forgetting_reaches_the_turn_that_ended_an_earlier_version(ada):
     chat(ada, "s", "I sold my Volvo")
     ada.put_memory("car", "Drives a Volvo")

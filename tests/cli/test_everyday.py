@@ -120,7 +120,10 @@ def test_a_cascades_dry_run_and_the_offer_after_forgetting(run, ada):
         "This would remove 2 turns, 2 archived turns, 0 proposals.",
         "Memory hobby would be forgotten.",
     ]
-    assert "Turn 2 of the episode s still says: I am a welder" in run("memories", "forget", "job", "--yes", *ADA).err
+    ada.remember("note", "Trained as a welder")
+    left = run("memories", "forget", "job", "--yes", *ADA).err
+    assert "Turn 2 of the episode s still says: I am a welder" in left
+    assert "The memory note still says: Trained as a welder" in left
     run("episodes", "withhold", "s", "2", "--yes", *ADA)
     assert [hit["text"] for hit in ada.search("welder bees", types=["episode"])] == ["I keep bees"]
 

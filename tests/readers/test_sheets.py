@@ -35,6 +35,8 @@ def test_a_second_table_has_its_own_header(read):
 def test_a_header_of_two_rows_is_one_header(read):
     text = read("a.csv", "Item,Item,Cost\nPart,Size,Net\nBolt,M4,5\n").text
     assert text.startswith("| Item / Part | Item / Size | Cost / Net |\n")
+    text = read("a.csv", "Item,Item,Cost\n,Part,Net\n,Bolt,5\n").text
+    assert text.startswith("| Item | Item / Part | Cost / Net |\n")
 
 
 def test_a_row_with_a_value_too_many_gets_a_warning(read):

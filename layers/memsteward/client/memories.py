@@ -89,7 +89,7 @@ class Memories(Base):
 
     @operation
     def forget_and_offer(self, key: str, *, common: bool | None = None, **options: Unpack[IfMatch]) -> Plan[Forgotten]:
-        """Forget one of the user's memories, and list the archived turns that still say the same."""
+        """Forget one of the user's memories, and list the archived turns and other memories that still say the same."""
         return self._ask(Forgotten, "forget_and_offer", {"key": key}, query=given(common=common), options=options)
 
     @operation

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from memsteward.models.common import Input, Output, Seq
+from memsteward.models.memories import SimilarMemory
 
 
 class CascadedMemory(Output):
@@ -41,6 +42,8 @@ class Forgotten(Output):
     key: str
     # Archived turns that seem to say the same and are still served, because the memory did not cite them.
     still_said: list[ArchivedTurn]
+    # Other memories that hold all of its words, such as the summary of a run. They stay until they are forgotten too.
+    still_remembered: list[SimilarMemory] = []
 
 
 class WithholdInput(Input):

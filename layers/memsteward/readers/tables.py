@@ -66,7 +66,9 @@ def markdown_table(rows: Sequence[Row], header_rows: int = 1) -> str:
 def _has_subheadings(above: Row, below: Row, following: Row) -> bool:
     """Whether a heading spans columns that the next row tells apart, and that row holds no values of its own."""
     spanned = {n for left in range(len(above) - 1) if above[left] == above[left + 1] != "" for n in (left, left + 1)}
-    others = (column for column in range(len(above)) if column not in spanned)
+    others = [column for column in range(len(above)) if column not in spanned]
+    # A heading may also span an empty column, such as a sheet's margin.
+    spanned = {column for column in spanned if below[column] or following[column]}
     names_figures = bool(_numbers(following)) and not _numbers(below) and not any(map(_NO_VALUE.fullmatch, below[1:]))
     return (
         bool(spanned)

@@ -1,4 +1,4 @@
-"""Archived turns that still say what a forgotten memory said, and withholding them."""
+"""What still says what a forgotten memory said, and withholding such turns."""
 
 from typing import Any
 
@@ -19,9 +19,13 @@ from memsteward.features.episodes.records import (
 )
 from memsteward.features.episodes.search import search_episodes
 from memsteward.features.memories import ownership, standing
+from memsteward.features.memories.cache import readable_memories
+from memsteward.features.memories.catalog import Catalog
+from memsteward.features.memories.entry import Entry
 from memsteward.features.memories.operations import forget
 from memsteward.features.memories.proposals import USER
 from memsteward.features.memories.records import MemoryHead
+from memsteward.features.memories.search import rank
 from memsteward.features.sessions.marking import put_mark
 from memsteward.features.sessions.marks import Mark, Marks, Place, Spoken, read_marks, term_hash
 from memsteward.kernel.call import Call
@@ -30,6 +34,7 @@ from memsteward.kernel.records import Stored, decode, load, payloads, random_id,
 from memsteward.kernel.transaction import Transaction, no_answer, transact
 from memsteward.models.common import as_time
 from memsteward.models.forgetting import ArchivedTurn, Forgotten, WithholdInput
+from memsteward.models.memories import SimilarMemory
 from memsteward.models.retrieval import Hit
 
 _MOST_OFFERED, _CANDIDATES = 20, 200
@@ -57,6 +62,23 @@ def _still_said(call: Call, head: Stored[MemoryHead]) -> list[tuple[str, int]]:
     return found[:_MOST_OFFERED]
 
 
+def _still_remembered(call: Call, head: Stored[MemoryHead]) -> list[str]:
+    """The refs of the other memories that hold all of the claim's words."""
+    text, hashed = claim_text(head.record.key, value_of(call.table, head)), term_hash(call)
+    memories = readable_memories(call, call.areas.consented("memories"))
+    likely = memories[rank(call, memories, EmbeddedQuery(text[:_QUERY_CHARACTERS])).places[:_MOST_OFFERED]].entries()
+    wording = Wording.of(text, hashed)
+    return [ref_of(e.head.key) for e in likely if e.head.key != head.key and wording.is_within(Said(e.text, hashed))]
+
+
+def _shown_memory(call: Call, ref: str) -> SimilarMemory | None:
+    area = call.areas.consented("memories")
+    head = Catalog.read(call, area).visible(call, load(call.table, MemoryHead, area.head(ref))) if area else None
+    if head is None or head.record.disputed:
+        return None
+    return SimilarMemory(key=head.record.key, text=Entry(head).text[:_SHOWN_CHARACTERS])
+
+
 def _turn_key(head: Stored[EpisodeHead], seq: int) -> Key:
     return turn_key(turns_of(head.key, head.record.incarnation), seq)
 
@@ -77,7 +99,7 @@ def _shown(call: Call, ref: str, seq: int) -> ArchivedTurn | None:
 
 
 def forget_and_offer(call: Call, key: str, common: bool = False) -> Forgotten:
-    """Forget one of the user's memories as DELETE does, and list the archived turns that still say the same."""
+    """Forget one of the user's memories as DELETE does, and list the turns and memories that still say the same."""
     USER.require_writer(call)
     owner = ownership.to_change(call, USER, key, common=common)
     # An agent is offered only its own turns, also for a common memory.
@@ -85,10 +107,12 @@ def forget_and_offer(call: Call, key: str, common: bool = False) -> Forgotten:
 
     def answer(result: dict[str, Any]) -> Forgotten:
         shown = (_shown(call, ref, seq) for ref, seq in result["turns"])
-        return Forgotten(key=key, still_said=list(filter(None, shown)))
+        others = (_shown_memory(call, ref) for ref in result["memories"])
+        return Forgotten(key=key, still_said=list(filter(None, shown)), still_remembered=list(filter(None, others)))
 
     def plan(transaction: Transaction) -> Forgotten:
-        transaction.result = {"turns": _still_said(reader, forget(transaction, USER, key))}
+        head = forget(transaction, USER, key)
+        transaction.result = {"turns": _still_said(reader, head), "memories": _still_remembered(reader, head)}
         return answer(transaction.result)
 
     return transact(owner, "user", plan, answer)

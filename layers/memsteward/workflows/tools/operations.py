@@ -11,7 +11,7 @@ from memsteward.features.memories.operations import list_memories
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.models.common import Id, validated
-from memsteward.models.forgetting import WithholdInput
+from memsteward.models.forgetting import Forgotten, WithholdInput
 from memsteward.models.memories import ProposalInput
 from memsteward.models.notebooks import NotebookScope
 from memsteward.models.retrieval import SearchInput
@@ -34,7 +34,7 @@ def _forget(call: Call, _: Setting, asked: tool_specs.ForgetInput) -> Json:
         # The API's own refusal advises `common=true`, which a model cannot send.
         if call.caller.agent and ownership.to_read(call, proposals.USER, asked.key).caller.agent is None:
             raise ForbiddenError("All of the user's agents share this memory. Tell the user to delete it themselves.")
-        return tool_specs.forgotten(asked.key, forget_and_offer(call, asked.key).still_said)
+        return tool_specs.forgotten(forget_and_offer(call, asked.key))
     seqs: dict[str, list[str]] = {}
     for episode_id, _mark, seq in (turn.rpartition("#") for turn in asked.turns):
         if not (episode_id and seq.isdecimal()):
@@ -44,7 +44,7 @@ def _forget(call: Call, _: Setting, asked: tool_specs.ForgetInput) -> Json:
     repeatable = replace(call, conditions=NO_CONDITIONS)
     for episode_id, numbers in seqs.items():
         withhold_turns(repeatable, episode_id, validated(WithholdInput, {"seqs": numbers}))
-    return tool_specs.forgotten(asked.key)
+    return tool_specs.forgotten(Forgotten(key=asked.key, still_said=[]))
 
 
 def _recall(call: Call, setting: Setting, asked: tool_specs.RecallInput) -> Json:
