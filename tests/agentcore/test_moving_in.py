@@ -96,3 +96,10 @@ def test_an_agentcore_memory_moves_as_plain_data_or_whole(aws, run, monkeypatch)
 
     assert "its blobs" in run("import", "--from", "agentcore", old, code=5).out
     assert {hit["text"] for hit in aws.world.user("ada").search("bees")} == {"Keeps bees", "I keep bees"}
+
+
+@pytest.mark.parametrize(("other", "warned"), [("Zoé ", True), ("zoe\u0301", True), ("zoe", False), ("zoé", False)])
+def test_ids_that_look_alike_are_pointed_out(run, tmp_path, other, warned):
+    file = tmp_path / "chat.jsonl"
+    file.write_text(lines({"user_id": user, "role": "user", "content": "Hello"} for user in ("zoé", other)))
+    assert ("look alike" in run("import", "--from", "messages", file, "--dry-run").err) == warned

@@ -1,6 +1,7 @@
 """What a source found, as records of an export."""
 
 import hashlib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -47,6 +48,8 @@ class Target:
     # The AgentCore memory here that is to hold it.
     agent: str | None = None
     _warned: set[str] = field(default_factory=set)
+    # The first spelling of each user's id, by its plainest form.
+    _spellings: dict[str, str] = field(default_factory=dict)
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned:
@@ -55,7 +58,13 @@ class Target:
 
     def owner(self, named: object) -> str:
         if isinstance(named, str | int) and not isinstance(named, bool) and named != "":
-            return str(named)
+            user = str(named)
+            first = self._spellings.setdefault(unicodedata.normalize("NFKC", user).casefold().strip(), user)
+            if first != user:
+                self.warn_once(
+                    f"{first!a} and {user!a} look alike, but ids are compared exactly, so they are two users."
+                )
+            return user
         if self.user is None:
             raise InvalidRequestError("it names no user; give one with --user")
         return self.user
