@@ -93,3 +93,17 @@ def test_it_goes_with_its_session_unless_it_is_held(world, ada, end, held):
         release(world, hold)
         world.pass_time(DAY, steps=2)
     assert not world.stores("after_seq")
+
+
+def test_what_stands_in_every_prompt_is_noted_once(world, ada):
+    ada.remember("tone", "Be brief", kind="preference")
+    for query in ("zebrafinch", "hello", "zebrafinch"):
+        ada.say("s", query)
+        ada.context(session_id="s", query=query, types=["memory"])
+    entries = [(entry["after_seq"], entry["part"], [s["id"] for s in entry["sources"]]) for entry in ada.all(SOURCES)]
+    assert entries[1:] == [
+        (2, "retrieved", ["bird"]),
+        (2, "system", ["tone"]),
+        (3, "retrieved", []),
+        (4, "retrieved", ["bird"]),
+    ]

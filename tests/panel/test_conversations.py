@@ -76,6 +76,7 @@ def test_each_reply_shows_everything_that_it_drew_on(visit, owner, person):
     person.append_turns("old", [{"role": "user", "content": "The zebrafinch cage is in the attic."}])
     person.archive_session("old")
     person.put_memory("bird", "Keeps a zebrafinch")
+    person.put_memory("tone", "Be brief", kind="preference")
     owner.approve_document("care", owner.put_document("care", "A zebrafinch eats millet.").etag)
     eventually(lambda: owner.get_document("care").indexed)
     for question, floor in (("Where is my zebrafinch?", 0), ("Thanks", None)):
@@ -87,8 +88,9 @@ def test_each_reply_shows_everything_that_it_drew_on(visit, owner, person):
     go_to(page, "Conversations")
     press(card(page, "chat"), "Read")
     sources = dialog(page).get_by_role("list", name="Drew on")
-    expected = ["Document care, version 1", "1 message of old", "A memory that has since gone"]
-    expect(sources.get_by_role("listitem")).to_have_text(expected)
+    expected = ["Document care, version 1", "1 message of old", "A memory that has since gone", "tone"]
+    expect(sources.first.get_by_role("listitem")).to_have_text(expected)
+    expect(sources.last.get_by_role("listitem")).to_have_text(["tone"])
     press(sources, "1 message of old")
     expect(dialog(page).last).to_contain_text("in the attic")
 

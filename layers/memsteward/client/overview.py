@@ -22,6 +22,6 @@ class Overviews(Base):
     def list_reply_sources(
         self, session_id: str, *, limit: int | None = None, cursor: str | None = None
     ) -> Plan[Listing[ReplySources]]:
-        """A page of what a session's contexts held, each time that it changed. A reply drew on the last before it."""
+        """A page of what a session's contexts held, at each change. A reply drew on each part's last entry."""
         query = given(limit=limit, cursor=cursor)
         return self._ask(Listing[ReplySources], "list_reply_sources", {"session_id": session_id}, query=query)

@@ -4,6 +4,9 @@ from typing import Literal
 from memsteward.models.admin import Identity
 from memsteward.models.common import Output
 
+Conversations = Literal["sessions", "episodes"]
+ContextPart = Literal["system", "retrieved"]
+
 
 class PolicyKey(Output):
     key: str
@@ -47,12 +50,10 @@ class ReplySource(Output):
 
 
 class ReplySources(Output):
-    """What a context held, apart from the session's own turns. It stands for later ones until the next entry."""
+    """What one part of a context held. It stands for later contexts too, until the next entry for that part."""
 
     # The session's last turn when the context was built.
     after_seq: int
+    part: ContextPart
     at: datetime
     sources: list[ReplySource]
-
-
-Conversations = Literal["sessions", "episodes"]

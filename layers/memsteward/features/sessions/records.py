@@ -70,8 +70,8 @@ class SessionHead(Resource, Owned):
     progress: dict[str, Progress] = Field(default_factory=dict)
     # The last turn for which learning and archiving have been queued.
     handed_over_to: int = 0
-    # A hash of what its last context drew on, so that one which draws on the same writes nothing.
-    sources_hash: str = ""
+    # A hash of what each part of its last context drew on, so that one which draws on the same writes nothing.
+    source_hashes: dict[str, str] = Field(default_factory=dict)
 
     def expires_at(self, tenant: Tenant) -> float:
         return min(super().expires_at(tenant), tenant.end_of(self.cap, "session_max_seconds"))

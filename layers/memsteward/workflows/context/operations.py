@@ -13,7 +13,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.models.retrieval import Context, ContextInput
 from memsteward.usage import add as add_usage
-from memsteward.workflows.context import account, hit_offer, usage
+from memsteward.workflows.context import account, hit_offer, replies, usage
 from memsteward.workflows.context.explanation import explain
 from memsteward.workflows.context.memory_offer import MemoryOffer
 from memsteward.workflows.context.request import Request, query_for
@@ -156,6 +156,10 @@ def _context(call: Call, body: ContextInput) -> Context:
         answer.explanation = explain(call, body, sources, request, packed)
     used = memories.heads_of([*packed.system, *packed.retrieved])
     if session:
-        usage.note_used(call, session.head, session.used, used, answer.used)
+        of_system, of_retrieved = (
+            replies.references_to(call, pieces, memories.heads_of(pieces))
+            for pieces in (packed.system, packed.retrieved)
+        )
+        usage.note_used(call, session.head, session.used, used, {"system": of_system, "retrieved": of_retrieved})
     _measure(call, answer, body.budget_tokens, [call.now - head.record.life.renewed_at for head in used])
     return answer

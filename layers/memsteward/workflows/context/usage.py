@@ -1,6 +1,6 @@
 """What a session's contexts have used."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 from memsteward.domain.items import ConditionFailedError, Key
@@ -12,7 +12,7 @@ from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, decode
 from memsteward.kernel.transaction import Transaction
-from memsteward.models.retrieval import Used
+from memsteward.models.overview import ContextPart
 from memsteward.models.sessions import MemoryUse
 from memsteward.workflows.context import replies
 
@@ -24,7 +24,7 @@ def note_used(
     session: Head,
     known: Stored[MemoriesUsed] | None,
     memories: Sequence[Stored[MemoryHead]],
-    used: Sequence[Used],
+    drawn_on: Mapping[ContextPart, list[replies.Reference]],
 ) -> None:
     """Best effort, in one try: a context is a read, and the next one adds whatever this one could not."""
     before = known.record.references if known else []
@@ -33,7 +33,7 @@ def note_used(
         return
     with suppress(ConditionFailedError, MemstewardError):
         transaction = Transaction(call, "user")
-        replies.note_if_changed(transaction, session, replies.references_to(call, used, memories))
+        replies.note_changes(transaction, session, drawn_on)
         if not set(now) <= set(before):
             record = MemoriesUsed(references=list(dict.fromkeys([*now, *before]))[:MOST_REMEMBERED])
             transaction.check(session.key, session)

@@ -96,8 +96,9 @@ export async function readSession(session) {
   const contexts = await everything(path`sessions/${session.id}/sources`, {}, whose(session));
   function drewOn(turn) {
     if (turn.role !== "assistant") return null;
-    // An entry stands until a context holds something else.
-    const sources = contexts.findLast(({ after_seq }) => after_seq < turn.seq)?.sources ?? [];
+    // An entry stands until that part of a context holds something else.
+    const last = (part) => contexts.findLast((entry) => entry.part === part && entry.after_seq < turn.seq);
+    const sources = ["retrieved", "system"].flatMap((part) => last(part)?.sources ?? []);
     return sources.length > 0 && chips("Drew on", sources.map(sourceChip));
   }
   await showTurns(session.id, path`sessions/${session.id}/turns`, session, drewOn);
