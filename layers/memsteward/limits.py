@@ -29,6 +29,8 @@ NOTEBOOK_ENTRIES = 200
 MEMORIES = 10_000
 # The index of those memories: 6 bytes for each distinct term of each, with its key and metadata.
 MEMORY_INDEX_BYTES = 128 * MB
+# Those of them that have changed since the `as_of` of a search or a context. Each costs a read of its history.
+REVISED_SINCE = 3_000
 # Turns in all of a user's episodes.
 ARCHIVED_TURNS = 100_000
 # Versions in a memory's history. The oldest give way.

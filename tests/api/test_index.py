@@ -14,6 +14,7 @@ from memsteward.features.memories.operations import dispute_memory
 from memsteward.kernel.backend import WarmCache
 from memsteward.kernel.witness import STALE_SECONDS
 from memsteward.models.admin import DAY
+from memsteward.models.common import as_time
 from memsteward.models.memories import DisputeInput
 from tests.support.bulk import remember_many
 from tests.support.faults import ALWAYS, faulty_table
@@ -217,3 +218,17 @@ def test_an_erasure_waits_until_a_documents_metadata_has_left_the_index(local_wo
     local_world.pass_time(3600, steps=4)
     assert owner.get(f"/v1/erasures/{erasure['id']}")["receipt"]
     assert len(indexed(local_world, "metadata")) == len(WORDS) - 1
+
+
+def test_what_would_outlast_a_request_is_refused_before_it_is_read(local_world, monkeypatch):
+    ada, then = with_words(local_world), as_time(local_world.clock()).isoformat()
+    local_world.clock.advance(1)
+    ada.remember("tea", "Coffee now.")
+    assert ada.search("tea", as_of=then)[0]["text"] == "The tea."
+    monkeypatch.setattr(limits, "REVISED_SINCE", 0)
+    assert ada.error("POST", "/v1/search", {"query": "tea", "as_of": then}) == "limit_exceeded"
+
+    for number in range(20):
+        local_world.owner.remember(f"rule{number}", "x" * 260_000, "org", mandatory=True)
+    faulty_table(local_world).fail("get_many", when=lambda keys: any("chunk#" in key.sort for key in keys))
+    assert ada.error("POST", "/v1/context", {"budget_tokens": 2_000_000}) == "too_large"

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from memsteward import limits
 from memsteward.domain.index.postings import Places
 from memsteward.domain.packing import affordable
 from memsteward.domain.pieces import Piece, day
 from memsteward.domain.relevance import PREFERENCE_SHARE, Scores
+from memsteward.errors import TooLargeError
 from memsteward.features.memories.cache import Memories
 from memsteward.features.memories.entry import Entry, whole_texts
 from memsteward.features.memories.records import MemoryHead
@@ -42,6 +44,8 @@ class MemoryOffer:
             self._withhold(memories.disputed, "disputed")
 
         mandatory = memories.holding.column("mandatory")
+        if memories.holding[mandatory].column("spilled").sum() > limits.RESPONSE_BYTES:
+            raise TooLargeError("Mandatory policy is larger than an answer can be (5 MB).")
         policy = sorted(memories.holding[mandatory].entries(), key=lambda e: (e.head.record.scope, e.head.record.key))
         self.policy = self._pieces(policy, [None] * len(policy), "mandatory")
 

@@ -7,9 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from memsteward import limits
 from memsteward.domain.filters import Filter
 from memsteward.domain.memory_relevance import Ranking
 from memsteward.domain.relevance import Depth
+from memsteward.errors import LimitExceededError
 from memsteward.features.episodes.search import search_episodes
 from memsteward.features.memories import heads, history
 from memsteward.features.memories.cache import Memories
@@ -52,11 +54,17 @@ class Truth:
         if (time := self._as_of) is None:
             return memories[np.isinf(memories.column("valid_until"))]
         call, mandatory, had_begun = self._call, memories.column("mandatory"), memories.column("holds_from") <= time
-        revised = memories[~mandatory & ~had_begun & memories.column("has_history")].entries()
+        revised = memories[~mandatory & ~had_begun & memories.column("has_history")]
+        if len(revised) > limits.REVISED_SINCE:
+            raise LimitExceededError(
+                f"More than {limits.REVISED_SINCE:,} memories have changed since `as_of`. Ask about a later time."
+            )
         catalog = Catalog.read(call, area)
         found = (
             read.result()
-            for read in [read_ahead(call.backend.table, self._version_at, catalog, each, time) for each in revised]
+            for read in [
+                read_ahead(call.backend.table, self._version_at, catalog, each, time) for each in revised.entries()
+            ]
         )
         earlier = [entry for entry in found if entry and call.caller.in_groups(entry.head.record.groups)]
         unchanged = memories[mandatory | (had_begun & (time < memories.column("valid_until")))]
