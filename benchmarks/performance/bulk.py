@@ -18,11 +18,16 @@ def filtered_documents() -> Iterator[Row]:
             for number in numbers:
                 world.owner.publish(f"doc{number}", f"A policy. {workload.sentence()}", metadata={"number": number})
             world.settle()
+            # The first filter on many documents asks for their index.
+            search()
+            world.settle()
             world.backend.cache.clear()
             cold.append(usage_of(world, search).read_units)
             warm.append(usage_of(world, search).read_units)
-    detail = f"{warm[1]:.0f}, {warm[0]:.0f}; a cold process {cold[1]:.0f}, {cold[0]:.0f}"
-    yield Row("Filtered document search: units at 1,000 against 100", warm[1] / warm[0], detail)
+    for name, (small, large) in (("Cold", cold), ("Warm", warm)):
+        yield Row(
+            f"{name} filtered document search: units at 1,000 against 100", large / small, f"{large:g}, {small:g}"
+        )
 
 
 def listing_sessions() -> Iterator[Row]:

@@ -111,10 +111,12 @@ def _searches(world: World) -> Iterator[Row]:
     yield Row("A million searches, dollars", dollars, f"warm {warm}; cold {cold}")
 
     workload.shared_content(world)
-    context = _sample(
-        world, partial(caller.context, session_id="s"), lambda: (workload.append(caller, "s"), world.settle())
-    )
-    yield Row("A million warm contexts, without OpenSearch, dollars", price(context), str(context))
+    # The first contexts of a session still read turns that the process has not seen, and note new memories as used.
+    for label in ("A million warm contexts, without OpenSearch, dollars", "  after the session's first 30, dollars"):
+        context = _sample(
+            world, partial(caller.context, session_id="s"), lambda: (workload.append(caller, "s"), world.settle())
+        )
+        yield Row(label, price(context), str(context))
 
 
 def costs() -> Iterator[Row]:

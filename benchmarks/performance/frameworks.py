@@ -42,6 +42,8 @@ def _measure(world: World, caller: Caller) -> dict[str, float]:
     units["Its vector's job"] = _units(world, world.settle)
     units["Warm store search after a write"] = _units(world, search)
     units["Warm store page"] = _units(world, lambda: caller.post("/v1/store/search", {"prefix": ["notes"]}))
+    world.backend.cache.clear()
+    units["Cold store page"] = _units(world, lambda: caller.post("/v1/store/search", {"prefix": ["notes"]}))
     units["Latest checkpoint page"] = _units(world, history)
     return units
 

@@ -106,7 +106,7 @@ def erasure() -> Iterator[Row]:
     _erase(100, traced=False)
     # One small erasure is too short to time steadily, so each size gets the same amount of work, in turns.
     times: dict[int, list[float]] = {5000: [], 50_000: []}
-    for items in [*[5000] * 5, 50_000, *[5000] * 5] * 4:
+    for items in [*[5000] * 5, 50_000, *[5000] * 5] * 2:
         times[items].append(_erase(items, traced=False))
     small, large = map(statistics.mean, times.values())
     yield Row("Erasure: time at 50,000 items against 5,000", large / small, f"{large:.2f} s, {small:.2f} s")

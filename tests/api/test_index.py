@@ -232,3 +232,15 @@ def test_what_would_outlast_a_request_is_refused_before_it_is_read(local_world, 
         local_world.owner.remember(f"rule{number}", "x" * 260_000, "org", mandatory=True)
     faulty_table(local_world).fail("get_many", when=lambda keys: any("chunk#" in key.sort for key in keys))
     assert ada.error("POST", "/v1/context", {"budget_tokens": 2_000_000}) == "too_large"
+
+
+def test_the_last_document_leaves_the_index_too(local_world):
+    owner = local_world.owner
+    owner.publish("only", "A policy.", metadata={"about": "tea"})
+    for _ in range(2):
+        local_world.settle()
+        assert owner.search("policy", types=["document"], filter={"about": "tea"})
+    assert indexed(local_world, "metadata")
+    owner.delete("/v1/documents/only")
+    local_world.settle()
+    assert not of_kind(local_world, "index_segment")

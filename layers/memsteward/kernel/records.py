@@ -7,6 +7,7 @@ An owner (one generation of a user, or a tenant) has one partition. In it, each 
 """
 
 import secrets
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -40,6 +41,8 @@ class Record(BaseModel):
     KIND: ClassVar[str]
     # The name under which an erasure receipt counts these; bookkeeping has none.
     COUNTED_AS: ClassVar[str | None] = None
+    # Whether its payload is made by `compressed`.
+    COMPRESSED: ClassVar[bool] = False
     # UPGRADES[n] turns the fields of schema n + 1 into those of the next. A new field with a default needs none.
     # Never add a field to a stored NamedTuple, which an earlier release would refuse.
     UPGRADES: ClassVar[tuple[Callable[[dict[str, Any]], dict[str, Any]], ...]] = ()
@@ -202,6 +205,15 @@ def payloads(table: Table, records: Sequence[Stored[Record]]) -> list[bytes]:
         b"".join(chunks[key].payload for key in chunk_keys) if chunk_keys else stored.item.payload
         for stored, chunk_keys in zip(records, keys, strict=True)
     ]
+
+
+def compressed(rows: Sequence[tuple[Any, ...]]) -> bytes:
+    """A payload for rows that repeat much of one another, since a write is billed by the kilobyte."""
+    return zlib.compress(jsontext.dumps([list(row) for row in rows]))
+
+
+def decompressed(payload: bytes) -> list[list[Any]]:
+    return jsontext.loads(zlib.decompress(payload)) if payload else []
 
 
 def value_of(table: Table, stored: Stored[Record]) -> Any:

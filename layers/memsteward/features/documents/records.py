@@ -171,7 +171,8 @@ def remove(transaction: Transaction, head: Head) -> None:
     # The catalog is read first, so that a document that starts serving after the query conflicts with its deletion.
     catalog = load(table, DocumentCatalog, catalog_key(transaction.call))
     others = table.query(documents_area(transaction.call).heads, limit=2)
-    if others.resume or any(item.key != head.key for item in others.items):
+    # An index learns of the deletion through its catalog, which therefore stays.
+    if others.resume or any(item.key != head.key for item in others.items) or (catalog and catalog.record.index):
         if head.record.serving:
             _touch_catalog(transaction)
     elif catalog:

@@ -70,11 +70,6 @@ def readable_memories(call: Call, area: Area | None, retracted: bool = False) ->
     return memories[is_open & (retracted | np.isinf(memories.column("valid_until")))]
 
 
-def readable_entries(call: Call, area: Area | None) -> list[Entry]:
-    """It reads the head of each."""
-    return readable_memories(call, area).entries()
-
-
 def sharing_keys(memories: Memories) -> Places:
     """The positions of the memories whose key another one may have too."""
     hashes = memories.gather(lambda block: block.rows.hashes("key"))

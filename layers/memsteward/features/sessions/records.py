@@ -123,8 +123,12 @@ class MemoryReference(NamedTuple):
 
 
 class MemoriesUsed(Record):
-    KIND = "memories_used"
+    """Its payload is the references."""
 
+    KIND = "memories_used"
+    COMPRESSED = True
+
+    # Where the first release kept them.
     references: list[MemoryReference]
 
 

@@ -10,7 +10,7 @@ from memsteward.features.memories.records import MemoryHead
 from memsteward.features.sessions.records import Head, MemoriesUsed, MemoryReference, used_key
 from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, decode
+from memsteward.kernel.records import Area, Stored, compressed, decode, decompressed
 from memsteward.kernel.transaction import Transaction
 from memsteward.models.overview import ContextPart
 from memsteward.models.sessions import MemoryUse
@@ -27,7 +27,7 @@ def note_used(
     drawn_on: Mapping[ContextPart, list[replies.Reference]],
 ) -> None:
     """Best effort, in one try: a context is a read, and the next one adds whatever this one could not."""
-    before = known.record.references if known else []
+    before = _references(known) if known else []
     now = [_reference(head) for head in memories[:MOST_REMEMBERED]]
     if call.table.is_rewriting():
         return
@@ -35,14 +35,21 @@ def note_used(
         transaction = Transaction(call, "user")
         replies.note_changes(transaction, session, drawn_on)
         if not set(now) <= set(before):
-            record = MemoriesUsed(references=list(dict.fromkeys([*now, *before]))[:MOST_REMEMBERED])
+            record, payload = (
+                MemoriesUsed(references=[]),
+                compressed([*dict.fromkeys([*now, *before])][:MOST_REMEMBERED]),
+            )
             transaction.check(session.key, session)
-            transaction.put(used_key(session), record, replaces=known, ttl=session.record.native_ttl)
+            transaction.put(used_key(session), record, payload, replaces=known, ttl=session.record.native_ttl)
         transaction.commit()
 
 
 def _reference(head: Stored[MemoryHead]) -> MemoryReference:
     return MemoryReference(head.record.scope != "user", head.key.sort, head.record.incarnation, head.record.version)
+
+
+def _references(used: Stored[MemoriesUsed]) -> list[MemoryReference]:
+    return used.record.references or [MemoryReference(*row) for row in decompressed(used.item.payload)]
 
 
 def resolve_used(call: Call) -> Callable[[Sequence[Stored[MemoriesUsed]]], list[list[MemoryUse]]]:
@@ -56,7 +63,7 @@ def resolve_used(call: Call) -> Callable[[Sequence[Stored[MemoriesUsed]]], list[
         keys: dict[MemoryReference, Key] = {
             reference: (call.areas.shared if reference.shared else call.areas.user_partition).key(reference.sort)
             for used in records
-            for reference in used.record.references
+            for reference in _references(used)
             if reference.shared or (own and reference.sort.startswith(own.prefix))
         }
         found = call.table.get_many(list(set(keys.values())))
@@ -65,6 +72,6 @@ def resolve_used(call: Call) -> Callable[[Sequence[Stored[MemoriesUsed]]], list[
             head = catalog.visible(call, decode(MemoryHead, found[key])) if key in found else None
             if head and head.record.incarnation == reference.incarnation:
                 uses[reference] = MemoryUse(key=head.record.key, scope=head.record.scope, version=reference.version)
-        return [[uses[each] for each in used.record.references if each in uses] for used in records]
+        return [[uses[each] for each in _references(used) if each in uses] for used in records]
 
     return resolve

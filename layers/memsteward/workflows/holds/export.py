@@ -19,7 +19,19 @@ from memsteward.errors import MemstewardError
 from memsteward.kernel import audit, owners, paging, registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Pointer
-from memsteward.kernel.records import Area, Record, Spill, Stored, decode, load, owner_of, pages, parts_of, scan
+from memsteward.kernel.records import (
+    Area,
+    Record,
+    Spill,
+    Stored,
+    decode,
+    decompressed,
+    load,
+    owner_of,
+    pages,
+    parts_of,
+    scan,
+)
 from memsteward.kernel.resources import Resource
 from memsteward.kernel.transaction import Chunk
 from memsteward.kernel.vault import HeldCopy, Vault, is_evidence, original
@@ -65,6 +77,8 @@ class _Reader:
         return self._names[head, incarnation]
 
     def _payload(self, item: Item, spill: Spill | None) -> dict[str, Any]:
+        if (kind := registry.kinds(self._call.backend).get(item.kind)) and kind.record.COMPRESSED:
+            return {"value": decompressed(item.payload)} if item.payload else {}
         if spill is None:
             return _content(item.payload)
         chunks = [next(self._versions(key), None) for key in spill.keys(item.key.partition)]

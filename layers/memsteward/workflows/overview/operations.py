@@ -4,7 +4,7 @@ from itertools import islice
 
 from memsteward.features.access.authentication import receipt_token
 from memsteward.features.access.operations import whoami
-from memsteward.features.memories.cache import readable_entries
+from memsteward.features.memories.cache import readable_memories
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.proposals import ProposalRecord, is_visible, proposals_area
 from memsteward.features.memories.records import org_area, project_area
@@ -25,8 +25,9 @@ def _mandatory(call: Call) -> list[PolicyKey]:
     heads = islice(scan(call.table, SessionHead, call.areas.personal.within("sessions").heads), _SESSIONS_READ)
     refs = {h.record.project_ref for h in heads if alive(call, h) and call.caller.lists(h.record.agent)}
     areas = [org_area(call), *(project_area(call, ref) for ref in refs if ref)]
-    records = (entry.head.record for area in areas for entry in readable_entries(call, area))
-    return [PolicyKey(key=record.key, scope=record.scope) for record in records if record.mandatory]
+    policy = (scope[scope.column("mandatory")] for scope in (readable_memories(call, area) for area in areas))
+    named = (pair for own in policy for pair in zip(own.column("key"), own.column("scope"), strict=True))
+    return [PolicyKey(key=key, scope=scope) for key, scope in named]
 
 
 def _pending(call: Call, memories: Area) -> int:
