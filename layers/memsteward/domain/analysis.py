@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import islice
 
 from memsteward.domain.languages import ENGLISH, Guess, Language, guess, script_of, written_in
 from memsteward.domain.terms import LONGEST_TERM, plain_term, run_terms, stem, terms, tokens, without_accents
@@ -21,6 +22,8 @@ LENGTH = ""
 # What a match counts for when only a part of a compound or an identifier matches.
 PART_WEIGHT = 0.5
 _SHORTEST_PART, _SHORTEST_REST, _LONGEST_COMPOUND = 4, 3, 40
+# Stemming every word of 2 MB would outlast a request, and no index keeps this many terms of one text.
+_MOST_DISTINCT_WORDS = 15_000
 _SHORT_QUERY_WORDS = 8
 _IDENTIFIER_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[a-z]+\d*")
 # Letters that Unicode does not take apart into a letter and an accent.
@@ -154,7 +157,11 @@ def language_of(term: str) -> str:
 
 
 def _split(text: str) -> list[tuple[str, str, str]]:
-    return [(run, written[:LONGEST_TERM], written.casefold()[:LONGEST_TERM]) for run, written in tokens(text)]
+    split = [(run, written[:LONGEST_TERM], written.casefold()[:LONGEST_TERM]) for run, written in tokens(text)]
+    if len(split) <= _MOST_DISTINCT_WORDS:
+        return split
+    first = set(islice(dict.fromkeys(word for _, _, word in split), _MOST_DISTINCT_WORDS))
+    return [each for each in split if each[0] or each[2] in first]
 
 
 def _guess(split: Sequence[tuple[str, str, str]]) -> dict[str, Guess]:
