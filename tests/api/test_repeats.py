@@ -155,6 +155,17 @@ def test_a_reply_in_another_session_and_its_summary_go_with_the_claim(deployment
     assert ("peanuts" in ada.get_summary("t").text, "snacks" in ada.get_summary("t").text) == (False, True)
 
 
+@pytest.mark.parametrize("cascade", [False, True])
+def test_a_reply_that_is_older_than_the_memory_did_not_come_from_it(deployment, ada, cascade):
+    chat(ada, "before", "Any tips?", "Dark mode saves power.")
+    deployment.advance(DAY)
+    chat(ada, "s", "Switch it for me")
+    ada.put_memory("theme", "Dark mode", sources=turn("s", 1) if cascade else None)
+    chat(ada, "after", "And now?", "I have kept dark mode for you.")
+    ada.delete_session("s", cascade=True) if cascade else ada.forget_memory("theme")
+    assert [text for text in served(ada, "dark mode") if "ark" in text] == ["Dark mode saves power."]
+
+
 def test_a_cascade_leaves_what_the_user_said_in_another_session(deployment, ada):
     chat(ada, "s", "I am allergic to peanuts")
     chat(ada, "t", "I am allergic to peanuts!")

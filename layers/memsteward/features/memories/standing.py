@@ -36,6 +36,7 @@ def mark_of(
         wording=wording,
         # Data that a program keeps under a key is no claim that a turn would repeat.
         served_until=call.now if version.sources or isinstance(value, str | bool) else None,
+        served_from=head.created_at,
         reach="statements",
         owner=head.agent,
     )

@@ -64,6 +64,8 @@ class Mark(Record):
     until: float | None = None
     # Until then contexts held the claim, so a reply in any session may quote it.
     served_until: float | None = None
+    # When the memory was made. An earlier reply can only echo the user, and so stands as their statements do.
+    served_from: float = 0
     # What else it covers in any session, each with those before it: the `replies` and tools' results that quote the
     # claim, the `lessons` that would bring it back from earlier turns, and the user's earlier plain `statements`.
     reach: Reach = "replies"
@@ -138,7 +140,8 @@ def _covers(mark: Mark, place: Place, turn: Spoken, said: Said) -> bool:
 def _is_repeated(mark: Mark, turn: Spoken, said: Said) -> bool:
     """For a turn that the memory does not cite."""
     if turn.role != "user":
-        return turn.said_at < (mark.served_until or 0) + _REPLY_SECONDS and mark.wording.quoted_in(said)
+        in_time = mark.reach == "statements" or turn.said_at >= mark.served_from
+        return in_time and turn.said_at < (mark.served_until or 0) + _REPLY_SECONDS and mark.wording.quoted_in(said)
     return mark.reach == "statements" and turn.said_at < mark.stated_until and mark.wording.plainly_stated_in(said)
 
 
