@@ -126,9 +126,8 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
         # A write that is dated may leave the current value in place, and the answer is the memory as it now is.
         memory = show_memory(call, head.record, revisions.value_after(call, head, current, body.value))
         memory.similar = [] if current else heads.similar(call, catalog, head)
-        transaction.result = replay_fields(
-            memory, "source", "created_at", "affirmed_at", "needs_confirmation", "disputed", "agent", "valid_from"
-        )
+        noted = ("source", "created_at", "affirmed_at", "needs_confirmation", "disputed", "agent", "valid_from")
+        transaction.result = replay_fields(memory, *noted, "sources_kept")
         transaction.result["displaced"] = jsontext.dumps(memory.value) != jsontext.dumps(body.value)
         return memory
 
