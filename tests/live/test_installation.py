@@ -81,7 +81,7 @@ def test_the_plain_package_is_only_the_client_and_the_commands(source, tmp_path)
 
     with running_server(tmp_path / "data") as server:
         credentials = {"MEMSTEWARD_URL": server.url, "MEMSTEWARD_KEY": server.key}
-        for example, printed in (("quickstart.py", "prefers pnpm"), ("bedrock_tools.py", "remembered: Wants metric")):
+        for example, printed in (("quickstart.py", "prefers pnpm"), ("bedrock_tools.py", "Friday: I will use metric")):
             assert printed in run(programs / "python", source / "examples" / example, cwd=tmp_path, **credentials)
         assert "1 added" in run(
             programs / "memsteward", "docs", "add", source / "docs/tutorial.md", cwd=tmp_path, **credentials

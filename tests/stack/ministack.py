@@ -67,6 +67,7 @@ class Ministack:
     def deploy(self, template):
         """The stack's name and outputs."""
         name = template.path.name.removesuffix(".template.json")
+        template.path.write_text(json.dumps(_without_metric_math(template.raw)))
         key = self._publish_assets(template.path.with_name(f"{name}.assets.json"))[template.path.name]
         self.client("ssm").put_parameter(Name="/cdk-bootstrap/hnb659fds/version", Value="30", Type="String")
         cloudformation = self.client("cloudformation")
@@ -94,6 +95,15 @@ class Ministack:
             s3.put_object(Bucket=ASSET_BUCKET, Key=destination["objectKey"], Body=body)
             keys[source.name] = destination["objectKey"]
         return keys
+
+
+def _without_metric_math(template):
+    """ministack refuses an alarm on an expression, so there such an alarm watches the expression's first metric."""
+    for resource in template["Resources"].values():
+        if resource["Type"] == "AWS::CloudWatch::Alarm" and (parts := resource["Properties"].pop("Metrics", None)):
+            first = next(part["MetricStat"] for part in parts if "MetricStat" in part)
+            resource["Properties"] |= first["Metric"] | {"Period": first["Period"], "Statistic": first["Stat"]}
+    return template
 
 
 def _zipped(folder):

@@ -33,7 +33,7 @@ def bundle():
 
 @pytest.fixture(scope="module")
 def template(bundle):
-    return synthesize_with(bundle)
+    return synthesize_with(bundle, agentcore_api=True)
 
 
 @pytest.fixture(scope="module")
