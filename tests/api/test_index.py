@@ -244,3 +244,6 @@ def test_the_last_document_leaves_the_index_too(local_world):
     owner.delete("/v1/documents/only")
     local_world.settle()
     assert not of_kind(local_world, "index_segment")
+    owner.publish("next", "A policy.", metadata={"about": "coffee"})
+    local_world.settle()
+    assert indexed(local_world, "metadata") == ['{"about":"coffee"}']

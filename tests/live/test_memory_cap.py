@@ -48,7 +48,6 @@ def fits(world, function, *requests, refused=()):
     assert used["statuses"][succeeded:] == list(refused)
     assert used["peak_mb"] < size.memory_mb
     assert used["seconds"] * max(1, WHOLE_PROCESSOR_MB / size.memory_mb) < size.timeout_seconds
-    print(function, used)
 
 
 def retrievals(query):

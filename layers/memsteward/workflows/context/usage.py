@@ -35,12 +35,11 @@ def note_used(
         transaction = Transaction(call, "user")
         replies.note_changes(transaction, session, drawn_on)
         if not set(now) <= set(before):
-            record, payload = (
-                MemoriesUsed(references=[]),
-                compressed([*dict.fromkeys([*now, *before])][:MOST_REMEMBERED]),
-            )
+            record, latest = MemoriesUsed(references=[]), list(dict.fromkeys([*now, *before]))[:MOST_REMEMBERED]
             transaction.check(session.key, session)
-            transaction.put(used_key(session), record, payload, replaces=known, ttl=session.record.native_ttl)
+            transaction.put(
+                used_key(session), record, compressed(latest), replaces=known, ttl=session.record.native_ttl
+            )
         transaction.commit()
 
 
