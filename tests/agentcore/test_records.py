@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from memsteward.domain.namespaces import possible_actors
+from memsteward.domain.namespaces import owner, possible_actors
 from memsteward.models.admin import DAY
 from tests.support.agentcore import learner
 from tests.support.fakes import ScriptedModel
@@ -28,6 +28,21 @@ def retrieve(aws, memory, query, **where):
 )
 def test_a_namespace_says_whose_it_is(namespace, actors):
     assert possible_actors(namespace, ["/facts/{actorId}/", "/s/{sessionId}/{actorId}-notes"]) == actors
+
+
+@pytest.mark.parametrize(
+    ("namespace", "actor"),
+    [
+        ("/users/ada/notes", "ada"),
+        ("/user/facts", "user"),
+        ("/acme/bob/facts/work", "acme/bob"),
+        ("/ada/notes", "ada"),
+        ("/likes/acme/eve/tea", "acme/eve"),
+        ("/likes/acme/bob", "acme"),
+    ],
+)
+def test_the_surest_reading_of_a_namespace_names_the_owner(namespace, actor):
+    assert owner(namespace, ["/{actorId}/facts", "/likes/{actorId}"], known={"acme", "acme/eve"}) == actor
 
 
 def test_a_record_is_made_found_changed_and_deleted(world, connect):

@@ -1,7 +1,8 @@
 """AgentCore's namespaces: filling a template in, and telling from a namespace whose it is."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from itertools import accumulate, takewhile
 
 from memsteward.errors import InvalidRequestError
 
@@ -9,8 +10,7 @@ ACTOR, SESSION, STRATEGY = "{actorId}", "{sessionId}", "{memoryStrategyId}"
 # Where no strategy's template says whose a namespace is, the segment after one of these words does.
 OWNER_WORDS = ("actor", "actors", "user", "users")
 _VARIABLE = re.compile(r"{[^{}]*}")
-# An actor's id may hold slashes. This many of its segments are looked for.
-_ACTOR_SEGMENTS = 4
+_ACTOR_CHARACTERS = 255
 
 
 def segments(namespace: str) -> list[str]:
@@ -42,26 +42,41 @@ def _pattern(template_part: str) -> str:
 
 
 def actors_under(template: str, namespace: str) -> list[str]:
+    """Shortest id first. An id may hold slashes, so it can be any run of segments."""
     before, _, after = "/".join(segments(template)).partition(ACTOR)
     start = re.match(_pattern(before), path := "/".join(segments(namespace)))
     rest = path[start.end() :].split("/") if start else []
     # The template may put more after the id in the same segment, as `{actorId}-notes` does.
     actor = re.compile(f"(.+){_pattern(after.partition('/')[0])}")
-    runs = ("/".join(rest[:length]) for length in range(1, min(len(rest), _ACTOR_SEGMENTS) + 1))
-    return [found[1] for run in runs if (found := actor.fullmatch(run))]
+    runs = accumulate(rest, lambda run, segment: f"{run}/{segment}")
+    actors = (found[1] for run in runs if (found := actor.fullmatch(run)))
+    return list(takewhile(lambda actor_id: len(actor_id) <= _ACTOR_CHARACTERS, actors))
+
+
+def _follows(template: str, actor_id: str, namespace: str) -> bool:
+    filled = fill(template, {ACTOR: actor_id})
+    return len(segments(filled)) <= len(segments(namespace)) and may_select(namespace, filled)
+
+
+def _readings(namespace: str, templates: Iterable[str]) -> list[list[str]]:
+    """The actors that each way of reading a namespace finds, the surest way first."""
+    # The template that fixes most of the path before the actor's id describes the namespace best.
+    begun = {each: actors_under(each, namespace) for each in sorted(templates, key=lambda t: -t.index(ACTOR))}
+    whole = [[actor for actor in actors if _follows(each, actor, namespace)] for each, actors in begun.items()]
+    path = segments(namespace)
+    after_word = next((path[place + 1 :] for place, word in enumerate(path) if word in OWNER_WORDS), [])
+    return [*whole, actors_under(ACTOR, "/".join(after_word)), *begun.values()]
 
 
 def possible_actors(namespace: str, templates: Iterable[str]) -> list[str]:
-    """Whose a namespace may be, shortest id first. The templates' strategy ids must have been filled in."""
-    # The template that fixes most of the path before the actor's id describes the namespace best.
-    for template in sorted(templates, key=lambda template: -template.index(ACTOR)):
-        if actors := actors_under(template, namespace):
-            return actors
-    path = segments(namespace)
-    for place, word in enumerate(path):
-        if word in OWNER_WORDS:
-            return actors_under(ACTOR, "/".join(path[place + 1 :]))
-    return []
+    """Whose a namespace may be. The templates' strategy ids must have been filled in."""
+    return list(dict.fromkeys(actor for actors in _readings(namespace, templates) for actor in actors))
+
+
+def owner(namespace: str, templates: Iterable[str], known: Container[str]) -> str | None:
+    """Of the ids that fit equally well, the longest that is a known user's, and else the shortest."""
+    actors = next(filter(None, _readings(namespace, templates)), [])
+    return next((actor for actor in reversed(actors) if actor in known), next(iter(actors), None))
 
 
 def may_select(asked: str, template: str) -> bool:

@@ -37,7 +37,7 @@ from memsteward.models.sessions import ScratchInput, SessionInput, SummaryInput,
 
 REMOVED = "deleted_or_out_of_order"
 _TURNS_PER_WRITE = 50
-_TURN_MARKS = {"copy_in", "skip_learning"}
+_TURN_MARKS = {"copy_in", "skip_learning", "skip_summary"}
 
 
 class _Session(Output):
@@ -59,6 +59,7 @@ class _Turn(ExportedPart):
     agent: Id | None = None
     copy_in: Annotated[str, Field(pattern=r"^event#[0-9a-f-]{1,64}$")] | None = None
     skip_learning: bool = False
+    skip_summary: bool = False
 
 
 class _Summary(ExportedPart):

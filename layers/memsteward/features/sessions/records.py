@@ -144,8 +144,9 @@ class TurnRecord(Record):
     opened_by: int = 0
     # The name of another part of the session that holds this turn's text too, and so is deleted with it.
     copy_in: str | None = None
-    # Its writer asked that nothing be learnt from it.
+    # Its writer asked that nothing be learnt from it, or that no summary be made of it.
     skip_learning: bool = False
+    skip_summary: bool = False
 
 
 class SummaryRecord(Record):

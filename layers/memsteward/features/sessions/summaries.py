@@ -153,7 +153,7 @@ def fold(
     """The summary that also covers `batch`. `failures` says how often this has been tried in vain."""
     said = [
         (turn["role"], guards.redacted(call, text)[:_CHARACTERS_PER_TURN])
-        for _, turn in in_good_standing(call, head, batch)
+        for _, turn in in_good_standing(call, head, [each for each in batch if not each[0].record.skip_summary])
         if (text := without_rendered(messages.spoken_text(turn)).strip())
     ]
     previous, source_hash = (before.text, before.source_hash) if before else ("", "")

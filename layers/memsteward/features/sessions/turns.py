@@ -39,8 +39,14 @@ def add_turns(
     *,
     copy_in: Callable[[int], str] | None = None,
     learn: bool = True,
+    summarise: bool = True,
+    last_seconds: int | None = None,
 ) -> tuple[Head, range]:
-    """The session and the new turns' numbers. From the session's new version, `copy_in` names their copy."""
+    """The session and the new turns' numbers.
+
+    From the session's new version, `copy_in` names their copy. With `last_seconds`, the session may from now on be
+    idle for at least that long, whatever becomes of the default.
+    """
     call, payloads = transaction.call, [turn.encoded() for turn in turns]
     from_user = [is_real_user_turn(turn.sent()) for turn in turns]
     stored, living = records.open_session(transaction, session_id)
@@ -56,8 +62,13 @@ def add_turns(
         last_user_seq=max(opened_by, default=record.last_user_seq),
         turn_count=record.turn_count + len(payloads),
     )
-    head = records.save_session(transaction, stored, summaries.ask_if_behind(transaction, record))
-    extras: dict[str, Any] = {"copy_in": copy_in(record.version) if copy_in else None, "skip_learning": not learn}
+    if last_seconds:
+        record = changed(record, ttl_seconds=max(last_seconds, record.life.seconds or 0))
+    if summarise:
+        record = summaries.ask_if_behind(transaction, record)
+    head = records.save_session(transaction, stored, record)
+    extras: dict[str, Any] = {"skip_learning": not learn, "skip_summary": not summarise}
+    extras["copy_in"] = copy_in(record.version) if copy_in else None
     for seq, payload in enumerate(payloads, first):
         turn = TurnRecord(seq=seq, appended_at=call.now, opened_by=opened_by[seq - first], **extras)
         transaction.put(records.turn_key(head, seq), turn, payload, ttl=record.native_ttl)

@@ -10,7 +10,7 @@ from memsteward.kernel import owners, paging
 from memsteward.kernel.agents import agent_tag
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Root, UserName
-from memsteward.kernel.records import Area, load, scan
+from memsteward.kernel.records import Area, decode, load, scan
 from memsteward.kernel.resources import alive
 from memsteward.models.agentcore import ActorId, ListSessions, Page
 from memsteward.workflows.agentcore.records import EventRecord, Json, MemoryResource, events_area, require_resource
@@ -27,6 +27,17 @@ def for_user_ref(call: Call, resource: MemoryResource, user_ref: str, actor_id: 
 
 def for_actor(call: Call, resource: MemoryResource, actor_id: str) -> Call:
     return for_user_ref(call, resource, call.tenant.ref("user", actor_id), actor_id)
+
+
+def known_actors(call: Call, resource: MemoryResource, actor_ids: list[str]) -> dict[str, Call]:
+    """Those of these ids that are users of the tenant."""
+    keys = {actor_id: owners.root_key(call.tenant.id, call.tenant.ref("user", actor_id)) for actor_id in actor_ids}
+    found = call.table.get_many(list(keys.values()))
+    return {
+        actor_id: call.for_user(key.sort, decode(Root, found[key]), actor_id).as_agent(resource.id)
+        for actor_id, key in keys.items()
+        if key in found
+    }
 
 
 def actor_id_of(user: Call) -> str | None:

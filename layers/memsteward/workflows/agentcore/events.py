@@ -75,8 +75,9 @@ def _draft(user: Call, body: NewContent, timestamp: float, seconds: int | None =
     return EventRecord(id="", incarnation=random_id(), life=life, timestamp=timestamp, metadata=metadata)
 
 
-def _add(user: Call, body: NewContent, draft: EventRecord, payload: Payload, *, learn: bool) -> Json:
-    """Returns the ids of the event and of its session."""
+def _add(user: Call, resource: MemoryResource, body: NewContent, draft: EventRecord, payload: Payload) -> Json:
+    """Returns the event's id, time and session, which for a retry are those of the first attempt."""
+    extracts = not (isinstance(body, CreateEvent) and body.extraction_mode == "SKIP")
     said, session_id = turns_of(payload, draft.timestamp, draft.metadata), body.session_id or random_id()
     kept = jsontext.bounded(
         [] if draft.ingested else [item.wire() for item in payload], limits.REQUEST_BYTES, "payload"
@@ -88,14 +89,24 @@ def _add(user: Call, body: NewContent, draft: EventRecord, payload: Payload, *, 
     def plan(transaction: Transaction) -> Json:
         if draft.root_event_id and not _find(user, find_session(user, session_id), draft.root_event_id):
             raise InvalidRequestError("branch.rootEventId: the session has no such event.")
-        head, seqs = turns.add_turns(transaction, session_id, said, copy_in=name_of_copy, learn=learn)
+        head, seqs = turns.add_turns(
+            transaction,
+            session_id,
+            said,
+            copy_in=name_of_copy,
+            learn=extracts and resource.learns,
+            summarise=extracts and resource.strategy("SUMMARIZATION") is not None,
+            last_seconds=draft.life.seconds,
+        )
         event = changed(draft, id=new_event_id(draft.timestamp, head.record.version), seqs=list(seqs))
         save_event(transaction, head, event, kept)
-        transaction.result = {"id": event.id, "session": None if body.session_id else session_id}
+        transaction.result = {"id": event.id, "at": event.timestamp, "session": None if body.session_id else session_id}
         return transaction.result
 
-    ids: Json = transact(once(user, body.client_token, body), "user", plan, dict)
-    return {"eventId": ids["id"], "sessionId": body.session_id or ids["session"]}
+    # A client that retries by itself keeps its token, but may read the clock again.
+    request = body.model_dump(exclude={"event_timestamp", "content_timestamp"})
+    first: Json = transact(once(user, body.client_token, request), "user", plan, dict)
+    return {"eventId": first["id"], "eventTimestamp": first["at"], "sessionId": body.session_id or first["session"]}
 
 
 def create_event(call: Call, memory_id: str, body: CreateEvent) -> Json:
@@ -104,8 +115,7 @@ def create_event(call: Call, memory_id: str, body: CreateEvent) -> Json:
     draft = _draft(user, body, body.event_timestamp)
     if body.branch:
         draft = changed(draft, branch=body.branch.name, root_event_id=body.branch.root_event_id)
-    learn = body.extraction_mode != "SKIP" and resource.strategy("SEMANTIC", "USER_PREFERENCE") is not None
-    ids = _add(user, body, draft, body.payload, learn=learn)
+    ids = _add(user, resource, body, draft, body.payload)
     event = _show(resource, body.actor_id, ids["sessionId"], draft) | ids
     return {"event": event | {"payload": [item.wire() for item in body.payload]}}
 
@@ -120,7 +130,7 @@ def ingest_data(call: Call, memory_id: str, body: IngestData) -> Json:
     user = for_actor(call, resource, body.actor_id)
     user.areas.require_consent("memories")
     draft = changed(_draft(user, body, body.content_timestamp, INGESTED_SECONDS), ingested=True)
-    return {"sessionId": _add(user, body, draft, payload, learn=True)["sessionId"]}
+    return {"sessionId": _add(user, resource, body, draft, payload)["sessionId"]}
 
 
 def get_event(call: Call, memory_id: str, actor_id: ActorId, session_id: _AnySession, event_id: str) -> Json:

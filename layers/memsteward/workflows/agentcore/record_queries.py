@@ -1,21 +1,33 @@
 """Reading, listing and retrieving memory records."""
 
 from collections.abc import Iterator
-from itertools import groupby, islice
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+
+import numpy as np
 
 from memsteward.domain import memory_ranking, namespaces
 from memsteward.domain.terms import terms
 from memsteward.errors import InvalidRequestError
-from memsteward.features.memories.entry import Entry
+from memsteward.features.memories.cache import Memories
 from memsteward.features.memories.search import rank
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
-from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.indexes import EmbeddedQuery
 from memsteward.models.agentcore import ListRecords, Namespace, RecordFilter, RecordSelection, RetrieveRecords
-from memsteward.workflows.agentcore import filters, record_views
-from memsteward.workflows.agentcore.actors import actor_id_of, every_user, for_actor, for_user_ref, living_sessions
-from memsteward.workflows.agentcore.record_views import RecordId, RecordView, no_such_record
+from memsteward.workflows.agentcore import filters
+from memsteward.workflows.agentcore.actors import actor_id_of, every_user, for_user_ref, known_actors
+from memsteward.workflows.agentcore.record_views import (
+    NONE,
+    RecordId,
+    RecordView,
+    memories_near,
+    memory_by_id,
+    memory_view,
+    no_such_record,
+    summaries_near,
+)
 from memsteward.workflows.agentcore.records import Json, MemoryResource, require_resource
 from memsteward.workflows.agentcore.resources import page_of
 from memsteward.workflows.search.sources import Sources
@@ -26,43 +38,61 @@ MOST_USERS = 200
 _RELEVANT, _SCORE_OF_RELEVANT = 0.3, 0.5
 # Preferences and summaries bear on a conversation whatever was said last, so they pass the usual thresholds.
 _SCORE_OF_STANDING = 0.35
+_HEADS_PER_READ = 50
 
 
-def possible_actors(resource: MemoryResource, namespace: str) -> list[str]:
-    return namespaces.possible_actors(namespace, [strategy.own_template for strategy in resource.strategies])
-
-
-def _owners(call: Call, resource: MemoryResource, namespace: str) -> list[tuple[Call, str]]:
-    if actors := possible_actors(resource, namespace):
-        return [(for_actor(call, resource, actor_id), actor_id) for actor_id in actors]
+def _owners(call: Call, resource: MemoryResource, namespace: str) -> dict[str, Call]:
+    if actors := namespaces.possible_actors(namespace, resource.templates):
+        return known_actors(call, resource, actors)
     users = list(islice(every_user(call, resource), MOST_USERS + 1))
     if len(users) > MOST_USERS:
         raise InvalidRequestError(
             f"This namespace names no actor, and the tenant has over {MOST_USERS} users. Ask for one actor's namespace."
         )
-    return [(user, actor_id) for user in users if (actor_id := actor_id_of(user))]
+    return {actor_id: user for user in users if (actor_id := actor_id_of(user))}
 
 
-def _selected(call: Call, memory_id: str, where: RecordSelection, which: RecordFilter) -> Iterator[RecordView]:
-    resource, namespace = require_resource(call, memory_id).record, where.namespace or str(where.namespace_path)
-    for user, actor_id in _owners(call, resource, namespace):
-        for view in record_views.views_in(user, resource, actor_id, namespace, subtree=where.namespace is None):
-            of_strategy = which.memory_strategy_id in (None, view.placement.memory_strategy_id)
-            if of_strategy and filters.admits(which.metadata_filters, view.filtered_values):
-                yield view
+@dataclass(frozen=True)
+class _Request:
+    """The records that a list or a retrieval is about."""
+
+    resource: MemoryResource
+    where: RecordSelection
+    which: RecordFilter
+
+    @property
+    def namespace(self) -> str:
+        return self.where.namespace or str(self.where.namespace_path)
+
+    def _admits(self, view: RecordView) -> bool:
+        return (
+            namespaces.selects(self.namespace, view.placement.namespace, subtree=self.where.namespace is None)
+            and self.which.memory_strategy_id in (None, view.placement.memory_strategy_id)
+            and filters.admits(self.which.metadata_filters, view.filtered_values)
+        )
+
+    def summaries(self, user: Call, actor_id: str) -> Iterator[RecordView]:
+        return filter(self._admits, summaries_near(user, self.resource, actor_id, self.namespace))
+
+    def among(self, memories: Memories, actor_id: str, size: int) -> Iterator[tuple[int, RecordView]]:
+        """Each with its position. Their heads are read `size` at a time, and only as far as they are wanted."""
+        for start in range(0, len(memories), size):
+            for position, entry in enumerate(memories[start : start + size].entries(), start):
+                if (view := memory_view(memories.call, self.resource, actor_id, entry)) and self._admits(view):
+                    yield position, view
 
 
 def require_record(call: Call, resource: MemoryResource, record_id: str, namespace: str | None) -> RecordView:
     wanted = RecordId.parse(record_id)
     user = for_user_ref(call, resource, wanted.user_ref)
-    actor_id, summaries = actor_id_of(user) or record_views.NONE, resource.strategy("SUMMARIZATION")
-    if wanted.origin == "summary" and summaries:
-        views = record_views.summary_views(user, summaries, actor_id, list(living_sessions(user)))
+    actor_id = actor_id_of(user) or NONE
+    if wanted.origin == "summary":
+        view = next((each for each in summaries_near(user, resource, actor_id, "/") if each.id == wanted), None)
     else:
-        views = record_views.memory_views(user, resource, actor_id)
-    for view in views:
-        if view.id == wanted and namespaces.selects(namespace or "/", view.placement.namespace, subtree=not namespace):
-            return view
+        entry = memory_by_id(user, wanted)
+        view = memory_view(user, resource, actor_id, entry) if entry else None
+    if view and (namespace is None or namespaces.selects(namespace, view.placement.namespace, subtree=False)):
+        return view
     raise no_such_record()
 
 
@@ -84,7 +114,12 @@ def _page(body: RecordSelection, placed: list[tuple[float, RecordView]], *, scor
 
 def list_memory_records(call: Call, memory_id: str, body: ListRecords) -> Json:
     """Newest first."""
-    return _page(body, [(view.created_at, view) for view in _selected(call, memory_id, body, body)], scored=False)
+    request, views = _Request(require_resource(call, memory_id).record, body, body), list[RecordView]()
+    for actor_id, user in _owners(call, request.resource, request.namespace).items():
+        memories = memories_near(user, request.resource, actor_id, request.namespace)
+        views += [view for _, view in request.among(memories, actor_id, _HEADS_PER_READ)]
+        views += request.summaries(user, actor_id)
+    return _page(body, [(view.created_at, view) for view in views], scored=False)
 
 
 def _score(relevance: float, *, standing: bool) -> float:
@@ -94,25 +129,27 @@ def _score(relevance: float, *, standing: bool) -> float:
     return least + (_SCORE_OF_RELEVANT - least) * relevance / _RELEVANT
 
 
-def _scored(user: Call, views: list[RecordView], query: EmbeddedQuery) -> Iterator[tuple[float, RecordView]]:
-    entries = [view.content for view in views if isinstance(view.content, Entry)]
-    places, ranked = rank(user, Selection.holding(user, Entry, entries), query)
-    relevances = {entries[place].head.key: each for place, each in zip(places, ranked.tolist(), strict=True)}
-    for view in views:
-        if isinstance(view.content, Entry):
-            head = view.content.head
-            yield _score(relevances.get(head.key, 0), standing=head.record.kind == "preference"), view
-        else:
-            shared = memory_ranking.overlap(set(terms(query.text)), set(terms(view.content)))
-            yield _score(shared, standing=True), view
+def _best_first(memories: Memories, query: EmbeddedQuery) -> tuple[Memories, list[float]]:
+    places, ranked = rank(memories.call, memories, query)
+    relevances = dict(zip(places.tolist(), ranked.tolist(), strict=True))
+    kinds = enumerate(memories.column("kind").tolist())
+    scores = np.array([_score(relevances.get(place, 0), standing=kind == "preference") for place, kind in kinds])
+    order = np.argsort(-scores, kind="stable")
+    return memories[order], scores[order].tolist()
 
 
 def retrieve_memory_records(call: Call, memory_id: str, body: RetrieveRecords) -> Json:
     """As on AWS, the best `topK` come back however weak they are, each with a score."""
-    criteria = body.search_criteria
-    views = list(_selected(call, memory_id, body, criteria))
-    query = Sources(call, ["memory"]).embed(criteria.search_query) if views else EmbeddedQuery("")
-    by_user = (list(own) for _, own in groupby(views, key=lambda view: view.id.user_ref))
-    scored = [(round(score, 4), view) for own in by_user for score, view in _scored(own[0].user, own, query)]
-    scored.sort(key=lambda pair: (-pair[0], str(pair[1].id)))
-    return _page(body, scored[: criteria.top_k], scored=True)
+    criteria, scored = body.search_criteria, list[tuple[float, RecordView]]()
+    request = _Request(require_resource(call, memory_id).record, body, criteria)
+    embedded = cache(lambda: Sources(call, ["memory"]).embed(criteria.search_query))
+    asked = set(terms(criteria.search_query))
+    for actor_id, user in _owners(call, request.resource, request.namespace).items():
+        if memories := memories_near(user, request.resource, actor_id, request.namespace):
+            memories, scores = _best_first(memories, embedded())
+            best = islice(request.among(memories, actor_id, _HEADS_PER_READ), criteria.top_k)
+            scored += [(scores[position], view) for position, view in best]
+        for view in request.summaries(user, actor_id):
+            scored.append((_score(memory_ranking.overlap(asked, set(terms(view.text))), standing=True), view))
+    scored.sort(key=lambda pair: -pair[0])
+    return _page(body, [(round(score, 4), view) for score, view in scored[: criteria.top_k]], scored=True)

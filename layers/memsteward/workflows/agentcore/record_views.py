@@ -4,20 +4,24 @@ import base64
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import ValidationError
 
 from memsteward import jsontext, limits
 from memsteward.domain import namespaces
 from memsteward.errors import NotFoundError
-from memsteward.features.memories.cache import readable_memories
+from memsteward.features.memories.cache import Memories, readable_memories
+from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.entry import Entry, whole_texts
+from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.search import in_force
-from memsteward.features.sessions.records import Head, SummaryRecord, summary_key
-from memsteward.kernel.agents import tag_of
+from memsteward.features.sessions.records import SummaryRecord, summary_key
+from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import decode, ref_of
+from memsteward.kernel.records import decode, load, ref_of
 from memsteward.models.agentcore import MetadataValue, Shape
 from memsteward.workflows.agentcore.actors import living_sessions
 from memsteward.workflows.agentcore.records import Json, MemoryResource, Strategy
@@ -32,7 +36,7 @@ _ORIGINS: tuple[Origin, ...] = ("own", "common", "summary")
 
 
 class Placement(Shape):
-    """What a caller said about a record beside its text. A learnt memory has none, and follows its strategy."""
+    """What a record has beside its text. Whatever its writer did not give, its strategy does."""
 
     namespace: str
     memory_strategy_id: str
@@ -106,51 +110,80 @@ def _by_strategy(strategy: Strategy, actor_id: str, session_id: str, timestamp: 
     return Placement.model_validate({"namespace": namespace, "memoryStrategyId": strategy.id, "timestamp": timestamp})
 
 
-def _placement(resource: MemoryResource, actor_id: str, entry: Entry) -> Placement | None:
+def _given(metadata: str) -> Json:
+    """The fields of its placement that a memory holds itself."""
+    given = jsontext.loads(metadata).get(PLACEMENT)
+    return given if isinstance(given, dict) and isinstance(given.get("namespace", ""), str) else {}
+
+
+def _strategy_of(resource: MemoryResource, kind: str) -> Strategy | None:
+    return resource.strategy("USER_PREFERENCE", "SEMANTIC") if kind == "preference" else resource.strategy("SEMANTIC")
+
+
+def memory_view(user: Call, resource: MemoryResource, actor_id: str, entry: Entry) -> RecordView | None:
+    """None for a memory that has no namespace of its own, and no strategy to give it one."""
     record = entry.head.record
-    if record.agent and (given := jsontext.loads(record.metadata).get(PLACEMENT)):
-        try:
-            return Placement.model_validate(given)
-        except ValidationError:
-            # The metadata was edited through another way in, so the memory is placed as a learnt one is.
-            pass
-    is_preference = record.kind == "preference"
-    strategy = resource.strategy(*(("USER_PREFERENCE", "SEMANTIC") if is_preference else ("SEMANTIC",)))
-    session_id = record.sources[0].session_id if record.sources else NONE
-    return _by_strategy(strategy, actor_id, session_id, record.updated_at) if strategy else None
+    fields: Json = {"memoryStrategyId": NONE, "timestamp": record.updated_at}
+    if strategy := _strategy_of(resource, record.kind):
+        session_id = record.sources[0].session_id if record.sources else NONE
+        fields = _by_strategy(strategy, actor_id, session_id, record.updated_at).wire()
+    given = _given(record.metadata) if record.agent else {}
+    if "namespace" not in fields | given:
+        return None
+    try:
+        placement = Placement.model_validate(fields | given)
+    except ValidationError:
+        # The metadata was edited through another way in, and the record must not be lost for that.
+        placement = Placement.model_validate(fields | {"namespace": (fields | given)["namespace"]})
+    record_id = RecordId.of("own" if record.agent else "common", user, ref_of(entry.head.key))
+    return RecordView(record_id, user, placement, record.created_at, entry)
 
 
-def memory_views(user: Call, resource: MemoryResource, actor_id: str) -> Iterator[RecordView]:
-    """Like any agent, a resource also reads the user's common memories."""
-    for entry in in_force(readable_memories(user, user.areas.consented("memories"))).holding.entries():
-        if placement := _placement(resource, actor_id, entry):
-            record = entry.head.record
-            record_id = RecordId.of("own" if record.agent else "common", user, ref_of(entry.head.key))
-            yield RecordView(record_id, user, placement, record.created_at, entry)
+def memory_by_id(user: Call, wanted: RecordId) -> Entry | None:
+    if (area := user.areas.consented("memories")) is None:
+        return None
+    catalog, tag = Catalog.read(user, area), agent_tag(user) if wanted.origin == "own" else ""
+    head = catalog.visible(user, load(user.table, MemoryHead, area.head(tag + wanted.ref)))
+    return Entry(head) if head and head.record.valid_until is None and not head.record.disputed else None
 
 
-def summary_views(user: Call, strategy: Strategy, actor_id: str, sessions: list[Head]) -> Iterator[RecordView]:
-    heads = {summary_key(head): head for head in sessions if head.record.summary_to}
+def _may_fill(strategy: Strategy | None, actor_id: str, asked: str) -> bool:
+    values = {namespaces.ACTOR: actor_id}
+    return strategy is not None and namespaces.may_select(asked, namespaces.fill(strategy.own_template, values))
+
+
+def memories_near(user: Call, resource: MemoryResource, actor_id: str, asked: str) -> Memories:
+    """The memories that may lie under a namespace, told from their rows in the index, so that no head is read.
+
+    Like any agent, a resource also reads the user's common memories.
+    """
+    memories = in_force(readable_memories(user, user.areas.consented("memories"))).holding
+
+    @cache
+    def is_under(metadata: str) -> bool | None:
+        own = _given(metadata).get("namespace")
+        return None if own is None else namespaces.selects(asked, own, subtree=True)
+
+    placed = memories.where("agent", bool) & memories.where("metadata", lambda each: is_under(each) is not None)
+    by_strategy = memories.where("kind", lambda kind: _may_fill(_strategy_of(resource, kind), actor_id, asked))
+    return memories[np.where(placed, memories.where("metadata", lambda each: bool(is_under(each))), by_strategy)]
+
+
+def summaries_near(user: Call, resource: MemoryResource, actor_id: str, asked: str) -> Iterator[RecordView]:
+    """A summary belongs to its session, but as a record it is long-term memory, and so needs that consent."""
+    strategy = resource.strategy("SUMMARIZATION")
+    # Most requests are for facts, and those must not pay for a list of the sessions.
+    if not (strategy and _may_fill(strategy, actor_id, asked) and user.areas.consented("memories")):
+        return
+    heads = {
+        summary_key(head): head
+        for head in living_sessions(user)
+        if head.record.summary_to
+        and namespaces.selects(asked, _by_strategy(strategy, actor_id, head.record.id, 0).namespace, subtree=True)
+    }
     for key, item in (user.table.get_many(list(heads)) if heads else {}).items():
         summary, head = decode(SummaryRecord, item).record, heads[key]
         if summary.text:
             placement = _by_strategy(strategy, actor_id, head.record.id, summary.updated_at)
-            yield RecordView(
-                RecordId.of("summary", user, ref_of(head.key)), user, placement, summary.updated_at, summary.text
-            )
-
-
-def views_in(user: Call, resource: MemoryResource, actor_id: str, asked: str, *, subtree: bool) -> list[RecordView]:
-    """One user's records in a namespace, or under it."""
-
-    def selected(placement: Placement) -> bool:
-        return namespaces.selects(asked, placement.namespace, subtree=subtree)
-
-    views = [view for view in memory_views(user, resource, actor_id) if selected(view.placement)]
-    if strategy := resource.strategy("SUMMARIZATION"):
-        of_actor = namespaces.fill(strategy.own_template, {namespaces.ACTOR: actor_id})
-        # Most requests are for facts, and those must not pay for a list of the sessions.
-        if namespaces.may_select(asked, of_actor):
-            sessions = [h for h in living_sessions(user) if selected(_by_strategy(strategy, actor_id, h.record.id, 0))]
-            views += summary_views(user, strategy, actor_id, sessions)
-    return views
+            record_id = RecordId.of("summary", user, ref_of(head.key))
+            yield RecordView(record_id, user, placement, summary.updated_at, summary.text)

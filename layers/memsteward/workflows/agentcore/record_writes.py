@@ -26,8 +26,8 @@ from memsteward.models.agentcore import (
 )
 from memsteward.models.common import validated
 from memsteward.models.memories import MemoryInput
-from memsteward.workflows.agentcore.actors import for_actor
-from memsteward.workflows.agentcore.record_queries import possible_actors, require_record
+from memsteward.workflows.agentcore.actors import for_actor, known_actors
+from memsteward.workflows.agentcore.record_queries import require_record
 from memsteward.workflows.agentcore.record_views import NONE, PLACEMENT, RecordId, RecordView
 from memsteward.workflows.agentcore.records import Json, MemoryResource, require_resource
 from memsteward.workflows.agentcore.resources import once, without_none
@@ -38,14 +38,13 @@ _ERROR_CODES = {409: 409, 403: 403, 404: 404, 429: 429, 500: 500, 503: 500}
 
 
 def _owner(call: Call, resource: MemoryResource, namespace: str) -> Call:
-    """An actor's id may hold slashes, so the longest id that is a known user's is meant, and else the shortest."""
-    users = [for_actor(call, resource, actor_id) for actor_id in possible_actors(resource, namespace)]
-    if not users:
+    known = known_actors(call, resource, namespaces.possible_actors(namespace, resource.templates))
+    if (actor_id := namespaces.owner(namespace, resource.templates, known)) is None:
         raise InvalidRequestError(
             "A record must have an owner, or no erasure could find it. Its namespace must follow a strategy's "
             f"template, or name the actor after one of {', '.join(namespaces.OWNER_WORDS)}, as /users/ada/facts does."
         )
-    return next((user for user in reversed(users) if user.fence.stored_root), users[0])
+    return known.get(actor_id) or for_actor(call, resource, actor_id)
 
 
 def _seconds(expiry: Expiry | None) -> int:

@@ -47,6 +47,14 @@ class MemoryResource(Record):
     created_at: float
     updated_at: float
 
+    @property
+    def learns(self) -> bool:
+        return self.strategy("SEMANTIC", "USER_PREFERENCE") is not None
+
+    @property
+    def templates(self) -> list[str]:
+        return [strategy.own_template for strategy in self.strategies]
+
     def strategy(self, *types: StrategyType) -> Strategy | None:
         """The strategy of the first of these types that the resource has."""
         return next((each for wanted in types for each in self.strategies if each.type == wanted), None)

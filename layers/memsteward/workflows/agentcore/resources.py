@@ -68,7 +68,7 @@ def _show_strategy(strategy: Strategy) -> Json:
 
 
 def why_nothing_is_learnt(call: Call, resource: MemoryResource) -> str | None:
-    if resource.strategy("SEMANTIC", "USER_PREFERENCE") is None:
+    if not resource.learns:
         return "The memory has no semantic or user-preference strategy."
     if call.backend.language_model is None:
         return "No records are extracted, because the deployment has no language model."
@@ -78,12 +78,11 @@ def why_nothing_is_learnt(call: Call, resource: MemoryResource) -> str | None:
 
 
 def _show(call: Call, resource: MemoryResource) -> Json:
-    learns = resource.strategy("SEMANTIC", "USER_PREFERENCE")
     fields = resource.model_dump(include={"name", "description"}) | {
         "eventExpiryDuration": resource.event_days,
         "strategies": [_show_strategy(strategy) for strategy in resource.strategies],
         "indexedKeys": [{"key": key, "type": kind} for key, kind in resource.indexed_keys.items()] or None,
-        "failureReason": why_nothing_is_learnt(call, resource) if learns else None,
+        "failureReason": why_nothing_is_learnt(call, resource) if resource.learns else None,
     }
     return {"memory": _summary(resource) | without_none(fields)}
 

@@ -1,0 +1,109 @@
+"""An AgentCore memory with learning on, as the weeks pass."""
+
+import pytest
+
+from memsteward.models.admin import DAY
+from tests.support.agentcore import STRATEGIES, learner
+from tests.support.fakes import ScriptedModel
+
+
+@pytest.fixture
+def model(aws):
+    aws.world.backend.language_model = model = ScriptedModel(learner)
+    aws.world.owner.patch("/v1/settings", {"learning": {"idle_seconds": 60, "approve": "stated"}})
+    return model
+
+
+def talk_for(aws, memory, days):
+    for _ in range(days):
+        aws.say(memory, "Good morning")
+        aws.world.pass_time(120)
+        aws.world.pass_time(DAY - 120)
+
+
+def test_an_expired_event_leaves_the_archive_of_a_session_that_goes_on(aws, model):
+    memory, person = aws.memory(days=3), aws.world.with_roles("user", user="ada")
+    aws.say(memory, "To zanzibar", "and timbuktu")
+    talk_for(aws, memory, 1)
+    assert person.get("/v1/episodes/s", {"Memory-Agent": memory})["turn_count"] == 3
+    talk_for(aws, memory, 3)
+    assert not aws.world.stores("zanzibar")
+    assert not aws.world.stores("timbuktu")
+    assert person.get("/v1/episodes/s", {"Memory-Agent": memory})["turn_count"] == len(aws.events(memory)) == 2
+
+
+def test_the_other_turns_of_an_event_that_lost_one_still_expire(aws, model):
+    memory = aws.memory(days=3)
+    aws.say(memory, "To zanzibar", "and timbuktu", "and kyoto")
+    aws.world.with_roles("user", user="ada").delete("/v1/sessions/s/turns/2", {"Memory-Agent": memory})
+    talk_for(aws, memory, 4)
+    assert not aws.world.stores("zanzibar")
+    assert not aws.world.stores("kyoto")
+
+
+def test_a_shorter_duration_leaves_earlier_events_their_own(aws):
+    memory = aws.memory(days=30)
+    first = aws.say(memory, "early")
+    aws.control.update_memory(memoryId=memory, eventExpiryDuration=3)
+    aws.say(memory, "late")
+    aws.world.pass_time(29 * DAY)
+    assert aws.events(memory) == [first]
+
+
+def test_a_summary_is_a_record_only_under_consent(aws, model):
+    memory = aws.memory()
+    aws.say(memory, *["filler"] * 30)
+    aws.world.settle()
+    (summary,) = aws.data.list_memory_records(memoryId=memory, namespacePath="/")["memoryRecordSummaries"]
+    aws.world.user("ada", consent=False).put("/v1/consent", {"memories": False})
+    assert aws.records(memory, namespacePath="/") == []
+    with pytest.raises(aws.data.exceptions.ResourceNotFoundException):
+        aws.data.get_memory_record(memoryId=memory, memoryRecordId=summary["memoryRecordId"])
+
+
+def test_no_model_reads_what_is_skipped_or_has_no_strategy(aws, model):
+    summarised, plain = aws.memory(strategies=STRATEGIES[2:]), aws.memory("plain", strategies=[])
+    aws.say(plain, *["A yak"] * 30)
+    aws.say(summarised, "A zebra", extractionMode="SKIP")
+    aws.say(summarised, *["A heron"] * 30)
+    aws.world.pass_time(120)
+    assert [word in str(model.inputs) for word in ("yak", "zebra", "heron")] == [False, False, True]
+    assert len(model.inputs) == 1
+
+
+def test_a_retry_with_a_later_timestamp_is_the_same_event(aws):
+    """Strands' memory store keeps its token, but reads the clock again."""
+    memory = aws.memory()
+    first = aws.say(memory, "once", clientToken="t")
+    aws.world.clock.advance(2)
+    assert [aws.say(memory, "once", clientToken="t")] == [first] == aws.events(memory)
+    with pytest.raises(aws.data.exceptions.ClientError, match="different request"):
+        aws.say(memory, "other", clientToken="t")
+
+
+@pytest.mark.parametrize("actor", ["ada", "acme/eu/pt/lisbon/ada"])
+def test_a_record_follows_what_is_said_and_unsaid(aws, model, actor):
+    memory, world, facts = aws.memory(), aws.world, f"/facts/{actor}"
+    aws.say(memory, "I live in Berlin", actor=actor, session="january")
+    world.pass_time(120)
+    world.pass_time(20 * DAY)
+    moved = aws.say(memory, "I live in Lisbon", actor=actor, session="february")
+    world.pass_time(120)
+    assert aws.records(memory, namespace=facts) == ["I live in Lisbon"]
+    aws.data.delete_event(memoryId=memory, actorId=actor, sessionId="february", eventId=moved["eventId"])
+    world.pass_time(60 * DAY)
+    assert not world.stores("Lisbon")
+    (record,) = aws.data.list_memory_records(memoryId=memory, namespace=facts)["memoryRecordSummaries"]
+    assert record["content"]["text"] == "I live in Berlin"
+    aws.data.delete_memory_record(memoryId=memory, memoryRecordId=record["memoryRecordId"])
+    world.settle()
+    assert not world.stores("Berlin")
+
+
+def test_a_deleted_memory_leaves_nothing_that_was_learnt_or_suggested(aws, model):
+    memory = aws.memory()
+    aws.say(memory, "I live in Berlin", "I think my sister is in Lisbon, maybe?", *["filler"] * 30)
+    aws.world.pass_time(120)
+    aws.control.delete_memory(memoryId=memory)
+    aws.world.pass_time(120)
+    assert [word for word in ("Berlin", "Lisbon", "filler", "talked about") if aws.world.stores(word)] == []
