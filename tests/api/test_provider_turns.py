@@ -4,6 +4,7 @@ import pytest
 
 from memsteward.domain.tokens import IMAGE_TOKENS
 from memsteward.errors import InvalidRequestError
+from memsteward.features.sessions.export import _Turn
 from memsteward.testing import Deployment
 
 ASK = {"role": "user", "content": "What is the weather?"}
@@ -101,6 +102,12 @@ def test_an_episode_keeps_what_was_said_and_returned_but_no_reasoning(ada):
     reasoning = REASONING | {"content": [{"type": "reasoning_text", "text": "Hm."}]}
     turns = [reasoning, item_call("a"), item_output("a"), MESSAGE, SAID | {"reasoning_content": "Hm."}]
     assert archived(ada, *turns) == ["", "", "drizzle", "Sunny.", "Sunny."]
+
+
+def test_a_reply_cannot_have_a_field_that_an_export_adds(ada):
+    for name in _Turn.model_fields:
+        with pytest.raises(InvalidRequestError, match=f"{name}: unknown field"):
+            ada.append_turns("s", [SAID | {name: "billing"}])
 
 
 @pytest.mark.parametrize("turn", [ASK | {"metdata": {}}, SAID | {"seq": 1}, {"type": "text", "text": "hi"}])

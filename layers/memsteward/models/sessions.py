@@ -109,7 +109,10 @@ _MOST_TURN_FIELDS = 50
 # Providers add to their replies without notice, so those may have any field. Elsewhere an unknown one is a mistake.
 _REQUEST_FIELDS = ("type", "id", "status", "phase", "images", "tool_name", "cache_control")
 # What a listing or an export puts beside a turn's own fields.
-RESERVED_TURN_FIELDS = ("seq", "session_id", "appended_at")
+RESERVED_TURN_FIELDS = (
+    *("seq", "session_id", "session_origin", "appended_at", "agent"),
+    *("copy_in", "skip_learning", "skip_summary"),
+)
 # A reply that has one of these may lack `content`.
 _IN_PLACE_OF_CONTENT = ("refusal", "audio", "function_call", "reasoning_content", "reasoning", "reasoning_details")
 
