@@ -85,7 +85,7 @@ def _rules(signals: Signals) -> dict[str, Rule]:
             periods=6,
             heartbeat=True,
         ),
-        "ApiErrors": Rule("The API keeps answering 5xx.", signals.api.metric_server_error(), 5, periods=2),
+        "ApiErrors": Rule("The API keeps answering 5xx.", signals.server_errors(), 5, periods=2),
         **{
             f"{table.title()}TableThrottles": Rule(
                 "DynamoDB keeps throttling writes.", signals.throttles(table, "Write"), 10, periods=3

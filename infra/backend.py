@@ -151,4 +151,5 @@ class Memsteward(Construct):
             dead_deletions=self.events.dead_letters,
             machine=self.erasure.machine,
             log_groups=[function.log_group.log_group_name for function in self.compute.functions.values()],
+            agentcore=self.compute.functions.get("agentcore"),
         )

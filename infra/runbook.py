@@ -95,7 +95,8 @@ first sweep has run.
     "ApiErrors": """
 The API gave at least five 5xx answers in each of two five-minute periods. The access log has the route, status and
 request id. If its `gateway_error` is set, the function or the authorizer crashed, timed out or was throttled; check
-the account's Lambda concurrency. A 503 comes from memsteward and names the service that is down.
+the account's Lambda concurrency. A 503 comes from memsteward and names the service that is down. With
+`agentcore_api`, that function's errors and throttles count too; read its log, or raise `agentcore_concurrency`.
 """,
     "ControlTableThrottles, DataTableThrottles": """
 DynamoDB has throttled writes for 15 minutes, and callers are getting 429. On-demand tables adapt to growth, but one

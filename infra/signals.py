@@ -6,6 +6,7 @@ from aws_cdk import Duration
 from aws_cdk import aws_apigatewayv2 as apigw
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_dynamodb as dynamodb
+from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_sqs as sqs
 from aws_cdk import aws_stepfunctions as sfn
 
@@ -23,6 +24,19 @@ class Signals:
     dead_deletions: sqs.Queue
     machine: sfn.StateMachine
     log_groups: list[str]
+    agentcore: lambda_.IFunction | None = None
+
+    def server_errors(self) -> cloudwatch.IMetric:
+        """AgentCore's requests bypass the gateway, and its clients hide both errors and throttles."""
+        if self.agentcore is None:
+            return self.api.metric_server_error()
+        metrics = {
+            "api": self.api.metric_server_error(),
+            "url": self.agentcore.metric("Url5xxCount", statistic="Sum"),
+            "throttled": self.agentcore.metric_throttles(),
+        }
+        expression = " + ".join(f"FILL({name}, 0)" for name in metrics)
+        return cloudwatch.MathExpression(expression=expression, using_metrics=metrics, period=PERIOD)
 
     def own(self, name: str, statistic: str, label: str | None = None) -> cloudwatch.Metric:
         """A metric that the functions emit."""

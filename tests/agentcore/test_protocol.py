@@ -10,6 +10,7 @@ from botocore.credentials import Credentials
 from botocore.exceptions import ClientError
 
 from memsteward.agentcore_routes import AGENTCORE_ROUTES, STATUSES
+from memsteward.runtime.telemetry import logger
 from tests.support.world import URL
 
 
@@ -99,6 +100,15 @@ def test_what_cannot_be_honoured_is_refused_with_its_reason(aws, fields, cause):
     aws.memory()
     with pytest.raises(aws.control.exceptions.ValidationException, match=re.escape(cause)):
         aws.control.create_memory(**{"name": "other", "eventExpiryDuration": 7} | fields)
+
+
+def test_a_request_is_logged_for_its_tenant_without_its_ids(aws, monkeypatch):
+    memory, lines = aws.memory(), []
+    monkeypatch.setattr(logger, "info", lambda _, extra: lines.append(extra))
+    aws.events(memory)
+    (line,) = lines
+    assert line["route"] == "POST /memories/{memory_id}/actor/{actor_id}/sessions/{session_id}"
+    assert (line["status"], line["tenant"]) == (200, aws.world.call("ada").tenant.id)
 
 
 def test_other_operations_say_why_they_are_not_served(aws):

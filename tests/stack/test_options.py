@@ -97,6 +97,13 @@ def test_an_operator_may_read_the_collection_and_not_change_it():
     assert allowed == [["aoss:DescribeIndex", "aoss:ReadDocument"]]
 
 
+def test_errors_of_the_agentcore_endpoint_raise_the_apis_alarm():
+    alarms = with_own_domain().all("CloudWatch::Alarm").values()
+    (alarm,) = [each for each in alarms if each["AlarmName"].endswith("-ApiErrors")]
+    watched = {each["MetricStat"]["Metric"]["MetricName"] for each in alarm["Metrics"] if "MetricStat" in each}
+    assert watched == {"5xx", "Url5xxCount", "Throttles"}
+
+
 def test_a_customer_key_covers_every_store():
     template = with_own_domain()
     (key,) = [name for name in template.all("KMS::Key") if "Encryption" in name]

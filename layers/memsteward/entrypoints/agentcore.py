@@ -12,6 +12,8 @@ from memsteward.agentcore_routes import AGENTCORE_ROUTES, STATUSES
 from memsteward.application import Application, find_operation
 from memsteward.domain.sigv4 import SignedRequest
 from memsteward.entrypoints.messages import Response, body_text, json_response, known_error, path_pattern
+from memsteward.entrypoints.rest import logged
+from memsteward.routes import Route
 
 _PATTERNS = [(route, path_pattern(route.path, "[^/]+")) for route in AGENTCORE_ROUTES.values()]
 # AWS's clients choose an exception's class by its name, and retry only some.
@@ -35,13 +37,11 @@ def _failure(error: errors.MemstewardError) -> Response:
     return json_response(status, body, {"x-amzn-ErrorType": body["__type"]})
 
 
-def _match(method: str, path: str) -> tuple[str, re.Match[str]]:
+def _match(method: str, path: str) -> tuple[Route, re.Match[str]] | None:
     for route, pattern in _PATTERNS:
         if route.method == method and (found := pattern.fullmatch(path)):
-            return route.operation, found
-    raise errors.InvalidRequestError(
-        "This endpoint serves AgentCore Memory only. Give the other AgentCore clients AWS's own endpoint."
-    )
+            return route, found
+    return None
 
 
 def _arguments(operation: str, path: re.Match[str], query: str, text: str) -> dict[str, Any]:
@@ -52,14 +52,23 @@ def _arguments(operation: str, path: re.Match[str], query: str, text: str) -> di
     return arguments | {name: unquote(segment) for name, segment in path.groupdict().items()}
 
 
-def respond(application: Application, request: SignedRequest, prefix: str = "") -> Response:
-    """`prefix` is the start of the signed path that only leads to this endpoint."""
+def _answer(application: Application, request: SignedRequest, found: tuple[Route, re.Match[str]] | None) -> Response:
     try:
         text = body_text(request.body)
         caller = application.identify(application.authenticate_signed(request))
-        operation, path = _match(request.method, request.path.removeprefix(prefix))
+        if found is None:
+            raise errors.InvalidRequestError(
+                "This endpoint serves AgentCore Memory only. Give the other AgentCore clients AWS's own endpoint."
+            )
+        operation, path = found[0].operation, found[1]
         result = application.invoke(operation, caller, lambda: _arguments(operation, path, request.query, text))
-        response = json_response(STATUSES[operation], result)
+        return json_response(STATUSES[operation], result)
     except Exception as error:
-        response = _failure(known_error(error))
+        return _failure(known_error(error))
+
+
+def respond(application: Application, request: SignedRequest, prefix: str = "") -> Response:
+    """`prefix` is the start of the signed path that only leads to this endpoint."""
+    found = _match(request.method, request.path.removeprefix(prefix))
+    response = logged(found[0] if found else None, lambda: _answer(application, request, found))
     return response._replace(headers={**response.headers, "x-amzn-RequestId": str(uuid.uuid4())})

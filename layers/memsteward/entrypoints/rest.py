@@ -1,7 +1,7 @@
 """The JSON API over HTTP: from a routed request to an operation, and from its result to a response."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -69,14 +69,18 @@ def respond(application: Application, route: Route, request: Request, endpoints:
         return problem_response(error)
 
 
+def logged(route: Route | None, answer: Callable[[], Response]) -> Response:
+    started = time.perf_counter()
+    with usage.counting() as used:
+        response = answer()
+    milliseconds = round(1000 * (time.perf_counter() - started), 1)
+    # The route's template is logged, because the path holds ids.
+    template = f"{route.method} {route.path}" if route else "unknown"
+    logger.info("request", extra={"route": template, "status": response.status, "ms": milliseconds, **used.fields})
+    return response
+
+
 def respond_and_log(
     application: Application, route: Route, request: Request, endpoints: Mapping[str, Endpoint]
 ) -> Response:
-    started = time.perf_counter()
-    with usage.counting() as used:
-        response = respond(application, route, request, endpoints)
-    milliseconds = round(1000 * (time.perf_counter() - started), 1)
-    # The route's template is logged, because the path holds ids.
-    template = f"{route.method} {route.path}"
-    logger.info("request", extra={"route": template, "status": response.status, "ms": milliseconds, **used.fields})
-    return response
+    return logged(route, lambda: respond(application, route, request, endpoints))
