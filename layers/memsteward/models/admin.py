@@ -70,6 +70,8 @@ class Identity(Output):
     has_user: bool
     expires_at: datetime | None
     agent: str | None = None
+    # The ids of the tenant's AgentCore memories, for the role `privacy`, which may name them as agents.
+    agentcore_memories: list[str] = []
 
 
 class Lifetimes(Output):

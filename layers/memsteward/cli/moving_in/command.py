@@ -14,7 +14,7 @@ from memsteward.cli.moving_in import mem0, messages
 from memsteward.cli.moving_in.loader import Loader, Report
 from memsteward.cli.moving_in.records import Entry, LeftOut, Target
 from memsteward.client import Memsteward
-from memsteward.errors import ForbiddenError, InvalidRequestError, MemstewardError
+from memsteward.errors import ForbiddenError, InvalidRequestError, MemstewardError, NotFoundError
 from memsteward.extras import needing
 
 _NOUNS = {"memory": "memories", "session": "conversations", "event": "events", "turn": "messages"}
@@ -71,11 +71,24 @@ def _sentences(report: Report, dry_run: bool) -> Iterable[str]:
         yield f"Left out {len(places)}: {why} ({'; '.join(places[:_PLACES_SHOWN])}{more})."
 
 
+def _check_into(client: Memsteward, target: Target) -> None:
+    """Any name is a valid agent, so a mistyped one would hold the data where no client looks."""
+    if target.source == "messages":
+        raise InvalidRequestError(
+            "Plain messages are not events, so AgentCore's clients would not see them. Drop --into."
+        )
+    if target.agent not in (memories := client.whoami().agentcore_memories):
+        known = f"There are: {', '.join(memories)}." if memories else "It takes a key with the role `privacy`."
+        raise NotFoundError(f"--into: there is no AgentCore memory {target.agent} here. {known}")
+
+
 def move_in(
     client: Memsteward, origin: str, encoding: str | None, target: Target, dry_run: bool, as_json: bool
 ) -> bool:
     """Returns whether nothing was left out."""
-    client = client.for_agent(target.agent) if target.agent else client
+    if target.agent:
+        _check_into(client, target)
+        client = client.for_agent(target.agent)
     loader, console = Loader(client, dry_run=dry_run), Console(stderr=True)
     report = loader.report
     try:

@@ -1,8 +1,9 @@
 """Sending what a source found to the server, and keeping count of what became of it."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
 
 from memsteward.cli.import_batches import HARMLESS, batches, explained
@@ -12,6 +13,7 @@ from memsteward.errors import (
     ConflictError,
     ErasureInProgressError,
     InvalidRequestError,
+    LimitExceededError,
     NotFoundError,
     TooLargeError,
     UserErasedError,
@@ -19,6 +21,15 @@ from memsteward.errors import (
 from memsteward.models.memories import Consent
 
 _NO_CONSENT = "the user has not consented to memories, and an import grants nothing"
+# These say nothing about the entries that follow.
+_OF_ONE_ENTRY = (
+    ConflictError,
+    ErasureInProgressError,
+    InvalidRequestError,
+    LimitExceededError,
+    TooLargeError,
+    UserErasedError,
+)
 
 
 @dataclass
@@ -53,10 +64,9 @@ class Loader:
             self.report.left_out.append(entry)
             return
         try:
-            (self._load_memory if entry.is_memory else self._load_conversation)(
-                entry, self._client.for_user(entry.user)
-            )
-        except (ConflictError, ErasureInProgressError, InvalidRequestError, TooLargeError, UserErasedError) as error:
+            load_conversation = self._foresee if self._dry_run else self._load_conversation
+            (self._load_memory if entry.is_memory else load_conversation)(entry, self._client.for_user(entry.user))
+        except _OF_ONE_ENTRY as error:
             self.report.left_out.append(LeftOut(entry.where, error.detail))
 
     def _send(self, entry: Entry, client: Memsteward, records: list[Json]) -> int:
@@ -77,9 +87,11 @@ class Loader:
             self.report.users.add(entry.user)
 
     def _load_memory(self, entry: Entry, client: Memsteward) -> None:
-        key = entry.records[0]["data"]["key"]
+        key, ends = entry.records[0]["data"]["key"], entry.records[0]["data"]["expires_at"]
         if not self._consent(entry.user).memories:
             self.report.left_out.append(LeftOut(f"{entry.where} of {entry.user}", _NO_CONSENT))
+        elif self._dry_run and ends != NEVER and ends <= datetime.now(UTC):
+            self.report.expired += 1
         elif self._dry_run:
             try:
                 client.get_memory(key)
@@ -89,23 +101,34 @@ class Loader:
         elif self._send(entry, client, entry.records):
             self._count(entry, "memory", 1)
             # All that have no end of their own get the same lifetime, so one of those is asked for.
-            has_own_end = entry.records[0]["data"]["expires_at"] != NEVER
+            has_own_end = ends != NEVER
             if has_own_end or not self._knows_lifetime:
                 self._knows_lifetime |= not has_own_end
                 self.report.memory_ends += filter(None, [client.get_memory(key).expires_at])
 
+    def _foresee(self, entry: Entry, client: Memsteward) -> None:
+        """Of a conversation that is here already, only the further messages are counted."""
+        session, types = entry.records[0]["data"], Counter(record["type"] for record in entry.records)
+        with suppress(NotFoundError):
+            here = client.get_session(session["id"])
+            if here.state != session["state"]:
+                raise ConflictError(explained("differs"))
+            further = Counter(turn=max(0, types["turn"] - here.turn_count))
+            self.report.already_here += types.total() - further.total()
+            types = further
+        for record_type, number in types.items():
+            self._count(entry, record_type, number)
+        self.report.not_archived += not self._consent(entry.user).episodes
+
     def _load_conversation(self, entry: Entry, client: Memsteward) -> None:
         session_id, faults = entry.records[0]["data"]["id"], len(self.report.left_out)
         for record_type in ("session", "event", "turn"):
-            records = [record for record in entry.records if record["type"] == record_type]
-            new = len(records) if self._dry_run or not records else self._send(entry, client, records)
-            self._count(entry, record_type, new)
+            if records := [record for record in entry.records if record["type"] == record_type]:
+                self._count(entry, record_type, self._send(entry, client, records))
             if record_type == "session" and len(self.report.left_out) > faults:
                 return
         archives = self._consent(entry.user).episodes
         self.report.not_archived += not archives
-        if self._dry_run:
-            return
         while archives and not client.archive_session(session_id).complete:
             pass
         if not archives:

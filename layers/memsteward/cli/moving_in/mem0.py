@@ -30,6 +30,8 @@ def _entry(found: Json, where: str, target: Target) -> Entry:
     text, metadata = found.get("memory") or found.get("text") or found.get("content"), found.get("metadata") or {}
     if not (isinstance(text, str) and text.strip() and isinstance(metadata, dict)):
         raise InvalidRequestError("it has no text in `memory`, or its `metadata` is not an object")
+    if found.get("deleted_at") or found.get("state") == "deleted":
+        raise InvalidRequestError("it was deleted at the source")
     user = target.owner(found["user_id"] or metadata.get("user_id"))
     if found.get("agent_id"):
         target.warn_once("memories with an agent_id become common to the user's agents, and keep it as metadata.")

@@ -12,6 +12,8 @@ _USER = ("user_id", "user", "actor_id", "userId")
 _SESSION = ("session_id", "conversation_id", "thread_id", "session", "sessionId")
 _TIME = ("occurred_at", "timestamp", "created_at", "time", "date")
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}
+# The field of a turn's metadata that holds the other fields of its conversation.
+_ABOUT = "conversation"
 
 
 def _first(fields: Json, names: Iterable[str]) -> Any:
@@ -27,6 +29,8 @@ def _messages(value: Any, where: str, name: str) -> Iterator[tuple[str, Any]]:
     elif isinstance(value, dict) and isinstance(value.get("messages"), list):
         given = {"user": _first(value, _USER), "session": _first(value, (*_SESSION, "id")) or name}
         given["date"] = _first(value, _TIME)
+        if others := value.keys() - {"messages", "id", *_USER, *_SESSION, *_TIME}:
+            given[_ABOUT] = {field: value[field] for field in sorted(others)}
         for number, message in enumerate(value["messages"], 1):
             yield f"{where}, message {number}", given | message if isinstance(message, dict) else message
     else:

@@ -197,4 +197,5 @@ def whoami(call: Call) -> Identity:
         agent=call.caller.claims.agent,
         has_user=call.caller.user_ref is not None,
         expires_at=optional_time(call.caller.claims.expires_at),
+        agentcore_memories=sorted(call.tenant.agent_lifetimes) if call.caller.has_role("privacy") else [],
     )

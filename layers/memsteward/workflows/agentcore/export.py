@@ -16,7 +16,7 @@ from memsteward.kernel.records import Stored, random_id, value_of
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction
 from memsteward.models.agentcore import BranchName, MetadataKey, Payload, ShortText, Timestamp
-from memsteward.models.common import Seq, Time, as_time, validated
+from memsteward.models.common import Seconds, Seq, Time, as_time, validated
 from memsteward.models.privacy import ExportRecord
 from memsteward.workflows.agentcore.events import save_event
 from memsteward.workflows.agentcore.records import EventRecord, event_key
@@ -35,20 +35,22 @@ class _Event(ExportedPart):
     payload: Payload
     created_at: Time
     expires_at: Time
+    ttl_seconds: Seconds | None = None
 
 
 def export_event(call: Call, stored: Stored[EventRecord]) -> Iterator[ExportRecord]:
     if alive(call, stored) and (head := session_of(call, stored.key)):
         event = stored.record
         times = {"created_at": as_time(event.life.renewed_at), "expires_at": as_time(event.expires_at(call.tenant))}
-        data = event.model_dump(include=_CARRIED) | times | {"payload": value_of(call.table, stored)}
+        data = event.model_dump(include=_CARRIED) | times | {"ttl_seconds": event.life.seconds}
+        data["payload"] = value_of(call.table, stored)
         yield exported_part(call, head, "event", data)
 
 
 def import_event(call: Call, data: dict[str, Any]) -> str | None:
     exported = validated(_Event, data)
     payload = jsontext.bounded([item.wire() for item in exported.payload], limits.REQUEST_BYTES, "payload")
-    life = carried_life(call, "session_idle_seconds", exported.created_at, exported.expires_at, limits.TTL_SECONDS)
+    life = carried_life(call, "session_idle_seconds", exported.created_at, exported.expires_at, exported.ttl_seconds)
     event = EventRecord(**exported.model_dump(include=_CARRIED), incarnation=random_id(), life=life)
 
     def add(transaction: Transaction, head: Head) -> str | None:
