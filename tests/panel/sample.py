@@ -47,7 +47,7 @@ def main():
     ):
         person = owner.for_user("example")
         fill(owner, person)
-        page = browser.new_page(viewport=DESKTOP | {"height": 780})
+        page = browser.new_page(viewport=DESKTOP | {"height": 826})
         page.goto(person.panel_link())
         card(page, "package-manager").wait_for()
         page.get_by_role("link", name="Suggestions 1").wait_for()

@@ -49,7 +49,7 @@ def test_a_double_click_approves_one_suggestion(visit, person, slow):
     assert approve.get_attribute("aria-disabled") is None
     expect(page.get_by_role("link", name="Suggestions 1")).to_be_visible()
     expect(toast(page)).to_contain_text("Approved")
-    assert len(person.list_memories().items) == 1
+    assert (len(person.list_memories().items), dialog(page).count()) == (1, 0)
 
 
 @pytest.mark.parametrize(

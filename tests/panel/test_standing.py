@@ -1,5 +1,7 @@
 """A memory's card says where it came from, whose it is and whether it is in force."""
 
+from datetime import UTC, datetime, timedelta
+
 from playwright.sync_api import expect
 
 from memsteward import Memsteward
@@ -134,3 +136,19 @@ def test_search_takes_words_in_any_order_and_keeps_an_edited_card(visit, person)
     page.get_by_role("searchbox").fill("")
     page.get_by_label("Filter memories").select_option("Disputed")
     expect(titles).to_have_text(["a"])
+
+
+def test_memories_past_half_their_lifetime_can_be_picked_out(visit, owner, person):
+    source = owner.for_user(f"{person.user}-2")
+    source.put_consent(memories=True)
+    source.put_memory("city", "Lisbon")
+    [record] = [record.model_dump(mode="json") for record in source.paginate(source.export) if record.type == "memory"]
+    then = datetime.now(UTC) - timedelta(days=60)
+    record["data"] |= {"affirmed_at": then.isoformat(), "expires_at": (then + timedelta(days=90)).isoformat()}
+    person.import_records([record])
+    person.put_memory("job", "Is a baker")
+    page = visit(person.panel_link())
+    page.get_by_label("Filter memories").select_option("Still true?")
+    expect(page.get_by_role("heading", level=2)).to_have_text(["city"])
+    press(card(page, "city"), "Confirm")
+    expect(card(page, "city")).not_to_contain_text("Still true?")

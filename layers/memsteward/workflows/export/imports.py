@@ -52,8 +52,8 @@ def import_records(call: Call, body: ImportInput) -> Imported:
     - Consent is carried over, unless the user has withdrawn or refused one in this tenant since their last erasure.
       The import is recorded as one grant, under the notice that the file names.
     - A document arrives as a draft, and only if a maintainer both exported and imported it.
-    - Keys, the history of consent, a session's `memories_used`, and the suppression of rejected proposals are not
-      carried over.
+    - Keys, the history of consent, a session's `memories_used`, its replies' sources, and the suppression of rejected
+      proposals are not carried over.
     """
     # An import writes memories and consent, which `privacy` alone must not.
     call.caller.require_role("agent")

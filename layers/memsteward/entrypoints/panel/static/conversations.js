@@ -18,7 +18,10 @@ async function askToDelete(title, body, act, update) {
 
 function cascadeList({ memories, episode_turns: archived, proposal_ids: proposals }) {
   const outcome = (memory) =>
-    OUTCOMES[memory.outcome] ?? (memory.removed_versions.length > 0 ? "stays, but loses earlier versions" : "stays");
+    OUTCOMES[memory.outcome] ??
+    (memory.removed_versions.length > 0
+      ? "stays, but loses earlier versions"
+      : "stays: it does not rest on this alone");
   const items = memories.map((memory) => h("li", "The memory ", h("bdi.strong", memory.key), ` ${outcome(memory)}`));
   if (archived > 0) items.push(h("li", `The archive loses ${count(archived, "message")}`));
   return [

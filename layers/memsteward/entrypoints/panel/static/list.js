@@ -32,7 +32,8 @@ export function cardList({ items, noun, words, draw, whenEmpty, filters = {} }) 
   const options = [h("option", { value: "" }, "All"), labels.map((label) => h("option", label))];
   const filter = h("select", { "aria-label": `Filter ${noun[1]}`, change: searched }, options);
   const total = h("p.quiet", { "aria-live": "polite" });
-  const [searchable, filterable] = [rows.length >= SEARCH_FROM, labels.length > 0 && rows.length > 1];
+  const filterable = labels.length > 0 && rows.length > 1;
+  const searchable = filterable || rows.length >= SEARCH_FROM;
   const toolbar = h("div.toolbar", searchable && search, filterable && filter, total);
   const { text = "", label = "" } = searches.get(noun[1]) ?? {};
   if (searchable) search.value = text;
@@ -56,7 +57,7 @@ export function cardList({ items, noun, words, draw, whenEmpty, filters = {} }) 
     for (const row of shown) row.element ??= draw(row.item, (successor) => update(row, successor));
     fill(cards, rows.length ? shown.map((row) => row.element) : whenEmpty);
     fill(total, shown.length < rows.length && `${shown.length} of `, count(rows.length, ...noun));
-    toolbar.hidden = rows.length === 0 || !(searchable || filterable);
+    toolbar.hidden = rows.length === 0 || !searchable;
     more.hidden = shown.length === found.length;
   }
 
