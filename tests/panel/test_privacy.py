@@ -112,6 +112,7 @@ def test_the_readable_export_is_the_servers_page(visit, owner, person):
     html = downloaded(page, "Download a page")
     assert html == readable_export.join(person.paginate(person.export_readable))
     assert html.count("<h2><bdi>Memories</bdi></h2>") == 1
+    assert "<h3><bdi>storefront" not in html, "a session stands with its turns, not under its project"
 
 
 def test_the_history_of_consent_grows_with_each_choice(visit, person):

@@ -107,7 +107,9 @@ def pieces_of(record: ExportRecord) -> Iterator[PagePiece]:
     title, sentence = (_words(record.type), "") if number is None else _SECTIONS[number][:2]
     place = f"2{_sortable(record.type)}" if number is None else f"1{number:02d}"
     yield PagePiece(position=place, html=f"<h2>{_text(title)}</h2>" + (f"<p>{sentence}</p>\n" if sentence else "\n"))
-    if group := next((str(data[name]) for name in _GROUP_FIELDS if data.get(name)), ""):
+    # A session names its project too, but belongs with its turns.
+    group_fields = ("id",) if record.type == "session" else _GROUP_FIELDS
+    if group := next((str(data[name]) for name in group_fields if data.get(name)), ""):
         group += f" (private to the agent {data['agent']})" if data.get("agent") else ""
         place += f" {_sortable(group)}"
         yield PagePiece(position=place, html=f"<h3>{_text(group)}</h3>\n")
