@@ -77,9 +77,9 @@ soak: $(DEV) ## Run the reliability tests at full length
 bench: $(DEV) ## Measure speed
 	$(BIN)/python -m benchmarks.performance
 
-bench-recall: $(DEV) ## Measure recall on the data sets in DATA=folder
+bench-recall: $(DEV) ## Measure recall on the data sets in DATA=folder, with any options in ARGS
 	$(if $(DATA),,$(error Give the folder of the data sets: make bench-recall DATA=folder))
-	$(BIN)/python -m benchmarks.recall --data "$(DATA)" --chart docs/images/recall-context.svg
+	$(BIN)/python -m benchmarks.recall --data "$(DATA)" --chart docs/images/recall-context.svg $(ARGS)
 
 $(UV):
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Needs Python 3.11 or later: make PYTHON=...")'

@@ -26,13 +26,15 @@ ROWS: dict[str, Callable[[Setup], Iterator[Line]]] = {
     "neighbours": recall_speed.neighbours,
     "cold": recall_speed.cold,
 }
+# It embeds every page twice, with no cache, which takes longer than all the others together.
+USUAL_ROWS = [row for row in ROWS if row != "loading"]
 PEERS = ["LangGraph", "Mem0"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of the data sets")
-    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=USUAL_ROWS, help="all but loading by default")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="give no name to run none")
     parser.add_argument("--vectors", type=Path, default=recall_data.BUILD / "recall-vectors", help="embedding cache")
     parser.add_argument("--opensearch-url", default=os.environ.get("MEMSTEWARD_TEST_OPENSEARCH_URL"))

@@ -1,4 +1,12 @@
-"""The data sets and their measures."""
+"""The data sets and their measures. docs/recall.md credits the data. Each set is a file `NAME.json.gz`:
+
+- locomo, beam: `[{user, sessions: [{id, turns}], questions: [{query, evidence: [[session id, seq]], current}]}]`.
+  `turns` are as the API takes them, and `current` marks the newer statement of an update. LoCoMo's users also have
+  `facts: [{text, occurred_at, evidence}]`, the set's own model-written observations.
+- aws-docs: `{documents: [{id, title, text}], questions: [{query, relevant}]}`.
+- xquad: one of those for each language, by its code.
+- prefeval: `[{user, preferences: [{key, value, query}]}]`.
+"""
 
 import gzip
 import json
@@ -25,7 +33,7 @@ class Memory(NamedTuple):
 def load(folder: Path, name: str) -> Any:
     path = folder / f"{name}.json.gz"
     if not path.is_file():
-        raise SystemExit(f"{path} is missing; docs/recall.md describes the data folder.")
+        raise SystemExit(f"{path} is missing; benchmarks/recall_data.py describes the data folder.")
     with gzip.open(path) as file:
         return json.load(file)
 
@@ -92,6 +100,11 @@ class Setup(NamedTuple):
     # Only every so many questions are asked.
     every: int = 1
     keywords_only: bool = True
+
+    @property
+    def embedders(self) -> dict[str, CachedEmbedder | None]:
+        """By the name of each way in which memsteward is run."""
+        return {"memsteward": self.embedder, **({"memsteward, keywords only": None} if self.keywords_only else {})}
 
     def kept(self, *names: str) -> Path | None:
         return self.keep / "-".join(names).replace(", ", "-").replace(" ", "-") if self.keep else None

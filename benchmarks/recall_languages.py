@@ -57,10 +57,10 @@ def _first_hits(search: Callable[[str], list[str]], questions: Sequence[dict[str
 
 def xquad(setup: Setup) -> Iterator[Line]:
     for language, data in recall_data.load(setup.data, "xquad").items():
-        documents, questions = data["documents"], data["questions"]
+        documents, questions = data["documents"], data["questions"][:: setup.every]
         measure = f"XQuAD {language} first hit, {len(questions)} questions"
         yield Line(measure, "BM25 for the language", _first_hits(bm25(language, documents), questions))
-        for name, embedder in (("memsteward", setup.embedder), ("memsteward, keywords only", None)):
+        for name, embedder in setup.embedders.items():
             with service(embedder, keep=setup.kept("xquad", language, name)) as ours:
                 ours.load_documents(documents)
                 yield Line(measure, name, _first_hits(ours.search_documents, questions))

@@ -1,4 +1,8 @@
-"""Mem0 and LangGraph's SqliteStore, each in a process of its own, from an environment under build/."""
+"""Mem0 and LangGraph's SqliteStore, each in a process of its own, from an environment under build/.
+
+Both run with telemetry off, and are handed our vectors. Mem0 has `infer=False`, local Qdrant, BM25 with spaCy's stop
+list, `top_k=200` and its default threshold; other settings may suit it better. SqliteStore has vectors only.
+"""
 
 import json
 import os

@@ -1,4 +1,8 @@
-"""What search finds, and what a context holds."""
+"""What search finds, and what a context holds.
+
+A turn is in a context when it is in `used`, whole or as an excerpt. A fact stands for the turns that it cites, and only
+evidence that some fact cites is counted. Unrelated queries are asked with a budget of 2,000.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import cycle
@@ -14,6 +18,8 @@ TITLES = {"locomo": "LoCoMo", "beam": "BEAM", "prefeval": "PrefEval", "aws-docs"
 BUDGETS = (500, 1000, 2000, 4000, 8000)
 _USUAL_BUDGET = 2000
 _MOST_STRANGERS = 100
+# Hits are passages, so it takes more than ten to see ten documents.
+_PASSAGES = 100
 # Written by a model for this benchmark.
 SMALL_TALK = """thanks! | Thank you so much | ok | hi | Hello there! | Good morning | How are you? | bye | lol
     | Sounds good | Got it, thanks | See you tomorrow | That's great! | Perfect, that worked | no thanks
@@ -23,10 +29,9 @@ SMALL_TALK = """thanks! | Thank you so much | ok | hi | Hello there! | Good morn
 
 
 def _systems(setup: Setup, data: str) -> Iterator[tuple[str, System]]:
-    for name, embedder in (("memsteward", setup.embedder), ("memsteward, keywords only", None)):
-        if embedder or setup.keywords_only:
-            with service(embedder, keep=setup.kept(data, name)) as ours:
-                yield name, ours
+    for name, embedder in setup.embedders.items():
+        with service(embedder, keep=setup.kept(data, name)) as ours:
+            yield name, ours
     for name in setup.peers:
         with peer(name, setup.embedder, setup.kept(data, f"{name}.json")) as theirs:
             yield name, theirs
@@ -121,7 +126,8 @@ def pages(setup: Setup) -> Iterator[Line]:
     for name, url in indexes.items():
         with service(setup.embedder, url, None if url else setup.kept("aws-docs")) as ours:
             ours.load_documents(guides["documents"])
-            scores = [recall_data.ndcg(q["relevant"], ours.search_documents(q["query"])) for q in guides["questions"]]
+            found = ((q["relevant"], ours.search_documents(q["query"], _PASSAGES)) for q in guides["questions"])
+            scores = [recall_data.ndcg(*answer) for answer in found]
         yield Line(f"AWS pages nDCG@10, {len(scores)} questions", name, fmean(scores))
     if not setup.opensearch_url:
         print("AWS pages on OpenSearch: not run; give --opensearch-url.")

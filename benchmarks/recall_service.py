@@ -170,9 +170,8 @@ class Service:
             self._runner.sweep()
         self._marker("documents").touch()
 
-    def search_documents(self, query: str) -> list[str]:
-        """Hits are passages, so it takes more than ten to see ten documents."""
-        result, _ = self._send("POST", "/v1/search", {"query": query, "types": ["document"], "limit": 100})
+    def search_documents(self, query: str, limit: int = TOP) -> list[str]:
+        result, _ = self._send("POST", "/v1/search", {"query": query, "types": ["document"], "limit": limit})
         return [hit["id"] for hit in result["items"]]
 
     def close(self, *, keep: bool) -> None:
