@@ -31,7 +31,7 @@ def _save(reader, language, name):
     Path(name).write_text(next(each.code for each in snippets(reader.page) if each.language == language))
 
 
-@_at(BEFORE, "languages.md", "erasure.md", "evaluation.md", "privacy.md")
+@_at(BEFORE, "erasure.md", "evaluation.md", "privacy.md")
 def _a_user_with_a_memory(reader):
     ada = reader.names["client"] = Memsteward(user="ada")
     ada.put_consent(memories=True, episodes=True)
@@ -57,6 +57,11 @@ def _what_mem0_listed(reader):
 @_at(AFTER, "moving-in.md")
 def _the_memory_has_arrived(_):
     assert Memsteward(user="ada").get_memory("mem0-1").value == "Lives in Lisbon"
+
+
+@_at(BEFORE, "evaluation.md#bring-the-data-along")
+def _a_set_with_data(reader):
+    Path("set.json").write_text([each.code for each in snippets(reader.page) if each.language == "json"][1])
 
 
 @_at(BEFORE, "reindexing.md")

@@ -3,6 +3,9 @@
 Every word keeps its plain term, so it is found as written whatever is guessed about its language. Text in another
 language than English also gets that language's stems, marked with its code. A query is often too short to tell its
 language, so it asks for the stems of each one that it could be in; the marks keep those from matching anything else.
+
+A text in Latin letters with no sign of its language, such as the lone word "Katzen", counts as English. It is found as
+written, but not by "Katze".
 """
 
 import re

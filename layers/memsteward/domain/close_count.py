@@ -1,4 +1,19 @@
-"""A count of tokens that is close to what tokenizers with 130,000 to 200,000 entries give, and needs no vocabulary."""
+"""A count of tokens that is close to what tokenizers with 130,000 to 200,000 entries give, and needs no vocabulary.
+
+docs/languages.md gives the estimate divided by the real count, from the lowest to the highest among o200k, Llama 4
+and Tekken. Its row for Russian also covers Ukrainian and Persian, and that for Hindi, Bengali. For other text:
+
+    Text                                         cautious     close
+    Python, JSON                                 1.8 to 2.0   1.0 to 1.2
+    UUIDs, base64                                1.1 to 1.5   0.9 to 1.3
+    Twelve other languages in Latin script       1.1 to 1.6   1.0 to 1.4
+    Vietnamese                                   2.3 to 2.6   1.2 to 1.3
+    Armenian, Khmer                              0.8 to 3.5   0.8 to 3.5
+
+A row covers up to 25 samples of 1,000 characters for each kind of text, apart from those that the costs were fitted to.
+They come from the recall benchmark's data, this project's code, random strings and translated program messages. A
+single sample varies more.
+"""
 
 import math
 import re

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from memsteward.domain.stop_words import STOP_WORDS
@@ -144,7 +145,7 @@ def guess(words: Iterable[tuple[str, str]]) -> dict[str, Guess]:
 
 def _likeliest(script: str, votes: Counter[Language]) -> Guess:
     languages = written_in(script)
-    most = max(votes[language] for language in languages)
+    most = max(map(votes.get, languages, repeat(0)))
     lead = most - (votes[ENGLISH] if script == "LATIN" else 0)
     if script in _NEEDS_EVIDENCE and lead <= 0:
         return Guess((), -lead >= _SURE_LEAD)

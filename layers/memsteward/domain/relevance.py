@@ -1,4 +1,11 @@
-"""How well a text answers a query, from 0 to 1, on one scale for every query and type. docs/recall.md explains it."""
+"""How well a text answers a query, from 0 to 1, on one scale for every query and type.
+
+A ranking only orders a list. Relevance starts from a `match` that means the same for every type: the calibrated cosine,
+plus a bonus for the share of the query's information that the text holds. The best turn and the best passage get the
+relevance of the best match, and the others fall away with their score. Each memory has a match of its own.
+
+The thresholds were fitted with all-MiniLM-L6-v2, on English. `calibration` puts other models on its scale.
+"""
 
 import math
 from typing import Any, NamedTuple

@@ -34,6 +34,11 @@ def evaluate(
     """Measure how much of what your questions need is found by a search, and reaches a context.
 
     A file with data is loaded into a temporary folder. Otherwise the server is asked, and nothing is written.
+
+    Each share is a mean over the questions. An id that does not exist counts as missing, and a turn or a document
+    counts even if only a part of it is there. With `--json`, `recall` and `mrr` describe the search, and `contexts`
+    gives `recall`, `tokens` and `left_empty` for each budget. If the embedder or the document index is unavailable,
+    the command stops with exit code 7.
     """
     from memsteward.cli import evaluation
     from memsteward.cli.evaluation_file import read_sets

@@ -1,4 +1,7 @@
-"""Finding calendar dates in a query. A false date does more harm than a missed one, so look-alikes need a cue."""
+"""Finding calendar dates in a query. A false date does more harm than a missed one, so look-alikes need a cue.
+
+A number counts as a year only after a word such as "in", so "the 2048 bit key" and "port 2020" name no date.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""The periods that a query names, such as "3 June 2023", "2023年6月" or "last week", in the caller's time zone."""
+"""The periods that a query names, such as "3 June 2023", "2023年6月" or "last week", in the caller's time zone.
+
+A period favours what is from that time, and excludes nothing.
+"""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,13 @@
-"""Weighs the evidence for each turn and orders the best. docs/recall.md explains the weights."""
+"""Weighs the evidence for each turn and orders the best. `signals` says what each kind of evidence is.
+
+One set of weights serves all data. They were fitted on LoCoMo and BEAM; fitted on three quarters of those
+conversations and scored on the rest, R@10 fell by at most one point.
+
+Unless the query names a date, two rules then choose the first hit. If exactly one turn holds every word of the query,
+it comes first. Otherwise, if the leader's speaker returns to its subject later, in the second or third hit, the newer
+turn does. That puts an updated fact ahead of the outdated one, which without it wins in fewer than half of BEAM's
+updates. It also promotes some turns that update nothing, and so costs a few points of MRR@10.
+"""
 
 from typing import NamedTuple
 
@@ -62,17 +71,16 @@ def rank(index: EpisodeIndex, query: Query, limit: int, *, present: Mask, allowe
     if "date" not in evidence.signals:
         first = _only_complete(evidence, eligible, best[0]) or _restatements(index, evidence, best)
         best = [*first, *(turn for turn in best if turn not in first)]
-    return [
-        Ranked(index.episodes[index.episode[turn]], int(index.seq[turn]), score, turn)
-        for turn, score in zip(best[:limit], scores.tolist(), strict=False)
-    ]
+    episodes = (index.episodes[episode] for episode in index.episode[best[:limit]].tolist())
+    return list(map(Ranked, episodes, index.seq[best].tolist(), scores.tolist(), best))
 
 
 def _best(turns: NDArray[np.intp], odds: Scores, count: int) -> list[int]:
     if len(turns) > count:
-        turns = turns[odds[turns] >= np.partition(odds[turns], -count)[-count]]
+        theirs = odds[turns]
+        turns = turns[theirs >= np.partition(theirs, -count)[-count]]
     # Of equals, the later comes first.
-    return list(turns[np.lexsort((-turns, -odds[turns]))][:count].tolist())
+    return list(turns[odds[turns].argsort(kind="stable")[::-1][:count]].tolist())
 
 
 def _only_complete(evidence: Evidence, eligible: Mask, leader: int) -> list[int]:

@@ -1,4 +1,16 @@
-"""The evidence that each turn answers a query, one array for each kind of evidence."""
+"""The evidence that each turn answers a query, one array for each kind of evidence.
+
+- keywords: BM25 over stemmed words.
+- meaning: similarity to the turn's vector. Keywords stand in for a turn without one.
+- nearby: the query's words within two turns, each counted once.
+- answers: following a question that matches. It fades as the conversation's turns get longer.
+- sitting: sharing a stretch of conversation with a good match.
+- opening, substance: coming early in a sitting; in a chat, being longer than the usual turn.
+- speaker: being spoken by someone whose name is in the query.
+- wordiness: counts against a role that speaks far longer than the user, unless the query asks what "you" said.
+- tells_time: holding a word such as "yesterday", when the query asks when.
+- date: falling in or just after a period that the query names.
+"""
 
 import re
 from collections.abc import Sequence

@@ -26,6 +26,13 @@ def archive_session(call: Call, session_id: str, since_consent: bool = False) ->
     """Add a session's new turns to the episode of the same id.
 
     With `since_consent`, turns that were written before the consent last began stay out.
+
+    An episode keeps what was said and what tools returned. It leaves out binary content and tool calls' arguments, and
+    redacts credentials, also in `name` and `metadata`. A tool's JSON is cut where escaping would take it past 4 MB.
+    Its lifetime runs from the last time that it gained a turn.
+
+    Turns without text do not count towards a user's limit. The index also holds at most 4,000 segments, which long
+    turns fill sooner. Either limit answers `limit_exceeded`, and the turns archived before it stay.
     """
 
     def answer(result: dict[str, Any]) -> Archived:
