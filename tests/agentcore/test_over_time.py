@@ -101,9 +101,12 @@ def test_a_record_follows_what_is_said_and_unsaid(aws, model, actor):
 
 
 def test_a_deleted_memory_leaves_nothing_that_was_learnt_or_suggested(aws, model):
-    memory = aws.memory()
+    memory, second, kept = map(aws.memory, ("first", "second", "kept"))
+    aws.add(second, "Lisbon"), aws.add(kept, "Kyoto")
     aws.say(memory, "I live in Berlin", "I think my sister is in Lisbon, maybe?", *["filler"] * 30)
     aws.world.pass_time(120)
-    aws.control.delete_memory(memoryId=memory)
+    for each in (memory, second):
+        aws.control.delete_memory(memoryId=each)
     aws.world.pass_time(120)
+    assert aws.records(kept, namespacePath="/") == ["Kyoto"]
     assert [word for word in ("Berlin", "Lisbon", "filler", "talked about") if aws.world.stores(word)] == []

@@ -1,29 +1,21 @@
 """Listing a tenant's users."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 
 from memsteward.errors import ForbiddenError
 from memsteward.kernel import audit, owners, paging
 from memsteward.kernel.call import Call
-from memsteward.kernel.owners import Root, UserName
+from memsteward.kernel.fan_out import roots_after
+from memsteward.kernel.owners import UserName
 from memsteward.kernel.purge import is_empty
-from memsteward.kernel.records import Stored, decode, scan
+from memsteward.kernel.records import decode
 from memsteward.models.admin import User, Users
 from memsteward.models.common import DEFAULT_LIMIT, Limit, as_time
 
 # A root without a name costs a read of its own.
 _ROOTS_PER_PAGE = 250
 _REF = re.compile(r"[0-9a-f]{32}")
-
-
-def _roots(call: Call, after: str | None, size: int) -> Iterator[Stored[Root]]:
-    for shard in owners.ROOT_SHARDS:
-        if after is None or shard >= after[0]:
-            span = owners.root_shard(call.tenant.id, shard).everything
-            yield from scan(call.table, Root, replace(span, after=after), size=size)
 
 
 def list_users(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Users:
@@ -39,7 +31,7 @@ def list_users(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = No
         raise paging.bad_cursor()
     audit.note_read(call, "users.listed.continued" if cursor else "users.listed", call.tenant.id)
     size = min(limit, _ROOTS_PER_PAGE)
-    roots = list(islice(_roots(call, cursor, size + 1), size + 1))
+    roots = list(islice(roots_after(call, cursor, size + 1), size + 1))
     page = Users(items=[], next=roots[size - 1].key.sort if len(roots) > size else None)
     areas = [owners.user_area(call.tenant.id, root.key.sort, root.record.generation) for root in roots[:size]]
     names = call.table.get_many([owners.name_key(area) for area in areas]) if areas else {}

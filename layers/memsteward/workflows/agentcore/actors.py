@@ -9,6 +9,7 @@ from memsteward.features.sessions.records import Head, SessionHead
 from memsteward.kernel import owners, paging
 from memsteward.kernel.agents import agent_tag
 from memsteward.kernel.call import Call
+from memsteward.kernel.fan_out import roots_after
 from memsteward.kernel.owners import Root, UserName
 from memsteward.kernel.records import Area, decode, load, scan
 from memsteward.kernel.resources import alive
@@ -48,11 +49,7 @@ def actor_id_of(user: Call) -> str | None:
 
 def every_user(call: Call, resource: MemoryResource, start: str = "") -> Iterator[Call]:
     """The tenant's users in the order of their refs, from the first whose ref sorts after `start`."""
-    for shard in owners.ROOT_SHARDS:
-        if shard >= start[:1]:
-            span = replace(owners.root_shard(call.tenant.id, shard).everything, after=start or None)
-            for root in scan(call.table, Root, span):
-                yield call.for_user(root.key.sort, root).as_agent(resource.id)
+    return (call.for_user(root.key.sort, root).as_agent(resource.id) for root in roots_after(call, start))
 
 
 def own_heads(user: Call, area: Area) -> Range:

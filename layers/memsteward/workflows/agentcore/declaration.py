@@ -42,7 +42,7 @@ FEATURE = Feature(
         Kind(records.EventRecord, expire=jobs.expire_event, export=export.export_event),
         Kind(records.BranchPoint),
         Kind(records.DeleteEventTurns, run=jobs.finish_deleting_turns),
-        Kind(records.PurgeDeletedResources, run=jobs.purge_deleted_resources),
+        Kind(records.PurgeResource, run=jobs.purge_resource),
     ],
     importers={"event": export.import_event},
 )

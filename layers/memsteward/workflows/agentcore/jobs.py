@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError
@@ -23,7 +22,7 @@ from memsteward.workflows.agentcore.records import (
     DeletedResource,
     DeleteEventTurns,
     EventRecord,
-    PurgeDeletedResources,
+    PurgeResource,
     deleted_area,
 )
 from memsteward.workflows.forgetting.operations import delete_session, delete_turn
@@ -80,33 +79,29 @@ def expire_event(call: Call, due: Stored[EventRecord]) -> None:
     expire(call, due, remove)
 
 
-def _deletions(user: Call) -> list[Callable[[], object]]:
-    """The next things to delete of the agent that `user` works for."""
+def _deletions(user: Call) -> Iterator[Callable[[], object]]:
+    """What is left to delete of the agent that `user` works for."""
     table, areas = user.table, user.areas
-    sessions = (head for head in scan(table, SessionHead, own_sessions(user)) if alive(user, head))
-    steps: list[Callable[[], object]] = [
-        partial(delete_session, user, head.record.id) for head in islice(sessions, _DELETIONS_PER_RUN)
-    ]
+    for session in scan(table, SessionHead, own_sessions(user), size=_DELETIONS_PER_RUN):
+        yield partial(delete_session, user, session.record.id)
     if episodes := areas.consented("episodes"):
-        found = scan(table, EpisodeHead, own_heads(user, episodes))
-        steps += [partial(delete_episode, user, head.record.id) for head in found if alive(user, head)]
+        for episode in scan(table, EpisodeHead, own_heads(user, episodes), size=_DELETIONS_PER_RUN):
+            yield partial(delete_episode, user, episode.record.id)
     if memories := areas.consented("memories"):
-        steps += [
-            partial(forget_memory, user, m.record.key) for m in scan(table, MemoryHead, own_heads(user, memories))
-        ]
+        for memory in scan(table, MemoryHead, own_heads(user, memories), size=_DELETIONS_PER_RUN):
+            if alive(user, memory):
+                yield partial(forget_memory, user, memory.record.key)
         for proposal in scan(table, ProposalRecord, proposals_area(memories).heads):
             if proposal.record.agent == user.caller.agent:
-                steps.append(partial(transact, user, "user", partial(Transaction.retire, head=proposal)))
-    return steps
+                yield partial(transact, user, "user", partial(Transaction.retire, head=proposal))
 
 
-def purge_deleted_resources(call: Call, _: Stored[PurgeDeletedResources]) -> float | None:
-    done = 0
-    for deleted in scan(call.table, DeletedResource, deleted_area(call).everything):
-        for step in _deletions(call.as_agent(deleted.record.id)):
-            with suppress(NotFoundError):
-                step()
-                done += 1
-            if done == _DELETIONS_PER_RUN:
-                return 0
+def purge_resource(call: Call, job: Stored[PurgeResource]) -> float | None:
+    deleted, done = load(call.table, DeletedResource, deleted_area(call).key(job.record.subject)), 0
+    for step in _deletions(call.as_agent(deleted.record.id)) if deleted else ():
+        with suppress(NotFoundError):
+            step()
+            done += 1
+        if done == _DELETIONS_PER_RUN:
+            return 0
     return None

@@ -68,8 +68,11 @@ class DeletedResource(Record):
     id: str
 
 
-class PurgeDeletedResources(Job):
+class PurgeResource(Job):
     KIND = "agentcore_purge"
+
+    # The ref of the `DeletedResource`.
+    subject: str
 
 
 class EventRecord(Resource):

@@ -217,7 +217,7 @@ def delete_memory_resource(call: Call, memory_id: str, client_token: str | None 
         transaction.delete(old)
         transaction.put(records.deleted_area(call).key(ref), DeletedResource(id=old.record.id))
         _set_lifetimes(transaction, old.record.id, None)
-        for_every_user(transaction, records.PurgeDeletedResources)
+        for_every_user(transaction, records.PurgeResource, ref)
         audit.note(transaction, "agentcore.deleted", ref)
         transaction.result = {"memoryId": old.record.id, "status": "DELETING"}
         return transaction.result
