@@ -106,6 +106,10 @@ def test_into_takes_only_what_a_client_would_find(aws, run, source):
     assert aws.world.items() == before
 
 
+def test_what_aws_says_against_a_read_is_passed_on(run, source):
+    assert "There is no such memory" in run("import", "--from", "agentcore", "old-0123456789", code=7).err
+
+
 def test_a_strategys_record_follows_the_new_strategy_with_its_metadata(aws, run, source):
     old, new = (aws.memory(name, strategies=[{"semanticMemoryStrategy": {"name": "facts"}}]) for name in ("old", "new"))
     was, now = (aws.control.get_memory(memoryId=each)["memory"]["strategies"][0]["strategyId"] for each in (old, new))

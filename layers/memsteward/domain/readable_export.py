@@ -20,6 +20,7 @@ _SECTIONS = (
     ("Memories", "What is remembered about you, and what it was before.", ("memory", "memory_version")),
     ("Suggested memories", "These are not used unless they are approved.", ("proposal",)),
     ("Conversations", "", ("session", "summary", "turn", "scratch_note", "reply_sources")),
+    ("Events", "Conversations again, as an agent sent them through AgentCore's API.", ("event",)),
     ("Archived conversations", "Kept so that they can be searched later.", ("episode", "episode_turn")),
     ("Outdated or withheld turns", "What they say was since changed, disputed or forgotten.", ("mark",)),
     ("Notebooks", "Notes that agents keep about your projects.", ("notebook", "notebook_entry")),
@@ -31,7 +32,7 @@ _SECTIONS = (
 _PLACES = {kind: (number, rank) for number, (*_, kinds) in enumerate(_SECTIONS) for rank, kind in enumerate(kinds)}
 # The first of these that a record has says what it belongs to, and the first of the next is its main content.
 _GROUP_FIELDS = ("episode_id", "session_id", "project", "title", "id", "key")
-_CONTENT_FIELDS = ("content", "value", "text")
+_CONTENT_FIELDS = ("content", "value", "text", "payload")
 _TIME_FIELDS = ("at", "appended_at", "occurred_at", "updated_at", "created_at")
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|\+00:00)")
 _PIECE_CHARACTERS = 200_000
@@ -114,7 +115,7 @@ def pieces_of(record: ExportRecord) -> Iterator[PagePiece]:
         place += f" {_sortable(group)}"
         yield PagePiece(position=place, html=f"<h3>{_text(group)}</h3>\n")
     html = _article(record.type, data)
-    order = str(data.get("seq") or data.get("version") or data.get("at") or "").rjust(32, "0")
+    order = str(data.get("seq") or data.get("version") or data.get("at") or data.get("id") or "").rjust(32, "0")
     place += f"  {rank}{_sortable(order)}{_digest(html)}"
     for start in range(0, len(html), _PIECE_CHARACTERS):
         yield PagePiece(position=f"{place}{start:09d}", html=html[start : start + _PIECE_CHARACTERS])

@@ -2,19 +2,30 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from memsteward.adapters.aws import translated
+from botocore.exceptions import BotoCoreError, ClientError
+
 from memsteward.cli.moving_in.records import LATER, NEVER, Entry, Json, LeftOut, Target
 from memsteward.domain import namespaces
 from memsteward.domain.agentcore_events import new_event_id, part_name, turns_of
-from memsteward.errors import MemstewardError
+from memsteward.errors import MemstewardError, UnavailableError
 from memsteward.models.agentcore import PayloadItem
 from memsteward.models.common import validated
 
 _LEARNT = {"SEMANTIC": "fact", "USER_PREFERENCE": "preference"}
 # AWS puts these on every record. They are no part of what its writer gave.
 _AWS_METADATA = "x-amz-agentcore-memory-"
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """AWS's own message is shown, since it names the missing permission, Region or memory to the account's owner."""
+    try:
+        yield
+    except (BotoCoreError, ClientError) as error:
+        raise UnavailableError(f"AgentCore could not be read. {error}") from None
 
 
 def _plain(metadata: Json) -> Json:
@@ -31,7 +42,7 @@ class Reader:
         self._data, self._control, self._memory_id, self._target = data, control, memory_id, target
 
     def _list(self, operation: str, name: str, **fields: str) -> list[Json]:
-        with translated("AgentCore"):
+        with reading():
             pages = self._data.get_paginator(operation).paginate(
                 memoryId=self._memory_id, **fields, PaginationConfig={"PageSize": 100}
             )
@@ -89,7 +100,7 @@ class Reader:
         return Entry(user, where, [target.memory(record["memoryRecordId"], text, times, kept, kind=kind or "fact")])
 
     def read(self) -> Iterator[Entry | LeftOut]:
-        with translated("AgentCore"):
+        with reading():
             memory = self._control.get_memory(memoryId=self._memory_id)["memory"]
         strategies = {strategy["strategyId"]: strategy for strategy in memory.get("strategies", ())}
         learns = any(strategy["type"] != "SUMMARIZATION" for strategy in strategies.values())

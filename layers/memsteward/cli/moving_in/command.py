@@ -23,12 +23,12 @@ _PLACES_SHOWN = 5
 
 def _found(origin: str, encoding: str | None, target: Target) -> Iterable[Entry | LeftOut]:
     if target.source == "agentcore":
+        # Imported here because boto3 is an extra.
         with needing("aws"):
-            from memsteward.adapters.aws import translated
-            from memsteward.cli.moving_in.agentcore import Reader
+            from memsteward.cli.moving_in.agentcore import Reader, reading
             from memsteward.runtime.wiring import aws_clients
 
-        with translated("AgentCore"):
+        with reading():
             data, control = map(aws_clients(), ("bedrock-agentcore", "bedrock-agentcore-control"))
         return Reader(data, control, origin, target).read()
     # A file is read whole first, so that a damaged one imports nothing.

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from pydantic import BaseModel
+
 from memsteward.features.notebooks.content import check_entry, check_status
 from memsteward.features.notebooks.operations import load_entry, save_entry
 from memsteward.features.notebooks.records import Book, EntryRecord, Head, NotebookHead, Status, show_entry
 from memsteward.kernel.call import Call
-from memsteward.kernel.portability import EXISTS, EXPIRED
+from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED
 from memsteward.kernel.records import Stored, changed, load, owner_of, random_id
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction, transact
@@ -73,11 +75,17 @@ def _load(
     return transact(call, "user", plan)
 
 
+def _compared(here: BaseModel, exported: BaseModel, content: type[BaseModel]) -> str:
+    return EXISTS if all(getattr(here, name) == getattr(exported, name) for name in content.model_fields) else DIFFERS
+
+
 def import_notebook(call: Call, data: dict[str, Any]) -> str | None:
     exported = validated(_ExportedNotebook, data)
 
     def write(transaction: Transaction, book: Book, record: NotebookHead) -> str | None:
-        if book.head and (record.status or not exported.status):
+        if record.status and exported.status:
+            return _compared(record.status, exported.status, StatusInput)
+        if book.head and not exported.status:
             return EXISTS
         if status := exported.status:
             check_status(call, status)
@@ -93,8 +101,8 @@ def import_entry(call: Call, data: dict[str, Any]) -> str | None:
     exported = validated(_ExportedEntry, data)
 
     def write(transaction: Transaction, book: Book, record: NotebookHead) -> str | None:
-        if load_entry(book, exported.key):
-            return EXISTS
+        if here := load_entry(book, exported.key):
+            return _compared(here.record, exported, EntryInput)
         check_entry(call, exported.key, exported)
         entry = EntryRecord(
             **exported.model_dump(include={"key", "kind", "text", "reason"}),
