@@ -17,20 +17,27 @@ def age_in_words(seconds: int) -> str:
     return "under a minute"
 
 
-def _rendered(key: str, kind: str, age_seconds: int, lines: list[str]) -> str:
+def status_text(task: str, blockers: list[str], next_step: str) -> str:
+    return "\n".join([f"Task: {task}", *(f"Blocked by: {text}" for text in blockers), f"Next: {next_step}"])
+
+
+def entry_text(text: str, reason: str | None) -> str:
+    return f"{text}\nReason: {reason}" if reason else text
+
+
+def _rendered(key: str, kind: str, age_seconds: int, text: str) -> str:
     shown = {"kind": kind, "age": age_in_words(age_seconds)}
-    return Piece("notebook", key, "\n".join(lines), "standing", shown).rendered
+    return Piece("notebook", key, text, "standing", shown).rendered
 
 
 def notebook_text(notebook: Notebook, *, last_run_unclosed: bool = False, most_characters: float = math.inf) -> str:
     """The status, then the entries, newest first. A last line counts what did not fit."""
     blocks = []
     if status := notebook.status:
-        lines = [f"Task: {status.task}", *(f"Blocked by: {text}" for text in status.blockers), f"Next: {status.next}"]
-        blocks.append(_rendered("status", "status", status.age_seconds, lines))
+        text = status_text(status.task, status.blockers, status.next)
+        blocks.append(_rendered("status", "status", status.age_seconds, text))
     for entry in notebook.entries:
-        lines = [entry.text, f"Reason: {entry.reason}"] if entry.reason else [entry.text]
-        blocks.append(_rendered(entry.key, entry.kind, entry.age_seconds, lines))
+        blocks.append(_rendered(entry.key, entry.kind, entry.age_seconds, entry_text(entry.text, entry.reason)))
 
     kept = [UNCLOSED] if last_run_unclosed else []
     room, left_out = most_characters - len(UNCLOSED) - 100, 0

@@ -1,4 +1,4 @@
-"""The requests of AgentCore Memory's two services. A field that is not here is refused, and never ignored."""
+"""The requests of AgentCore Memory's data plane. A field that is not here is refused, and never ignored."""
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -10,17 +10,12 @@ from memsteward.models.common import Input, Json
 ActorId = Annotated[str, Field(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9_/:-]{0,254}$")]
 SessionId = Annotated[str, Field(pattern=r"^[a-zA-Z0-9][a-zA-Z0-9_-]{0,99}$")]
 BranchName = SessionId
-Name = Annotated[str, Field(pattern=r"^[a-zA-Z][a-zA-Z0-9_]{0,47}$")]
-Description = Annotated[str, Field(min_length=1, max_length=4096)]
 Namespace = Annotated[str, Field(max_length=1024, pattern=r"^[a-zA-Z0-9/][a-zA-Z0-9_/:-]*$")]
-Templates = Annotated[list[Annotated[str, Field(min_length=1, max_length=512)]], Field(min_length=1, max_length=1)]
 # Seconds since 1970, with their fraction.
 Timestamp = Annotated[float, Field(ge=0, lt=253_402_300_799)]
 Token = Annotated[str, Field(max_length=500)]
-Days = Annotated[int, Field(ge=3, le=3650)]
 MetadataKey = Annotated[str, Field(min_length=1, max_length=128)]
 ShortText = Annotated[str, Field(max_length=256)]
-StrategyType = Literal["SEMANTIC", "USER_PREFERENCE", "SUMMARIZATION"]
 
 
 class Shape(Input):
@@ -62,84 +57,7 @@ class Expiry(OneOf):
     action: Literal["REMOVE"] | None = None
 
 
-_NO_VARIABLES = "a namespace can hold only {actorId}, {sessionId} and {memoryStrategyId}"
-_NO_PROMPTS = "learning uses its own prompt and the deployment's model"
-_OF_THE_RESOURCE = {
-    "encryptionKeyArn": "the deployment's own key encrypts everything",
-    "memoryExecutionRoleArn": "the deployment's own role calls the model",
-    "streamDeliveryResources": "records are not streamed",
-    "namespaceKeys": _NO_VARIABLES,
-}
-
-
-class StrategyFields(Shape):
-    REFUSED = {"memoryRecordSchema": "learning does not fill in metadata", "configuration": _NO_PROMPTS}
-
-    description: Description | None = None
-    namespaces: Templates | None = None
-    namespace_templates: Templates | None = None
-    record_expiry_specification: Expiry | None = None
-
-
-class NewStrategy(StrategyFields):
-    name: Name
-
-
-class StrategyChoice(OneOf):
-    REFUSED = {"customMemoryStrategy": _NO_PROMPTS, "episodicMemoryStrategy": "no reflections are written"}
-
-    semantic_memory_strategy: NewStrategy | None = None
-    user_preference_memory_strategy: NewStrategy | None = None
-    summary_memory_strategy: NewStrategy | None = None
-
-    @property
-    def type(self) -> StrategyType:
-        if self.summary_memory_strategy:
-            return "SUMMARIZATION"
-        return "SEMANTIC" if self.semantic_memory_strategy else "USER_PREFERENCE"
-
-
-class NamedStrategy(Shape):
-    memory_strategy_id: str
-
-
-class ChangedStrategy(NamedStrategy, StrategyFields):
-    REFUSED = StrategyFields.REFUSED
-
-
-class StrategyChanges(Shape):
-    add_memory_strategies: list[StrategyChoice] = []
-    modify_memory_strategies: list[ChangedStrategy] = []
-    delete_memory_strategies: list[NamedStrategy] = []
-
-
-class IndexedKey(Shape):
-    key: MetadataKey
-    type: Literal["STRING", "STRINGLIST", "NUMBER"]
-
-
-IndexedKeys = Annotated[list[IndexedKey], Field(max_length=10)]
-
-
-class CreateResource(Shape):
-    REFUSED = _OF_THE_RESOURCE | {"tags": "a memory is not an AWS resource here"}
-
-    name: Name
-    description: Description | None = None
-    event_expiry_duration: Days
-    memory_strategies: list[StrategyChoice] = []
-    indexed_keys: IndexedKeys = []
-    client_token: Token | None = None
-
-
-class UpdateResource(Shape):
-    REFUSED = _OF_THE_RESOURCE
-
-    description: Description | None = None
-    event_expiry_duration: Days | None = None
-    memory_strategies: StrategyChanges | None = None
-    add_indexed_keys: IndexedKeys = []
-    client_token: Token | None = None
+NO_VARIABLES = "a namespace can hold only {actorId}, {sessionId} and {memoryStrategyId}"
 
 
 class Text(Shape):
@@ -174,7 +92,7 @@ class Branch(Shape):
 
 
 class NewContent(Shape):
-    REFUSED = {"extractionConfig": _NO_VARIABLES}
+    REFUSED = {"extractionConfig": NO_VARIABLES}
 
     actor_id: ActorId
     session_id: SessionId | None = None

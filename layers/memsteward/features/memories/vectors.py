@@ -2,10 +2,9 @@
 
 import base64
 import re
-from array import array
-from collections.abc import Sequence
 from itertools import accumulate
 
+from memsteward.domain.byte_vectors import packed
 from memsteward.features.memories.cache import visible_memories
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.entry import Entry
@@ -33,12 +32,6 @@ def ask_for_vectors(transaction: Transaction, area: Area) -> None:
         transaction.enqueue(EmbedMemories(prefix=area.prefix), area.prefix.split("#")[1])
 
 
-def _packed(vector: Sequence[float]) -> str:
-    # Only the direction matters, so the largest component may use the whole range of a byte.
-    scale = 127 / (max(map(abs, vector)) or 1)
-    return base64.b64encode(array("b", [round(part * scale) for part in vector]).tobytes()).decode()
-
-
 def _embedded_text(entry: Entry) -> str:
     """The words of its key say what a value is about. A number or a random id would only blur the vector."""
     subject = " ".join(word for word in re.split(r"[\W_]+", entry.head.record.key) if word.isalpha())
@@ -62,7 +55,9 @@ def embed_memories(call: Call, job: Stored[EmbedMemories]) -> float | None:
         return None
     texts = {_version(entry): _embedded_text(entry) for entry in batch}
     made = embed_some(call.backend, embedder, list(texts.values()))
-    vectors = {version: _packed(made[text]) for version, text in texts.items() if text in made}
+    vectors = {
+        version: base64.b64encode(packed(made[text])).decode() for version, text in texts.items() if text in made
+    }
 
     def plan(transaction: Transaction) -> None:
         catalog = Catalog.read(call, area)

@@ -1,5 +1,6 @@
 """What notebooks offer to a context."""
 
+from memsteward.domain.notebook_text import entry_text, status_text
 from memsteward.domain.pieces import Piece, day
 from memsteward.features.notebooks.records import Book, EntryRecord, Status
 from memsteward.kernel.background import in_background
@@ -8,13 +9,13 @@ from memsteward.routes import PERSONAL
 
 
 def _status_piece(book: Book, status: Status) -> Piece:
-    lines = [f"Task: {status.task}", *(f"Blocked by: {text}" for text in status.blockers), f"Next: {status.next}"]
+    text = status_text(status.task, status.blockers, status.next)
     shown = {"kind": "status", "source": book.scope, "date": day(status.updated_at)}
-    return Piece("notebook", "status", "\n".join(lines), "standing", shown, scope=book.scope)
+    return Piece("notebook", "status", text, "standing", shown, scope=book.scope)
 
 
 def _entry_piece(book: Book, entry: EntryRecord) -> Piece:
-    text = f"{entry.text}\nReason: {entry.reason}" if entry.reason else entry.text
+    text = entry_text(entry.text, entry.reason)
     shown = {"kind": entry.kind, "source": book.scope, "date": day(entry.updated_at)}
     return Piece("notebook", entry.key, text, "standing", shown, scope=book.scope, version=entry.version)
 

@@ -13,7 +13,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, load
 from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.transaction import Job
-from memsteward.models.agentcore import StrategyType
+from memsteward.models.agentcore_control import StrategyType
 
 Json = dict[str, Any]
 MAIN_BRANCH = "main"

@@ -15,9 +15,9 @@ from memsteward.kernel.fan_out import for_every_user
 from memsteward.kernel.records import Stored, changed
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.admin import DAY
-from memsteward.models.agentcore import (
+from memsteward.models.agentcore import Page
+from memsteward.models.agentcore_control import (
     CreateResource,
-    Page,
     StrategyChanges,
     StrategyChoice,
     StrategyFields,
