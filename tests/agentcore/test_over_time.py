@@ -5,6 +5,7 @@ import pytest
 from memsteward.models.admin import DAY
 from tests.support.agentcore import STRATEGIES, learner
 from tests.support.fakes import ScriptedModel
+from tests.support.holds import held_text, place, release
 
 
 @pytest.fixture
@@ -98,6 +99,26 @@ def test_a_record_follows_what_is_said_and_unsaid(aws, model, actor):
     aws.data.delete_memory_record(memoryId=memory, memoryRecordId=record["memoryRecordId"])
     world.settle()
     assert not world.stores("Berlin")
+
+
+def test_weeks_of_talk_survive_an_export_and_a_hold_until_the_erasure(aws, model):
+    memory, world, agent = aws.memory(days=3), aws.world, aws.world.user("ada", consent=False)
+    aws.say(memory, "I live in Berlin", "To zanzibar")
+    hold = place(world, "ada")
+    talk_for(aws, memory, 4)
+    exported = agent.all("/v1/export")
+    assert "zanzibar" not in str(exported)
+    assert "zanzibar" in held_text(world, hold)
+
+    bob = world.user("bob", consent=False)
+    assert bob.post("/v1/import", {"records": exported})["skipped"] == {"exists": 1}
+    assert aws.records(memory, namespace="/facts/bob") == ["I live in Berlin"]
+    assert [e["payload"] for e in aws.events(memory, "bob")] == [e["payload"] for e in aws.events(memory)] != []
+    world.erase(bob), world.erase(agent)
+    assert aws.records(memory, namespacePath="/") == aws.events(memory) == []
+    release(world, hold)
+    world.pass_time(60)
+    assert [word for word in ("Berlin", "zanzibar", "morning") if world.stores(word)] == []
 
 
 def test_a_deleted_memory_leaves_nothing_that_was_learnt_or_suggested(aws, model):

@@ -13,6 +13,8 @@ from memsteward.agentcore_routes import AGENTCORE_ROUTES, STATUSES
 from memsteward.runtime.telemetry import logger
 from tests.support.world import URL
 
+TWO_TEMPLATES = {"namespaces": ["/a/{actorId}"], "namespaceTemplates": ["/b/{actorId}"]}
+
 
 def test_every_memory_operation_in_botocores_models_is_served_or_refused(aws):
     def shape(method, path, status):
@@ -93,6 +95,7 @@ def test_a_key_can_be_rotated_and_revoked_and_is_no_bearer_key(aws, connect):
         ({"memoryStrategies": [{"semanticMemoryStrategy": {"name": "e", "namespaces": ["/all"]}}]}, "{actorId}"),
         ({"memoryStrategies": [{"semanticMemoryStrategy": {"name": "e", "namespaces": ["/{team}"]}}]}, "{team}"),
         ({"memoryStrategies": [{"semanticMemoryStrategy": {"name": "e"}}] * 2}, "one strategy of each type"),
+        ({"memoryStrategies": [{"semanticMemoryStrategy": {"name": "e", **TWO_TEMPLATES}}]}, "must not differ"),
         ({"name": "support"}, "already exists"),
     ],
 )

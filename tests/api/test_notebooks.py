@@ -257,6 +257,8 @@ def test_export_and_import_keep_content_ages_and_expiry(world, ada):
     original, copy = ada.get(BOOK), bob.get(BOOK)
     assert (copy["status"], copy["expires_at"]) == (original["status"], original["expires_at"])
     assert copy["entries"][0].items() >= (DECISION | {"age_seconds": 10 * DAY}).items()
+    bob.put(f"{BOOK}/entries/x", DECISION | {"text": "Decided otherwise"})
+    assert bob.post("/v1/import", {"records": records})["skipped"] == {"exists": 1, "differs": 1}
 
     pasted = {"type": "notebook_entry", "data": records[1]["data"] | {"key": "y", "text": "Ask ada@example.com"}}
     (reason,) = bob.post("/v1/import", {"records": [pasted]})["skipped"]
