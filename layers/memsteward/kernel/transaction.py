@@ -22,13 +22,13 @@ from memsteward.domain.items import (
     Put,
     fits,
 )
-from memsteward.errors import ConflictError, MemstewardError, ThrottledError, TooLargeError, UnauthenticatedError
+from memsteward.errors import MemstewardError, ThrottledError, TooLargeError, UnauthenticatedError
 from memsteward.kernel import activity
-from memsteward.kernel.agents import agent_tag
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import ERASER
 from memsteward.kernel.faults import log_failure
+from memsteward.kernel.idempotency import IdempotencyCheck
 from memsteward.kernel.owners import Pointer, Root
 from memsteward.kernel.records import (
     Area,
@@ -38,7 +38,6 @@ from memsteward.kernel.records import (
     Stored,
     changed,
     encode,
-    load,
     owner_of,
     parts_of,
     random_id,
@@ -50,7 +49,6 @@ from memsteward.limits import KB
 
 INLINE_BYTES = 32 * KB
 CHUNK_BYTES = 350 * KB
-IDEMPOTENCY_SECONDS = 86_400
 # Far longer than a request can run, so the sweep only ever finds chunks that were abandoned.
 STAGING_SECONDS = 900
 ATTEMPTS = 25
@@ -86,15 +84,6 @@ class UpdateIndex(Job):
 
 class Chunk(Record):
     KIND = "chunk"
-
-
-class IdempotencyRecord(Record):
-    KIND = "idempotency"
-    COUNTED_AS = "idempotency_records"
-
-    request: str
-    expires_at: float
-    result: dict[str, Any]
 
 
 def notify(backend: Backend, keys: Sequence[Key]) -> None:
@@ -296,32 +285,6 @@ class Transaction:
             raise
 
 
-class _IdempotencyCheck:
-    """The idempotency record of one request."""
-
-    def __init__(self, call: Call, owner: Owner, key: str, request: bytes) -> None:
-        self._call = call
-        area = call.areas.user_partition if owner == "user" else call.areas.shared
-        # In the tenant's partition, callers' keys are kept apart by who sent them and for whom.
-        scope = agent_tag(call) if owner == "user" else f"{call.caller.claims.actor}#{call.caller.user_ref}"
-        self._key = area.within("once").key(call.tenant.ref(f"idempotency#{scope}", key))
-        self._request = call.tenant.ref("request", request)
-        self._lapsed: Stored[IdempotencyRecord] | None = None
-
-    def record(self, transaction: Transaction) -> None:
-        expires_at = self._call.now + IDEMPOTENCY_SECONDS
-        record = IdempotencyRecord(request=self._request, expires_at=expires_at, result=transaction.result)
-        transaction.put(self._key, record, replaces=self._lapsed, ttl=math.ceil(expires_at))
-
-    def earlier_result(self) -> dict[str, Any] | None:
-        self._lapsed = stored = load(self._call.table, IdempotencyRecord, self._key)
-        if stored is None or stored.record.expires_at <= self._call.now:
-            return None
-        if stored.record.request != self._request:
-            raise ConflictError("This Idempotency-Key was used for a different request. Use a new key.")
-        return stored.record.result
-
-
 def _require_open(call: Call, owner: Owner) -> None:
     if call.tenant.closed and not call.caller.has_role(ERASER):
         raise UnauthenticatedError("The tenant has been deleted.")
@@ -345,14 +308,14 @@ def transact(
     which answers a repeat from the first run's `transaction.result`.
     """
     idempotency = call.conditions.idempotency
-    repeat = _IdempotencyCheck(call, owner, *idempotency) if replay and idempotency else None
+    repeat = IdempotencyCheck(call, owner, *idempotency) if replay and idempotency else None
     for attempt in range(ATTEMPTS):
         _require_open(call, owner)
         transaction = Transaction(call, owner)
         try:
             result = plan(transaction)
             if repeat:
-                repeat.record(transaction)
+                transaction.add(repeat.remembering(transaction.result))
             transaction.commit()
             return result
         except (ConditionFailedError, MemstewardError) as error:
@@ -384,4 +347,4 @@ def earlier_result(call: Call, owner: Owner) -> dict[str, Any] | None:
     """What a repeated request recorded the first time, for one with costly steps before its transaction."""
     _require_open(call, owner)
     idempotency = call.conditions.idempotency
-    return _IdempotencyCheck(call, owner, *idempotency).earlier_result() if idempotency else None
+    return IdempotencyCheck(call, owner, *idempotency).earlier_result() if idempotency else None
