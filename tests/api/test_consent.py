@@ -99,6 +99,12 @@ def test_a_default_holds_until_a_withdrawal_or_an_erasure(world):
     assert audited(world).count("consent_by_default.on") == 2
 
 
+def test_an_explanation_counts_a_default_as_consent(world):
+    by_default(world, memories=True)
+    explanation = world.user("ada", consent=False).context(query="Where do I live?", explain=True)["explanation"]
+    assert [(each["type"], each["reason"]) for each in explanation["not_recalled"]] == [("episode", "no_consent")]
+
+
 def test_switching_a_default_off_removes_only_what_rested_on_it(world):
     by_default(world, memories=True)
     ada, bo = world.user("ada", consent=False), world.user("bo", consent=False)

@@ -14,6 +14,7 @@ from memsteward.features.memories.proposals import list_proposals
 from memsteward.features.memories.search import search_memories
 from memsteward.features.sessions.records import SessionHead
 from memsteward.kernel.call import Call
+from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.records import decode_optional, scan
 from memsteward.kernel.resources import alive
 from memsteward.models.retrieval import ALL_TYPES, ContextInput, Explanation, Hit, NotRecalled
@@ -56,11 +57,11 @@ def _preview(value: object) -> str:
 
 
 def _whole_types(call: Call, body: ContextInput, request: Request) -> Iterator[NotRecalled]:
-    granted = {"memory": call.root.memories, "episode": call.root.episodes, "document": True}
+    consents: dict[str, ConsentKind] = {"memory": "memories", "episode": "episodes"}
     for kind in ALL_TYPES:
         if kind not in body.types:
             yield NotRecalled(type=kind, reason="not_requested")
-        elif not granted[kind]:
+        elif kind in consents and not (call.caller.user_ref and call.areas.consented(consents[kind])):
             yield NotRecalled(type=kind, reason="no_consent" if call.caller.user_ref else "no_user")
         elif request.embedded.text and not request.searches:
             yield NotRecalled(type=kind, reason="small_talk")
