@@ -171,7 +171,8 @@ def forget_memory(call: Call, key: str, scope: ScopeName = "user", common: bool 
       claim's words, and there are at least two.
     - A user's earlier turn that nothing cites is affected if it opens a statement with the claim's words and no
       others. "As you know, I live in Berlin" is, and "My sister lives in Berlin" is not. When a memory without sources
-      is simply forgotten, such turns are only kept from being learnt again.
+      is simply forgotten, such turns are only kept from being learnt again, and replies from before the memory was
+      made are left alone.
 
     A turn that has the new value's words, or lacks those that set the old value apart, is not superseded. A job finds
     and rebuilds the summaries of other sessions that state the claim. Forgetting also removes the pending proposals
