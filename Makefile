@@ -9,6 +9,7 @@ UV := $(BIN)/uv
 LOCK := requirements/dev.txt
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python
 COMPILE := $(UV) pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
 NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund
 CDK := node_modules/.bin/cdk
 
@@ -36,10 +37,10 @@ serve: $(SERVER) ## Run the API on this machine
 	@$(BIN)/memsteward serve
 
 test: $(DEV) $(TYPESCRIPT) ## Run the offline tests
-	$(BIN)/pytest -n 2
+	$(PYTEST)
 
 test-live: $(DEV) ## Run the tests that need Linux, Chromium, or a downloaded program or model
-	scripts/with_opensearch.sh $(BIN)/pytest -m live
+	scripts/with_opensearch.sh $(PYTEST) -m live
 
 lint: $(DEV) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

@@ -19,6 +19,17 @@ for name in ("AWS_PROFILE", "AWS_REGION", "AWS_SESSION_TOKEN", "MEMSTEWARD_URL",
     os.environ.pop(name, None)
 
 
+# The tests under each of these share something that is slow to start, so one worker runs them all.
+GROUPS = ("tests/stack/", "tests/panel/", "tests/docs/", "tests/live/", "tests/contracts/test_document_index.py")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        group = next((group for group in GROUPS if item.nodeid.startswith(group)), None)
+        item.add_marker(pytest.mark.xdist_group(group or item.path.name))
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _fail_skip_in_ci((yield))
