@@ -27,23 +27,29 @@ def _units(world: World, action: Callable[[], object]) -> float:
 
 
 def _measure(world: World, caller: Caller) -> dict[str, float]:
-    def search() -> None:
-        assert caller.post("/v1/store/search", {"prefix": ["notes"], "query": workload.sentence(8), "limit": 10})[
-            "items"
-        ]
+    def search(query: str) -> float:
+        body = {"prefix": ["notes"], "query": query, "limit": 10}
+        return _units(world, lambda: caller.post("/v1/store/search", body)["items"][0])
+
+    def page() -> float:
+        return _units(world, lambda: caller.post("/v1/store/search", {"prefix": ["notes"]})["items"][0])
 
     def history() -> None:
         page = caller.post("/v1/sessions/s/checkpoints/list", {"framework": "langgraph", "namespace": "", "limit": 10})
         assert len(page["items"]) == 10
 
     world.backend.cache.clear()
-    units = {"Cold store search": _units(world, search), "Warm store search": _units(world, search)}
+    units = {"Cold store search": search(workload.sentence(8))}
+    # An indexed store's items are read when an answer first needs them, and then kept.
+    units["Second store search"] = search(query := workload.sentence(8))
+    units["Repeated store search"] = search(query)
     units["Store write"] = _units(world, lambda: _put_item(caller, "latest"))
     units["Its vector's job"] = _units(world, world.settle)
-    units["Warm store search after a write"] = _units(world, search)
-    units["Warm store page"] = _units(world, lambda: caller.post("/v1/store/search", {"prefix": ["notes"]}))
+    units["Repeated store search after a write"] = search(query)
+    units["First store page after a search"] = page()
+    units["Repeated store page"] = page()
     world.backend.cache.clear()
-    units["Cold store page"] = _units(world, lambda: caller.post("/v1/store/search", {"prefix": ["notes"]}))
+    units["Cold store page"] = page()
     units["Latest checkpoint page"] = _units(world, history)
     return units
 
