@@ -10,7 +10,7 @@ written, but not by "Katze".
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -109,10 +109,12 @@ def languages_of(text: str) -> dict[str, Guess]:
 
 def is_foreign(text: str) -> bool:
     """Whether a text is clearly not English: most of its words are in other scripts, or in another Latin language."""
-    split = _split(text)
-    languages, sure = _guess(split).get("LATIN", Guess())
+    split, guesses = _read_query(text)
+    languages, sure = guesses.get("LATIN", Guess())
     if sure and languages:
         return True
+    if text.isascii():
+        return False
     # About two characters of an unspaced script make a word.
     others = sum(len(run) / 2 if run else word[0].isalpha() and not _is_latin(word) for run, _, word in split)
     return others > sum(_is_latin(word) for _, _, word in split if word)
@@ -124,8 +126,7 @@ def _is_latin(word: str) -> bool:
 
 def query_words(text: str, held: Callable[[str], bool] | None = None) -> list[QueryWord]:
     """The words to look for, in order. `held` says whether the index has a term, and saves stemming in vain."""
-    split, found = _split(text), []
-    guesses = _guess(split)
+    (split, guesses), found = _read_query(text), []
     possible = {script: _possible(script, guessed, len(split), held) for script, guessed in guesses.items()}
     for run, written, word in split:
         if run:
@@ -143,6 +144,13 @@ def query_words(text: str, held: Callable[[str], bool] | None = None) -> list[Qu
         found.append(forms)
         found += [{part: PART_WEIGHT, plain_term(word): 1.0} for part in _identifier_parts(written)]
     return found
+
+
+@lru_cache(maxsize=8)
+def _read_query(text: str) -> tuple[Sequence[tuple[str, str, str]], Mapping[str, Guess]]:
+    """One request asks about its query several times."""
+    split = _split(text)
+    return split, _guess(split)
 
 
 def _possible(script: str, guessed: Guess, length: int, held: Callable[[str], bool] | None) -> Sequence[Language]:

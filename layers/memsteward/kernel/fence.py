@@ -7,7 +7,7 @@ from memsteward.domain.items import Item, Key
 from memsteward.errors import UnauthenticatedError, UserErasedError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.owners import Root, Tenant, require_writable, root_key, tenant_key
-from memsteward.kernel.records import Stored, decode, decode_optional, random_id
+from memsteward.kernel.records import Stored, decode_control, random_id
 
 
 def tenant_deleted() -> UnauthenticatedError:
@@ -24,13 +24,13 @@ def _read(backend: Backend, tenant_id: str, user_ref: str | None, also: Sequence
     at = tenant_key(tenant_id)
     if user_ref is None:
         item = backend.table.get(at)
-        return _Reading(decode(Tenant, item), None, {}) if item else None
+        return _Reading(decode_control(Tenant, item), None, {}) if item else None
     root_at = root_key(tenant_id, user_ref)
     found = backend.table.get_many([at, root_at, *also])
     if at not in found:
         return None
-    root = decode_optional(Root, found.get(root_at))
-    return _Reading(decode(Tenant, found[at]), root, {key: found.get(key) for key in also})
+    root = decode_control(Root, found[root_at]) if root_at in found else None
+    return _Reading(decode_control(Tenant, found[at]), root, {key: found.get(key) for key in also})
 
 
 class Fence:

@@ -10,6 +10,7 @@ import secrets
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict
@@ -89,6 +90,12 @@ def decode(kind: type[R], item: Item) -> Stored[R]:
     for upgrade in kind.UPGRADES[item.schema - 1 :]:
         fields = upgrade(fields)
     return Stored(item, kind.model_validate(fields))
+
+
+@lru_cache(maxsize=256)
+def decode_control(kind: type[R], item: Item) -> Stored[R]:
+    """For the small records that every request reads again, and that seldom change."""
+    return decode(kind, item)
 
 
 def decode_optional(kind: type[R], item: Item | None) -> Stored[R] | None:

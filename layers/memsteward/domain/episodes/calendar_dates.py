@@ -26,8 +26,8 @@ _OTHER_MONTHS = (
     "novembre|noviembre|novembro|ноябр[ьяе]",
     "dezember|décembre|diciembre|dezembro|dicembre|декабр[ьяе]",
 )
-_MONTHS = [f"{english}|{others}" for english, others in zip(_ENGLISH_MONTHS, _OTHER_MONTHS, strict=True)]
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\b(?!['’]s)\.?"
+MONTHS = [f"{english}|{others}" for english, others in zip(_ENGLISH_MONTHS, _OTHER_MONTHS, strict=True)]
+_MONTH = rf"(?P<month>{'|'.join(MONTHS)})\b(?!['’]s)\.?"
 _ENGLISH_MONTH = rf"(?P<month>{'|'.join(_ENGLISH_MONTHS)})\b(?!['’]s)\.?"
 _UNITS = (
     r"bits?|bytes?|[kmgt]i?b|[kmg]?hz|ms|px|pixels?|tokens?|rows?|lines?|words?|items?|users?|people|records?|requests?"
@@ -60,8 +60,6 @@ _FORMS = [
         r"(?<!\d)(?P<year>(?:19|20)\d\d) ?[年년]",
     )
 ]
-# Every form holds one of these, and most queries hold neither.
-_FIGURE_OR_MONTH = re.compile(rf"\d|\b(?:{'|'.join(_MONTHS)})\b", re.IGNORECASE)
 # These are also verbs, names or other languages' words.
 _AMBIGUOUS = frozenset(("may", "march", "mar", "mars", "mai", "jan", "dec", "sep", "august", "mayo"))
 # What follows a month and not a verb: the clause ends, or the next one begins.
@@ -84,7 +82,7 @@ class Mention(NamedTuple):
 
 
 def mentions(text: str) -> list[Mention]:
-    return sorted(_mentions(text), key=lambda mention: mention.start) if _FIGURE_OR_MONTH.search(text) else []
+    return sorted(_mentions(text), key=lambda mention: mention.start)
 
 
 def _mentions(text: str) -> Iterator[Mention]:
@@ -117,4 +115,4 @@ def _is_look_alike(match: re.Match[str]) -> bool:
 def _month_number(month: str | None) -> int | None:
     if month is None or month.isdigit():
         return None if month is None else int(month)
-    return next(number for number, names in enumerate(_MONTHS, 1) if re.fullmatch(names, month, re.IGNORECASE))
+    return next(number for number, names in enumerate(MONTHS, 1) if re.fullmatch(names, month, re.IGNORECASE))

@@ -11,7 +11,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from memsteward.domain.episodes.calendar_dates import Mention, mentions
+from memsteward.domain.episodes.calendar_dates import MONTHS, Mention, mentions
 from memsteward.domain.normal_form import normalised
 
 DAY = 86_400
@@ -44,6 +44,10 @@ _SINCE = re.compile(r"\b(?:since|seit|sinds|depuis|desde|с)(?: (?:the|last|earl
 _RANGE_OPENS = re.compile(r"\b(?:between|from)(?: the)? $", re.IGNORECASE)
 _RANGE_GOES_ON = re.compile(r",? (?:and|to|until|till|through)(?: the)? ", re.IGNORECASE)
 _BARE_RANGE = re.compile(r"\b((?:between|from) \w+) (?:and|to|through) ", re.IGNORECASE)
+_PATTERNS = [*MONTHS, *(form.pattern for form in (_AGO, _PAST, _WEEKDAY)), *(f.pattern for f, _, _ in _RELATIVE_FORMS)]
+# Without a figure, a date in plain letters has one of these words. Most queries have none, and are spared the patterns.
+_CUES = frozenset(re.findall("[a-z]{3,}", " ".join(_PATTERNS).replace(r"\b", " "))) - {"the", "this"}
+_WORD, _FIGURE = re.compile("[a-z]+"), re.compile("[0-9]")
 
 
 class Period(NamedTuple):
@@ -63,6 +67,8 @@ class _Named(NamedTuple):
 
 def named_periods(query: str, now: float, years: Sequence[int], timezone: str | None = None) -> list[Period]:
     """A date without a year stands for that date in each of `years`, and a later year is no date."""
+    if query.isascii() and not _FIGURE.search(query) and _CUES.isdisjoint(_WORD.findall(query.lower())):
+        return []
     # The end of a range needs a cue as its beginning does.
     text = _BARE_RANGE.sub(lambda match: f"{match[1]} until ", normalised(query))
     zone = ZoneInfo(timezone) if timezone else UTC

@@ -34,14 +34,16 @@ def search(call: Call, body: SearchInput) -> SearchResult:
     share = SMALL_TALK_SHARE if is_small_talk(embedded.text) else 1
     depth = Depth(body.limit, (body.min_relevance or 0) / share)
     hits = sources.episodes(embedded, depth, conditions)
-    if entries := sources.memories().holding:
+    if "memory" in body.types and (entries := sources.memories().holding):
         sources.analyse_memories()
         hits = search_memories(call, entries, embedded, depth, conditions, sources.truth.with_successors) + hits
     hits += [hit for hit in documents() if hit.relevance >= depth.floor]
     best = sorted(hits, key=lambda hit: -hit.relevance)[: body.limit]
     for hit in best:
-        hit.score = hit.relevance
-        hit.relevance *= share
+        # Setting a model's field is slow, and most hits have these values already.
+        if hit.score != hit.relevance or share != 1:
+            hit.score = hit.relevance
+            hit.relevance *= share
     if sum(_BYTES_PER_CHARACTER * len(hit.text) + _MOST_BESIDE_TEXT for hit in best) > limits.RESPONSE_BYTES:
         best = paging.fill((("", hit) for hit in best), body.limit).items
     return SearchResult(items=best, degraded=sources.degraded)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 
 from memsteward import jsontext
@@ -36,7 +36,7 @@ class Sources:
         self._searches_turns = turns = "episode" in types and self._own("episodes") is not None
         own = self._own("memories") if turns or "memory" in types else None
         self._own_memories = read_ahead(table, readable_memories, call, own, True) if own else None
-        read_own = self._own_memories.result if self._own_memories else partial(no_memories, call)
+        read_own = self._own_memories.result if self._own_memories else None
         self.truth = Truth(call, as_of, read_own, turns=turns)
         self.degraded: list[str] = []
         searches_index = "document" in types and call.backend.open_index is not None

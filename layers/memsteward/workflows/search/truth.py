@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from memsteward.domain.relevance import Depth
 from memsteward.errors import LimitExceededError
 from memsteward.features.episodes.search import search_episodes
 from memsteward.features.memories import heads, history
-from memsteward.features.memories.cache import Memories
+from memsteward.features.memories.cache import Memories, no_memories
 from memsteward.features.memories.catalog import Catalog
 from memsteward.features.memories.entry import Entry, checksum, lineage
 from memsteward.features.memories.unmarked import missing_marks
@@ -39,9 +39,9 @@ def _of_lineages(memories: Memories, lineages: Collection[str]) -> list[tuple[in
 
 
 class Truth:
-    def __init__(self, call: Call, as_of: datetime | None, own: Callable[[], Memories], *, turns: bool) -> None:
-        """`own` waits for the user's memories. `turns` says whether archived turns will be searched."""
-        self._call, self._own = call, own
+    def __init__(self, call: Call, as_of: datetime | None, own: Callable[[], Memories] | None, *, turns: bool) -> None:
+        """`own` waits for the user's memories, if there can be any. `turns` says whether turns will be searched."""
+        self._call, self._has_own, self._own = call, own is not None, own or partial(no_memories, call)
         self._as_of = as_of.timestamp() if as_of else None
         self._stored_marks = read_ahead(call.backend.table, read_marks, call) if turns else None
         # For the turns that were found: where each was said, and the lineage of the memory that supersedes it.
@@ -101,6 +101,8 @@ class Truth:
     @cached_property
     def _marks(self) -> Marks:
         marks = self._stored_marks.result() if self._stored_marks else Marks()
+        if not self._has_own:
+            return marks
         own = self._own()
         missing = missing_marks(self._call, (entry.head for entry in own[own.column("unmarked")].entries()), marks)
         return Marks([*marks.all, *missing]) if missing else marks
