@@ -98,7 +98,7 @@ def _erase(items: int, *, traced: bool) -> float:
         seconds = cpu_seconds(world.settle)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        assert caller.get(f"/v1/erasures/{erasure['id']}")["receipt"]["stores"]["table"] == items
+        assert sum(caller.get(f"/v1/erasures/{erasure['id']}")["receipt"]["counts"].values()) == items
         return peak if traced else seconds
 
 
