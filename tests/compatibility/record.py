@@ -1,6 +1,6 @@
 """Keeps a release's data and API as fixtures: `python -m tests.compatibility.record FOLDER`.
 
-A released format's folder is never recorded again. A new format gets a new one.
+A release's folder is never recorded again. The next release gets a new one.
 """
 
 import base64
@@ -13,8 +13,11 @@ from pathlib import Path
 
 from memsteward.adapters.dynamo_table import _attributes
 from memsteward.entrypoints import openapi
+from tests.support import holds
+from tests.support.bulk import remember_many
 from tests.support.every_route import ID, Stocked
-from tests.support.world import open_world
+from tests.support.learner import learning
+from tests.support.world import Caller, open_world
 
 READS = [
     "list_sessions",
@@ -42,9 +45,38 @@ def write_json(path, value):
     path.write_bytes(gzip.compress(json.dumps(value, default=lambda b: base64.b64encode(b).decode()).encode(), mtime=0))
 
 
+def learnt_and_held(world):
+    """Stores for two more users what the first release could not, and gives the reads to repeat."""
+    grace, held = world.user("grace"), world.user("held")
+    remember_many(world, "grace", ((f"note-{number}", f"Note about topic{number}", {}) for number in range(300)))
+    learning(world)
+    for session, text in enumerate(["I live in Berlin", "I moved to Lisbon", "I am allergic to peanuts"]):
+        grace.say(session, text)
+        world.pass_time(3600)
+    grace.delete("/v1/memories/allergy")
+    world.with_roles("agent", agent="support", acting_for="grace").remember("debt", "Owes 40 euros")
+
+    caller = world.application.identify(world.application.authenticate(f"Bearer {world.key}"))
+    made = world.application.invoke(
+        "create_memory_resource", caller, {"body": {"name": "m", "eventExpiryDuration": 30}}
+    )
+    event = {"actorId": "grace", "sessionId": "s", "eventTimestamp": 5, "payload": [{"blob": "opaque"}]}
+    world.application.invoke("create_event", caller, {"memory_id": made["memory"]["id"], "body": event})
+
+    held.remember("locker", "zebrafinch")
+    hold = holds.place(world, "held")
+    world.erase(held)
+    return [
+        *(("grace", path) for path in ("/v1/export?limit=1000", "/v1/consent", "/v1/memories/city/history")),
+        *(("held", path) for path in ("/v1/holds", f"/v1/holds/{hold}/export")),
+    ]
+
+
 def record(folder):
+    folder.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, open_world(Path(scratch) / "data") as world:
         world.owner.patch("/v1/settings", {"lifetimes": {"memory_seconds": 80 * 86_400}})
+        later_reads = learnt_and_held(world)
         stocked = Stocked(world)
         user = stocked.caller
         user.remember(ID, ["a large value"] * 500, sources=[{"session_id": ID, "seq": 1}])
@@ -61,7 +93,10 @@ def record(folder):
 
         requests = [stocked.request(operation) for operation in READS]
         answers = [(*request, user.ok(*request)) for request in requests]
-        write_json(folder / "expected.json.gz", {"key": world.key, "user": stocked.user, "answers": answers})
+        later = [(name, path, Caller(world.key, name).get(path)) for name, path in later_reads]
+        write_json(folder / "later.json.gz", later)
+        expected = {"key": world.key, "user": stocked.user, "now": world.clock(), "answers": answers}
+        write_json(folder / "expected.json.gz", expected)
         write_json(folder / "tables.json.gz", [(item.key.table, _attributes(item)) for item in world.items()])
         write_json(folder / "openapi.json.gz", openapi.build())
         world.table.scrub()

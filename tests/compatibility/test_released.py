@@ -5,6 +5,7 @@ import copy
 import gzip
 import json
 import tarfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -32,10 +33,8 @@ def within(old, new):
     return new
 
 
-@released
-@pytest.mark.parametrize("adapter", ["sqlite", "dynamodb"])
-def test_stored_data_opens_whole(release, adapter, tmp_path):
-    folder, expected = tmp_path / "data", read(release, "expected")
+@contextmanager
+def opened(release, adapter, folder):
     folder.mkdir()
     with tarfile.open(release / "folder.tar.gz") as archive:
         for member in archive:
@@ -44,6 +43,15 @@ def test_stored_data_opens_whole(release, adapter, tmp_path):
         for table, item in read(release, "tables") if adapter == "dynamodb" else ():
             payload = {"payload": {"B": base64.b64decode(item["payload"]["B"])}} if "payload" in item else {}
             world.table._client.put_item(TableName=table, Item=item | payload)
+        world.clock.now = read(release, "expected").get("now", world.clock.now)
+        yield world
+
+
+@released
+@pytest.mark.parametrize("adapter", ["sqlite", "dynamodb"])
+def test_stored_data_opens_whole(release, adapter, tmp_path):
+    expected = read(release, "expected")
+    with opened(release, adapter, tmp_path / "data") as world:
         user = Caller(expected["key"], expected["user"])
         for method, path, body, answer in expected["answers"]:
             assert within(answer, user.ok(method, path, body)) == answer, path
@@ -57,6 +65,26 @@ def test_stored_data_opens_whole(release, adapter, tmp_path):
         world.settle()
         assert user.get(f"/v1/erasures/{erasure['id']}")["receipt"]["counts"]["turns"] == 12
         assert not world.stores(expected["user"])
+
+
+@pytest.mark.parametrize("later", sorted(Path(__file__).parent.glob("*/later.json.gz")), ids=lambda p: p.parent.name)
+@pytest.mark.parametrize("adapter", ["sqlite", "dynamodb"])
+def test_what_was_learnt_indexed_withheld_and_held_stays_so(later, adapter, tmp_path):
+    key = read(later.parent, "expected")["key"]
+    with opened(later.parent, adapter, tmp_path / "data") as world:
+        grace, officer = Caller(key, "grace"), Caller(key, "held")
+        for user, path, answer in read(later.parent, "later"):
+            assert within(answer, Caller(key, user).get(path)) == answer, path
+        assert grace.search("topic123")[0]["id"] == "note-123"
+        said = {hit["text"]: hit["superseded"] for hit in grace.search("Berlin Lisbon peanuts", types=["episode"])}
+        assert said == {"I live in Berlin": True, "I moved to Lisbon": False}
+        assert "Owes" not in json.dumps(grace.search("Owes 40 euros"))
+
+        (hold,) = officer.all("/v1/holds")
+        assert world.stores("zebrafinch")
+        officer.delete(f"/v1/holds/{hold['id']}")
+        world.pass_time(1)
+        assert not world.stores("zebrafinch")
 
 
 @released
