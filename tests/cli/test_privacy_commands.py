@@ -215,6 +215,13 @@ def test_doctor_writes_nothing_without_a_server_or_a_fit_key(world, monkeypatch)
     assert world.items("data") == []
 
 
+@pytest.mark.parametrize("limit", [{"agent": "support"}, {"export_and_erase": False}])
+def test_doctor_makes_no_user_that_its_key_cannot_erase(world, monkeypatch, limit):
+    monkeypatch.setenv("MEMSTEWARD_KEY", world.with_roles("agent", **limit).key)
+    assert failed(checks(code=1)) == ["key"]
+    assert left_behind(world) == []
+
+
 def test_doctor_names_a_stopped_worker(world):
     world.network.worker = False
     assert failed(checks("--timeout", 0, code=1)) == ["jobs", "documents", "erasure"]

@@ -10,7 +10,7 @@ from memsteward.cli import output
 from memsteward.client import Memsteward
 from memsteward.domain.receipts import why_invalid
 from memsteward.domain.summaries import STARTS_AT_TURNS
-from memsteward.errors import MemstewardError, NotFoundError
+from memsteward.errors import MemstewardError, NotFoundError, UnavailableError
 from memsteward.models.privacy import Receipt
 
 T = TypeVar("T")
@@ -63,6 +63,10 @@ class Checkup:
         identity = self._client.whoami()
         self._roles = identity.roles
         _expect("agent" in identity.roles, "The key lacks the role `agent`, which a throwaway user needs.")
+        # An earlier server has no overview, and an outage is better named by the checks that follow.
+        with suppress(NotFoundError, UnavailableError):
+            may_erase = self._user.get_overview().may_export_and_erase
+            _expect(may_erase, "The key names an agent or lacks the right to erase, so the throwaway user would stay.")
         return f"tenant {identity.tenant}, roles {', '.join(identity.roles)}"
 
     def _sessions(self) -> str:
