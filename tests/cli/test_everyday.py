@@ -110,6 +110,16 @@ def test_sessions_and_episodes(run, ada):
     assert ada.all("/v1/sessions") == ada.all("/v1/episodes") == []
 
 
+def test_the_items_of_openais_responses_are_shown(run, ada):
+    call = {"type": "function_call", "call_id": "c", "name": "weather", "arguments": "{}"}
+    result = {"type": "function_call_output", "call_id": "c", "output": "Rain"}
+    ada.post("/v1/sessions/s/turns", {"turns": [{"role": "user", "content": "And today?"}, call, result]})
+    for command in (("context", "--session", "s"), ("sessions", "turns", "s")):
+        lines = run(*command, *ADA).out.splitlines()
+        assert [line for line in lines if "assistant" in line and '"name": "weather"' in line], command
+        assert [line for line in lines if "tool" in line and '"output": "Rain"' in line], command
+
+
 def test_a_cascades_dry_run_and_the_offer_after_forgetting(run, ada):
     ada.say("s", "I keep bees", "I am a welder")
     ada.post("/v1/sessions/s/archive")

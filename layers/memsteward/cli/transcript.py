@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from memsteward.cli import output
+from memsteward.domain.messages import role_of
+from memsteward.domain.provider_form import provider_form
 from memsteward.models.retrieval import Context, Explanation
+from memsteward.models.turn_forms import is_item
 
 
 def _block_text(block: Mapping[str, Any]) -> str:
@@ -14,13 +17,15 @@ def _block_text(block: Mapping[str, Any]) -> str:
 
 def turn_text(turn: Mapping[str, Any]) -> str:
     """All of its text, and the start of each tool call and attachment."""
+    if is_item(turn):
+        return _block_text(provider_form(turn))
     content = turn.get("content") or []
     blocks = [{"text": content}] if isinstance(content, str) else content
     return "\n".join(map(_block_text, [*blocks, *(turn.get("tool_calls") or ())]))
 
 
 def print_context(packed: Context, budget: int) -> None:
-    said = "\n".join(f"{message['role']}: {turn_text(message)}" for message in packed.messages)
+    said = "\n".join(f"{role_of(message)}: {turn_text(message)}" for message in packed.messages)
     for name, text in (("SYSTEM", packed.system), ("RETRIEVED", packed.retrieved), ("MESSAGES", said)):
         if text:
             output.say(f"{name}\n{text.strip()}\n")

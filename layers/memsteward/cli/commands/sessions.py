@@ -44,7 +44,7 @@ def turns(
     """Show a session's turns, oldest first."""
     client = connect(user, personal=True)
     found = list(client.paginate(client.list_turns, session_id, last=last))
-    rows = ((turn.seq, turn.role, turn_text(turn.model_dump())) for turn in found)
+    rows = ((turn.seq, turn.role, turn_text(turn.model_dump(exclude={"seq"}))) for turn in found)
     output.print_list(found, as_json, ("seq", "role", "content"), rows, "No turns.")
 
 
