@@ -72,6 +72,14 @@ def test_conversations_are_stored_searched_and_continued(local_world, run, tmp_p
     assert [turn["content"] for turn in ada.all("/v1/sessions/c1/turns")] == ["My locker is 12", "Noted"]
 
 
+@pytest.mark.parametrize("field", ["session_id", "conversation_id", "thread_id", "session", "sessionId"])
+def test_each_message_joins_the_conversation_that_it_names(local_world, run, tmp_path, field):
+    ada, file = local_world.user("ada"), tmp_path / "chats.jsonl"
+    file.write_text(lines({field: name, "role": "user", "content": "hi"} for name in "aba"))
+    run("import", "--from", "messages", file, "-u", "ada")
+    assert {session["id"]: session["turn_count"] for session in ada.all("/v1/sessions")} == {"a": 2, "b": 1}
+
+
 def test_a_damaged_file_and_a_foreign_session_change_nothing(local_world, run, tmp_path):
     ada, file = local_world.user("ada"), tmp_path / "mine.json"
     ada.say("mine", "already here")

@@ -127,9 +127,8 @@ class Loader:
                 self._count(entry, record_type, self._send(entry, client, records))
             if record_type == "session" and len(self.report.left_out) > faults:
                 return
-        archives = self._consent(entry.user).episodes
-        self.report.not_archived += not archives
-        while archives and not client.archive_session(session_id).complete:
-            pass
-        if not archives:
+        if self._consent(entry.user).episodes:
+            client.archive_session(session_id)
+        else:
+            self.report.not_archived += 1
             self.report.conversation_ends.append(client.get_session(session_id).expires_at)

@@ -9,7 +9,8 @@ from memsteward.models.common import validated
 from memsteward.models.sessions import TurnInput
 
 _USER = ("user_id", "user", "actor_id", "userId")
-_SESSION = ("session_id", "conversation_id", "thread_id", "session", "sessionId")
+# `session` comes last, because it also carries the default that a message's own id must win over.
+_SESSION = ("session_id", "conversation_id", "thread_id", "sessionId", "session")
 _TIME = ("occurred_at", "timestamp", "created_at", "time", "date")
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}
 # The field of a turn's metadata that holds the other fields of its conversation.
