@@ -99,6 +99,27 @@ def test_a_message_is_recorded_once_after_a_fork_and_never_again_after_its_delet
     assert said(ada, "t") == ["a", "1", "a", "3", "b", "4"]
 
 
+def test_a_thread_that_outlives_its_session_does_not_say_again_what_was_forgotten(deployment):
+    ada, config = deployment.client("ada"), {"configurable": {"thread_id": "t"}}
+    graph = chat_graph(MemstewardMemory(ada), script("Noted.", "Noted.", "Bye."), InMemorySaver())
+    graph.invoke({"messages": ["I am allergic to peanuts."]}, config)
+    ada.put_memory("allergy", "Is allergic to peanuts", sources=[{"session_id": "t", "seq": 1}])
+    ada.forget_memory("allergy")
+    deployment.advance(31 * 86_400)
+    graph.invoke({"messages": ["I am back."]}, config)
+    graph.invoke({"messages": ["Thanks."]}, config)
+    assert said(ada, "t") == ["I am back.", "Noted.", "Thanks.", "Bye."]
+    assert ada.get_episode("t").turn_count == 6
+    assert not [hit for hit in ada.search("allergic to peanuts").items if "peanuts" in hit.text]
+
+
+def test_a_thread_s_earlier_messages_are_recorded_when_memory_is_first_added(deployment):
+    ada = deployment.client("ada")
+    graph = chat_graph(MemstewardMemory(ada), script("2"), InMemorySaver())
+    graph.invoke({"messages": ["a", AIMessage("1"), "b"]}, {"configurable": {"thread_id": "t"}})
+    assert said(ada, "t") == ["a", "1", "b", "2"]
+
+
 def test_a_run_that_died_after_its_append_doubles_nothing(deployment, monkeypatch):
     ada, config = deployment.client("ada"), {"configurable": {"thread_id": "t"}}
     graph = chat_graph(MemstewardMemory(ada), script("1"), InMemorySaver())

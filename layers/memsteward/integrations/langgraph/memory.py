@@ -47,6 +47,16 @@ def _not_among(messages: Sequence[BaseMessage]) -> dict[str, Any] | None:
     return {_ID: {"$nin": fitting}} if len(ids) > 1 else None
 
 
+def _archived_ids(client: Memsteward, session_id: str, spoken: Sequence[BaseMessage]) -> list[str]:
+    """The messages before the user's latest that the episode has. Its turns are listed without ids, so by text."""
+    latest = max((place for place, message in enumerate(spoken) if isinstance(message, HumanMessage)), default=0)
+    with suppress(NotFoundError):
+        turns = client.paginate(client.list_episode_turns, session_id, limit=1000) if latest else ()
+        texts = {turn.text for turn in turns}
+        return [str(message.id) for message in spoken[:latest] if str(message.text) in texts]
+    return []
+
+
 def _with_text(message: BaseMessage, before: str = "", after: str = "") -> BaseMessage:
     content: Any = message.content
     if isinstance(content, str):
@@ -117,6 +127,8 @@ class MemstewardMemory:
             stored = ((turn.metadata or {}).get(_ID) for turn in client.list_turns(session_id, last=1).items)
             known += [name for name in stored if name and name not in known]
         spoken = [message for message in messages if _is_spoken(message)]
+        # Another checkpointer's thread outlives the session, and what was forgotten must not count as said again.
+        known = known or _archived_ids(client, session_id, spoken)
         seen = set(known)
         start = max((place + 1 for place, message in enumerate(spoken) if message.id in seen), default=0)
         if new := spoken[start:]:
