@@ -91,3 +91,16 @@ def test_turns_written_through_the_client_are_read_as_items(client):
     as_items = [{"type": "function_call", "call_id": name, "name": "f", "arguments": "{}"} for name in "ab"]
     assert run(session.pop_item()) == as_items[1]
     assert run(session.get_items()) == [*users(1), {"role": "assistant", "content": "Looking."}, as_items[0]]
+
+
+def test_items_that_were_appended_as_they_came_are_read_as_such(client):
+    text = {"type": "output_text", "text": "Rain.", "annotations": []}
+    items = [
+        *users(1),
+        {"type": "reasoning", "id": "r", "summary": []},
+        {"type": "function_call", "call_id": "c", "name": "weather", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": "Rain"},
+        {"type": "message", "id": "m", "status": "completed", "role": "assistant", "content": [text]},
+    ]
+    client.append_turns("s", items)
+    assert run(MemstewardSession(client, "s").get_items()) == items

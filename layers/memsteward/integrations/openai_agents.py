@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from memsteward import jsontext, limits
 from memsteward.client import Memsteward
+from memsteward.domain.provider_form import provider_form
 from memsteward.errors import MemstewardError, NotFoundError
 from memsteward.integrations._support import append_all, blocking, needs_extra, turns_of
 from memsteward.models.common import validated
@@ -48,6 +49,9 @@ def _call_item(call: Mapping[str, Any]) -> dict[str, Any]:
 
 def _items_from(turn: Turn | TurnInput) -> list[dict[str, Any]]:
     """One item, unless the turn was written some other way and holds several calls."""
+    if "type" in (turn.model_extra or {}):
+        # It was appended as an item, as a chat does, and so has its own fields.
+        return [provider_form(turn.model_dump(exclude={"seq"}))]
     rest = (turn.metadata or {}).get(_REST, {})
     if rest is None:
         return list(turn.content)
