@@ -1,14 +1,20 @@
 """The embedded client and the test kit."""
 
 import asyncio
+import threading
 from unittest import mock
 
 import pytest
+from filelock import FileLock
 
 from memsteward import AsyncMemsteward, Memsteward
 from memsteward.errors import InvalidRequestError, NotFoundError
+from memsteward.local.folder import LOCK_FILE
 from memsteward.runtime.telemetry import LoggedEvents, logger
 from memsteward.testing import Deployment
+from memsteward.workflows.reindex import migration
+from memsteward.workflows.reindex.backfill import Progress
+from tests.support.fakes import HashEmbedder
 from tests.support.server import eventually
 
 
@@ -40,6 +46,36 @@ def test_the_jobs_pass_to_a_second_client_of_the_folder_when_the_first_closes(tm
         erasure = second.request_erasure()
         assert eventually(lambda: second.get_erasure(erasure.id).receipt).counts["memories"] == 1
     assert not [file for file in tmp_path.iterdir() if b"Zanzibar" in file.read_bytes()]
+
+
+def test_closing_ends_a_migration_and_the_next_opening_finishes_it(tmp_path, monkeypatch):
+    with Deployment(tmp_path, tenant="local", embedder=HashEmbedder("hash:8")) as deployment:
+        client = deployment.client()
+        client.approve_document("prices", client.put_document("prices", "A coffee costs 3 euros.").etag)
+        deployment.settle()
+    (old_index,) = tmp_path.glob("passages-*.db")
+    watchers = []
+
+    def unfinished(*_):
+        watchers.append(threading.current_thread())
+        return Progress(documents=1, written=1)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(migration, "progress", unfinished)
+        with embedded(tmp_path):
+            eventually(lambda: watchers)
+        assert not watchers[0].is_alive()
+    with embedded(tmp_path) as again:
+        eventually(lambda: not old_index.exists())
+        assert [hit.id for hit in again.search("coffee").items] == ["prices"]
+
+
+def test_a_client_that_cannot_start_the_jobs_leaves_them_to_others(tmp_path):
+    full = mock.patch("memsteward.local.folder.remember_settings", side_effect=OSError("The disk is full."))
+    with full, pytest.raises(OSError, match="full"):
+        embedded(tmp_path)
+    with FileLock(tmp_path / LOCK_FILE, blocking=False) as lock:
+        assert lock.is_locked
 
 
 def test_a_mistaken_model_is_named(tmp_path):

@@ -29,12 +29,12 @@ def _load_model(backend: Backend) -> None:
 def working(runner: Runner, data_dir: Path, settings: Settings) -> Iterator[None]:
     """Run jobs, erasures and sweeps. What is unfinished at the end is stored, and goes on at the next start."""
     folder.remember_settings(data_dir, settings)
-    reindexing.follow_settings(runner.backend, data_dir, settings)
-    threading.Thread(target=_load_model, args=(runner.backend,), daemon=True).start()
-    thread = threading.Thread(target=runner.run_until_stopped, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        runner.stop()
-        thread.join(_STOP_SECONDS)
+    with reindexing.following_settings(runner.backend, data_dir, settings):
+        threading.Thread(target=_load_model, args=(runner.backend,), daemon=True).start()
+        thread = threading.Thread(target=runner.run_until_stopped, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            runner.stop()
+            thread.join(_STOP_SECONDS)

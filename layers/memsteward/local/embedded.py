@@ -45,9 +45,10 @@ class Embedded:
             self._waiter.start()
 
     def _start_work(self) -> bool:
-        with suppress(Timeout):
-            self._work.enter_context(self._lock.acquire(blocking=False))
-            self._work.enter_context(background.working(self._runner, self._data_dir, self._settings))
+        with suppress(Timeout), ExitStack() as starting:
+            starting.enter_context(self._lock.acquire(blocking=False))
+            starting.enter_context(background.working(self._runner, self._data_dir, self._settings))
+            self._work.push(starting.pop_all())
         return self._lock.is_locked
 
     def _wait_for_lock(self) -> None:

@@ -21,33 +21,52 @@ from memsteward.workflows.reindex import automatic
 from memsteward.workflows.reindex.coordination import Pause
 
 _RETRY_SECONDS = 300
+_STOP_SECONDS = 4
 
 
-def _finish(backend: Backend) -> None:
-    while True:
+class _StoppedError(Exception):
+    """The folder is being closed."""
+
+
+def _finish(backend: Backend, stopping: threading.Event) -> None:
+    def pause(seconds: float) -> None:
+        if stopping.wait(seconds):
+            raise _StoppedError
+
+    while not stopping.is_set():
         try:
             # A conflict means that an operator has taken the migration over.
-            with suppress(ConflictError):
-                automatic.finish(backend, time.sleep)
+            with suppress(ConflictError, _StoppedError):
+                automatic.finish(backend, pause)
             return
         except Exception as error:
             log_failure("rebuilding the search index", error)
-        time.sleep(_RETRY_SECONDS)
+        stopping.wait(_RETRY_SECONDS)
 
 
-def follow_settings(backend: Backend, data_dir: Path, settings: Settings) -> None:
-    """At start-up, once a tenant exists and before any work: migrate in the background if the settings ask for it."""
+@contextmanager
+def following_settings(backend: Backend, data_dir: Path, settings: Settings) -> Iterator[None]:
+    """Migrate in the background if the settings ask for it. Enter this once a tenant exists, and before any work."""
     state, stored = load_index_state(backend)
     existing = [space.name for space in state.spaces] if stored else []
     homes = Homes.read(data_dir, settings).moved_to(Home.of(settings), existing)
     folder.write_private(data_dir / HOMES_FILE, homes.model_dump())
     state = automatic.follow_configuration(backend, homes.elsewhere)
-    if state.automatic:
-        logger.warning(
-            f"The embedder or the index's place has changed, so search is being rebuilt for {settings.embedder}. "
-            "The old index serves meanwhile; `memsteward reindex status` shows the progress."
-        )
-        threading.Thread(target=_finish, args=(backend,), daemon=True).start()
+    if not state.automatic:
+        yield
+        return
+    logger.warning(
+        f"The embedder or the index's place has changed, so search is being rebuilt for {settings.embedder}. "
+        "The old index serves meanwhile; `memsteward reindex status` shows the progress."
+    )
+    stopping = threading.Event()
+    thread = threading.Thread(target=_finish, args=(backend, stopping), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join(_STOP_SECONDS)
 
 
 @contextmanager
