@@ -84,8 +84,7 @@ aws lambda invoke --function-name "$SWEEP_FUNCTION" --cli-binary-format raw-in-b
 A session has waited an hour to be [learnt from](../learning.md), or expired before it was. If `JobsFailing` is on,
 start there. Otherwise a tenant has used up its `learning.daily_calls`: raise it, and waiting work resumes within half
 an hour. A session that lives only a few minutes can also end before a sweep finds it.
-`ModelAnswersUnusable`, on the
-same graph, counts the turns and summaries for which the model never gave a whole answer.
+`ModelAnswersUnusable`, on the same graph, counts the turns and summaries for which the model never gave a whole answer.
 """,
     "SweepStopped": """
 No sweep has finished for 30 minutes, so nothing is retrying lost jobs or failed erasures. Check that the schedule's

@@ -22,7 +22,7 @@ class SignIn:
 
     def add(self, grant: IamGrant) -> None:
         if not self._sign_in.issuer:
-            raise ValueError("Signing in with IAM needs the option iam_issuer; see docs/deploying.md.")
+            raise ValueError("Signing in with IAM needs the option iam_issuer; see docs/sign-in.md.")
         if any(without_path(each.arn) == without_path(grant.arn) for each in self._sign_in.grants):
             raise ValueError("An IAM role signs in to one tenant. Grant each role once.")
         self._sign_in = sign_in = self._sign_in.model_copy(update={"grants": (*self._sign_in.grants, grant)})

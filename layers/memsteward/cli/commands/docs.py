@@ -114,12 +114,11 @@ def add(
     unless its file has changed; one that has no `folder` and is not Markdown or text stays so until `docs approve`.
 
     A file that cannot be read is named with the cause, its stored version stays, and the exit code is 6. Files of
-    other types are counted, and hidden files and `node_modules` are passed over.
+    other types are counted, and hidden files, links to folders and `node_modules` are passed over.
 
     --prune deletes only documents that came from the folder given, and lists the others with an id under it.
     Documents without a `folder`, from the API or an earlier release, count as the folder's when some of them match
-    its files;
-    those whose ids name a missing file of a supported type are then pruned too.
+    its files; those whose ids name a missing file of a supported type are then pruned too.
 
     --metadata wins over front matter. A field that leaves the front matter leaves the metadata, and other stored
     fields stay. Plain numbers, `true`, `false` and `null` have those types; `1.10`, `01234` and dates stay text.
