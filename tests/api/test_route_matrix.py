@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import memsteward
+from memsteward.agentcore_routes import AGENTCORE_ROUTES
 from memsteward.application import FEATURES
 from memsteward.entrypoints import openapi
 from memsteward.kernel import registry
@@ -51,7 +52,8 @@ def test_every_route_has_a_rule_and_is_served_by_its_own_feature():
     assert ALLOWED.keys() == ROUTES.keys()
     for package in FEATURES:
         served = {operation.__name__ for operation in registry.feature(package).operations}
-        assert served == {name for name, route in ROUTES.items() if package.endswith(f".{route.feature}")}
+        routes = (ROUTES | AGENTCORE_ROUTES).items()
+        assert served == {name for name, route in routes if package.endswith(f".{route.feature}")}
 
 
 def test_the_openapi_file_is_current():

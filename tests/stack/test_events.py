@@ -6,6 +6,7 @@ from unittest import mock
 import pytest
 
 from memsteward.errors import InvalidRequestError
+from memsteward.kernel.jobs import LONGEST_RETRY_SECONDS, MOST_FAILURES
 from memsteward.routes import ROUTES
 from memsteward.workflows.erasure.tenants import operator_call
 from tests.stack.synthesis import FUNCTIONS, ROOT
@@ -137,7 +138,11 @@ def test_the_metrics_are_the_ones_that_the_dashboard_and_alarms_read(deployment,
     deployment.run_jobs()
     replay("privacy")
     deployment.finished_executions()
+    deployment.owner.delete("/v1/documents/other")
+    for _ in range(MOST_FAILURES):
+        deployment.pass_time(LONGEST_RETRY_SECONDS + 1)
     deployment.index_is_down = False
+    deployment.owner.publish("beyond-the-quota", "\n\n".join(f"# Part {n}\n\n{f'word{n} ' * 200}" for n in range(20)))
     deployment.owner.patch("/v1/settings", {"learning": {"idle_seconds": 600}})
     bob = deployment.user("bob")
     bob.say("filtered", "Something unspeakable")

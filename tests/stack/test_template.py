@@ -26,8 +26,10 @@ def table_arn(name):
 
 
 def test_every_handler_is_deployed_with_a_role_and_a_log_group_of_its_own(template):
+    by_default, template = set(template.functions), synthesize(agentcore_api=True)
     functions = template.functions
     assert set(functions) == {path.parent.name for path in FUNCTIONS.glob("*/handler.py")}
+    assert set(functions) - by_default == {"agentcore"}
     assert len({function["Role"] for function in functions.values()}) == len(functions)
     groups = {function["LoggingConfig"]["LogGroup"] for function in functions.values()}
     assert len(groups) == len(functions)
