@@ -88,8 +88,8 @@ test("an approved document is found by its groups only", async () => {
 test("the error codes are the server's", async () => {
   const api: any = await client.openapi();
   const listed: string = api.components.schemas.Problem.properties.code.description;
-  const codes = [...listed.matchAll(/`(\w+)`/g)].map((found) => found[1]);
-  assert.deepEqual([...ERROR_CODES].sort(), [...codes, "internal_error"].sort());
+  const codes = [...listed.matchAll(/^- `(\w+)`/gm)].map((found) => found[1]);
+  assert.deepEqual([...ERROR_CODES].sort(), codes.sort());
 });
 
 test("logging a client does not show its key", () => {
