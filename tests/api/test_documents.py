@@ -3,7 +3,7 @@ import pytest
 from memsteward import limits
 from memsteward.errors import UnavailableError
 from memsteward.kernel.indexes import load_index_state
-from tests.support.faults import faulty_index
+from tests.support.faults import faulty_index, faulty_table
 
 D = "/v1/documents/guide"
 
@@ -71,6 +71,23 @@ def test_a_withdrawn_document_is_not_served_from_a_lagging_index(world, ada, end
     assert world.with_roles("agent").error("GET", D) == "not_found"
     world.pass_time(1)
     assert (indexed_revisions(world), world.stores("Tuesdays")) == ({}, ending == "revoke")
+
+
+def test_a_search_reads_further_heads_only_to_replace_withdrawn_documents(local_world):
+    world, ada = local_world, local_world.user("ada")
+    for number in range(70):
+        world.owner.publish(f"guide{number}", "Deploy on Tuesdays." + " Then rest." * number)
+    world.settle()
+    heads = []
+    faulty_table(world).after(
+        "get_many", lambda: None, when=lambda keys: heads.extend(key for key in keys if "documents#" in key.sort)
+    )
+    first = versions(ada, "deploy", limit=30)
+    assert (len(first), len(heads)) == (30, 30)
+    for name, _ in first:
+        world.owner.post(f"/v1/documents/{name}/revoke")
+    second = versions(ada, "deploy", limit=30)
+    assert (len(second), set(first) & set(second)) == (30, set())
 
 
 def test_a_revoked_version_can_be_approved_again_before_its_passages_are_gone(world, ada):

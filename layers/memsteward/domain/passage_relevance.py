@@ -13,7 +13,7 @@ from memsteward.models.retrieval import Hit
 # The best match is looked for among this many of the first passages.
 LEADERS = 5
 # A passage gains this much if its document's title says just what the query asks. Only the best are looked at.
-_TITLE_WEIGHT, _REORDERED = 0.2, 30
+_TITLE_WEIGHT, REORDERED = 0.2, 30
 # Relevance falls with this power of the score.
 _DECAY = 2
 # A passage is about as many chances for a stray match as this many turns or memories.
@@ -42,7 +42,7 @@ def with_relevance(query: str, hits: Sequence[Hit], cosines: Sequence[float | No
     if not hits:
         return []
     scores = np.array([hit.score for hit in hits])
-    scores[:_REORDERED] *= 1 + _TITLE_WEIGHT * _asked_for(query, hits[:_REORDERED])
+    scores[:REORDERED] *= 1 + _TITLE_WEIGHT * _asked_for(query, hits[:REORDERED])
     order = np.argsort(-scores, kind="stable").tolist()
     hits, cosines = [hits[place] for place in order], [cosines[place] for place in order]
     texts = [counted_terms(f"{hit.title}\n{hit.section}\n{hit.text}") for hit in hits[:LEADERS]]

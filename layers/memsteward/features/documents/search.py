@@ -1,12 +1,14 @@
 """Searching documents. Every hit is checked again in the table before anyone sees it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from memsteward import jsontext
 from memsteward.domain.filters import Filter
 from memsteward.domain.markdown import split_page
-from memsteward.domain.passage_relevance import with_relevance
-from memsteward.domain.passages import DocumentQuery
+from memsteward.domain.passage_relevance import REORDERED, with_relevance
+from memsteward.domain.passages import DocumentQuery, PassageHit
 from memsteward.features.documents import records
 from memsteward.features.documents.catalog import admitted_documents
 from memsteward.features.documents.records import DocumentHead
@@ -31,7 +33,7 @@ def search_documents(
 ) -> list[Hit]:
     if call.backend.open_index is None:
         return []
-    area, allowed = records.documents_area(call), admitted_documents(call, conditions) if conditions else None
+    allowed = admitted_documents(call, conditions) if conditions else None
     if allowed == []:
         return []
     groups = records.group_refs(call, call.caller.groups)
@@ -40,30 +42,44 @@ def search_documents(
     )
     if not (found := call.backend.open_index(space.name).search(replace(query, scale=embedded.scale))):
         return []
-    items = call.table.get_many(list({area.head(passage.document) for passage in found}))
-    heads = {ref_of(h.key): h.record for h in records.visible(call, [decode(DocumentHead, i) for i in items.values()])}
-
-    hits, cosines = [], []
-    for passage in found:
-        record = heads.get(passage.document)
-        if not (record and record.approved and (version := record.serving) and version.revision == passage.revision):
-            continue
-        # A newly approved version may have narrowed access while the old one still serves.
-        if call.caller.in_groups(version.groups) and call.caller.in_groups(record.approved.groups):
-            page, text = split_page(passage.text)
-            cosines.append(passage.cosine)
-            hits.append(
-                Hit(
-                    type="document",
-                    id=record.id,
-                    text=text,
-                    score=passage.score,
-                    version=version.number,
-                    title=version.title,
-                    section=passage.section,
-                    page=page,
-                    metadata=jsontext.loads(version.metadata),
-                    updated_at=as_time(version.life.renewed_at),
-                )
-            )
+    # Passages further down cannot rise into the answer, so their heads are read only to replace stale ones.
+    needed = max(limit, REORDERED)
+    served = list(islice(_served(call, found, needed), needed))
+    hits, cosines = [hit for hit, _ in served], [cosine for _, cosine in served]
     return with_relevance(embedded.text, hits, cosines, len(found))[:limit]
+
+
+def _served(call: Call, found: Sequence[PassageHit], batch_size: int) -> Iterator[tuple[Hit, float | None]]:
+    """The passages that this reader may see now, each with its cosine."""
+    area = records.documents_area(call)
+    heads: dict[str, DocumentHead | None] = {}
+    for start in range(0, len(found), batch_size):
+        batch = found[start : start + batch_size]
+        if unread := {passage.document for passage in batch} - heads.keys():
+            items = call.table.get_many([area.head(ref) for ref in unread])
+            visible = records.visible(call, [decode(DocumentHead, item) for item in items.values()])
+            heads |= dict.fromkeys(unread) | {ref_of(head.key): head.record for head in visible}
+        for passage in batch:
+            if (record := heads[passage.document]) and (hit := _hit(call, record, passage)):
+                yield hit, passage.cosine
+
+
+def _hit(call: Call, record: DocumentHead, passage: PassageHit) -> Hit | None:
+    if not (record.approved and (version := record.serving) and version.revision == passage.revision):
+        return None
+    # A newly approved version may have narrowed access while the old one still serves.
+    if not (call.caller.in_groups(version.groups) and call.caller.in_groups(record.approved.groups)):
+        return None
+    page, text = split_page(passage.text)
+    return Hit(
+        type="document",
+        id=record.id,
+        text=text,
+        score=passage.score,
+        version=version.number,
+        title=version.title,
+        section=passage.section,
+        page=page,
+        metadata=jsontext.loads(version.metadata),
+        updated_at=as_time(version.life.renewed_at),
+    )
