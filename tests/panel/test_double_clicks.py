@@ -21,6 +21,10 @@ class Pointer:
         for step in ("mousePressed", "mouseReleased"):
             self._browser.send("Input.dispatchMouseEvent", {"type": step, **at})
 
+    def pause(self):
+        """Long enough for the next click to stand alone. On a fast machine, the last one's time is still to come."""
+        time.sleep(max(0, self._time - time.time()) + 0.6)
+
 
 def move_under(element, place):
     """Where a dialog's button lands depends on the screen, so the test puts it at the worst place."""
@@ -74,6 +78,6 @@ def test_a_double_tap_does_not_confirm_the_dialog_that_it_opens(
     assert confirm.get_attribute("aria-disabled") is None
     assert (person.get_consent().episodes, owner.get_document("plan").status) == (True, "draft")
 
-    time.sleep(0.6)
+    pointer.pause()
     finish(page, confirmation)
     assert (person.get_consent().episodes, owner.get_document("plan").status) != (True, "draft")
