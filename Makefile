@@ -36,10 +36,10 @@ demo: $(SERVER) ## Play a pull-request bot against a real local server
 serve: $(SERVER) ## Run the API on this machine
 	@$(BIN)/memsteward serve
 
-test: $(DEV) $(TYPESCRIPT) ## Run the offline tests
+test: $(DEV) $(TYPESCRIPT) ## Run the quick, offline tests
 	$(PYTEST)
 
-test-live: $(DEV) ## Run the tests that need Linux, Chromium, or a downloaded program or model
+test-live: $(DEV) $(TYPESCRIPT) ## Run the slow tests, and those that need Linux, Chromium or a download
 	scripts/with_opensearch.sh $(PYTEST) -m live
 
 lint: $(DEV) ## Check style, types and the direction of imports

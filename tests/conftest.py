@@ -21,6 +21,8 @@ for name in ("AWS_PROFILE", "AWS_REGION", "AWS_SESSION_TOKEN", "MEMSTEWARD_URL",
 
 # The tests under each of these share something that is slow to start, so one worker runs them all.
 GROUPS = ("tests/stack/", "tests/panel/", "tests/docs/", "tests/live/", "tests/contracts/test_document_index.py")
+# These need no network, but `make test-live` runs them so that `make test` stays near five minutes.
+SLOW = ("tests/stack/", "tests/reliability/", "tests/test_examples.py", "tests/client/test_typescript.py")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -28,6 +30,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         group = next((group for group in GROUPS if item.nodeid.startswith(group)), None)
         item.add_marker(pytest.mark.xdist_group(group or item.path.name))
+        if item.nodeid.startswith(SLOW):
+            item.add_marker(pytest.mark.live)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -30,12 +30,10 @@ def test_an_example_runs(environment, example):
     assert run([sys.executable, example], environment).strip()
 
 
-@pytest.mark.live
 def test_make_demo():
     assert "signature" in run(["make", "demo"], os.environ)
 
 
-@pytest.mark.live
 def test_make_serve_prints_a_curl_line_that_works(tmp_path):
     log, environment = tmp_path / "log", os.environ | {"MEMSTEWARD_DATA_DIR": str(tmp_path / "my data")}
     with log.open("wb") as output:

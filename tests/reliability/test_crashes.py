@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import httpx
-import pytest
 
 from tests.support.server import eventually, running_server
 from tests.support.soak import size
@@ -98,7 +97,6 @@ def test_kill_9_loses_nothing_acknowledged_and_erasures_finish(tmp_path):
     assert not [user for user in eraser.accepted if f"farewell-of-{user}-".encode() in stored]
 
 
-@pytest.mark.live
 def test_a_disk_that_takes_no_more_gives_a_clear_error_and_a_usable_store(tmp_path):
     unlimited = resource.RLIM_INFINITY
     with running_server(tmp_path / "data") as server, client(server, "ada") as http:

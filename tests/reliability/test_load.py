@@ -38,7 +38,6 @@ def peak_megabytes(server):
     return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) / 1024
 
 
-@pytest.mark.live
 def test_input_past_each_limit_is_refused_under_a_memory_cap(server):
     room = limits.REQUEST_BYTES - 100
     turn = b'{"role":"user","content":""}'

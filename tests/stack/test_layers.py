@@ -13,8 +13,6 @@ import pytest
 from tests.stack.synthesis import FUNCTIONS, ROOT, synthesize_with
 from tests.stack.tools import bare_environment, bundle_for_this_machine, python_with
 
-pytestmark = pytest.mark.live
-
 AARCH64 = 183
 LAMBDA_UNZIPPED_BYTES = 250 * 2**20
 IMPORT_EVERYTHING = """

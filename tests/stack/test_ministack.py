@@ -18,8 +18,6 @@ from tests.stack import ministack
 from tests.stack.synthesis import synthesize_with
 from tests.stack.tools import bundle_for_this_machine, eventually
 
-pytestmark = pytest.mark.live
-
 
 class Stack:
     def __init__(self, emulator, template):
