@@ -15,7 +15,7 @@ from memsteward.kernel.records import Area, pages, ref_of
 from memsteward.kernel.witness import OvertakenError
 
 # Finding the terms of a full area would outlast a request, so one request takes on only this much text.
-_ANALYSED_CHARACTERS = 6_000_000
+_ANALYSED_CHARACTERS = 3_000_000
 # A query reads small heads for less than a batch does, which pays a whole unit for each.
 _MANY_HEADS, _WORTH_A_QUERY = 200, 0.3
 _UNANALYSED = Postings.of({})
