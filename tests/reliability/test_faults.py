@@ -88,6 +88,12 @@ def test_no_acknowledged_write_is_lost_or_doubled(local_world, seed):
     storm.insist(bob, "POST", "/v1/documents/about/approve", {"etag": about["etag"]})
     erasure = storm.insist(bob, "POST", "/v1/erasures")
     world.pass_time(120, steps=40)
+    # Jobs that back off may hardly reach the index, so the storm lasts until every kind of fault has struck.
+    for _ in range(200):
+        if all(rule.fired for rule in storm.rules):
+            break
+        storm.insist(ada, "POST", "/v1/search", {"query": "edition"})
+        world.pass_time(30)
     storm.end()
 
     assert all(rule.fired for rule in storm.rules)
