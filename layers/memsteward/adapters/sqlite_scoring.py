@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from memsteward.domain.analysis import in_held_languages
 from memsteward.domain.passage_ranking import PassageId, candidate_count, query_terms
 from memsteward.domain.passages import DocumentQuery
 from memsteward.errors import UnavailableError
@@ -36,13 +37,16 @@ class _Rows:
     ids: NDArray[np.int64]
     term_counts: NDArray[np.int64]
 
-    def bm25(self, db: sqlite3.Connection, terms: Mapping[str, float], visible: Mask) -> Scores:
+    def _holds(self, db: sqlite3.Connection, term: str) -> bool:
+        return bool(db.execute(f"SELECT 1 FROM {self.postings} WHERE term = ? LIMIT 1", (term,)).fetchone())
+
+    def bm25(self, db: sqlite3.Connection, prefix: str, terms: Mapping[str, float], visible: Mask) -> Scores:
         scores = np.zeros(len(self.ids))
         relative_length = self.term_counts / (self.term_counts[visible].mean() or 1)
         damping = _SATURATION * (1 - _LENGTH_WEIGHT + _LENGTH_WEIGHT * relative_length)
-        for term, weight in terms.items():
+        for term in in_held_languages(terms, lambda mark: self._holds(db, prefix + mark)):
             select = f"SELECT group_concat(doc) FROM {self.postings} WHERE term = ?"
-            (listed,) = db.execute(select, (term,)).fetchone()
+            (listed,) = db.execute(select, (prefix + term,)).fetchone()
             if listed is None:
                 continue
             found = np.fromstring(listed, dtype=np.int64, sep=",")
@@ -50,7 +54,7 @@ class _Rows:
             counts = np.bincount(rows[self.ids[rows] == found], minlength=len(self.ids)) * visible
             holders = np.count_nonzero(counts)
             rarity = math.log(1 + (visible.sum() - holders + 0.5) / (holders + 0.5))
-            scores += weight * rarity * counts / (counts + damping)
+            scores += terms[term] * rarity * counts / (counts + damping)
         return scores
 
 
@@ -86,10 +90,10 @@ class TenantView:
         if not visible.any():
             return {}, {}, {}
         prefix, count = term_prefix(query.tenant), candidate_count(query.limit)
-        terms = {prefix + term: weight for term, weight in query_terms(query.text).items()}
+        terms = query_terms(query.text)
         by_words, by_page = (
-            self._passages.bm25(db, terms, visible),
-            self._pages.bm25(db, terms, visible_pages),
+            self._passages.bm25(db, prefix, terms, visible),
+            self._pages.bm25(db, prefix, terms, visible_pages),
         )
         cosines = self._cosines(query.vector) * visible * query.scale
         pages = _best(by_page, count)

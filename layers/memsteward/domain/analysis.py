@@ -10,7 +10,7 @@ written, but not by "Katze".
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import islice
@@ -165,6 +165,12 @@ def _possible(script: str, guessed: Guess, length: int, held: Callable[[str], bo
 def language_of(term: str) -> str:
     """The code that a stem or a compound's part is marked with; empty for a plain term."""
     return term[:2] if term[2:3] in (_STEM, _PART) else ""
+
+
+def in_held_languages(wanted: Collection[str], held: Callable[[str], bool]) -> list[str]:
+    """A short query is stemmed in every language of its script. An index need not look for those that it lacks."""
+    lacking = {code for code in set(map(language_of, wanted)) if code and not held(code + _STEM)}
+    return [term for term in wanted if language_of(term) not in lacking]
 
 
 def _split(text: str) -> list[tuple[str, str, str]]:
