@@ -72,8 +72,8 @@ openapi: $(DEV) ## Write the OpenAPI file again after a change to the routes or 
 reference: openapi ## Write the OpenAPI file and docs/reference/ again from the code
 	$(BIN)/python -m scripts.reference
 
-soak: $(DEV) ## Run the reliability tests at full length
-	MEMSTEWARD_SOAK=1 $(BIN)/pytest tests/reliability -m ""
+soak: $(DEV) ## Run the reliability and learning tests at full length
+	MEMSTEWARD_SOAK=1 $(BIN)/pytest tests/reliability tests/learning -m ""
 
 bench: $(DEV) ## Measure speed
 	$(BIN)/python -m benchmarks.performance
