@@ -17,7 +17,8 @@ from memsteward.errors import UnavailableError
 _MAX_WORD_PIECES = 256
 # The tokenizer reads all it is given before it truncates.
 _MAX_CHARACTERS = 16 * _MAX_WORD_PIECES
-_BATCH_SIZE = 8
+# On a processor, larger batches lose more to padding than they gain.
+_BATCH_SIZE = 2
 _RETRY_SECONDS = 300
 _WEIGHTS, _TOKENIZER = "onnx/model.onnx", "tokenizer.json"
 
