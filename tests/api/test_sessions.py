@@ -8,6 +8,8 @@ import pytest
 from memsteward.features.sessions.turns import append_turns
 from memsteward.ids import encode_id
 from memsteward.models.sessions import TurnsInput
+from memsteward.workflows.forgetting.operations import delete_turn
+from tests.support.faults import faulty_table
 from tests.support.world import Caller
 
 DAY = 86_400
@@ -167,6 +169,19 @@ def test_last_and_after_skip_deleted_turns(ada):
     assert [turn["seq"] for turn in ada.all(f"{S}/turns?after=2&limit=1")] == [3, 5]
     ada.delete(f"{S}/turns/5")
     assert ada.say("s", "f")["items"] == [{"seq": 6}]
+
+
+@pytest.mark.parametrize(("gone", "queries_before"), [([], 0), ([1], 0), ([1], 1)])
+@pytest.mark.parametrize(("last", "expected"), [(1, [4]), (2, [3, 4])])
+def test_the_last_turns_are_all_there_when_a_delete_overtakes_the_listing(
+    world, ada, gone, queries_before, last, expected
+):
+    ada.say("s", *"abcde")
+    for seq in gone:
+        ada.delete(f"{S}/turns/{seq}")
+    delete = faulty_table(world).before("query", lambda: delete_turn(world.call("ada"), "s", 5), skip=queries_before)
+    assert [turn["seq"] for turn in ada.get(f"{S}/turns?last={last}")["items"]] == expected
+    assert delete.fired
 
 
 def test_times_are_accepted_in_any_zone_and_returned_in_utc(ada):

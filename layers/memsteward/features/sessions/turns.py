@@ -95,6 +95,23 @@ def _start_of_last(call: Call, head: Head, count: int) -> int:
     return min((stored.record.seq for stored, _ in islice(newest, count)), default=1) - 1
 
 
+def _page(call: Call, head: Head, after: int, limit: int) -> Listing[Turn]:
+    turns = records.read_turns(call, head, after, size=limit + 1)
+    return paging.fill(((str(stored.record.seq), show_turn(stored, sent)) for stored, sent in turns), limit)
+
+
+def _page_of_last(call: Call, head: Head, last: int, after: int, limit: int) -> Listing[Turn]:
+    while True:
+        start = _start_of_last(call, head, last) if last < head.record.turn_count else 0
+        page = _page(call, head, max(after, start), limit)
+        if start <= after or page.next or len(page.items) >= last:
+            return page
+        # A turn that was deleted after the start was chosen leaves room for an earlier one.
+        seen, head = head, records.require_session(call, head.record.id)
+        if head.record.etag == seen.record.etag:
+            return page
+
+
 def list_turns(
     call: Call,
     session_id: str,
@@ -109,10 +126,9 @@ def list_turns(
         if not (cursor.isascii() and cursor.isdigit() and len(cursor) <= 12):
             raise paging.bad_cursor()
         after = max(after, int(cursor))
-    elif last is not None and last < head.record.turn_count:
-        after = max(after, _start_of_last(call, head, last))
-    turns = records.read_turns(call, head, after, size=limit + 1)
-    return paging.fill(((str(stored.record.seq), show_turn(stored, sent)) for stored, sent in turns), limit)
+    elif last is not None:
+        return _page_of_last(call, head, last, after, limit)
+    return _page(call, head, after, limit)
 
 
 def _user_turn_before(call: Call, head: Head, seq: int) -> int:
