@@ -2,7 +2,7 @@
 
 import random
 import re
-from itertools import count
+from itertools import count, product
 
 import pytest
 
@@ -88,4 +88,9 @@ def test_no_context_states_a_replaced_disputed_or_forgotten_claim_as_current(wor
             person.act(action, chance.choice(list(SUBJECTS)))
             person.check()
         world.pass_time(7 * DAY)
+    # Chance may have spared someone a change or a deletion, so everyone ends with both.
+    for person, action in product(people, ["change", "change", "change", "forget"]):
+        person.keep_alive()
+        person.act(action, "city")
+        person.check()
     assert all(person.replaced and person.withheld and not person.caller.all("/v1/proposals") for person in people)
