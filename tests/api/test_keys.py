@@ -1,6 +1,9 @@
 import httpx
 import pytest
 
+from benchmarks.performance.metering import usage_of
+from memsteward.domain.items import Put
+from memsteward.errors import UnauthenticatedError
 from tests.support import gateways
 from tests.support.world import URL, Caller
 
@@ -115,3 +118,25 @@ def test_a_revocation_applies_while_the_gateway_caches_the_authorizers_answer(wo
     world.owner.post(f"{K}/{rotated['id']}/rotate", {"grace_seconds": 0})
     assert [status(key) for key in (link, revoked, rotated)] == [401, 401, 401]
     assert all(verdict["isAuthorized"] for verdict in verdicts.values())
+
+
+def test_a_key_is_read_again_only_around_a_change_of_keys(local_world):
+    world, application = local_world, local_world.application
+
+    def whoami(claims):
+        return application.invoke("whoami", application.identify(claims), {})
+
+    made = world.owner.post(K, {"roles": ["agent"]})
+    stored = next(item for item in world.items("control") if item.key.sort == made["id"])
+    world.owner.delete(f"{K}/{made['id']}")
+    # DynamoDB commits item by item, so the authorizer can still find the key when the tenant already has the note.
+    world.pass_time(20)
+    world.table.write([Put(stored)])
+    late = application.authenticate(f"Bearer {made['key']}")
+    world.table.delete_many([stored.key])
+    world.pass_time(3600)
+    with pytest.raises(UnauthenticatedError, match="revoked"):
+        whoami(late)
+
+    settled = application.authenticate(f"Bearer {world.key}")
+    assert usage_of(world, lambda: whoami(settled)).read_units == 1

@@ -24,8 +24,8 @@ class Claims(BaseModel, frozen=True):
     # The id of the key, or a keyed hash of the token's subject.
     actor: str
     roles: frozenset[str]
-    # Whether `actor` names a stored key, which every call reads again so that a revocation applies at once.
-    is_key: bool = False
+    # When the stored key that `actor` names was read, or None for a token.
+    key_read_at: float | None = None
     groups: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()
     user_ref: str | None = None

@@ -22,14 +22,14 @@ class _Reading(NamedTuple):
 
 def _read(backend: Backend, tenant_id: str, user_ref: str | None, also: Sequence[Key] = ()) -> _Reading | None:
     at = tenant_key(tenant_id)
-    if user_ref is None and not also:
+    if user_ref is None:
         item = backend.table.get(at)
         return _Reading(decode_control(Tenant, item), None, {}) if item else None
-    root_keys = [root_key(tenant_id, user_ref)] if user_ref else []
-    found = backend.table.get_many([at, *root_keys, *also])
+    root_at = root_key(tenant_id, user_ref)
+    found = backend.table.get_many([at, root_at, *also])
     if at not in found:
         return None
-    root = next((decode_control(Root, found[key]) for key in root_keys if key in found), None)
+    root = decode_control(Root, found[root_at]) if root_at in found else None
     return _Reading(decode_control(Tenant, found[at]), root, {key: found.get(key) for key in also})
 
 
@@ -49,21 +49,10 @@ class Fence:
         self._read_ahead: dict[Key, Item | None] = {}
 
     @classmethod
-    def read(
-        cls,
-        backend: Backend,
-        tenant_id: str,
-        user_ref: str | None,
-        *,
-        read_ahead: bool = False,
-        also: Sequence[Key] = (),
-    ) -> Self | None:
-        """None if the tenant is gone.
-
-        The items of `also` come in the same round trip, and with `read_ahead` the one that `get_with_root` noted.
-        """
+    def read(cls, backend: Backend, tenant_id: str, user_ref: str | None, *, read_ahead: bool = False) -> Self | None:
+        """None if the tenant is gone. With `read_ahead`, the item that `get_with_root` noted comes along."""
         expected = backend.cache.get(("expected", user_ref)) if read_ahead and user_ref else None
-        if (reading := _read(backend, tenant_id, user_ref, [*also, expected] if expected else also)) is None:
+        if (reading := _read(backend, tenant_id, user_ref, [expected] if expected else [])) is None:
             return None
         fence = cls(backend, reading.tenant, user_ref, reading.root)
         fence._read_ahead = reading.items

@@ -55,6 +55,8 @@ class Tenant(Record):
     has_review_queue: bool = False
     # The operator's limit. It is no setting, so the tenant cannot change it.
     requests_per_minute: int | None = None
+    # When a `user` key and a `service` key were last revoked or rotated. The former happens far more often.
+    keys_changed_at: dict[str, float] = Field(default_factory=dict)
 
     def ref(self, purpose: str, text: str | bytes) -> str:
         return keyed_hash(self.salt, purpose, text)

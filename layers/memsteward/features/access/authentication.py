@@ -38,11 +38,12 @@ def find_tenant(backend: Backend, name: str) -> Tenant | None:
 
 
 def _key_claims(backend: Backend, tenant_id: str, key_id: str, secret: str) -> Claims | None:
+    read_at = backend.now()
     stored = load(backend.table, KeyRecord, key_key(tenant_id, key_id))
     if stored is None or not hmac.compare_digest(stored.record.secret_sha256, secret_hash(secret)):
         return None
     fields = stored.record.model_dump(include=set(Claims.model_fields))
-    return Claims(tenant_id=tenant_id, actor=key_id, is_key=True, **fields)
+    return Claims(tenant_id=tenant_id, actor=key_id, key_read_at=read_at, **fields)
 
 
 def _receipt_claims(backend: Backend, tenant_id: str, erasure_id: str, token: str) -> Claims | None:

@@ -1,6 +1,5 @@
 """Checking all about a credential that can change while the authorizer's answer is cached."""
 
-from memsteward.domain.items import Key
 from memsteward.errors import ForbiddenError, UnauthenticatedError
 from memsteward.features.access.records import KeyRecord, key_key
 from memsteward.kernel import audit, owners
@@ -13,14 +12,21 @@ from memsteward.kernel.owners import Tenant
 from memsteward.kernel.records import decode, load
 from memsteward.routes import PERSONAL, Route
 
+# Far longer than a change of a key can take to commit, and than the clocks of two functions can differ.
+_SETTLING_SECONDS = 300
+
 
 def _require_unexpired(expires_at: float | None, now: float) -> None:
     if expires_at is not None and expires_at <= now:
         raise UnauthenticatedError("The credential has expired. Get a new one.")
 
 
-def _require_unrevoked(fence: Fence, key: Key) -> None:
-    item = fence.get(key)
+def _require_unrevoked(fence: Fence, claims: Claims) -> None:
+    """The key is read again only if the tenant, which every request reads, says that it may have changed."""
+    changed_at = fence.tenant.keys_changed_at.get("user" if claims.user_ref else "service")
+    if claims.key_read_at is None or changed_at is None or claims.key_read_at > changed_at + _SETTLING_SECONDS:
+        return
+    item = fence.get(key_key(claims.tenant_id, claims.actor))
     if item is None:
         raise UnauthenticatedError("The key has been revoked.")
     # A rotation brings the key's end forward.
@@ -58,14 +64,12 @@ def open_call(backend: Backend, caller: Caller | None, route: Route, conditions:
         raise UnauthenticatedError("Send the header `Authorization: Bearer <key>`.")
     claims = caller.claims
     _require_unexpired(claims.expires_at, backend.now())
-    own_keys = [key_key(claims.tenant_id, claims.actor)] if claims.is_key else []
-    fence = Fence.read(backend, claims.tenant_id, caller.user_ref, read_ahead=True, also=own_keys)
+    fence = Fence.read(backend, claims.tenant_id, caller.user_ref, read_ahead=True)
     if fence is None or fence.tenant.closed:
         raise tenant_deleted()
     if claims.generation and fence.root.generation != claims.generation:
         raise UnauthenticatedError("The key's user has been erased.")
-    for key in own_keys:
-        _require_unrevoked(fence, key)
+    _require_unrevoked(fence, claims)
     caller.require_role(*route.roles)
     if claims.agent and route.function == "privacy":
         raise ForbiddenError("Export, import and erasure cover every agent's data, so a named agent's key cannot ask.")

@@ -158,11 +158,26 @@ def remove_key(transaction: Transaction, stored: Stored[KeyRecord]) -> None:
         transaction.delete(pointer)
 
 
+def _note_change(transaction: Transaction, key: KeyRecord) -> None:
+    """Makes requests read their keys again, so that the change does not wait for the authorizer's cache."""
+    call = transaction.call
+    kind = "user" if key.user_ref else "service"
+    changed_at = max(call.backend.now(), call.tenant.keys_changed_at.get(kind, 0))
+    times = {**call.tenant.keys_changed_at, kind: changed_at}
+    transaction.update(call.fence.stored_tenant, changed(call.tenant, keys_changed_at=times))
+
+
+def revoke(transaction: Transaction, stored: Stored[KeyRecord]) -> None:
+    remove_key(transaction, stored)
+    _note_change(transaction, stored.record)
+
+
 def revoke_key(call: Call, key_id: str) -> None:
     """Revoke a key. It stops working at once."""
 
     def plan(transaction: Transaction) -> None:
-        remove_key(transaction, key := _require(call, key_id))
+        key = _require(call, key_id)
+        revoke(transaction, key)
         audit.note(transaction, "key.revoked", key_id, key.record.user_ref, label=key.record.label)
 
     transact(call, "shared", plan, no_answer)
@@ -170,7 +185,7 @@ def revoke_key(call: Call, key_id: str) -> None:
 
 def revoke_current_key(call: Call) -> None:
     """Revoke the key that makes this request, whatever its roles. It stops working at once."""
-    if not call.caller.claims.is_key:
+    if call.caller.claims.key_read_at is None:
         raise InvalidRequestError("This credential is a token and not a key, so only its issuer can end it.")
     revoke_key(call, call.caller.claims.actor)
 
@@ -185,6 +200,7 @@ def rotate_key(call: Call, key_id: str, body: RotationInput) -> ApiKey:
             raise InvalidRequestError("A key for one user is not rotated. Make a new one and revoke this one.")
         ends = min(key.expires_at or float("inf"), call.now + body.grace_seconds)
         transaction.update(old, changed(key, expires_at=ends), due=ends)
+        _note_change(transaction, key)
         audit.note(transaction, "key.rotated", key_id, label=key.label)
         lifetime = round(key.expires_at - key.created_at) if key.expires_at else None
         return issue_key(

@@ -9,9 +9,9 @@ from dataclasses import replace
 from functools import partial
 from typing import get_args
 
-from memsteward.domain.items import Delete, Put, Range
+from memsteward.domain.items import Key, Put, Range
 from memsteward.errors import ErasureInProgressError, UserErasedError
-from memsteward.features.access.operations import pointer_key
+from memsteward.features.access.operations import pointer_key, revoke
 from memsteward.features.access.records import KeyRecord
 from memsteward.features.documents import records
 from memsteward.features.documents.jobs import Ledger
@@ -24,8 +24,8 @@ from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.lapsing import CopyLapsing
 from memsteward.kernel.owners import Root
 from memsteward.kernel.purge import grants_with_data, is_empty
-from memsteward.kernel.records import Area, Stored, encode, scan
-from memsteward.kernel.transaction import transact
+from memsteward.kernel.records import Area, Stored, encode, load, scan
+from memsteward.kernel.transaction import Transaction, transact
 from memsteward.kernel.usage_reports import usage_area
 from memsteward.kernel.vault import Vault
 from memsteward.workflows.erasure import ledger, parking, partitions
@@ -175,9 +175,14 @@ def _wake_parked(progress: Progress, _place: str) -> None:
 def _revoke_untied_keys(progress: Progress, _place: str) -> None:
     """A user's key that is newer than the backup has lost its pointer, so their erasure would not find it."""
     call = progress.call
+
+    def plan(at: Key, transaction: Transaction) -> None:
+        if stored := load(call.table, KeyRecord, at):
+            revoke(transaction, stored)
+
     for key in scan(call.table, KeyRecord, call.tenant.control("keys").everything):
         if (pointer := pointer_key(call, key.record)) and call.table.get(pointer) is None:
-            call.table.write([Delete(key.key)])
+            transact(call, "shared", partial(plan, key.key))
 
 
 def _erase_again(progress: Progress, area: Area, place: str) -> float | None:
