@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -17,6 +18,10 @@ os.environ.update(
 )
 for name in ("AWS_PROFILE", "AWS_REGION", "AWS_SESSION_TOKEN", "MEMSTEWARD_URL", "MEMSTEWARD_KEY"):
     os.environ.pop(name, None)
+
+# Hundreds of tests start a process, and without bytecode each would compile the project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 
 # The tests under each of these share something that is slow to start, so one worker runs them all.
@@ -48,6 +53,23 @@ def _fail_skip_in_ci(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"a skipped test fails in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _commits_do_not_wait_for_the_disk():
+    """That wait only guards against a power cut. A server in a process of its own still makes it."""
+    from memsteward.adapters.sqlite_connections import Connections
+
+    connect = Connections.__init__
+
+    def connect_without_waiting(connections, path):
+        connect(connections, path)
+        with connections.writer() as db:
+            db.execute("PRAGMA synchronous = OFF")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Connections, "__init__", connect_without_waiting)
+        yield
 
 
 @pytest.fixture(params=["sqlite", "dynamodb"])

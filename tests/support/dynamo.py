@@ -1,6 +1,8 @@
 """The two tables on moto, with what moto gets wrong or slow put right."""
 
+import base64
 import copy
+import json
 import threading
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -10,7 +12,7 @@ import boto3
 import moto.dynamodb.models
 from moto import mock_aws
 from moto.dynamodb.models.table import Table
-from moto.dynamodb.responses import DynamoHandler
+from moto.dynamodb.responses import DynamoHandler, DynamoResult
 
 from memsteward.adapters.dynamo_table import DUE_INDEX, DynamoTable
 
@@ -47,6 +49,18 @@ def _snapshot(thing):
     return table
 
 
+_ITEM_OPERATIONS = {"GetItem", "BatchGetItem", "Query", "Scan"}
+_serialize = DynamoResult.execute_result
+
+
+def _serialize_items(answer, context):
+    """Items are already in the form of the wire, and moto's general serializer takes most of a read's time."""
+    if context.operation_model.name not in _ITEM_OPERATIONS:
+        return _serialize(answer, context)
+    body = json.dumps(answer.result, default=lambda binary: base64.b64encode(binary).decode())
+    return 200, {"Content-Type": "application/x-amz-json-1.0"}, body
+
+
 @contextmanager
 def sound_moto():
     """One DynamoDB call at a time, since moto loses concurrent writes."""
@@ -58,6 +72,7 @@ def sound_moto():
 
     with (
         mock.patch.object(DynamoHandler, "call_action", call_action),
+        mock.patch.object(DynamoResult, "execute_result", _serialize_items),
         mock.patch.object(moto.dynamodb.models, "copy", SimpleNamespace(deepcopy=_snapshot, copy=copy.copy)),
     ):
         yield
