@@ -1,3 +1,8 @@
-from memsteward.cli.main import main
+import sys
 
-main()
+from memsteward.cli.coding.hook_process import answer_if_plain
+
+if not answer_if_plain(sys.argv[1:]):
+    from memsteward.cli.main import main
+
+    main()

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import uvicorn
@@ -9,6 +10,8 @@ import uvicorn
 from memsteward.entrypoints.asgi import asgi_app
 from memsteward.local import server
 from tests.support.coding import Developer, use
+from tests.support.learner import understand
+from tests.support.server import eventually
 
 pytestmark = pytest.mark.anyio
 DAY = 86_400
@@ -92,19 +95,40 @@ async def test_three_runs_in_a_week(local_world, join):
     assert ("table of charges" in later, "query in a loop" in later, "migraine" in later) == (True, False, False)
 
 
-async def test_alone_nothing_has_to_be_kept_running(tmp_path):
+class Model(BaseHTTPRequestHandler):
+    def do_POST(self):
+        messages = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
+        content = understand(*(message["content"] for message in messages))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": content}}]}).encode())
+
+
+@pytest.fixture
+def model():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Model) as http:
+        threading.Thread(target=http.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://127.0.0.1:{http.server_port}"
+        yield {"MEMSTEWARD_LANGUAGE_MODEL": "openai:small", "MEMSTEWARD_LANGUAGE_MODEL_URL": url}
+        http.shutdown()
+
+
+async def test_alone_nothing_has_to_be_kept_running(tmp_path, model):
     ada = Developer(tmp_path)
     (ada.clone / "typer.py").write_text("raise SystemExit('A module of the repository ran.')")
-    ada.run("setup", "claude-code", stdin="y\n")
+    ada.run("setup", "claude-code", stdin="y\n", **model)
+    ada.run("settings", "set", "learning.idle_seconds=1s", "learning.approve=stated")
     ada.run("memories", "put", "prod", "Never touch infra/prod", "--kind", "correction")
     hooks = ada.read(".claude/settings.local.json")["hooks"]
     assert "infra/prod" in ada.shell(hooks["SessionStart"][0]["hooks"][0]["command"], ada.event("start", "one"))
-    ada.told("prompt", "one", prompt="Refunds are rounded down")
+    ada.told("prompt", "one", prompt="Refunds are rounded down. I work as a tester.")
     async with ada.mcp() as agent:
         assert (ada.home / ".local/share/memsteward/host.json").exists()
         await use(agent, "set_notebook_status", **STATUS)
         assert ada.hook("stop", "one") == {}
+        eventually(lambda: "Works as a tester" in ada.run("memories", "list").stdout)
     assert "Add an index" in ada.told("start", "two")
+    assert "Works as a tester" in ada.told("prompt", "two", prompt="What do I work as?")
     assert "Refunds are rounded down" in ada.run("sessions", "turns", "coding-one").stdout
     assert {check["status"] for check in json.loads(ada.run("doctor", "--json").stdout)["checks"]} <= {"ok", "warning"}
 
@@ -120,6 +144,48 @@ def test_without_a_grant_the_notebook_is_personal_and_a_write_over_http_counts(l
     call = {"name": "set_notebook_status", "arguments": {"project": "acme/api", **STATUS}}
     local_world.user("ada").post("/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})
     assert ada.hook("stop", "one") == {}
+
+
+def test_on_a_shared_notebook_only_ones_own_write_back_counts(local_world, join):
+    ada, bob = join("ada", projects=["acme/api"]), join("bob", projects=["acme/api"])
+
+    def write_over_http(name):
+        local_world.pass_time(60)
+        call = {"name": "set_notebook_status", "arguments": STATUS}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+        local_world.user(name).post("/mcp?project=acme/api&notebook_scope=project", message)
+
+    ada.told("start", "one")
+    bob.told("start", "one")
+    write_over_http("bob")
+    assert ada.hook("stop", "one")["decision"] == "block"
+    write_over_http("ada")
+    write_over_http("bob")
+    assert ada.hook("stop", "one") == bob.hook("stop", "one") == {}
+
+    ada.told("start", "two")
+    ada.told("start", "three")
+    ada.told("prompt", "three", prompt="Add the index")
+    local_world.pass_time(60)
+    ada.run("notebook", "close", "--task", "The index is in", "--next", "Move refunds")
+    assert (ada.hook("stop", "three"), ada.hook("stop", "two")["decision"]) == ({}, "block")
+
+
+async def test_a_memory_cites_the_session_that_is_at_work(local_world, join):
+    ada = join("ada", projects=["acme/api"])
+
+    async def cited(key, value):
+        await use(agent, "remember", key=key, value=value, kind="preference")
+        return [source["session_id"] for source in local_world.user("ada").get(f"/v1/memories/{key}")["sources"]]
+
+    async with ada.mcp() as agent:
+        ada.told("prompt", "left", prompt="From now on, install with pnpm.")
+        ada.told("prompt", "right", prompt="Keep commit subjects short, please.")
+        assert await cited("installer", "Installs with pnpm") == ["coding-left"]
+        assert await cited("commits", "Wants short commit subjects") == ["coding-right"]
+        ada.hook("stop", "left", stop_hook_active=True)
+        local_world.user("ada").delete("/v1/sessions/coding-right")
+        assert await cited("editor", "Uses Vim") == []
 
 
 def test_nothing_is_stored_after_a_no_even_if_the_set_up_is_repeated(local_world, join):
@@ -160,9 +226,11 @@ def test_cursor_is_answered_in_its_own_form_and_only_once(local_world, join):
     assert hook("start") == {}
     assert "Never force-push" in hook("start", "--cursor")["additional_context"]
     assert hook("prompt", "--cursor", prompt="Fix the refunds") == {"continue": True}
+    assert hook("reply", text="Twice") == hook("reply", "--cursor", text="I will look.") == {}
+    assert hook("reply", "--cursor", text="They round down now.") == {}
     assert hook("stop", "--cursor", status="aborted", loop_count=0) == {}
     follow_up = hook("stop", "--cursor", status="completed", loop_count=0)["followup_message"]
     hook("prompt", "--cursor", prompt=follow_up)
     assert hook("stop", "--cursor", status="completed", loop_count=1) == {}
     turns = local_world.user("ada").all("/v1/sessions/coding-c/turns")
-    assert [turn["content"] for turn in turns] == ["Fix the refunds"]
+    assert [turn["content"] for turn in turns] == ["Fix the refunds", "I will look.", "They round down now."]

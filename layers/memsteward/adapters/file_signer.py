@@ -1,22 +1,16 @@
-"""Signs receipts with a key file, made on first use."""
+"""Signs receipts with a key file, made on first use. Imports are late, since most processes never sign."""
 
 import os
 import tempfile
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import (
-    Encoding,
-    NoEncryption,
-    PrivateFormat,
-    PublicFormat,
-    load_pem_private_key,
-)
+from typing import TYPE_CHECKING
 
 from memsteward.errors import UnavailableError
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.asymmetric import ec
 
 
 class FileSigner:
@@ -24,6 +18,9 @@ class FileSigner:
         self._path = path
 
     def _create(self) -> None:
+        from cryptography.hazmat.primitives.asymmetric import ec
+        from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
         key = ec.generate_private_key(ec.SECP256R1())
         with tempfile.NamedTemporaryFile(dir=self._path.parent) as draft:
             draft.write(key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
@@ -34,7 +31,10 @@ class FileSigner:
                 os.link(draft.name, self._path)
 
     @cached_property
-    def _key(self) -> ec.EllipticCurvePrivateKey:
+    def _key(self) -> "ec.EllipticCurvePrivateKey":
+        from cryptography.hazmat.primitives.asymmetric import ec
+        from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
         try:
             if not self._path.exists():
                 self._create()
@@ -46,7 +46,12 @@ class FileSigner:
         return key
 
     def sign(self, message: bytes) -> bytes:
+        from cryptography.hazmat.primitives import hashes
+        from cryptography.hazmat.primitives.asymmetric import ec
+
         return self._key.sign(message, ec.ECDSA(hashes.SHA256()))
 
     def public_key_pem(self) -> str:
+        from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
         return self._key.public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode()

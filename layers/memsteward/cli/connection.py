@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 OPENED = ExitStack()
 # A hook is on the path of every reply, so it gives up on a server early.
 _HOOK_TIMEOUT_SECONDS = 5
+MODEL_FILE = "language-model.json"
+_MODEL_VARIABLES = ("MEMSTEWARD_LANGUAGE_MODEL", "MEMSTEWARD_LANGUAGE_MODEL_URL", "MEMSTEWARD_LANGUAGE_MODEL_KEY")
 
 
 class Server(NamedTuple):
@@ -98,9 +100,20 @@ def own_user(binding: Binding) -> str | None:
     return getpass.getuser()
 
 
-def log_only_trouble() -> None:
-    """For a command that runs the backend itself. The logger reads this when it is imported."""
+def language_model_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in _MODEL_VARIABLES if os.environ.get(name)}
+
+
+def prepare_backend(folder: Path) -> None:
+    """For a command that runs the backend itself, before it imports it.
+
+    An agent does not pass on the shell's variables, so the set-up has saved those of the language model. They count
+    only together, so that a saved key goes to no other address.
+    """
     os.environ.setdefault("POWERTOOLS_LOG_LEVEL", "WARNING")
+    if not language_model_variables():
+        with suppress(FileNotFoundError):
+            os.environ.update(json.loads((folder / MODEL_FILE).read_bytes()))
 
 
 def open_client(
@@ -121,7 +134,7 @@ def open_client(
             f"No server is configured, and {folder} is not a data folder yet. Set MEMSTEWARD_URL and MEMSTEWARD_KEY, "
             "or make the folder with `memsteward serve` or `memsteward setup`."
         )
-    log_only_trouble()
+    prepare_backend(folder)
     with needing("server"):
         from memsteward.entrypoints.in_process import URL
         from memsteward.local.embedded import Embedded

@@ -1,9 +1,6 @@
 """The entry point: it gathers the commands, and turns errors into messages and exit codes."""
 
-import atexit
-import gc
 import importlib
-import os
 import pkgutil
 import sys
 from typing import Annotated
@@ -11,6 +8,7 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import commands, connection, output
+from memsteward.cli.coding.hook_process import start_lean
 from memsteward.errors import ConsentRequiredError, MemstewardError
 from memsteward.version import __version__
 
@@ -60,17 +58,10 @@ def build_app(only: str | None = None) -> typer.Typer:
     return app
 
 
-def _start_lean() -> None:
-    """A hook's process is short and mostly imports, so collecting garbage and starting threads only cost time."""
-    gc.disable()
-    atexit.register(gc.freeze)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
-
 def main() -> None:
     is_hook = sys.argv[1:3] == ["notebook", "hook"]
     if is_hook:
-        _start_lean()
+        start_lean()
     try:
         with connection.OPENED:
             # A hook is on the path of every reply, so it does not load the other commands.

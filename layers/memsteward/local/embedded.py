@@ -10,7 +10,7 @@ from memsteward.application import Application
 from memsteward.entrypoints.in_process import InProcessTransport
 from memsteward.environment.locations import DEFAULT_EMBEDDER
 from memsteward.kernel import registry
-from memsteward.local import background, folder
+from memsteward.local import folder
 from memsteward.local.owner_key import owner_key
 from memsteward.runtime.settings import Settings
 
@@ -50,6 +50,9 @@ class Embedded:
             self._waiter.start()
 
     def _start_work(self) -> bool:
+        # Imported here, because a hook runs no jobs and has no time to load them.
+        from memsteward.local import background
+
         with suppress(Timeout), ExitStack() as starting:
             starting.enter_context(self._lock.acquire(blocking=False))
             starting.enter_context(background.working(self._runner, self._data_dir, self._settings, self._warms_up))

@@ -70,6 +70,8 @@ class OpenRun(Output):
     id: str
     opened_at: datetime
     age_seconds: int
+    # When the user or key that opened it last set the status through another run, as MCP's tool does.
+    opener_wrote_at: datetime | None = None
 
 
 class Notebook(Output):

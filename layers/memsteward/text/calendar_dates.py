@@ -5,6 +5,7 @@ A number counts as a year only after a word such as "in", so "the 2048 bit key" 
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 _ENGLISH_MONTHS = (
@@ -43,23 +44,20 @@ _BEFORE_A_YEAR = (
 )
 _BEFORE_A_MONTH = "in|during|of|since|from|between|until|till|last|this|early|late|mid"
 # The most specific form comes first, and what it matched is hidden from the others.
-_FORMS = [
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        r"(?<![\w.])(?P<year>(?:19|20)\d\d)(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?!\d|\.\d)",
-        r"(?<![\w.-])(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d?)(?!\w|[-/.]\d)",
-        rf"(?<![\w.])(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}",
-        r"(?<!\d)(?:(?P<year>(?:19|20)\d\d) ?[年년] ?)?(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日号일])?",
-        rf"\b{_DAY} (?:of |de )?{_MONTH}(?:,? ?(?:de )?{_YEAR})?",
-        rf"\b{_ENGLISH_MONTH} {_DAY}(?![.,:]\d|%|[ -](?:{_UNITS})\b)(?:,? ?{_YEAR})?",
-        rf"\b{_MONTH},? (?:of |de )?{_YEAR}",
-        # Alone, "may" and "march" are verbs and "June" is a person.
-        rf"\b(?P<cue>{_BEFORE_A_MONTH})[ -]{_ENGLISH_MONTH}",
-        rf"\b(?P<cue>im|seit|sinds|en|depuis|desde|em|в|с) {_MONTH}",
-        rf"(?:\b(?P<cue>{_BEFORE_A_YEAR})[ -]|^\W*(?=\d{{4}}\W*$)){_YEAR}",
-        r"(?<!\d)(?P<year>(?:19|20)\d\d) ?[年년]",
-    )
-]
+_FORMS = (
+    r"(?<![\w.])(?P<year>(?:19|20)\d\d)(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)(?!\d|\.\d)",
+    r"(?<![\w.-])(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d?)(?!\w|[-/.]\d)",
+    rf"(?<![\w.])(?P<day>\d\d?)\.(?P<month>\d\d?)\.{_YEAR}",
+    r"(?<!\d)(?:(?P<year>(?:19|20)\d\d) ?[年년] ?)?(?P<month>\d\d?) ?[月월](?: ?(?P<day>\d\d?) ?[日号일])?",
+    rf"\b{_DAY} (?:of |de )?{_MONTH}(?:,? ?(?:de )?{_YEAR})?",
+    rf"\b{_ENGLISH_MONTH} {_DAY}(?![.,:]\d|%|[ -](?:{_UNITS})\b)(?:,? ?{_YEAR})?",
+    rf"\b{_MONTH},? (?:of |de )?{_YEAR}",
+    # Alone, "may" and "march" are verbs and "June" is a person.
+    rf"\b(?P<cue>{_BEFORE_A_MONTH})[ -]{_ENGLISH_MONTH}",
+    rf"\b(?P<cue>im|seit|sinds|en|depuis|desde|em|в|с) {_MONTH}",
+    rf"(?:\b(?P<cue>{_BEFORE_A_YEAR})[ -]|^\W*(?=\d{{4}}\W*$)){_YEAR}",
+    r"(?<!\d)(?P<year>(?:19|20)\d\d) ?[年년]",
+)
 # These are also verbs, names or other languages' words.
 _AMBIGUOUS = frozenset(("may", "march", "mar", "mars", "mai", "jan", "dec", "sep", "august", "mayo"))
 # What follows a month and not a verb: the clause ends, or the next one begins.
@@ -85,8 +83,13 @@ def mentions(text: str) -> list[Mention]:
     return sorted(_mentions(text), key=lambda mention: mention.start)
 
 
+@cache
+def _compiled_forms() -> list[re.Pattern[str]]:
+    return [re.compile(form, re.IGNORECASE) for form in _FORMS]
+
+
 def _mentions(text: str) -> Iterator[Mention]:
-    for form in _FORMS:
+    for form in _compiled_forms():
         for match in list(form.finditer(text)):
             parts = match.groupdict()
             if _is_look_alike(match):

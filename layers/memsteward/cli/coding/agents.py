@@ -40,7 +40,14 @@ If you have memsteward's tools, they keep this project's memory from one run to 
 - Point to code by path, symbol or commit, and to people by role. Never paste code, personal data or credentials."""
 _HOOK_SECONDS = 20
 _EVENTS = {"SessionStart": "start", "UserPromptSubmit": "prompt", "Stop": "stop"}
-_CURSOR_EVENTS = {"sessionStart": "start", "beforeSubmitPrompt": "prompt", "stop": "stop"}
+_CURSOR_EVENTS = {
+    "sessionStart": "start",
+    "beforeSubmitPrompt": "prompt",
+    "afterAgentResponse": "reply",
+    "stop": "stop",
+}
+# In tokens of four bytes. Codex would cut the middle out of a text over 2,500, which other scripts than Latin reach.
+_CODEX_CONTEXT = {"additionalContextLimit": 7500}
 # `remember` and `forget` are left for the person to allow.
 _UNASKED_TOOLS = ("recall", "list_memories", "read_notebook", "write_notebook", "set_notebook_status", "scratch")
 _CLAUDE_SETTINGS = ".claude/settings.local.json"
@@ -66,16 +73,17 @@ def _is_our_hook(hook: Any) -> bool:
     return HOOK_COMMAND in hook.get("command", "")
 
 
-def _set_grouped_hooks(hooks: Json, command: Callable[[str], str] | None) -> None:
-    """In the form of Claude Code and Codex, where an event has groups of hooks."""
+def _set_grouped_hooks(hooks: Json, command: Callable[[str], str] | None, for_context: Json) -> None:
+    """In the form of Claude Code and Codex, where an event has groups. `for_context` is for hooks that add some."""
     for event, words in _EVENTS.items():
         for group in hooks.get(event, []):
             # Someone may have put their own hook into our group.
             if not all(map(_is_our_hook, group.get("hooks", []))):
                 set_members(group, "hooks", _is_our_hook, [])
-        ours = (
-            [{"hooks": [{"type": "command", "command": command(words), "timeout": _HOOK_SECONDS}]}] if command else []
-        )
+        ours = []
+        if command:
+            hook = {"type": "command", "command": command(words), "timeout": _HOOK_SECONDS}
+            ours = [{"hooks": [hook if event == "Stop" else hook | for_context]}]
         set_members(hooks, event, lambda group: any(map(_is_our_hook, group.get("hooks", []))), ours)
 
 
@@ -103,7 +111,7 @@ def _claude_code(root: Path, wanted: bool) -> list[Edit]:
         set_members(permissions, "allow", allowed.__contains__, allowed if wanted else [])
 
     def change(settings: Json) -> None:
-        within(settings, "hooks", lambda hooks: _set_grouped_hooks(hooks, command if wanted else None))
+        within(settings, "hooks", lambda hooks: _set_grouped_hooks(hooks, command if wanted else None, {}))
         within(settings, "permissions", allow)
         set_members(settings, "enabledMcpjsonServers", lambda name: name == NAME, [NAME] if wanted else [])
 
@@ -141,7 +149,9 @@ def _cursor(root: Path, wanted: bool) -> list[Edit]:
 
 def _codex(root: Path, wanted: bool) -> list[Edit]:
     def change(content: Json) -> None:
-        within(content, "hooks", lambda hooks: _set_grouped_hooks(hooks, _shared_hook if wanted else None))
+        within(
+            content, "hooks", lambda hooks: _set_grouped_hooks(hooks, _shared_hook if wanted else None, _CODEX_CONTEXT)
+        )
 
     config = block_edit(root / ".codex/config.toml", COMMENT_MARKS, _CODEX_SERVER if wanted else None)
     try:

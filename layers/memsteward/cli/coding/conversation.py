@@ -7,6 +7,7 @@ from memsteward.cli.coding.runs import digest
 from memsteward.cli.coding.workplace import Workplace
 from memsteward.domain.pieces import Piece
 from memsteward.errors import ConflictError, ConsentRequiredError, ForbiddenError, NotFoundError, UserRequiredError
+from memsteward.text.terms import overlap, terms
 
 _MOST_TOLD = 1000
 # More than this is a pasted log or file, and only its start is kept.
@@ -17,12 +18,30 @@ def _fingerprint(piece: Piece) -> str:
     return digest(piece.tags, piece.rendered)[:12]
 
 
+def _session_id(session: str) -> str:
+    return f"coding-{session}"
+
+
+def calling_session(place: Workplace, words: str) -> str | None:
+    """The stored session that calls a tool with these words, which MCP does not say.
+
+    Of several that are at work in one tree, it is the one whose last request is most like the words.
+    """
+    likeness: dict[str, float] = {}
+    for session_id in map(_session_id, place.target.sessions_at_work()):
+        with suppress(NotFoundError, ForbiddenError, UserRequiredError):
+            turns = place.client.list_turns(session_id, last=2).items
+            requests = [str(turn.content) for turn in turns if turn.role == "user"] or [""]
+            likeness[session_id] = overlap(set(terms(words)), set(terms(requests[-1])))
+    return max(likeness, key=likeness.__getitem__, default=None)
+
+
 class Conversation:
     """It stores nothing without a user who has consented to memories or episodes."""
 
     def __init__(self, place: Workplace, session: str) -> None:
         self._client, self._project = place.client, place.target.project
-        self.id = f"coding-{session}"
+        self.id = _session_id(session)
         self.is_kept = False
         with suppress(UserRequiredError, ForbiddenError):
             consent = self._client.get_consent()

@@ -38,11 +38,8 @@ def _is_open(place: Workplace, run: SessionRun | None) -> bool:
     opened = next((each for each in notebook.open_runs if each.id == run.id), None)
     if opened is None:
         return False
-    status = notebook.status
-    if notebook.scope == "project" or status is None or status.updated_at <= opened.opened_at:
-        return True
-    # MCP over HTTP writes with a run of its own. In a personal notebook, what no other session wrote is this one's.
-    return any(other.closed_at == status.updated_at.timestamp() for other in place.target.runs().values())
+    # MCP over HTTP writes with a run of its own. What this person wrote, but for no other session, is this one's.
+    return opened.opener_wrote_at is None or place.target.was_written_here(opened.opener_wrote_at)
 
 
 def _how_to_write_back(place: Workplace, run_id: str) -> str:
@@ -82,9 +79,9 @@ def on_start(place: Workplace, event: Event) -> Json:
 def on_prompt(place: Workplace, event: Event) -> Json:
     """The agent keeps what it was told, so each piece is given once in a session."""
     request = event.text("prompt")
+    place.target.begin_turn(event.session)
     if not request.strip() or request.lstrip().startswith(_NOT_THE_USER):
         return {}
-    place.target.touch(event.session)
     conversation = Conversation(place, event.session)
     told = conversation.told()
     stored = conversation.add_request(request)
@@ -107,9 +104,16 @@ def on_prompt(place: Workplace, event: Event) -> Json:
     return event.with_context("UserPromptSubmit", text if given else "")
 
 
-def on_stop(place: Workplace, event: Event, every_seconds: float) -> Json:
+def on_reply(place: Workplace, event: Event) -> Json:
+    """Cursor gives each reply an event of its own, and leaves it out of the stop's."""
+    Conversation(place, event.session).finish_exchange(event.text("text"))
+    return {}
+
+
+def on_stop(place: Workplace, event: Event, every_seconds: float = 1800) -> Json:
     """This fires after every reply, so a session that has written back is left alone for a while."""
     target = place.target
+    target.end_turn(event.session)
     if not event.was_sent_back:
         Conversation(place, event.session).finish_exchange(event.text("last_assistant_message"))
     run = target.run_of(event.session)
@@ -123,4 +127,5 @@ def on_stop(place: Workplace, event: Event, every_seconds: float) -> Json:
     if run is None or not is_open:
         run = SessionRun(place.client.open_run(target.project, scope=target.scope).id)
     target.remember(event.session, run)
+    target.begin_turn(event.session)
     return event.sending_back(f"{_WRITE_BACK}\n{_how_to_write_back(place, run.id)}")

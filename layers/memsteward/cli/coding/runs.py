@@ -7,6 +7,7 @@ import shlex
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from memsteward.models.notebooks import Notebook, NotebookScope, StatusInput
 
 _KEPT_SECONDS = 30 * 86_400
+# An agent that is interrupted or killed does not say that its turn has ended.
+_LONGEST_TURN_SECONDS = 6 * 3600
 
 
 class SessionRun(NamedTuple):
@@ -38,6 +41,14 @@ def _read(file: Path) -> SessionRun | None:
         return None
 
 
+def _changed_at(file: Path) -> float:
+    """Another session's hook may have removed it."""
+    try:
+        return file.stat().st_mtime
+    except FileNotFoundError:
+        return 0
+
+
 @dataclass(frozen=True)
 class Target:
     project: str
@@ -54,28 +65,54 @@ class Target:
         flags += [f"--scope={self.scope}"] * (self.scope != "user") + [f"--user={self.user}"] * bool(self.user)
         return f"memsteward notebook {words} {shlex.join(flags)}"
 
-    def _file(self, session: str | None) -> Path:
+    def _file(self, session: str | None, kind: str = "") -> Path:
         notebook = digest(self.project, self.scope, self.user, str(self.root))
-        return self.data_dir / "notebook-runs" / f"{notebook}-{'*' if session is None else digest(session)}"
+        return self.data_dir / "notebook-runs" / f"{kind}{notebook}-{'*' if session is None else digest(session)}"
+
+    def _newest_files(self, kind: str = "") -> list[Path]:
+        pattern = self._file(None, kind)
+        return sorted(pattern.parent.glob(pattern.name), key=_changed_at, reverse=True)
+
+    def _write(self, file: Path, content: object) -> None:
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(json.dumps(content))
+
+    def _write_back_file(self, at: datetime) -> Path:
+        """All working trees share these."""
+        return self.data_dir / "notebook-runs" / f"written-{digest(self.project, self.scope, at.timestamp())}"
+
+    def was_written_here(self, at: datetime) -> bool:
+        """Whether the status of that moment closed the run of a session on this machine."""
+        return self._write_back_file(at).exists()
 
     def run_of(self, session: str) -> SessionRun | None:
         return _read(self._file(session))
 
     def runs(self) -> dict[Path, SessionRun]:
         """Those opened in this working tree, by their files. The session that was active last comes first."""
-        pattern = self._file(None)
-        files = sorted(pattern.parent.glob(pattern.name), key=os.path.getmtime, reverse=True)
-        return {file: run for file in files if (run := _read(file))}
+        return {file: run for file in self._newest_files() if (run := _read(file))}
 
-    def touch(self, session: str) -> None:
+    def begin_turn(self, session: str) -> None:
+        self._write(self._file(session, "turn-"), session)
         with suppress(FileNotFoundError):
             os.utime(self._file(session))
 
+    def end_turn(self, session: str) -> None:
+        self._file(session, "turn-").unlink(missing_ok=True)
+
+    def sessions_at_work(self) -> list[str]:
+        """Those of this working tree that are answering a request. The one that was asked last comes first."""
+        sessions = []
+        for file in self._newest_files("turn-"):
+            with suppress(OSError, ValueError):
+                if _changed_at(file) > time.time() - _LONGEST_TURN_SECONDS:
+                    sessions.append(json.loads(file.read_bytes()))
+        return sessions
+
     def remember(self, session: str, run: SessionRun) -> None:
         file = self._file(session)
-        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file.parent.mkdir(exist_ok=True)
-        file.write_text(json.dumps(run))
+        self._write(file, run)
         for other in file.parent.iterdir():
             with suppress(OSError):
                 if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
@@ -104,5 +141,6 @@ class Target:
         for file, run in self.runs().items():
             if run.id == run_id and closed.status:
                 with suppress(OSError):
+                    self._write(self._write_back_file(closed.status.updated_at), run_id)
                     file.write_text(json.dumps(SessionRun(run_id, closed.status.updated_at.timestamp())))
         return closed

@@ -76,13 +76,17 @@ def _consent_to_ask(client: Memsteward) -> list[str]:
     return [purpose for purpose in lacking if purpose not in withdrawn]
 
 
+def _save_private(file: Path, content: object) -> None:
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file.touch(mode=0o600)
+    file.write_text(json.dumps(content))
+
+
 def _save_server(binding: Binding, server: connection.Server) -> Binding:
     """The key lies outside the repository, where no copy or archive of the working tree takes it along."""
     url, key = credentials.resolve(*server)
     file = Path(binding.server_file or connection.data_dir(binding) / f"server-{secrets.token_hex(8)}.json")
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file.touch(mode=0o600)
-    file.write_text(json.dumps({"url": url, "key": key}))
+    _save_private(file, {"url": url, "key": key})
     return replace(binding, server_file=str(file))
 
 
@@ -115,6 +119,7 @@ def set_up(agent: str, folder: Path, choices: Choices, yes: bool) -> None:
     )
     server, user = connection.named_server(binding), connection.own_user(binding)
     project, to_ask = binding.project or project_name(clone.root), list(_PURPOSES)
+    model = {} if server else connection.language_model_variables()
     client = None
     if server or connection.is_data_folder(connection.data_dir(binding)):
         client = connection.open_client(binding, user, binding.groups)
@@ -128,7 +133,11 @@ def set_up(agent: str, folder: Path, choices: Choices, yes: bool) -> None:
 
     clone.show(edits)
     _describe(binding, user, project, server, to_ask)
+    if model:
+        output.say(f"Learn and summarise with the language model of {', '.join(model)}, and keep these with the data.")
     output.confirm("Go ahead?", yes)
+    if model:
+        _save_private(connection.data_dir(binding) / connection.MODEL_FILE, model)
     client = client or connection.open_client(binding, user, binding.groups, create=True)
     if to_ask:
         client.put_consent(memories="memories" in to_ask or None, episodes="episodes" in to_ask or None)

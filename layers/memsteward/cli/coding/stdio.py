@@ -6,6 +6,7 @@ from pathlib import Path
 from memsteward.cli import connection
 from memsteward.cli.coding import recall, scratch
 from memsteward.cli.coding.binding import binding_of
+from memsteward.cli.coding.conversation import calling_session
 from memsteward.cli.coding.repository import repository_of
 from memsteward.cli.coding.workplace import Choices, Workplace
 from memsteward.client import Memsteward
@@ -18,6 +19,8 @@ from memsteward.models import tool_specs
 from memsteward.models.common import validated
 from memsteward.models.notebooks import StatusInput
 from memsteward.models.tool_specs import TOOLS, InProject, NotebookStatusInput, Setting
+
+_IN_SESSION = (tool_specs.REMEMBER.name, tool_specs.FORGET.name, tool_specs.RECALL.name, tool_specs.LIST_MEMORIES.name)
 
 
 class Forwarder:
@@ -34,7 +37,7 @@ class Forwarder:
         """Keep the data folder open, unless a server is named. A failure shows again in each tool call."""
         with suppress(MemstewardError, OSError):
             if connection.named_server(self._binding) is None:
-                connection.log_only_trouble()
+                connection.prepare_backend(connection.data_dir(self._binding))
                 with needing("server"):
                     from memsteward.local.hosting import Host
                 self._hosting.enter_context(closing(Host(connection.data_dir(self._binding))))
@@ -97,4 +100,11 @@ class Forwarder:
                 status = validated(NotebookStatusInput, arguments).model_dump(exclude={"project"})
                 target.write_back(client, StatusInput(**status))
                 return tool_result(tool_specs.written(target.project))
-        return client._run(call_tool(client, self._setting, name, arguments))
+        return client._run(call_tool(client, self._setting_for(name, arguments), name, arguments))
+
+    def _setting_for(self, name: str, arguments: Json) -> Setting:
+        """As in a chat, a new memory cites the session, and the session notes what was recalled into it."""
+        if self._setting.session_id or not self._binding.agents or name not in _IN_SESSION:
+            return self._setting
+        words = " ".join(map(str, arguments.values()))
+        return self._setting._replace(session_id=calling_session(self._place(), words))

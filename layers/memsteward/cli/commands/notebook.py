@@ -1,8 +1,5 @@
 """`memsteward notebook`."""
 
-import json
-import sys
-from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsteward.cli import output
+from memsteward.cli.coding import hook_process
 from memsteward.cli.coding.binding import binding_of
-from memsteward.cli.coding.events import Event, Json
 from memsteward.cli.coding.names import folder_name, project_name
 from memsteward.cli.coding.runs import SessionRun, Target
 from memsteward.cli.coding.workplace import Choices, Workplace
 from memsteward.cli.options import AsJson, Groups, User, Yes, connect
-from memsteward.errors import InvalidRequestError, MemstewardError, UserRequiredError
+from memsteward.errors import InvalidRequestError, UserRequiredError
 
 if TYPE_CHECKING:
     from memsteward.client import Memsteward
@@ -269,32 +266,6 @@ def instruction() -> None:
 ForCursor = Annotated[bool, typer.Option("--cursor", help="The hook stands in Cursor's own file.")]
 
 
-def _answer_hook(
-    chosen: Choices, cursor: bool, answer: Callable[[Workplace, Event], Json], goes_on: bool = False
-) -> None:
-    """Whatever goes wrong becomes a warning to the person, and never stands in the agent's way."""
-    event, result, trouble = Event({}), {}, None
-    try:
-        event = Event.parse(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
-        # Cursor also runs Claude Code's hooks, and one set is enough.
-        is_twin = event.is_cursor and not cursor and "cursor" in binding_of(event.folder).agents
-        if not is_twin:
-            result = answer(Workplace.open(event.folder, chosen, for_hook=True), event)
-    except UserRequiredError:
-        trouble = "Run `memsteward setup`, or give its hook --user or --scope project."
-    except (MemstewardError, OSError) as error:
-        trouble = str(error)
-    except Exception as error:
-        trouble = f"It failed with {type(error).__name__}. Run `memsteward doctor`."
-    if trouble:
-        output.warn(f"memsteward was skipped. {trouble}")
-        result = event.warning(f"memsteward was skipped. {trouble}")
-    if goes_on and event.is_cursor:
-        result = {"continue": True, **result}
-    if result:
-        print(json.dumps(result))
-
-
 @hook.command()
 def start(
     project: Project = None, scope: Scope = None, user: User = None, groups: Groups = None, cursor: ForCursor = False
@@ -306,9 +277,7 @@ def start(
     read again and an open run is kept. Each session's run id is kept in `notebook-runs/` in the data folder. If the
     server is down, refuses, or takes over 5 seconds, every hook warns and lets the agent go on.
     """
-    from memsteward.cli.coding.hooks import on_start
-
-    _answer_hook(choices(project, scope, user, groups), cursor, on_start)
+    hook_process.answer("start", choices(project, scope, user, groups), cursor)
 
 
 @hook.command()
@@ -320,9 +289,15 @@ def prompt(
     Its first 100,000 characters become a turn of the session `coding-` and the agent's session id. Nothing is stored
     without consent to memories or episodes.
     """
-    from memsteward.cli.coding.hooks import on_prompt
+    hook_process.answer("prompt", choices(project, scope, user, groups), cursor)
 
-    _answer_hook(choices(project, scope, user, groups), cursor, on_prompt, goes_on=True)
+
+@hook.command()
+def reply(
+    project: Project = None, scope: Scope = None, user: User = None, groups: Groups = None, cursor: ForCursor = False
+) -> None:
+    """When Cursor's agent has replied: store the reply, which Cursor does not give to the stop hook."""
+    hook_process.answer("reply", choices(project, scope, user, groups), cursor)
 
 
 @hook.command()
@@ -339,9 +314,7 @@ def stop(
     The stop after that is allowed, whether the agent wrote back or not, so there is no loop. Once --every minutes
     have passed since a write-back, it opens a new run and asks again.
     """
-    from memsteward.cli.coding.hooks import on_stop
-
-    _answer_hook(choices(project, scope, user, groups), cursor, lambda place, event: on_stop(place, event, 60 * every))
+    hook_process.answer("stop", choices(project, scope, user, groups), cursor, every_seconds=60 * every)
 
 
 def register(app: typer.Typer) -> None:

@@ -28,6 +28,9 @@ from memsteward.routes import PERSONAL
 class UnclosedRun(NamedTuple):
     id: str
     opened_at: float
+    # A keyed hash that its opener alone reproduces, and only until they are erased. It is never shown.
+    opener: str = ""
+    opener_wrote_at: float | None = None
 
 
 class NotebookHead(Resource):
@@ -147,10 +150,7 @@ class Book:
             status=_show_status(call, status) if status else None,
             entries=[show_entry(call, entry) for entry in entries],
             withheld_keys=[entry.key for entry in self.entries if entry.key not in shown],
-            open_runs=[
-                OpenRun(id=run.id, opened_at=as_time(run.opened_at), age_seconds=_age(call, run.opened_at))
-                for run in reversed(record.unclosed)
-            ],
+            open_runs=[_show_open_run(call, run) for run in reversed(record.unclosed)],
             version=record.version,
             etag=record.etag,
             expires_at=as_time(record.expires_at(call.tenant)),
@@ -176,6 +176,12 @@ def open_to_write(call: Call, project: str, scope: NotebookScope, *, with_entrie
 
 def _age(call: Call, since: float) -> int:
     return max(0, int(call.now - since))
+
+
+def _show_open_run(call: Call, run: UnclosedRun) -> OpenRun:
+    wrote_at = as_time(run.opener_wrote_at) if run.opener_wrote_at else None
+    age = _age(call, run.opened_at)
+    return OpenRun(id=run.id, opened_at=as_time(run.opened_at), age_seconds=age, opener_wrote_at=wrote_at)
 
 
 def _show_status(call: Call, status: Status) -> NotebookStatus:

@@ -22,13 +22,23 @@ def _show_run(result: dict[str, Any], notebook: Notebook) -> Run:
     return Run(id=result["id"], opened_at=as_time(result["at"]), last_run_unclosed=result["behind"], notebook=notebook)
 
 
+def _opener(call: Call, run_id: str) -> str:
+    who = f"{call.caller.user_ref}#{call.root.erasures}" if call.caller.user_ref else call.caller.claims.actor
+    return call.tenant.ref("run", f"{run_id}#{who}")[:12]
+
+
+def _after_write_back(call: Call, run: UnclosedRun) -> UnclosedRun:
+    return run._replace(opener_wrote_at=call.now) if run.opener == _opener(call, run.id) else run
+
+
 def open_run(call: Call, project: str, scope: NotebookScope = "user") -> Run:
     """Open a run and read the notebook, creating it if need be. Says if the last run never wrote back."""
 
     def plan(transaction: Transaction) -> Run:
         book = open_to_write(call, project, scope)
         call.conditions.check(etag_of(book.head))
-        record, run = book.head_or_new(project), UnclosedRun(random_id(), call.now)
+        record, run_id = book.head_or_new(project), random_id()
+        run = UnclosedRun(run_id, call.now, _opener(call, run_id))
         behind = any(earlier.id == record.last_run for earlier in record.unclosed)
         transaction.result = {"id": run.id, "at": run.opened_at, "behind": behind}
         record = changed(
@@ -56,7 +66,7 @@ def close_run(call: Call, project: str, run_id: str, body: CloseRunInput, scope:
     def plan(transaction: Transaction) -> Notebook:
         book = open_to_write(call, project, scope)
         record = book.require_head().record
-        others = [run for run in record.unclosed if run.id != run_id]
+        others = [_after_write_back(call, run) for run in record.unclosed if run.id != run_id]
         if len(others) == len(record.unclosed):
             raise NotFoundError("The notebook has no such open run; it may be closed already. Open another.")
         call.conditions.check(record.etag)
