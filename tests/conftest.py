@@ -1,5 +1,6 @@
 import os
 import sys
+from functools import cache
 
 import pytest
 
@@ -69,6 +70,18 @@ def _commits_do_not_wait_for_the_disk():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Connections, "__init__", connect_without_waiting)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _commands_are_built_once():
+    """Building every command takes longer than most of them take to run."""
+    from typer.main import get_command
+
+    built = cache(get_command)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("typer.main.get_command", built)
+        patch.setattr("typer.testing._get_command", built)
         yield
 
 

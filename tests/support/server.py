@@ -11,6 +11,9 @@ from pathlib import Path
 
 import httpx
 
+# Making a client loads the certificates, which is too slow to repeat for every probe.
+_PROBE = httpx.Client(timeout=30, headers={"Connection": "close"})
+
 
 @dataclass
 class Server:
@@ -47,7 +50,7 @@ def running_server(data_dir, *flags, program=(sys.executable, "-m", "memsteward"
         if b"serving at" in log.read_bytes():
             credentials = json.loads((data_dir / "credentials.json").read_text())
             with suppress(httpx.TransportError):
-                return httpx.get(f"{credentials['url']}/health", timeout=30).is_success and credentials
+                return _PROBE.get(f"{credentials['url']}/health").is_success and credentials
         return None
 
     try:

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+from functools import cache
 from typing import Annotated
 
 import typer
@@ -40,6 +41,7 @@ def _own_options(
     """Typer takes the options that stand before a command from this signature."""
 
 
+@cache
 def build_app(only: str | None = None) -> typer.Typer:
     """`only` names the one module of commands to load."""
     app = typer.Typer(
