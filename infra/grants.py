@@ -60,7 +60,6 @@ GRANTS: dict[str, Can] = {
     # It sends the events of consent and holds, and starts the erasures that waited for a release.
     "worker": _PURGE | Can.EMBED | Can.GENERATE | Can.PUBLISH | Can.START_ERASURE,
     "erasure_steps": _PURGE | Can.SIGN | Can.READ_PUBLIC_KEY | Can.PUBLISH,
-    # Accepting an erasure takes back what the user gave to projects.
-    "deletion_events": _ACCEPT_ERASURES | Can.PUBLISH | Can.DEAD_LETTER,
+    "deletion_events": Can.READ_CONTROL | Can.WRITE_CONTROL | Can.START_ERASURE | Can.PUBLISH | Can.DEAD_LETTER,
     "retention_sweep": _WRITE_BOTH | Can.LIST_DUE | Can.START_ERASURE,
 }

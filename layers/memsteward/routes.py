@@ -103,6 +103,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("forget_memory", "DELETE", _MEMORY, READERS | PRIVACY),
         ("memory_history", "GET", f"{_MEMORY}/history", READERS | SUPPORT),
         ("reaffirm_memory", "POST", f"{_MEMORY}/reaffirm", READERS),
+        ("pin_memory", "POST", f"{_MEMORY}/pin", READERS),
         ("dispute_memory", "POST", f"{_MEMORY}/dispute", READERS),
         ("create_proposal", "POST", "/v1/proposals", PERSONAL),
         ("list_proposals", "GET", "/v1/proposals", PERSONAL | SUPPORT),
@@ -125,6 +126,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("list_openings", "GET", "/v1/openings", PERSONAL | SUPPORT),
     ],
     ("memories", "review"): [
+        ("list_projects", "GET", "/v1/projects", READERS | SUPPORT),
         ("list_review", "GET", "/v1/review", SUPPORT | MAINTAINER),
         ("approve_review", "POST", "/v1/review/{review_id}/approve", SUPPORT | MAINTAINER),
         ("reject_review", "POST", "/v1/review/{review_id}/reject", SUPPORT | MAINTAINER),
@@ -229,7 +231,6 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("revoke_current_key", "DELETE", "/v1/keys/current", READERS | PRIVACY | ADMIN | SUPPORT),
         ("revoke_key", "DELETE", "/v1/keys/{key_id}", ADMIN),
         ("rotate_key", "POST", "/v1/keys/{key_id}/rotate", ADMIN),
-        ("list_projects", "GET", "/v1/projects", READERS | SUPPORT),
         ("put_project", "PUT", "/v1/projects/{project}", MAINTAINER),
         ("get_settings", "GET", "/v1/settings", ADMIN),
         ("patch_settings", "PATCH", "/v1/settings", ADMIN),

@@ -6,6 +6,7 @@ import pytest
 
 from memsteward.kernel import witness
 from memsteward.models.admin import DAY
+from tests.support.fakes import ScriptedModel
 from tests.support.learner import learning
 from tests.support.world import Caller
 
@@ -160,24 +161,98 @@ def test_the_export_lists_it_and_the_receipt_counts_it_also_from_the_history(wor
     assert known(bob) == ["Runs MySQL"]
 
 
-def test_an_erasure_takes_it_back_before_any_step_runs(world):
+ENDING = {
+    "erasure": lambda ada: ada.post("/v1/erasures", {}),
+    "consent": lambda ada: ada.put("/v1/consent", {"memories": False}),
+}
+
+
+@pytest.mark.parametrize(("way", "few_heads"), [("erasure", 0), ("consent", 500)])
+def test_nothing_is_served_from_the_request_on_though_it_has_rewritten_no_memory(
+    local_world, monkeypatch, way, few_heads
+):
+    monkeypatch.setattr(witness, "FEW_HEADS", few_heads)
+    world = local_world
     ada, bob = team(world)
     give(bob, "The company runs MySQL")
     give(ada)
-    give(ada, "The mascot is a Zebrafinch", "mascot")
+    for number in range(8):
+        give(ada, f"Server {number} is called Zebrafinch", f"server-{number}")
+    give(bob, "Server 0 is called Wren", "server-0")
     for each in (ada, bob):
         give(each, "The office is in Porto", "office")
-    world.settle()
-    asked = {"project": "acme", "query": "What does the company run, and what is the mascot?"}
-    assert "Zebrafinch" in bob.context(**asked)["retrieved"]
+    asked = {"project": "acme", "query": "What does the company run, and what are the servers called?"}
+    bob.say("chat", asked["query"])
+    bob.context(session_id="chat", **asked)
+    bob.say("chat", "Here you are.", role="assistant")
+    world.pass_time(3600)
+    assert any(item.kind == "index_segment" for item in world.items("data")) == (few_heads == 0)
 
-    erasure = ada.post("/v1/erasures", {})
-    assert world.owner.get(f"/v1/erasures/{erasure['id']}")["status"] == "pending"
-    assert sorted(known(bob)) == ["The company runs MySQL", "The office is in Porto"]
-    history = bob.get(f"/v1/memories/database/history?scope={ACME}")
-    assert "Zebrafinch" not in str([bob.context(**asked), bob.search("Zebrafinch", project="acme"), history])
-    world.settle()
-    assert world.owner.get(f"/v1/erasures/{erasure['id']}")["receipt"]["counts"]["project_memories"] == 2
+    def served():
+        paths = [f"/v1/memories/{key}?scope={ACME}" for key in ("server-1", "server-0/history", "database/history")]
+        answers = [bob.send("GET", path).text for path in [*paths, "/v1/sessions/chat/turns/2/sources"]]
+        return [*answers, bob.context(**asked), bob.search("Zebrafinch", project="acme"), known(world.owner)]
+
+    def stored():
+        return [item for item in world.items("data") if item.kind == "memory"]
+
+    assert all("Zebrafinch" in str(answer) for answer in served())
+    before = stored()
+    ENDING[way](ada)
+    assert stored() == before
+    assert "Zebrafinch" not in str(served())
+    assert sorted(known(bob)) == ["Server 0 is called Wren", "The office is in Porto"]
+
+    # A write meanwhile loses nobody else's version, and is the writer's own even with the same words.
+    give(bob, "The company runs Oracle")
+    give(bob, "Server 1 is called Zebrafinch", "server-1")
+    world.pass_time(60, steps=3)
+    history = [version["value"] for version in bob.all(f"/v1/memories/database/history?scope={ACME}")]
+    assert history == ["The company runs Oracle", "The company runs MySQL"]
+    assert len(known(bob)) == 4
+    assert world.call("bob").tenant.ended_givers == []
+    give(world.user("ada"), "The mascot is a wren", "mascot")
+    assert "The mascot is a wren" in known(bob)
+
+
+def judging(world, reveals):
+    """A judge that finds the claim in each candidate that holds this word."""
+
+    def reply(_, text):
+        candidates = json.loads(text)["candidates"]
+        return json.dumps({"revealing": [each["id"] for each in candidates if reveals in each["text"]]})
+
+    world.backend.language_model = ScriptedModel(reply)
+
+
+def test_a_gift_that_a_forget_finds_on_a_guess_is_withheld_and_can_be_restored(local_world):
+    ada, bob = team(local_world)
+    give(ada)
+    give(ada, "The office is in Porto", "office")
+    local_world.pass_time(60)
+    (found,) = ada.post("/v1/forget", {"about": "Our company runs Postgres on Zebrafinch"})["withheld"]
+    assert (found["key"], found["scope"], found["restorable"]) == ("database", ACME, True)
+    assert (ada.all("/v1/withheld"), bob.all("/v1/withheld")) == ([found], [])
+    assert known(bob) == known(local_world.owner) == ["The office is in Porto"]
+    assert "Zebrafinch" not in str(bob.context(project="acme", query="Postgres"))
+    ada.delete(f"/v1/withheld/{found['id']}")
+    assert POSTGRES in bob.context(project="acme", query="Postgres")["retrieved"]
+    assert ada.all("/v1/withheld") == []
+
+
+def test_the_judge_finds_a_gift_in_other_words_and_releases_a_look_alike(local_world):
+    ada, bob = team(local_world)
+    give(ada, "The company is moving to Lisbon", "move")
+    give(ada, "Staff relocate to the capital of Portugal, says the company", "plans")
+    local_world.pass_time(60)
+    judging(local_world, "Portugal")
+    ada.post("/v1/forget", {"about": "Our company is moving to Lisbon"})
+    assert "The company is moving to Lisbon" not in known(bob)
+    local_world.settle()
+    assert known(bob) == ["The company is moving to Lisbon"]
+    assert [(each["key"], each["evidence"]) for each in ada.all("/v1/withheld")] == [("plans", "judged")]
+    local_world.erase(ada)
+    assert not local_world.stores("Portugal")
 
 
 def test_a_cascade_is_previewed_spares_other_turns_and_outlasts_the_session(local_world):

@@ -89,7 +89,12 @@ def test_a_user_lists_only_what_they_reach(acme):
     gus = acme.with_roles("user", user="gus", groups=["acme-staff"], projects=["globex", "not-set-up"])
     listed = sorted((project["id"], project["groups"]) for project in gus.all("/v1/projects?limit=1"))
     assert listed == [("acme", ["acme-staff"]), ("globex", []), ("not-set-up", [])]
-    assert len(acme.owner.all("/v1/projects?limit=2")) == 3
+    acme.owner.remember("lint", "Lint first", "project:with-memory")
+    acme.owner.remember("lint", "Lint first", "org")
+    acme.owner.put("/v1/notebooks/with-notebook/entries/host?scope=project", {"kind": "term", "text": "Oslo"})
+    acme.user("gus").put("/v1/notebooks/private/entries/host", {"kind": "term", "text": "Oslo"})
+    listed = sorted(project["id"] for project in acme.owner.all("/v1/projects?limit=2"))
+    assert listed == ["acme", "globex", "initech", "not-set-up", "with-memory", "with-notebook"]
 
 
 def test_an_agent_grants_a_project_to_a_link(acme):

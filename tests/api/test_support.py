@@ -2,8 +2,6 @@
 
 import pytest
 
-from memsteward.domain.items import Delete, Put
-from memsteward.kernel.records import changed, encode
 from memsteward.models.admin import DAY
 from tests.support.world import Caller
 
@@ -96,6 +94,7 @@ def test_only_the_person_decides_a_sensitive_proposal(local_world, support):
     for verb in ("approve", "reject"):
         assert as_ada.error("POST", f"/v1/proposals/{made['id']}/{verb}") == "not_found"
         assert support.error("POST", f"/v1/review/{subject}-{made['id']}/{verb}") == "not_found"
+    assert local_world.user("ada").error("POST", f"/v1/proposals/{made['id']}/approve") == "forbidden"
     assert ada.post(f"/v1/proposals/{made['id']}/approve")["status"] == "approved"
 
 
@@ -136,14 +135,29 @@ def test_a_page_costs_the_same_however_many_wait(local_world, support, monkeypat
     assert 0 < costs[1] <= costs[0]
 
 
-def test_proposals_from_before_the_queue_are_gathered(local_world, support):
-    world = local_world
-    propose(world.user("ada"), "Likes Zebras")
-    tenant = world.call("ada").fence.stored_tenant
-    older = encode(tenant.key, changed(tenant.record, has_review_queue=False))
-    world.table.write([Put(older), *(Delete(item.key) for item in entries(world))])
-    page = support.get("/v1/review")
-    assert ([item["user"] for item in page["items"]], page["complete"]) == (["ada"], True)
+def test_a_proposal_from_before_any_was_marked_sensitive_is_kept_from_support(local_world, support):
+    ada = local_world.user("ada")
+    made = propose(ada, "Has diabetes")
+    exported = ada.all("/v1/export")
+    for record in exported:
+        record["data"].pop("sensitive", None)
+    # An export keeps that it is unknown.
+    for name in ("bob", "cy"):
+        user = local_world.user(name)
+        user.post("/v1/import", {"records": exported})
+        exported = user.all("/v1/export")
+        as_user = Caller(support.key, name)
+        assert as_user.all("/v1/proposals") == []
+        assert as_user.error("POST", f"/v1/proposals/{made['id']}/approve") == "not_found"
+        assert user.post(f"/v1/proposals/{made['id']}/approve")["status"] == "approved"
+    assert waiting(support) == [("ada", "Has diabetes")]
+
+
+def test_support_is_not_shown_a_sessions_state(local_world, support):
+    local_world.user("ada").put("/v1/sessions/s", {"goal": "Book a table", "state": {"note": "Has diabetes"}})
+    as_ada = Caller(support.key, "ada")
+    for session in (as_ada.get("/v1/sessions/s"), *as_ada.all("/v1/sessions")):
+        assert (session["goal"], session["state"]) == ("Book a table", {})
 
 
 def drew_on(caller, seq=2):
@@ -164,7 +178,7 @@ def test_a_reply_is_explained_by_the_versions_that_it_saw(local_world, support):
     world.owner.publish("refunds", "The refund policy is 30 days.")
     world.settle()
     ask(world, ada)
-    document = ("refunds", 1, "current", "refunds")
+    document = ("refunds", 1, "current", "The refund policy is 30 days.")
     assert drew_on(ada) == {("city", 1, "current", "Lives in the city of Berlin"), document}
 
     ada.remember("city", "Lives in Oslo")
@@ -172,7 +186,7 @@ def test_a_reply_is_explained_by_the_versions_that_it_saw(local_world, support):
     world.owner.publish("refunds", "The refund policy is 14 days.")
     world.settle()
     ada.post("/v1/forget", {"phrases": ["Berlin"]})
-    assert drew_on(ada) == {(None, 1, "gone", None), ("refunds", 1, "unavailable", None)}
+    assert drew_on(ada) == {(None, 1, "gone", None), ("refunds", 1, "replaced", "refunds")}
 
     ada.delete("/v1/memories/city")
     ada.remember("city", "Lives in Rome")
@@ -180,6 +194,19 @@ def test_a_reply_is_explained_by_the_versions_that_it_saw(local_world, support):
     assert drew_on(ada) == {(None, 1, "gone", None)}
     assert drew_on(ada, seq=1) == set()
     assert ada.error("GET", "/v1/sessions/s/turns/9/sources") == "not_found"
+
+
+def test_a_replaced_document_gives_the_lines_that_still_stand_and_never_the_new_ones(local_world, support):
+    world, as_ada = local_world, Caller(support.key, "ada")
+    world.owner.publish("refunds", "The refund policy is 30 days.\n\nA refund needs a receipt.")
+    world.settle()
+    ask(world, world.user("ada"))
+    world.owner.publish("refunds", "The refund policy is 14 days.\n\nA refund needs a receipt.")
+    (source,) = as_ada.get("/v1/sessions/s/turns/2/sources")["sources"]
+    assert (source["version"], source["state"], source["current_version"]) == (1, "replaced", 2)
+    assert (source["text"], source["changed_lines"]) == ("A refund needs a receipt.", 1)
+    world.owner.post("/v1/documents/refunds/revoke")
+    assert drew_on(as_ada) == {("refunds", 1, "revoked", "refunds")}
 
 
 def test_a_backdated_write_is_not_taken_for_what_a_reply_saw(local_world):

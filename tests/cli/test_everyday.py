@@ -34,6 +34,7 @@ def test_a_memorys_life(run):
     assert "disputed" in run("memories", "list", *ADA).out
     assert run("search", "pnpm", *ADA, "--json").json["items"] == []
     run("memories", "reaffirm", "tool", *ADA)
+    run("memories", "pin", "tool", "--undo", *ADA)
     assert "tool (user)" in run("search", "pnpm", "--type", "memory", *ADA).out
     assert "standing" in run("context", *ADA).out
 

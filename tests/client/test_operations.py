@@ -107,6 +107,8 @@ def test_memories_and_proposals(grace):
     assert [version.value for version in grace.memory_history("tool").items] == ["pnpm", "npm"]
     assert grace.dispute_memory("tool", reason="unsure").disputed
     assert not grace.reaffirm_memory("tool").disputed
+    assert grace.pin_memory("tool").always
+    assert not grace.pin_memory("tool", always=False).always
     assert grace.put_memory("tool", "bun", keep_sources=True).sources == second.sources
     grace.forget_memory("tool")
 

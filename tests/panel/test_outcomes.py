@@ -68,14 +68,14 @@ def test_a_mistyped_project_is_pointed_out_and_the_real_ones_are_offered(visit, 
     go_to(page, "Shared memories")
     page.get_by_label("Project").fill("chekout")
     press(page, "Add a memory")
-    expect(dialog(page)).to_contain_text("No project “chekout” is set up")
+    expect(dialog(page)).to_contain_text("There is no project “chekout” yet")
     dialog(page).get_by_label("Name").fill("lint")
     dialog(page).get_by_label("What to remember").fill("Lint first")
     finish(page, "Save")
     expect(toast(page)).to_contain_text("reaches nobody")
     press(page, "checkout")
     expect(page.get_by_role("main")).to_contain_text("Project checkout has none yet")
-    expect(page.get_by_role("main")).not_to_contain_text("No project")
+    expect(page.get_by_role("main")).not_to_contain_text("no project")
 
 
 def test_both_switches_follow_the_latest_answer(visit, person):

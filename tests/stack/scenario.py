@@ -45,6 +45,7 @@ def memories(deployment, user):
     for path in ("", "/tool", "/tool/history"):
         user.get(f"/v1/memories{path}")
     user.post("/v1/memories/tool/reaffirm")
+    user.post("/v1/memories/tool/pin", {})
     user.post("/v1/memories/doubt/dispute")
     user.delete("/v1/memories/doubt")
     for verdict in ("approve", "reject"):

@@ -71,6 +71,7 @@ class Stocked:
             "put_scratch": {"value": text},
             "put_consent": {"memories": True},
             "put_memory": {"value": text, "metadata": {text: text}},
+            "pin_memory": {},
             "dispute_memory": {"reason": text},
             "forget": {"about": text},
             "withhold_turns": {"seqs": [1]},

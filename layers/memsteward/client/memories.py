@@ -108,6 +108,20 @@ class Memories(Base):
         )
 
     @operation
+    def pin_memory(
+        self,
+        key: str,
+        *,
+        always: bool = True,
+        scope: str = "user",
+        common: bool | None = None,
+        **options: Unpack[IfMatch],
+    ) -> Plan[Memory]:
+        """Put a memory in every context, or with `always=False` unpin it. Nothing else about it changes."""
+        query = given(scope=scope, common=common)
+        return self._ask(Memory, "pin_memory", {"key": key}, query=query, body={"always": always}, options=options)
+
+    @operation
     def dispute_memory(
         self,
         key: str,

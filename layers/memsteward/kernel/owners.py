@@ -51,8 +51,9 @@ class Tenant(Record):
     default_grants: dict[str, Grant] = Field(default_factory=dict)
     # How many legal holds its users have. Counting them here lets a new hold stop the shared writes under way.
     holds: int = 0
-    # False until the proposals that an earlier release stored have been entered in the review queue.
-    has_review_queue: bool = False
+    # The generations and grants of consent that have ended, while what they gave to projects is still stored.
+    # Every request reads the tenant anyway, so readers learn of them at no cost.
+    ended_givers: list[str] = Field(default_factory=list)
     # The operator's limit. It is no setting, so the tenant cannot change it.
     requests_per_minute: int | None = None
     # When a `user` key and a `service` key were last revoked or rotated. The former happens far more often.
@@ -108,6 +109,8 @@ class Root(Record):
     lapsed_until: float = 0
     # How many legal holds the user has. It outlasts an erasure.
     holds: int = 0
+    # This generation has given something to a project.
+    has_given: bool = False
     # Below `USER_FORMAT`, an earlier release wrote some of the user's data, and it has yet to be upgraded.
     format: int = 0
 

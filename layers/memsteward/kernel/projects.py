@@ -1,12 +1,17 @@
 """Who reaches a project. Every way to what a project shares asks here."""
 
-from memsteward.errors import ForbiddenError
+from collections.abc import Collection
+
+from memsteward.errors import ForbiddenError, ThrottledError
 from memsteward.kernel import owners
 from memsteward.kernel.call import Call
 from memsteward.kernel.purge import is_empty
-from memsteward.kernel.records import Area, Record, load
-from memsteward.kernel.transaction import Job, Transaction
+from memsteward.kernel.records import Area, Record, changed, load
+from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.models.admin import MembersWrite
+
+# The tenant's item must stay small enough for every request to read it.
+_MOST_ENDED_GIVERS = 5000
 
 
 class ProjectRecord(Record):
@@ -51,9 +56,39 @@ def own_notebooks_area(call: Call) -> Area:
     return call.areas.user_partition.within("notebooks")
 
 
+def giver(call: Call) -> str:
+    """Names the user's generation and their present grant of consent. What they give is served while both last."""
+    grant = call.root.grant("memories", call.tenant)
+    return f"{call.root.generation}-{grant.id if grant else ''}"
+
+
+def hide_gifts(transaction: Transaction, ended: str) -> None:
+    """Hide all that the user gave under a generation or a `giver`, however much it is, until it is taken back."""
+    call = transaction.call
+    if not call.root.has_given:
+        return
+    if len(call.tenant.ended_givers) >= _MOST_ENDED_GIVERS:
+        raise ThrottledError("Earlier erasures are still taking back project memories. Retry in a moment.")
+    transaction.update(call.fence.stored_tenant, changed(call.tenant, ended_givers=[*call.tenant.ended_givers, ended]))
+
+
+def note_taken_back(call: Call, givers: Collection[str]) -> None:
+    def plan(transaction: Transaction) -> None:
+        left = [ended for ended in call.tenant.ended_givers if ended not in givers]
+        transaction.update(call.fence.stored_tenant, changed(call.tenant, ended_givers=left))
+
+    if givers:
+        transact(call, "shared", plan)
+        call.fence.reload()
+
+
+def ended_givers_in(call: Call, generation: str) -> set[str]:
+    return {ended for ended in call.tenant.ended_givers if ended.partition("-")[0] == generation}
+
+
 def after_consent_ended(transaction: Transaction) -> None:
     call = transaction.call
-    if not is_empty(call.table, contributions_area(call)):
+    if call.root.has_given:
         transaction.enqueue(RecheckContributions(), "all")
     if not is_empty(call.table, own_notebooks_area(call)):
         transaction.enqueue(DropLearntEntries(), "all")

@@ -134,7 +134,7 @@ class Transaction:
         self._shared_part: Transaction | None = None
 
     def shared_part(self) -> "Transaction":
-        """For writes to the tenant's partition that commit together with a user's. They can have no chunks."""
+        """For what a user gives to a project, which commits together with their own writes and can have no chunks."""
         if self._shared_part is None:
             self._shared_part = Transaction(self.call.as_agent(None), "shared")
         return self._shared_part
@@ -251,6 +251,8 @@ class Transaction:
     def _write(self, operations: Sequence[Operation]) -> None:
         notes_activity = self._is_activity and self._owner == "user" and len(operations) < MAX_TRANSACTION_ITEMS - 2
         root, name = activity.after_write(self.call) if notes_activity else (self.call.root, [])
+        if self._shared_part:
+            root = changed(root, has_given=True)
         written = {operation.key for operation in operations}
         fence = [operation for operation in self._fence(root) if operation.key not in written]
         if not fits([*fence, *name, *operations]):

@@ -72,10 +72,10 @@ class ForgetInput(Input):
 
 
 class Withheld(Output):
-    """A sentence or a memory that no model is shown."""
+    """A sentence, a memory or an entry of the user's notebook that no model is shown."""
 
     id: str
-    type: Literal["turn", "memory"]
+    type: Literal["turn", "memory", "notebook_entry"]
     # Its first 500 characters.
     text: str
     standing: Literal["forgotten", "disputed"]
@@ -89,8 +89,11 @@ class Withheld(Output):
     session_id: str | None = None
     seq: int | None = None
     role: str | None = None
-    # For a memory.
+    # For a memory. Its scope is `project:<id>` if the user gave it to a project, whose readers then do not see it.
     key: str | None = None
+    scope: str | None = None
+    # For a notebook's entry, with its `key`. Writing it again brings it back.
+    project: str | None = None
     # The agent that it is private to, if any.
     agent: str | None = None
 

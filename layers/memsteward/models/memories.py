@@ -148,6 +148,11 @@ class DisputeInput(Input):
     reason: Annotated[str, Field(max_length=1000)] | None = None
 
 
+class PinInput(Input):
+    # False unpins it.
+    always: StrictBool = True
+
+
 class ProposalInput(Input):
     key: Id
     value: Json

@@ -62,15 +62,20 @@ class ReplySources(Output):
 
 class DrawnSource(ReplySource):
     part: ContextPart
-    # For a memory, an episode or a document. `replaced`: it has been revised or retracted since. `unavailable`: that
-    # version is no longer kept, or is closed to this reader. `gone`: it was forgotten, deleted or erased, or expired.
-    state: Literal["current", "replaced", "disputed", "unavailable", "gone"] | None = None
-    # The memory's value in that version, or the episode's turns without their withheld sentences.
+    # For a memory, an episode or a document. `replaced`: it has been revised or retracted since. `revoked`: the
+    # document is out of use. `unavailable`: the memory's version is no longer kept, or it is closed to this reader.
+    # `gone`: it was forgotten, deleted or erased, or expired.
+    state: Literal["current", "replaced", "disputed", "revoked", "unavailable", "gone"] | None = None
+    # The memory's value in that version, the episode's turns without their withheld sentences, or the lines of the
+    # document that the prompt held. Of a version that is no longer kept, those that the version in use still has.
     text: str | None = None
-    # The text was cut at 2,000 characters. The memory's history or the episode has the rest.
+    # The text was cut at 2,000 characters. The memory's history, the episode or the document has the rest.
     shortened: bool = False
-    # A document's. Its text is at `GET /v1/documents/{id}?version=`.
+    # A document's title, and the version in use now.
     title: str | None = None
+    current_version: int | None = None
+    # How many of the lines that the prompt held are not in `text`, because a later version changed or removed them.
+    changed_lines: int = 0
 
 
 class ReplyExplanation(Output):

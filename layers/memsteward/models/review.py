@@ -1,4 +1,4 @@
-from memsteward.models.common import Listing, Output
+from memsteward.models.common import Output
 from memsteward.models.memories import Proposal
 
 
@@ -9,8 +9,3 @@ class ReviewItem(Output):
     user: str | None = None
     # A maintainer gets it without its sources, its reason and its agent.
     proposal: Proposal
-
-
-class Review(Listing[ReviewItem]):
-    # False while the proposals of a tenant that an earlier release made are still being gathered.
-    complete: bool = True

@@ -12,6 +12,8 @@ withheld = typer.Typer(help="List, restore and delete what is withheld from mode
 
 
 def _where(entry: Withheld) -> str:
+    if entry.type == "notebook_entry":
+        return f"notebook entry {entry.project}/{entry.key}"
     return f"memory {entry.key}" if entry.type == "memory" else f"{entry.session_id} #{entry.seq}"
 
 

@@ -108,6 +108,19 @@ def reaffirm(key: str, user: User = None, scope: Scope = "user", as_json: AsJson
 
 
 @memories.command()
+def pin(
+    key: str,
+    user: User = None,
+    scope: Scope = "user",
+    undo: Annotated[bool, typer.Option("--undo", help="Unpin it.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put a memory in every context."""
+    memory = connect(user, personal=scope == "user").pin_memory(key, always=not undo, scope=scope)
+    output.report(memory, as_json, f"Unpinned {key}." if undo else f"Pinned {key}.")
+
+
+@memories.command()
 def dispute(
     key: str, user: User = None, scope: Scope = "user", reason: str | None = None, as_json: AsJson = False
 ) -> None:

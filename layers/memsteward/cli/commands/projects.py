@@ -31,7 +31,7 @@ def set_project(
 
 @projects.command("list")
 def list_projects(as_json: AsJson = False) -> None:
-    """List the projects that have been set up, or for a user's key those that it reaches."""
+    """List the projects that exist, or for a user's key those that it reaches."""
     client = connect()
     found = sorted(client.paginate(client.list_projects), key=lambda project: project.id)
     rows = ((project.id, ", ".join(project.groups), project.members_write) for project in found)

@@ -24,12 +24,7 @@ _COLUMNS = ("id", "user", "scope", "key", "value", "review")
 
 
 def _waiting(client: "Memsteward", project: str | None, user: str | None) -> list[ReviewItem]:
-    pages = [client.list_review(project=project)]
-    while pages[-1].next:
-        pages.append(client.list_review(project=project, cursor=pages[-1].next))
-    if not pages[0].complete:
-        output.warn("Older proposals are still being gathered, so there may be more in a few minutes.")
-    return [item for page in pages for item in page.items if user in (None, item.user)]
+    return [item for item in client.paginate(client.list_review, project=project) if user in (None, item.user)]
 
 
 def _rows(items: Sequence[ReviewItem]) -> list[tuple[object, ...]]:

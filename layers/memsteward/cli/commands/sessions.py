@@ -8,6 +8,7 @@ from memsteward.cli import output
 from memsteward.cli.options import AsJson, User, Yes, connect
 from memsteward.cli.transcript import turn_text
 from memsteward.models.forgetting import Cascade
+from memsteward.models.overview import DrawnSource
 
 _OUTCOMES = {
     "forgotten": "be forgotten",
@@ -48,11 +49,17 @@ def turns(
     output.print_list(found, as_json, ("seq", "role", "content"), rows, "No turns.")
 
 
+def _state(source: DrawnSource) -> str | None:
+    if source.state != "replaced" or source.current_version is None:
+        return source.state
+    return f"replaced by {source.current_version}, {output.count(source.changed_lines, 'line')} changed and not shown"
+
+
 @sessions.command()
 def why(session_id: str, seq: int, user: User = None, as_json: AsJson = False) -> None:
     """Show what a reply drew on, in the versions that the model saw."""
     found = connect(user, personal=True).explain_reply(session_id, seq).sources
-    rows = ((s.type, s.scope, s.id, s.version, s.state, s.text or s.title) for s in found)
+    rows = ((s.type, s.scope, s.id, s.version, _state(s), s.text or s.title) for s in found)
     columns = ("type", "scope", "id", "version", "now", "text")
     output.print_list(found, as_json, columns, rows, "No memory was in the prompt before that turn.")
 

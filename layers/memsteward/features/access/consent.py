@@ -10,7 +10,7 @@ from memsteward.kernel import audit
 from memsteward.kernel.announcements import announce
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import ConsentKind, Grant, Root
-from memsteward.kernel.projects import after_consent_ended
+from memsteward.kernel.projects import after_consent_ended, giver, hide_gifts
 from memsteward.kernel.records import Area, changed, random_id, scan
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import as_time
@@ -76,6 +76,8 @@ def _withdraw(transaction: Transaction, root: Root, kind: ConsentKind) -> Root:
     call = transaction.call
     if area := call.areas.consented(kind):
         transaction.purge(area)
+        if kind == "memories":
+            hide_gifts(transaction, giver(call))
         after_consent_ended(transaction)
         announce(transaction, "ConsentWithdrawn", subject=call.caller.require_user(), consent=kind)
     return changed(

@@ -30,7 +30,6 @@ FEATURE = Feature(
         operations.revoke_key,
         operations.rotate_key,
         projects.put_project,
-        projects.list_projects,
         consent.get_consent,
         consent.put_consent,
         settings.get_settings,

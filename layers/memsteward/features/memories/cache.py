@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from memsteward import jsontext
-from memsteward.features.memories.entry import MemoryEntry, checksum, citation_tags
+from memsteward.features.memories.entry import WITHHELD_GIFT, MemoryEntry, checksum, citation_tags
 from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel.call import Call
@@ -49,9 +49,12 @@ def under_tombstones(memories: Memories, view: ScopeView) -> Mask:
 def visible_memories(call: Call, view: ScopeView, *, in_order: bool = False) -> Memories:
     memories = stored_memories(call, view, in_order=in_order)
     memories = memories[unexpired(memories)]
-    if not view.catalog.tombstones:
+    if view.area.partition == call.areas.shared.partition and len(memories):
+        covered = may_cite(memories, [WITHHELD_GIFT, *call.tenant.ended_givers])
+    elif view.catalog.tombstones:
+        covered = under_tombstones(memories, view)
+    else:
         return memories
-    covered = under_tombstones(memories, view)
     shown = ((entry, view.visible(entry.head)) for entry in memories[covered].entries())
     left = [entry if head is entry.head else MemoryEntry(head) for entry, head in shown if head]
     return memories[~covered] + Selection.holding(call, MemoryEntry, left)

@@ -8,6 +8,7 @@ from memsteward.features.memories import cascade, history
 from memsteward.features.memories.gifts import RECHECK_SECONDS, Contribution, Given, follow, has_gift, pointers
 from memsteward.features.memories.records import Evidence, project_area
 from memsteward.features.memories.scope import C, CatalogRecord, ScopeView
+from memsteward.kernel import projects
 from memsteward.kernel.call import Call
 from memsteward.kernel.projects import RecheckContributions
 from memsteward.kernel.purge import RETRY_SECONDS
@@ -90,9 +91,11 @@ def expire_pointer(call: Call, pointer: Stored[Contribution]) -> None:
 
 
 def withdraw_ended(call: Call, _: Stored[RecheckContributions] | None = None) -> None:
+    ended = projects.ended_givers_in(call, call.root.generation) - {call.root.generation, projects.giver(call)}
     for pointer in pointers(call):
         if not _stands(call, pointer):
             withdraw(call, pointer)
+    projects.note_taken_back(call, ended)
 
 
 def _keep_sources(pointer: Stored[Contribution], sources: list[Evidence], transaction: Transaction) -> None:
@@ -131,6 +134,7 @@ def export_contribution(call: Call, pointer: Stored[Contribution]) -> Iterator[E
         data = version.model_dump(include={"scope", "key", "kind", "version"}) | {
             "value": value_of(call.table, given.version),
             "updated_at": as_time(version.updated_at),
+            "withheld": bool(pointer.record.withheld_by),
             "current": given.version is given.head,
             "confirmed_by_others": version.adopted or len(version.gifts) > 1,
             "sources": [{"session_id": source.session_id, "seq": source.seq} for source in pointer.record.sources],

@@ -84,6 +84,8 @@ def approve(call: Call, proposal_id: str, reviewer: str, check: Callable[[Propos
 
     def remember(transaction: Transaction, view: ScopeView, proposal: Stored[ProposalRecord]) -> None:
         record, shown = proposal.record, show_proposal(call, proposal, value_of(call.table, proposal))
+        if record.sensitive and reviewer not in ("user", "policy"):
+            raise ForbiddenError("Only the person approves a sensitive proposal, in their panel or with their own key.")
         body = ProposalInput(**{name: getattr(shown, name) for name in _CARRIED})
         if record.ttl_seconds:
             # The wait for the review is part of its lifetime.
@@ -121,7 +123,8 @@ def approve_proposal(call: Call, proposal_id: str) -> Proposal:
     memory keeps its lifetime, its metadata unless the proposal has some, and its kind unless the proposal names one
     other than `fact`.
 
-    If-Match and If-None-Match are held against the memory that it would replace.
+    If-Match and If-None-Match are held against the memory that it would replace. A sensitive proposal needs the
+    person's own credential.
     """
     return approve(call, proposal_id, _reviewer(call, proposal_id))
 

@@ -30,6 +30,7 @@ FEATURE = Feature(
         operations.forget_memory,
         operations.memory_history,
         operations.reaffirm_memory,
+        operations.pin_memory,
         operations.dispute_memory,
         proposals.create_proposal,
         proposals.list_proposals,

@@ -26,6 +26,7 @@ from memsteward.text.terms import terms
 IN_KEY, IN_VALUE = COUNTED << 1, COUNTED << 2
 # A model is shown this much of a known memory.
 SHOWN_CHARACTERS = 300
+WITHHELD_GIFT = "withheld gift"
 
 
 def checksum(text: str) -> int:
@@ -47,7 +48,7 @@ class MemoryEntry(IndexEntry[MemoryHead]):
     VERSION = 4
     COLUMNS: ClassVar[Columns] = {
         **dict.fromkeys(("key", "scope", "kind", "source", "agent", "groups", "metadata", "model", "project"), "O"),
-        # The `citation_tags` of the ids and the incarnations of the sessions that any version cites.
+        # The `citation_tags` of the ids and the incarnations of the sessions that any version cites, and of givers.
         "cites": "O",
         **LIFE,
         **dict.fromkeys(("updated_at", "holds_from", "valid_until"), "f8"),
@@ -85,6 +86,8 @@ class MemoryEntry(IndexEntry[MemoryHead]):
         record = self.head.record
         sources = [*record.sources, *record.retracted_by]
         cited = [*(source.session_id for source in sources), *(source.session for source in sources)]
+        for gift in record.gifts:
+            cited += [WITHHELD_GIFT] if gift.withheld else gift.ends_with
         tags = citation_tags([*map(checksum, [*cited, *record.past_sessions]), *upgrade.past_ids(record)])
         is_long = len(self.text) > SHOWN_CHARACTERS
         return {

@@ -101,6 +101,7 @@ class _Memory(_Content):
     expires_at: Time | None
     ttl_seconds: Seconds | None = None
     passing: StrictBool = False
+    pinned: StrictBool = False
     project: Id | None = None
     # In seconds since 1970.
     history_from: Annotated[float, Field(ge=BEFORE_ANY_DATE, le=253e9)] | None = None
@@ -113,7 +114,7 @@ class _Proposal(_Claim):
     id: Annotated[str, Field(pattern=r"^[0-9a-f]{28}$")]
     status: ProposalStatus
     scope: ScopeName = "user"
-    sensitive: StrictBool = False
+    sensitive: StrictBool | None = None
     reason: _Reason | None = None
     valid_from: Time | None = None
     stated_at: Time | None = None
@@ -165,7 +166,9 @@ def export_memory(call: Call, stored: Stored[MemoryHead]) -> Iterator[ExportReco
             call, head.record, head.record
         )
         data["withheld_by"] = {claim: list(why) for claim, why in head.record.withheld_by.items()}
-        yield ExportRecord(type="memory", data=data | head.record.model_dump(include={"passing", "history_from"}))
+        yield ExportRecord(
+            type="memory", data=data | head.record.model_dump(include={"passing", "pinned", "history_from"})
+        )
 
 
 def export_version(call: Call, past: Stored[PastMemory]) -> Iterator[ExportRecord]:
@@ -191,6 +194,7 @@ def export_proposal(call: Call, stored: Stored[ProposalRecord]) -> Iterator[Expo
         data = proposals.show_proposal(call, stored, value_of(call.table, stored)).model_dump()
         data["updated_at"] = as_time(stored.record.life.renewed_at)
         data["stated_at"] = optional_time(stored.record.stated_at)
+        data["sensitive"] = stored.record.sensitive
         data["doubts"] = stored.record.effects.doubts
         yield ExportRecord(
             type="proposal",
@@ -261,6 +265,7 @@ def import_memory(call: Call, data: dict[str, Any]) -> str | None:
         record = MemoryHead(
             **_content_fields(call, exported),
             **exported.model_dump(include={"ttl_seconds", "passing", "history_from", "disputed", "dispute_reason"}),
+            pinned=exported.pinned,
             project=exported.project,
             withheld_by=exported.withheld_by,
             agent=call.caller.agent,

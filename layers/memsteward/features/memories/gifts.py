@@ -5,13 +5,16 @@ pointer with the turns that it came from. A version goes with its last gift, unl
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from pydantic import Field
 
 from memsteward.domain.items import Key
 from memsteward.features.memories import history
-from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead
+from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, WithheldFor, project_area
+from memsteward.features.memories.scope import ScopeView
+from memsteward.features.memories.vectors import ask_for_vectors
 from memsteward.kernel import registry
 from memsteward.kernel.at_once import run_at_once
 from memsteward.kernel.call import Call
@@ -40,6 +43,8 @@ class Contribution(Pointer):
     standalone: bool = False
     # The member has forgotten it, and a job takes it back.
     forgotten: bool = False
+    # As for a memory of their own: by id, the forgotten or disputed claims that it seems to state.
+    withheld_by: dict[str, WithheldFor] = Field(default_factory=dict)
 
     def shared_head(self, shared: Area) -> Key:
         return shared.within("memories", self.project_ref).head(self.memory_ref)
@@ -55,6 +60,14 @@ class Given(NamedTuple):
         """The version as if it were the member's own, for the rules of a cascade."""
         pointer = self.pointer.record
         return changed(self.version.record, sources=pointer.sources, standalone=pointer.standalone)
+
+    @property
+    def as_own(self) -> Stored[MemoryHead]:
+        """The version as a memory under the pointer's key, last written when the member said it, for forgetting."""
+        pointer, record = self.pointer.record, history.as_head(self.head.record, self.version.record)
+        life = record.life._replace(renewed_at=pointer.stated_at)
+        record = changed(record, life=life, updated_at=pointer.stated_at, withheld_by=pointer.withheld_by)
+        return Stored(replace(self.version.item, key=self.pointer.key), record)
 
 
 def has_gift(version: MemoryContent, token: str) -> bool:
@@ -76,6 +89,36 @@ def pointers(call: Call) -> Iterator[Stored[Contribution]]:
 
 def all_given(call: Call) -> list[Given]:
     return [given for pointer in pointers(call) if (given := follow(call, pointer))]
+
+
+def find(call: Call, key: Key) -> Given | None:
+    pointer = load(call.table, Contribution, key)
+    return follow(call, pointer) if pointer else None
+
+
+def withheld(call: Call) -> list[Given]:
+    return [given for pointer in pointers(call) if pointer.record.withheld_by and (given := follow(call, pointer))]
+
+
+def set_withheld(transaction: Transaction, key: Key, withheld_by: dict[str, WithheldFor]) -> None:
+    """Hide a gift from the project's readers, or serve it again. One that others confirmed stays, and is let go."""
+    call = transaction.call
+    pointer = load(call.table, Contribution, key)
+    if pointer is None:
+        return
+    view = ScopeView.read(call, project_area(call, pointer.record.project_ref))
+    given = follow(call, pointer)
+    if given is None:
+        return
+    version = given.version.record
+    if version.adopted or len(version.gifts) > 1:
+        forget(transaction, key)
+        return
+    transaction.update(pointer, changed(pointer.record, withheld_by=withheld_by))
+    shared = transaction.shared_part()
+    shared.update(given.version, changed(version, gifts=[version.gifts[0]._replace(withheld=bool(withheld_by))]))
+    view.save(shared)
+    ask_for_vectors(shared, view.area)
 
 
 def citing(call: Call, session_id: str) -> list[Given]:

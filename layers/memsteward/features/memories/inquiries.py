@@ -117,7 +117,6 @@ def _inquire(call: Call, job: Inquiry, mark: Mark, *, in_background: bool) -> tu
             siblings.withhold(call, mark, sibling, sibling.grounds)
     if mark.standing == "forgotten" and _reaches_memories(mark):
         siblings.drop_proposals(call, job, mark)
-        siblings.withdraw_contributions(call, job, mark)
     return outcome, others
 
 

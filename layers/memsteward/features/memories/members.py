@@ -48,11 +48,12 @@ class Membership:
         self.view = ScopeView.read(self._call, scope.shared_area(call))
         self._stored = self.view.stored(key)
         self.current = self.view.visible(self._stored)
+        self._latest = self.view.latest(self._stored)
         if self.current and self.current.record.mandatory:
             raise ForbiddenError("Only a maintainer changes a mandatory memory.")
 
     def require_reader(self) -> None:
-        if self.current and not self._call.caller.in_groups(self.current.record.groups):
+        if self._latest and not self._call.caller.in_groups(self._latest.record.groups):
             raise ForbiddenError("This key is taken by a memory for other groups. Choose another.")
 
     def repeats(self, value: object) -> bool:
@@ -64,7 +65,7 @@ class Membership:
             return None
         if self._members_write == "review":
             return "The project has its members' memories reviewed."
-        old = self.current.record if self.current else None
+        old = self._latest.record if self._latest else None
         if old and (old.adopted or old.disputed or not old.gifts):
             return "It would replace what a maintainer wrote, confirmed or disputed."
         if always or (old and old.always):
@@ -86,12 +87,13 @@ class Membership:
         )
         transaction.put(key, pointer, replaces=old, due=call.now + RECHECK_SECONDS)
 
+    def _new_gift(self) -> Gift:
+        return Gift(self._call.caller.require_user(), random_id(), projects.giver(self._call))
+
     def _own_gift(self) -> Gift | None:
-        """The member's gift of the current version. One from before their erasure has no pointer, and is not it."""
-        call = self._call
+        """The member's gift of the current version. One from before an erasure or a withdrawal is not it."""
         gifts = self.current.record.gifts if self.current else []
-        own = (gift for gift in gifts if gift.user_ref == call.caller.user_ref)
-        return next((gift for gift in own if call.table.get(projects.contributions_area(call).key(gift.token))), None)
+        return next((gift for gift in gifts if gift.giver == projects.giver(self._call)), None)
 
     def _confirm(
         self, transaction: Transaction, head: Stored[MemoryHead], evidence: list[Evidence], stated_at: float
@@ -103,7 +105,7 @@ class Membership:
             self._point(transaction, gift.token, evidence, stated_at)
             record = old
         elif len(old.gifts) < _MOST_GIFTS:
-            gift = Gift(self._call.caller.require_user(), random_id())
+            gift = self._new_gift()
             self._point(transaction, gift.token, evidence, stated_at)
             record = changed(old, gifts=[*old.gifts, gift])
         else:
@@ -124,7 +126,7 @@ class Membership:
         said_at = self._call.now if stated_at is None else stated_at
         if self.current and self.repeats(body.value):
             return self._confirm(transaction, self.current, evidence, said_at)
-        gift = Gift(self._call.caller.require_user(), random_id())
+        gift = self._new_gift()
         self._point(transaction, gift.token, evidence, said_at)
         source: MemorySource = "approved_proposal" if approved_by else "agent"
         return revisions.write(

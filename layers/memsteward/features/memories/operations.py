@@ -34,7 +34,7 @@ from memsteward.kernel.records import Stored, changed, value_of
 from memsteward.kernel.resources import etag_of, finite
 from memsteward.kernel.transaction import Transaction, no_answer, replay_fields, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, Time, as_time, optional_time
-from memsteward.models.memories import DisputeInput, Memory, MemoryInput, MemoryVersion, ScopeName
+from memsteward.models.memories import DisputeInput, Memory, MemoryInput, MemoryVersion, PinInput, ScopeName
 from memsteward.routes import READERS
 
 
@@ -264,6 +264,11 @@ def reaffirm_memory(call: Call, key: str, scope: ScopeName = "user", common: boo
         return revisions.renewed(call, changed(record, withheld_by={}), record.ttl_seconds)
 
     return _amend(call, key, scope, common, reaffirmed)
+
+
+def pin_memory(call: Call, key: str, body: PinInput, scope: ScopeName = "user", common: bool = False) -> Memory:
+    """Set whether a memory is in every context. Its version, its source and its lifetime stay as they are."""
+    return _amend(call, key, scope, common, lambda record: changed(record, always=body.always, pinned=body.always))
 
 
 def dispute_memory(call: Call, key: str, body: DisputeInput, scope: ScopeName = "user", common: bool = False) -> Memory:

@@ -41,7 +41,8 @@ class ProposalRecord(Resource, Owned):
 
     status: ProposalStatus = "pending"
     scope: str = "user"
-    sensitive: bool = False
+    # None if nobody has said, as in all that release 0.2 stored. No reviewer is shown such a one.
+    sensitive: bool | None = None
     key: str
     kind: MemoryKind
     sources: list[Evidence] = Field(default_factory=list)

@@ -58,7 +58,7 @@ def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Pro
         valid_from=optional_time(record.valid_from),
         always=record.always,
         scope=record.scope,
-        sensitive=record.sensitive,
+        sensitive=bool(record.sensitive),
         id=ref_of(stored.key),
         project=record.effects.project,
         merge_into=record.effects.merge_into,
@@ -73,8 +73,10 @@ def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Pro
 def is_only_for_its_user(call: Call, stored: Stored[ProposalRecord]) -> bool:
     """A forget removes a proposal only by its words, so one in other words may still repeat what is withheld."""
     record = stored.record
+    if record.sensitive is not False:
+        return True
     claim = jsontext.readable(value_of(call.table, stored))
-    return record.sensitive or rests_on_withheld(call, record.sources, record.created_at, claim)
+    return rests_on_withheld(call, record.sources, record.created_at, claim)
 
 
 def is_visible(call: Call, view: ScopeView, stored: Stored[ProposalRecord]) -> bool:
@@ -278,7 +280,7 @@ def create_proposal(call: Call, body: ProposalInput) -> Proposal:
         evidence = citations.cite(call, body.sources)
         if body.retracts and not view.visible(stored):
             raise NotFoundError("There is no memory under this key to retract.")
-        at_once = body.from_tool_call and not call.tenant.settings.review_tool_writes
+        at_once = body.from_tool_call and not (call.tenant.settings.review_tool_writes or body.sensitive)
         view.save(transaction)
         if at_once:
             accept(transaction, view, body, evidence, approved_by=None)

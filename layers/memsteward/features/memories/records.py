@@ -40,6 +40,15 @@ class Gift(NamedTuple):
     user_ref: str
     # Names the pointer in the member's partition.
     token: str
+    # As `projects.giver` names them.
+    giver: str = ""
+    # The member has forgotten something that it seems to state. Their pointer says what.
+    withheld: bool = False
+
+    @property
+    def ends_with(self) -> tuple[str, str]:
+        """Its names among a tenant's `ended_givers`: after an erasure, and after a withdrawal of consent."""
+        return self.giver.partition("-")[0], self.giver
 
 
 class WithheldFor(NamedTuple):
@@ -92,6 +101,12 @@ class MemoryContent(Record):
     def last_stated(self) -> float:
         return max(self.holds_from, self.stated_at or self.holds_from)
 
+    def is_taken_back(self, tenant: Tenant) -> bool:
+        """Whether members gave it and none of them stands by it. It is then served to nobody."""
+        if self.adopted or not self.gifts:
+            return False
+        return all(gift.withheld or any(name in tenant.ended_givers for name in gift.ends_with) for gift in self.gifts)
+
 
 class PastMemory(MemoryContent):
     KIND = "memory_version"
@@ -110,6 +125,8 @@ class MemoryHead(MemoryContent, Resource, Owned):
     ttl_seconds: int | None = None
     # Its `ttl_seconds` came with a proposal, and says how long this claim holds. Another claim does not inherit it.
     passing: bool = False
+    # Someone chose its `always`, so learning leaves that alone.
+    pinned: bool = False
     disputed: bool = False
     dispute_reason: str | None = None
     disputes: int = 0

@@ -44,7 +44,7 @@ def user_of(entry: Key) -> str:
 
 
 def is_for_reviewers(record: ProposalRecord) -> bool:
-    return record.status == "pending" and not record.sensitive
+    return record.status == "pending" and record.sensitive is False
 
 
 def keep_in_step(transaction: Transaction, proposal: Stored[ProposalRecord]) -> None:

@@ -132,7 +132,7 @@ def _successor(transaction: Transaction, head: Stored[MemoryHead], record: Memor
     transaction.put_as_is(past_key(head, old.version), past, head.item.payload, None)
     record = changed(record, history_from=history.make_room(transaction, head, past))
     inherited = old.model_dump(
-        include={"incarnation", "created_at", "past_sessions", "past_ids", "past_givers", "project"}
+        include={"incarnation", "created_at", "past_sessions", "past_ids", "past_givers", "project", "pinned"}
     )
     inherited["pending_changes"] = old.changes_after(record.last_stated)
     return history.with_past(changed(record, **inherited, version=old.version + 1), old)
@@ -212,7 +212,7 @@ def write(
     time, the write only joins the history. With `refines`, the new value only adds detail and supersedes nothing.
     """
     call, incarnation = transaction.call, random_id()
-    current = view.visible(stored)
+    current = view.latest(stored)
     lineage = lineage_of(claim_of(current.record, current.record)) if current else incarnation
     record = MemoryHead(
         **_access(current, body),
@@ -246,6 +246,10 @@ def write(
     if len(jsontext.dumps(body.value)) + len(record.metadata) > current.payload_size + len(current.record.metadata):
         require_index_room(call, view, record, body.value)
     current = Stored(current.item, changed(current.record, cited_agents=record.cited_agents))
+    if view.visible(stored) is None:
+        # Even the same claim is a version of its own, which inherits nothing that was taken back.
+        record = changed(record, valid_from=max(record.holds_from, current.record.holds_from))
+        return put_head(transaction, view, current, _successor(transaction, current, record), body.value)
     dated = bool(body.valid_from or stated_at)
     return _revise(transaction, view, current, record, body.value, dated=dated, refines=refines)
 

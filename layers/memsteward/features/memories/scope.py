@@ -84,6 +84,12 @@ class ScopeView:
             return None
         return head if record is head.record else Stored(head.item, record)
 
+    def latest(self, head: Stored[MemoryHead] | None) -> Stored[MemoryHead] | None:
+        """What a write revises. A gift that is only hidden counts, since others' versions may lie in its history."""
+        if head and head.record.is_taken_back(self.call.tenant):
+            return alive(self.call, head)
+        return self.visible(head)
+
     def tombstones_on(self, sources: Sequence[Evidence]) -> list[Tombstone]:
         return [tombstone for tombstone in self.catalog.tombstones if any(map(tombstone.covers, sources))]
 
@@ -104,7 +110,10 @@ class ScopeView:
 
         A deleted turn takes its excerpt with it, and with a cascade its place among the sources. The version goes
         with its last source, unless the person wrote it or it stood before it had any. So does a retraction.
+        A project's version goes with the last of its gifts.
         """
+        if content.is_taken_back(self.call.tenant):
+            return None
         if not (self.catalog.tombstones and self.tombstones_on([*content.sources, *content.retracted_by])):
             return content
         sources = self._sources_left(content, content.sources)

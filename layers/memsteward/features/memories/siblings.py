@@ -1,10 +1,11 @@
-"""The other memories and the pending proposals that state a claim which is withheld."""
+"""The other memories, the gifts to projects and the pending proposals that state a claim which is withheld."""
 
 from collections.abc import Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from memsteward import jsontext
+from memsteward.domain.claims import same_claim
+from memsteward.domain.items import Key
 from memsteward.features.claims import matching, meaning
 from memsteward.features.claims.inquiry import Inquiry
 from memsteward.features.claims.marking import load_mark
@@ -19,6 +20,7 @@ from memsteward.features.memories.records import MemoryHead, WithheldFor
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.search import rank
 from memsteward.kernel.call import Call
+from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.records import Stored, changed, load, ref_of, scan, value_of
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.forgetting import Grounds
@@ -34,6 +36,8 @@ class Sibling(NamedTuple):
     likeness: float
     # None for one that does not state the claim.
     grounds: Grounds | None
+    # Its text is the claim itself.
+    is_same: bool
 
     @property
     def ref(self) -> str:
@@ -70,6 +74,8 @@ def _assess(
 def find(call: Call, job: Inquiry, mark: Mark, query: EmbeddedQuery, embedder: Embedder | None) -> list[Sibling]:
     """The likeliest first. A memory that was written or renewed after the mark is a new statement."""
     memories = visible_memories(call, ScopeView.of_user(call))
+    if call.root.has_given:
+        memories += Selection.holding(call, MemoryEntry, [MemoryEntry(each.as_own) for each in gifts.all_given(call)])
     if not len(memories):
         return []
     is_earlier = (memories.column("renewed_at") <= mark.at) & (memories.column("updated_at") <= mark.at)
@@ -85,12 +91,31 @@ def find(call: Call, job: Inquiry, mark: Mark, query: EmbeddedQuery, embedder: E
         record = entry.head.record
         likeness, grounds = _assess(job, mark, wording, text, cosines, is_summary=record.kind == "summary")
         # A named agent may change no common memory, so one is only offered.
-        found.append(Sibling(entry.head, text.text, likeness, grounds if is_changeable(mark, record) else None))
+        grounds = grounds if is_changeable(mark, record) else None
+        found.append(Sibling(entry.head, text.text, likeness, grounds, same_claim(job.text, text.text)))
     return sorted(found, key=lambda sibling: (-sibling.likeness, sibling.text))
 
 
 def is_changeable(mark: Mark, record: MemoryHead) -> bool:
-    return mark.owner in (None, record.agent)
+    return mark.owner in (None, record.agent) or record.scope != "user"
+
+
+def find_at(view: ScopeView, key: Key) -> Stored[MemoryHead] | None:
+    """A memory in the user's own scope, or a gift of theirs."""
+    if view.area.heads.holds(key.sort) and view.stored_catalog:
+        return view.find_at(key)
+    given = gifts.find(view.call, key)
+    return given.as_own if given else None
+
+
+def _set_withheld(
+    transaction: Transaction, view: ScopeView, head: Stored[MemoryHead], withheld_by: dict[str, WithheldFor]
+) -> None:
+    if head.record.scope == "user":
+        transaction.update(head, changed(head.record, withheld_by=withheld_by))
+        view.save(transaction)
+    else:
+        gifts.set_withheld(transaction, head.key, withheld_by)
 
 
 def _withhold(mark: Mark, sibling: Sibling, grounds: Grounds, transaction: Transaction) -> None:
@@ -98,16 +123,18 @@ def _withhold(mark: Mark, sibling: Sibling, grounds: Grounds, transaction: Trans
     view, stored = ScopeView.of_user(call), load_mark(call, mark.claim)
     if stored is None or (stored.record.standing, stored.record.at) != (mark.standing, mark.at):
         return
-    head, read = view.find_at(sibling.head.key), sibling.head.record
+    head, read = find_at(view, sibling.head.key), sibling.head.record
     if head is None or (head.record.etag, head.record.life) != (read.etag, read.life):
         return
     if grounds != "named" and sibling.ref in [*stored.record.restored, *stored.record.released]:
         return
     why = WithheldFor("disputed" if mark.standing == "disputed" else "forgotten", grounds, mark.at)
-    if head.record.withheld_by.get(mark.claim) != why:
+    is_certain = mark.standing == "forgotten" and (grounds == "named" or sibling.is_same)
+    if is_certain and head.record.scope != "user":
+        gifts.forget(transaction, head.key)
+    elif head.record.withheld_by.get(mark.claim) != why:
         transaction.check(stored.key, stored)
-        transaction.update(head, changed(head.record, withheld_by=head.record.withheld_by | {mark.claim: why}))
-        view.save(transaction)
+        _set_withheld(transaction, view, head, head.record.withheld_by | {mark.claim: why})
 
 
 def withhold(call: Call, mark: Mark, sibling: Sibling, grounds: Grounds) -> None:
@@ -117,18 +144,19 @@ def withhold(call: Call, mark: Mark, sibling: Sibling, grounds: Grounds) -> None
 def withheld_memories(call: Call) -> list[MemoryEntry]:
     memories = visible_memories(call, ScopeView.of_user(call))
     entries = memories[memories.column("disputed")].entries() if len(memories) else []
+    if call.root.has_given:
+        entries += [MemoryEntry(given.as_own) for given in gifts.withheld(call)]
     return [entry for entry in entries if entry.head.record.withheld_by]
 
 
 def let_go(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead], claims: Collection[str]) -> None:
     left = {claim: why for claim, why in head.record.withheld_by.items() if claim not in claims}
-    transaction.update(head, changed(head.record, withheld_by=left))
-    view.save(transaction)
+    _set_withheld(transaction, view, head, left)
 
 
 def _release(claim: str, entry: MemoryEntry, transaction: Transaction) -> None:
     view = ScopeView.of_user(transaction.call)
-    head = view.find_at(entry.head.key)
+    head = find_at(view, entry.head.key)
     why = head.record.withheld_by.get(claim) if head else None
     if head and why and why.grounds in GUESSES:
         let_go(transaction, view, head, [claim])
@@ -159,15 +187,3 @@ def drop_proposals(call: Call, job: Inquiry, mark: Mark) -> None:
         text = Text(claim_text(record.key, value_of(call.table, proposal)), hashed)
         if _assess(job, mark, wording, text, {}, is_summary=False)[1]:
             transact(call, "user", partial(_drop, proposal))
-
-
-def withdraw_contributions(call: Call, job: Inquiry, mark: Mark) -> None:
-    """Take back what the user gave to a project and has now forgotten. This too goes by words alone."""
-    hashed = term_hash(call)
-    wording = Wording.of(job.text, hashed)
-    for given in gifts.all_given(call):
-        if given.pointer.record.stated_at <= mark.at:
-            text = Text(jsontext.readable(value_of(call.table, given.version)), hashed)
-            is_stated = any(map(mark.wording.stated_in, text.sentences))
-            if is_stated or _assess(job, mark, wording, text, {}, is_summary=False)[1]:
-                transact(call, "user", partial(gifts.forget, key=given.pointer.key))

@@ -53,6 +53,16 @@ def drop_unconsented(call: Call, _: Stored[DropLearntEntries]) -> None:
     cascade(call, lambda source: not source.has_consent(call))
 
 
+def withheld_entries(call: Call, marks: Marks) -> list[tuple[str, EntryRecord]]:
+    """The entries of which these marks withhold all or a part, each with its project."""
+    if not marks.withholds:
+        return []
+    with_them, without = Sieve(call, marks), Sieve(call, Marks())
+    entries = ((book, entry) for book in _own_books(call) for entry in book.entries)
+    withheld = ((book, entry) for book, entry in entries if with_them.entry(entry) != without.entry(entry))
+    return [(book.require_head().record.project, entry) for book, entry in withheld]
+
+
 def relies_on(call: Call, mark: Mark) -> bool:
     """Whether a notebook would show more without this mark."""
     alone = read_marks(call).only(mark.claim)

@@ -3,9 +3,11 @@
 from typing import Any
 
 from memsteward import jsontext
-from memsteward.domain.drawn_on import Reference
+from memsteward.domain.drawn_on import Reference, line_checksums
 from memsteward.errors import NotFoundError
 from memsteward.features.claims.marks import Marks, read_marks
+from memsteward.features.documents.operations import read_text
+from memsteward.features.documents.records import Head, Version
 from memsteward.features.episodes import records as episodes
 from memsteward.features.memories import history
 from memsteward.features.memories.records import MemoryContent, MemoryHead
@@ -16,6 +18,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, decode, load, payloads, value_of
 from memsteward.models.common import Seq, as_time
 from memsteward.models.overview import DrawnSource, ReplyExplanation
+from memsteward.text.markdown import split_page
 from memsteward.workflows.context.references import Referents
 
 Fields = dict[str, Any]
@@ -78,19 +81,31 @@ def _episode(call: Call, marks: Marks, referents: Referents, reference: Referenc
     return named | _shortened("\n".join(said.values())) | {"state": "current"}
 
 
+def _lines_seen(call: Call, head: Head, version: Version, reference: Reference) -> Fields:
+    # Here, to keep the Markdown parser out of the function's cold start.
+    from memsteward.retrieval.chunking import split_passages
+
+    passages = [split_page(passage.text)[1] for passage in split_passages(read_text(call, head, version))]
+    seen = set(reference.lines)
+    lines = [line for checksum, line in line_checksums("\n".join(passages)).items() if checksum in seen]
+    changed_lines = 0 if version.number in reference.numbers else len(seen) - len(lines)
+    return {"changed_lines": changed_lines} | (_shortened("\n".join(lines)) if lines else {})
+
+
 def _document(call: Call, _: Marks, referents: Referents, reference: Reference, at: float) -> Fields:
+    """A replaced version's text is not kept, so the version in use tells which of its lines still stand."""
     head = referents.document(reference, at)
     if head is None:
         return _GONE
     record, is_maintainer = head.record, call.caller.has_role("maintainer")
-    if not (is_maintainer or (record.approved and call.caller.in_groups(record.approved.groups))):
+    latest = record.approved or record.revoked_version
+    if latest is None or not (is_maintainer or call.caller.in_groups(latest.groups)):
         return _UNAVAILABLE
-    readable = record.versions if is_maintainer else [record.approved]
-    version = next((each for each in readable if each and each.number in reference.numbers), None)
-    if version is None:
-        return {"id": record.id} | _UNAVAILABLE
-    is_current = record.approved is not None and record.approved.number == version.number
-    return {"id": record.id, "title": version.title, "state": "current" if is_current else "replaced"}
+    named = {"id": record.id, "title": latest.title}
+    if record.approved is None:
+        return named | {"state": "revoked"} | (_lines_seen(call, head, latest, reference) if is_maintainer else {})
+    state = "current" if latest.number in reference.numbers else "replaced"
+    return named | _lines_seen(call, head, latest, reference) | {"state": state, "current_version": latest.number}
 
 
 _READERS = {"memory": _memory, "episode": _episode, "document": _document}

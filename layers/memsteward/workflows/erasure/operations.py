@@ -5,7 +5,7 @@ from typing import Any
 
 from memsteward.errors import ForbiddenError, InvalidRequestError, LimitExceededError, NotFoundError
 from memsteward.features.access import authentication
-from memsteward.kernel import audit, owners, paging
+from memsteward.kernel import audit, owners, paging, projects
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import USER_FORMAT, Root
@@ -14,7 +14,7 @@ from memsteward.kernel.transaction import Transaction, no_answer, transact
 from memsteward.models.common import DEFAULT_LIMIT, Id, Limit, Listing
 from memsteward.models.privacy import DeletionRequest, Erasure, ErasureInput
 from memsteward.routes import RECEIPT
-from memsteward.workflows.erasure import gifts, ledger, parking
+from memsteward.workflows.erasure import ledger, parking
 from memsteward.workflows.erasure.ledger import ErasureRecord, ErasureReference, show_erasure
 
 _ID = re.compile(r"[0-9a-f]{16}")
@@ -55,6 +55,7 @@ def _retire_generation(transaction: Transaction, body: ErasureInput) -> ErasureR
     transaction.put(call.areas.root_key, fenced, replaces=call.fence.stored_root)
     transaction.put(ledger.erasure_key(call.tenant.id, erasure.id), erasure, due=call.now + _START_SECONDS)
     transaction.put(_by_user(call).key(erasure.id), ErasureReference(id=erasure.id))
+    projects.hide_gifts(transaction, root.generation)
     audit.note(transaction, "erasure.requested", erasure.id)
     return erasure
 
@@ -103,8 +104,6 @@ def _accept(call: Call, body: ErasureInput) -> ErasureRecord:
         return known(result["id"]).record
 
     erasure = transact(call, "shared", plan, replay)
-    if erasure.status != "completed":
-        gifts.take_back(call, erasure)
     if erasure.status == "pending":
         ledger.start(call.backend, call.tenant.id, erasure)
     return erasure

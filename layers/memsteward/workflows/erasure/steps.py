@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from memsteward.domain.items import Check, ConditionFailedError, Operation, Put
 from memsteward.errors import MemstewardError, UnavailableError
-from memsteward.kernel import owners
+from memsteward.kernel import owners, projects
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Root
@@ -36,8 +36,12 @@ def _remove_what_is_left(progress: Progress) -> float | None:
     record = progress.record
     if record.scope != "user":
         return walks.walk(progress)
-    area = owners.user_area(progress.call.tenant.id, record.user_ref, record.generation)
-    return partitions.erase_generation(progress, "", area)
+    call = progress.call
+    area = owners.user_area(call.tenant.id, record.user_ref, record.generation)
+    wait = partitions.erase_generation(progress, "", area)
+    if wait is None:
+        projects.note_taken_back(call, projects.ended_givers_in(call, record.generation))
+    return wait
 
 
 def _purge(progress: Progress) -> Outcome:

@@ -61,7 +61,6 @@ def create_tenant(backend: Backend, name: str) -> str:
         salt=secrets.token_hex(32),
         created_at=backend.now(),
         settings=TenantSettings(),
-        has_review_queue=True,
     )
     note_new_deployment(backend)
     with suppress(ConditionFailedError):

@@ -12,9 +12,10 @@ from memsteward.features.memories import siblings
 from memsteward.features.memories.entry import MemoryEntry
 from memsteward.features.memories.records import MemoryHead, is_for
 from memsteward.features.memories.scope import ScopeView
+from memsteward.features.notebooks.derived import withheld_entries
 from memsteward.features.sessions.records import find_session
 from memsteward.features.sessions.spoken import Spoken
-from memsteward.kernel import paging
+from memsteward.kernel import paging, projects
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, ref_of
 from memsteward.kernel.transaction import Transaction, earlier_result, no_answer, transact
@@ -24,7 +25,7 @@ from memsteward.workflows.forgetting.operations import delete_turn
 from memsteward.workflows.transcript.turns import withheld_in
 
 SHOWN_CHARACTERS = 500
-_MEMORY = "memory."
+_MEMORY, _NOTEBOOK = "memory.", "notebook."
 _ID = re.compile(r"[0-9a-z.-]{1,200}")
 
 
@@ -64,6 +65,7 @@ def _shown_memory(entry: MemoryEntry) -> Withheld:
         restorable=firmest.grounds in RESTORABLE,
         withheld_at=as_time(firmest.at),
         key=record.key,
+        scope=record.scope,
         agent=record.agent,
     )
 
@@ -71,6 +73,28 @@ def _shown_memory(entry: MemoryEntry) -> Withheld:
 def memories_withheld(call: Call, claim: str | None = None) -> list[Withheld]:
     entries = [each for each in siblings.withheld_memories(call) if claim in (None, *each.head.record.withheld_by)]
     return [_shown_memory(each) for each in entries if is_for(call, each.head.record) or call.caller.sees_every_agent]
+
+
+def notebook_entries_withheld(call: Call, marks: Marks, claim: str | None = None) -> list[Withheld]:
+    """Each is listed under the earliest mark that withholds any of it."""
+    found: dict[str, Withheld] = {}
+    withholding = [mark for mark in marks.all if mark.standing in WITHHOLDING and claim in (None, mark.claim)]
+    for mark in sorted(withholding, key=lambda mark: mark.at) if withheld_entries(call, marks) else ():
+        for project, entry in withheld_entries(call, marks.only(mark.claim)):
+            entry_id = _NOTEBOOK + call.tenant.ref("notebook_entry", f"{project}#{entry.key}")
+            shown = Withheld(
+                id=entry_id,
+                type="notebook_entry",
+                text=entry.text[:SHOWN_CHARACTERS],
+                standing="disputed" if mark.standing == "disputed" else "forgotten",
+                evidence="alike",
+                restorable=False,
+                withheld_at=as_time(mark.at),
+                key=entry.key,
+                project=project,
+            )
+            found.setdefault(entry_id, shown)
+    return list(found.values())
 
 
 def _every_entry(call: Call, after: str) -> Iterator[Withheld]:
@@ -87,7 +111,8 @@ def _every_entry(call: Call, after: str) -> Iterator[Withheld]:
             if entry.id > after and name not in listed:
                 yield entry
             listed.add(name)
-    yield from sorted((each for each in memories_withheld(call) if each.id > after), key=lambda each: each.id)
+    others = [*memories_withheld(call), *notebook_entries_withheld(call, marks)]
+    yield from sorted((each for each in others if each.id > after), key=lambda each: each.id)
 
 
 def list_withheld(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Listing[Withheld]:
@@ -97,8 +122,10 @@ def list_withheld(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None =
 
 
 def _require_memory(call: Call, view: ScopeView, withheld_id: str) -> Stored[MemoryHead]:
-    is_id = _ID.fullmatch(withheld_id) and view.stored_catalog
-    head = view.find_at(view.area.head(withheld_id.removeprefix(_MEMORY))) if is_id else None
+    if not (_ID.fullmatch(withheld_id) and view.stored_catalog):
+        raise _not_found()
+    ref = withheld_id.removeprefix(_MEMORY)
+    head = view.find_at(view.area.head(ref)) or siblings.find_at(view, projects.contributions_area(call).key(ref))
     if not (head and head.record.withheld_by and (is_for(call, head.record) or call.caller.sees_every_agent)):
         raise _not_found()
     return head
@@ -154,6 +181,8 @@ def restore_withheld(call: Call, withheld_id: str) -> None:
         for claim, name in {(each.mark.claim, each.id) for each in effects if each.start in starts}:
             _note_restored(transaction, claim, name)
 
+    if withheld_id.startswith(_NOTEBOOK):
+        raise ConflictError("An entry of a notebook cannot be restored. Write it again instead.")
     transact(call, "user", restore_memory if withheld_id.startswith(_MEMORY) else restore_sentence, no_answer)
 
 
@@ -161,6 +190,8 @@ def delete_withheld(call: Call, withheld_id: str) -> None:
     """Delete the whole turn that holds a withheld sentence, from its session and from the archive."""
     if withheld_id.startswith(_MEMORY):
         raise InvalidRequestError("This is a memory. Forget it under its key.")
+    if withheld_id.startswith(_NOTEBOOK):
+        raise InvalidRequestError("This is an entry of a notebook. Delete it there, under its key.")
     if earlier_result(call, "user") is not None:
         return
     turn = _turn_of(call, read_marks(call), withheld_id)

@@ -24,7 +24,12 @@ from memsteward.models.common import as_time
 from memsteward.models.forgetting import ArchivedTurn, ForgetInput, Forgotten, Withheld, Withholding, WithholdInput
 from memsteward.models.memories import SimilarMemory
 from memsteward.text.sentences import sentences
-from memsteward.workflows.forgetting.withheld import SHOWN_CHARACTERS, memories_withheld, sentences_withheld
+from memsteward.workflows.forgetting.withheld import (
+    SHOWN_CHARACTERS,
+    memories_withheld,
+    notebook_entries_withheld,
+    sentences_withheld,
+)
 
 _MOST_SHOWN = 100
 
@@ -76,6 +81,7 @@ def _outcome(call: Call, claim: str) -> Withholding:
             outcome.still_said = _still_said(call, marks, mark)
             outcome.still_remembered = _still_remembered(call, mark)
     outcome.withheld = [*withheld.values(), *memories_withheld(call, claim)[:_MOST_SHOWN]]
+    outcome.withheld += notebook_entries_withheld(call, marks, claim)[:_MOST_SHOWN]
     return outcome
 
 

@@ -58,7 +58,8 @@ def _always(lesson: Lesson) -> bool | None:
     """A new value need not be present always just because the old one was, but more detail must."""
     if lesson.suggestion.always:
         return True
-    is_replaced = lesson.action == "change" and lesson.memory and lesson.memory.head.record.approved_by == "policy"
+    old = lesson.memory.head.record if lesson.memory else None
+    is_replaced = lesson.action == "change" and old and old.approved_by == "policy" and not old.pinned
     return False if is_replaced else None
 
 
@@ -144,7 +145,7 @@ class Suggester:
             # Said again, it must count as newer than whatever was said in between.
             stated_at = max(old.stated_at or old.created_at, lesson.stated_at)
             record = changed(old, sources=citations.joined(old.sources, evidence), stated_at=stated_at)
-            record = changed(record, sensitive=old.sensitive or body.sensitive)
+            record = changed(record, sensitive=body.sensitive or old.sensitive)
             if is_alike and lesson.is_verified:
                 record = changed(record, effects=effects, reason=lesson.reason, always=body.always)
             transaction.update(stored, record)

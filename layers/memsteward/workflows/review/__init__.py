@@ -1,1 +1,1 @@
-"""The proposals that wait, across users and projects."""
+"""Looking across users and projects: the proposals that wait, and the projects that exist."""

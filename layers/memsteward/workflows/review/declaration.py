@@ -1,9 +1,8 @@
 """What the review serves and stores."""
 
-from memsteward.kernel.registry import Feature, Kind
-from memsteward.workflows.review import operations, upgrade
+from memsteward.kernel.registry import Feature
+from memsteward.workflows.review import operations, projects
 
 FEATURE = Feature(
-    operations=[operations.list_review, operations.approve_review, operations.reject_review],
-    kinds=[Kind(upgrade.FillQueue, run=upgrade.fill_queue)],
+    operations=[operations.list_review, operations.approve_review, operations.reject_review, projects.list_projects],
 )

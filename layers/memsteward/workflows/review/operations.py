@@ -17,10 +17,9 @@ from memsteward.kernel.caller import SUPPORTING
 from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.kernel.owners import UserName
 from memsteward.kernel.records import Stored, load, ref_of, scan, value_of
-from memsteward.models.common import DEFAULT_LIMIT, Id, Limit
+from memsteward.models.common import DEFAULT_LIMIT, Id, Limit, Listing
 from memsteward.models.memories import Proposal
-from memsteward.models.review import Review, ReviewItem
-from memsteward.workflows.review import upgrade
+from memsteward.models.review import ReviewItem
 
 _ID = re.compile(r"([0-9a-f]{32})-([0-9a-f]{28})")
 # A long stretch with nothing to show ends the page early, so that the request does not time out.
@@ -57,7 +56,7 @@ def _shown(call: Call, view: ScopeView, stored: Stored[ProposalRecord]) -> Revie
 
 def list_review(
     call: Call, project: Id | None = None, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None
-) -> Review:
+) -> Listing[ReviewItem]:
     """List the proposals that wait: those for projects, then users' own, each user's together and oldest first.
 
     Sensitive ones are left out, as are those that rest on a withheld sentence. A maintainer gets only those for
@@ -67,8 +66,6 @@ def list_review(
     queue, opened = review_queue.queue_area(call), cache(partial(_open, call))
     span = (queue if _sees_users(call) and project is None else queue.within("projects")).everything
     rest, project_ref = paging.resume(span, cursor), project and call.tenant.ref("project", project)
-    if not call.tenant.has_review_queue:
-        upgrade.ask_to_fill(call)
     deadline, stopped_at = time.monotonic() + PAGE_SECONDS, None
 
     def entries() -> Iterator[tuple[str, ReviewItem]]:
@@ -89,7 +86,7 @@ def list_review(
     page = paging.fill(entries(), limit)
     if _sees_users(call):
         audit.note_opened(call, {item.id.partition("-")[0] for item in page.items})
-    return Review(items=page.items, next=page.next or stopped_at, complete=call.tenant.has_review_queue)
+    return Listing(items=page.items, next=page.next or stopped_at)
 
 
 def _decide(call: Call, review_id: str, decide: Callable[[Call, str], Proposal]) -> ReviewItem:

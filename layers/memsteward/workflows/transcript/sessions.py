@@ -62,12 +62,9 @@ def list_sessions(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None =
     return paging.fill(entries(), limit)
 
 
-def _without_withheld(call: Call, head: Head, details: SessionDetails) -> dict[str, Any]:
-    """A state is a program's own, and may hold any turn in any form."""
-    marks = read_marks(call)
-    if not (marks.withholds or details.goal_withheld):
-        return {}
-    return {"goal": marks.goal_text(call, head, details) or None, "state": {}}
+def _for_support(call: Call, head: Head, details: SessionDetails) -> dict[str, Any]:
+    """A state is a program's own. It may hold anything in any form, also what was deleted or waits as sensitive."""
+    return {"goal": read_marks(call).goal_text(call, head, details) or None, "state": {}}
 
 
 def _show_together(call: Call, heads: Sequence[Head]) -> Iterator[Session]:
@@ -79,7 +76,7 @@ def _show_together(call: Call, heads: Sequence[Head]) -> Iterator[Session]:
         details = decode_optional(SessionDetails, found.result().get(records.details_key(head)))
         fields = stored_fields(call, head, details)
         if details and call.caller.has_role(SUPPORTING):
-            fields |= _without_withheld(call, head, details.record)
+            fields |= _for_support(call, head, details.record)
         yield _shown(call, head, fields, used)
 
 

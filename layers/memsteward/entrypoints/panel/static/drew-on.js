@@ -21,6 +21,7 @@ const OWN = {
 const STATES = {
   replaced: "Changed since",
   disputed: "Disputed since",
+  revoked: "Revoked since",
   unavailable: "That version cannot be shown",
 };
 
@@ -78,7 +79,10 @@ function explained(source) {
   const closed = source.id === null && source.state === "unavailable";
   const name = h("span.strong", closed ? capitalised(source.type) : nameOf(source));
   const text = source.text && storedText(source.shortened ? `${source.text}…` : source.text);
-  return h("li", facts(name, STATES[source.state], source.part === "recalled" && "Fetched by a tool"), text);
+  const now = source.state === "replaced" && source.current_version && `Version ${source.current_version} is in use`;
+  const changed = source.changed_lines > 0 && `Not kept: ${count(source.changed_lines, "line")} that changed`;
+  const fetched = source.part === "recalled" && "Fetched by a tool";
+  return h("li", facts(name, STATES[source.state], now, changed, fetched), text);
 }
 
 /** For support, which is shown each source as the model saw it, without what has since been withheld. */

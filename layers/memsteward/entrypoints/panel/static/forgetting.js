@@ -47,13 +47,13 @@ const withheldCard = (item) =>
 export const withheld = {
   id: "withheld",
   title: "Withheld",
-  lead: "Sentences and memories that are still kept, but that the assistant is not shown.",
+  lead: "Sentences, memories and notebook entries that are still kept, but that the assistant is not shown.",
   async load() {
     const list = cardList({
       ...(await firstPage("withheld")),
       order: newestFirst("withheld_at"),
       noun: ["entry", "entries"],
-      words: (item) => [item.text, item.key, item.session_id],
+      words: (item) => [item.text, item.key, item.session_id, item.project],
       draw: withheldCard,
       whenEmpty: empty("Nothing is withheld", "When you delete or dispute a memory, what says the same appears here."),
     });

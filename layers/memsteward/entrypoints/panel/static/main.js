@@ -106,10 +106,12 @@ function refreshIfOutdated() {
 
 function sectionsFor({ roles, has_user }) {
   const personal = has_user && (roles.includes("user") || roles.includes("agent"));
+  const supports = roles.includes("support") && !has_user;
   return [
     ...(personal ? [memories, notes, proposals, sessions, episodes, withheld, policy, privacy] : []),
     ...(roles.includes("maintainer") ? [documents, shared] : []),
-    ...(roles.includes("support") && !has_user ? [review, people] : []),
+    ...(supports || roles.includes("maintainer") ? [review] : []),
+    ...(supports ? [people] : []),
   ];
 }
 

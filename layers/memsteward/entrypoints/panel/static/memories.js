@@ -73,14 +73,14 @@ export const shared = {
     project.value = openProject;
     let scope;
 
-    /** A project exists once it is set up or has a memory. Any other name may be a slip. */
+    /** A name that no project has may be a slip. One that was given its first memory just now is no longer unknown. */
     async function isUnknown() {
       if (!openProject || projects.includes(openProject)) return false;
       return (await firstPage("memories", { scope, limit: 1 })).items.length === 0;
     }
 
     const unknownNotice = () =>
-      h("p.notice.warn", `No project “${openProject}” is set up. ${ONLY_EXACT} Check the spelling.`);
+      h("p.notice.warn", `There is no project “${openProject}” yet. ${ONLY_EXACT} Check the spelling.`);
 
     function open() {
       const whenEmpty = empty("No shared memories here", `${scopeName(scope)} has none yet.`);
@@ -117,7 +117,7 @@ export const shared = {
       const unknown = await stillHere(isUnknown());
       if (!(await editMemory(scope, null, { warning: unknown && unknownNotice() })).saved) return;
       open();
-      announce(unknown ? `Added to “${openProject}”, which is not set up. ${ONLY_EXACT}` : "Added.");
+      announce(unknown ? `Added to “${openProject}”, which is a new project. ${ONLY_EXACT}` : "Added.");
     }
 
     choose();
@@ -130,7 +130,7 @@ export const shared = {
         openButton,
         button("Add a memory", add, "primary"),
       ),
-      projects.length > 0 && chips("Set up", projects.map(chip)),
+      projects.length > 0 && chips("Projects", projects.sort().map(chip)),
       list,
     ];
   },

@@ -115,8 +115,7 @@ export function actionsFor(memory, update) {
   }
 
   async function pin() {
-    const changes = { always: !memory.always, source: memory.source };
-    latest = await put(memory.key, memory.scope, memory, changes, fieldText(memory.raw, "value"));
+    await change("POST", "/pin", { always: !memory.always });
     announce(latest.always ? "Pinned. The assistant has it in every conversation." : "Unpinned.");
   }
 

@@ -52,10 +52,12 @@ function question({ retracts, merge_into: other }) {
   return { title: "Replace this memory?", action: "Replace", label: "Suggested" };
 }
 
-/** Support decides through the review, and is told whom the proposal is `from`. */
+/** A reviewer decides through the review, and is told whom the proposal is `from`. */
 export function proposalCard(proposal, update, { decide: decideInReview, from }) {
   const decideOwn = (decision, headers) => request("POST", path`proposals/${proposal.id}/${decision}`, { headers });
   const decide = decideInReview ?? decideOwn;
+  // A maintainer is shown neither who suggested it nor their words.
+  const isAnonymous = Boolean(decideInReview) && !proposal.user;
   const approveOver = (current) => decide("approve", current ? ifMatch(current) : { "If-None-Match": "*" });
 
   function done(message) {
@@ -86,7 +88,7 @@ export function proposalCard(proposal, update, { decide: decideInReview, from })
     if (!current) await approveOver(null);
     else if (!isHere() || !(await confirmOver(current))) return;
     // Without the user's id, support cannot read what came of it.
-    if (decideInReview && !proposal.user) return done("Approved.");
+    if (isAnonymous && proposal.scope === "user") return done("Approved.");
     done(
       await affected(proposal).then(
         (after) => outcome(proposal, after),
@@ -116,7 +118,7 @@ export function proposalCard(proposal, update, { decide: decideInReview, from })
       proposal.reason && h("p.quiet.stored", `Why: ${proposal.reason}`),
       evidence(proposal),
       facts(
-        proposal.sources.length === 0 && "No evidence given",
+        proposal.sources.length === 0 && !isAnonymous && "No evidence given",
         proposal.valid_from && ["From ", onDay(proposal.valid_from)],
         since("Suggested", proposal.created_at),
         expiry(proposal.expires_at),

@@ -1,4 +1,4 @@
-// The sections of a `support` link: suggestions that wait, across users, and one user's data to read.
+// Suggestions that wait, across users, and for a `support` link one user's data to read.
 
 import { firstPage, mapped, path, request, whose } from "./api.js";
 import { sessionList } from "./conversations.js";
@@ -10,7 +10,6 @@ import { memoryList } from "./memory-card.js";
 import { empty, labelled, valueText } from "./parts.js";
 import { proposalCard } from "./proposals.js";
 
-const GATHERING = "Older suggestions are still being gathered. Open this section again in a moment.";
 let openUser = "";
 addEventListener("credential-changed", () => (openUser = ""));
 
@@ -25,7 +24,8 @@ function reviewCard(proposal, update) {
     const headers = { ...conditions, ...whose({ user: proposal.user }) };
     return request("POST", path`proposals/${proposal.id}/${decision}`, { headers });
   }
-  const from = proposal.user ? button(["From ", h("bdi", proposal.user)], lookUp, "link") : "From an unnamed user";
+  const unnamed = proposal.scope === "user" ? "From an unnamed user" : "From a member of the project";
+  const from = proposal.user ? button(["From ", h("bdi", proposal.user)], lookUp, "link") : unnamed;
   return proposalCard(proposal, update, { decide, from: h("p", from) });
 }
 
@@ -41,14 +41,13 @@ export const review = {
       user,
       raw: fieldText(raw, "proposal"),
     });
-    const list = cardList({
+    return cardList({
       ...mapped(listed, asProposal),
       noun: ["suggestion", "suggestions"],
       words: (proposal) => [proposal.user, proposal.key, proposal.scope, valueText(proposal)],
       draw: reviewCard,
       whenEmpty: empty("Nothing is waiting", "New suggestions will appear here."),
     });
-    return [listed.complete === false && h("p.notice", GATHERING), list];
   },
 };
 

@@ -4,7 +4,7 @@ import { everything, path, request, whose } from "./api.js";
 import { ask, show } from "./dialog.js";
 import { fill, focusOn, h } from "./dom.js";
 import { button, markOutdated } from "./feedback.js";
-import { facts, speaker, storedText } from "./parts.js";
+import { facts, scopeName, speaker, storedText } from "./parts.js";
 
 const GROUNDS = {
   cited: "The memory came from it",
@@ -17,9 +17,19 @@ const GROUNDS = {
 const LATER = "You can come back to these under Withheld.";
 const JUDGING = "A language model is still checking, and may withhold more or release a look-alike.";
 
-export const titleOf = (item) => (item.key ? ["Memory ", h("bdi", item.key)] : speaker(item.role));
+export function titleOf(item) {
+  if (!item.key) return speaker(item.role);
+  return [item.project ? "Notebook entry " : "Memory ", h("bdi", item.key)];
+}
+
+const isGiven = ({ scope }) => Boolean(scope) && scope !== "user";
 const place = (id) => id && ["In ", h("bdi", id)];
-export const withheldFacts = (item) => [place(item.session_id), GROUNDS[item.evidence]];
+export const withheldFacts = (item) => [
+  place(item.session_id),
+  item.project && ["In your notebook of ", h("bdi", item.project)],
+  isGiven(item) && ["You gave it to ", h("bdi", scopeName(item.scope))],
+  item.project ? "It says the same, or was learnt from what does" : GROUNDS[item.evidence],
+];
 
 /** Each action resolves to what it did, or to nothing if it was called off. */
 async function confirmed(question, item, consequence, outcome) {
@@ -45,6 +55,24 @@ function deleteMemory(item) {
   return confirmed({ title: "Delete this memory?", action: "Delete", act }, item, consequence, "Deleted.");
 }
 
+function takeBack(item) {
+  const act = () => request("DELETE", path`memories/${item.key}`, { query: { scope: item.scope } });
+  const consequence = "What you gave is deleted for good. If it replaced something, the project has that again.";
+  return confirmed({ title: "Take this back?", action: "Delete", act }, item, consequence, "Deleted.");
+}
+
+function deleteEntry(item) {
+  const act = () => request("DELETE", path`notebooks/${item.project}/entries/${item.key}`);
+  const consequence = "The whole entry is deleted for good from your notebook.";
+  return confirmed({ title: "Delete this entry?", action: "Delete", act }, item, consequence, "Deleted.");
+}
+
+function deleteWithheld(item) {
+  if (item.project) return deleteEntry(item);
+  if (isGiven(item)) return takeBack(item);
+  return item.key ? deleteMemory(item) : deleteMessage(item);
+}
+
 export function withholdMessage(turn) {
   const body = { seqs: [turn.seq] };
   const act = () => request("POST", path`episodes/${turn.episode_id}/withhold`, { body, headers: whose(turn) });
@@ -65,7 +93,7 @@ export function actionButton(label, action, done, look) {
 
 export const withheldActions = (item, done) => [
   item.restorable && actionButton("Restore", () => restore(item), done),
-  actionButton("Delete", () => (item.key ? deleteMemory(item) : deleteMessage(item)), done, "danger"),
+  actionButton("Delete", () => deleteWithheld(item), done, "danger"),
 ];
 
 function entry(item, about, actionsFor) {
