@@ -1,12 +1,13 @@
-"""What a warm process keeps of a user's episodes, for as long as the catalog's revision stays the same."""
+"""What a warm process keeps of a user's episodes, until the catalog says that they have changed."""
 
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import NamedTuple
 
-from memsteward.domain.drawn_on import DrawnDocument
 from memsteward.domain.items import Range
 from memsteward.features.episodes.catalog import Catalog, read_segments, unpacked
-from memsteward.features.episodes.records import EpisodeHead
+from memsteward.features.episodes.records import EpisodeHead, locate
+from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, decode, ref_of
@@ -24,26 +25,46 @@ _HIT_OVERHEAD_BYTES = 1_500
 _EMPTY = "empty"
 
 
+class FoundTurn(NamedTuple):
+    hit: Hit
+    spoken: Spoken
+
+
 @dataclass
 class Snapshot:
     token: str
     catalog: Catalog
     segments: dict[str, TurnSegment]
     index: EpisodeIndex
-    # The bytes left for `hits`.
+    # The bytes left for `turns`.
     room: int
-    # What earlier searches read, by index name and position. Hiding any of it changes the token,
+    # What earlier searches read, by index name and seq. Hiding any of it writes its head and changes the token,
     # except by expiry, which each search works out from the head.
     heads: dict[str, EpisodeHead] = field(default_factory=dict)
-    hits: dict[int, Hit] = field(default_factory=dict)
-    # For each turn that was read, the incarnation of its session and its seq there.
-    origins: dict[int, tuple[str, int]] = field(default_factory=dict)
-    documents: dict[int, tuple[DrawnDocument, ...]] = field(default_factory=dict)
+    turns: dict[tuple[str, int], tuple[FoundTurn, int]] = field(default_factory=dict)
 
-    def keep(self, position: int, hit: Hit, size: int) -> None:
+    def keep(self, place: tuple[str, int], turn: FoundTurn, size: int) -> None:
         if size + _HIT_OVERHEAD_BYTES <= self.room:
             self.room -= size + _HIT_OVERHEAD_BYTES
-            self.hits[position] = hit
+            self.turns[place] = turn, size
+
+    def take_over(self, earlier: "Snapshot", area: Area) -> None:
+        """Every exchange changes the catalog, but only one episode. What was read of the others still holds."""
+        written = self.catalog.refs_since(earlier.token)
+        if written is None:
+            return
+        heads = earlier.heads.copy()
+        self.heads = {name: head for name, head in heads.items() if ref_of(locate(area, name)[0]) not in written}
+        # The oldest give way, so that there is room for what is read next.
+        spare = self.room // 4
+        kept = []
+        room = self.room
+        for place, (turn, size) in reversed(earlier.turns.copy().items()):
+            if place[0] in self.heads and room > spare:
+                kept.append((place, turn, size))
+                room -= size + _HIT_OVERHEAD_BYTES
+        for each in reversed(kept):
+            self.keep(*each)
 
 
 def current_snapshot(call: Call, area: Area) -> Snapshot | None:
@@ -71,6 +92,8 @@ def _refreshed(call: Call, area: Area) -> Snapshot | None:
     index = EpisodeIndex(list(segments.values()))
     room = min(_HITS_BYTES, 4 * _HIT_OVERHEAD_BYTES * index.size)
     snapshot = Snapshot(item.revision, catalog, segments, index, room)
+    if isinstance(cached, Snapshot):
+        snapshot.take_over(cached, area)
     cache.put(key, snapshot, _EXPANSION * sum(listed.size for listed in listing) + room)
     return snapshot
 

@@ -14,11 +14,13 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, decode, load, random_id
 from memsteward.kernel.transaction import Transaction
 from memsteward.kernel.witness import OvertakenError, Witness
+from memsteward.limits import KB
 from memsteward.retrieval.episodes.entries import TurnEntry
 from memsteward.retrieval.episodes.segments import MAX_SEGMENT_BYTES, TurnSegment, pack, unpack
 
-# The last segment is the tail: new turns join it until it is this large, which bounds an archive's write.
+# The last segments are merged until they are this large, which bounds an archive's write.
 TAIL_BYTES = 16_000
+_MOST_MERGED = 8
 # Keeps the catalog within one item.
 MOST_SEGMENTS = 4_000
 
@@ -63,6 +65,20 @@ def unpacked(item: Item) -> TurnSegment:
     return unpack(decode(StoredSegment, item).item.payload)
 
 
+def _outweighed(segments: Sequence[Listed], size: int) -> list[Listed]:
+    """The last segments that new entries of this size are merged with.
+
+    A write is paid by its size. So a segment is rewritten only once as much has followed it, and not for each turn.
+    """
+    tail: list[Listed] = []
+    for listed in reversed(segments[-_MOST_MERGED:]):
+        if listed.size >= TAIL_BYTES or listed.size > max(size, KB):
+            break
+        tail.insert(0, listed)
+        size += listed.size
+    return tail
+
+
 class IndexEdit:
     """Changes to the index within one transaction."""
 
@@ -78,11 +94,13 @@ class IndexEdit:
             )
         if len(segments) >= MOST_SEGMENTS:
             raise LimitExceededError("The user's episode index is full. Delete old episodes first.")
-        if segments and segments[-1].size < TAIL_BYTES:
-            (tail,) = read_segments(self._transaction.call, self._area, segments[-1:])
-            self.replace(segments[-1], [*tail.entries(), *entries], tail.model)
-        else:
-            self._list([*segments, *self._put(entries, None)])
+        tail = _outweighed(segments, sum(map(len, pack(entries, None))))
+        merged = read_segments(self._transaction.call, self._area, tail)
+        model = next((segment.model for segment in reversed(merged) if segment.model), None)
+        for listed in tail:
+            self._transaction.add(Delete(self._area.within("segment").key(listed.id)))
+        earlier = [entry for segment in merged for entry in segment.entries_for(model)]
+        self._list([*segments[: len(segments) - len(tail)], *self._put([*earlier, *entries], model)])
 
     def replace(self, old: Listed, entries: Sequence[TurnEntry], model: str | None) -> None:
         self._transaction.add(Delete(self._area.within("segment").key(old.id)))

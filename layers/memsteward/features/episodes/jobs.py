@@ -50,7 +50,7 @@ def embed(call: Call, _: Stored[EmbedEpisodes]) -> float | None:
         (segment,) = read_segments(call, area, waiting[:1])
     except ConditionFailedError:
         return 0
-    lacking = [entry for entry in _entries_for(model, segment) if not entry.vector]
+    lacking = [entry for entry in segment.entries_for(model) if not entry.vector]
     vectors = dict(_vectors(call, area, embedder, lacking[:MOST_TEXTS]))
 
     def plan(transaction: Transaction) -> bool:
@@ -60,19 +60,13 @@ def embed(call: Call, _: Stored[EmbedEpisodes]) -> float | None:
             return True
         edit.use_model(model)
         for listed in edit.catalog.waiting_for(model)[:1]:
-            entries = _entries_for(model, *read_segments(call, area, [listed]))
+            entries = read_segments(call, area, [listed])[0].entries_for(model)
             filled = [replace(e, vector=vectors.get((e.episode, e.seq), e.vector)) for e in entries]
             kept = [e for e in filled if e.vector or (e.episode, e.seq) not in vectors]
             edit.replace(listed, kept, model)
         return bool(edit.catalog.waiting_for(model))
 
     return 0 if transact(call, "user", plan) else None
-
-
-def _entries_for(model: str, segment: TurnSegment) -> list[TurnEntry]:
-    """A segment's entries, without the vectors of any other model."""
-    entries = segment.entries()
-    return entries if segment.model in (model, None) else [replace(entry, vector=b"") for entry in entries]
 
 
 def _vectors(

@@ -36,5 +36,6 @@ def redact_turn(transaction: Transaction, session: Head, seq: int, secrets: Coll
     if episode and (copy := copy_of(call, episode, session.record.incarnation, seq)):
         [text] = payloads(call.table, [copy])
         transaction.put(copy.key, copy.record, pattern.sub(REDACTED, text.decode()).encode(), replaces=copy)
-        # Warm processes drop what they have read when the catalog's revision changes.
+        # Warm processes drop what they have read of an episode whose head is written with the catalog.
+        transaction.update(episode, episode.record)
         IndexEdit(transaction, area).touch()

@@ -1,13 +1,13 @@
 """Searching a user's episodes. Each turn that the index finds is checked in the table before it is served."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
 from memsteward import jsontext
+from memsteward.features.episodes.cache import FoundTurn as FoundTurn
 from memsteward.features.episodes.cache import Snapshot, current_snapshot
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, origin_of, turn_key
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, as_spoken, index_name, locate, turn_key
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
@@ -32,11 +32,6 @@ _TOKENS_PER_TERM, _TOKENS_BESIDE_TEXT = 2.5, 6
 IsWithheld = Callable[[Spoken], bool]
 
 
-class FoundTurn(NamedTuple):
-    hit: Hit
-    spoken: Spoken
-
-
 def label_for(metadata: str) -> str:
     return metadata if len(metadata) <= _LONGEST_LABEL else _UNKNOWN
 
@@ -49,6 +44,20 @@ def search_episodes(
     if (snapshot := current_snapshot(call, area)) is None:
         return []
     return _Search(call, area, snapshot, conditions, is_withheld).run(query, depth)
+
+
+def archived_at(call: Call, seqs: Mapping[str, Collection[int]]) -> list[FoundTurn]:
+    """The turns with these numbers that are still there, by the sort keys of their episodes' heads."""
+    area = call.areas.consented("episodes")
+    snapshot = current_snapshot(call, area) if area and seqs else None
+    if area is None or snapshot is None:
+        return []
+    index, wanted = snapshot.index, []
+    for number, name in enumerate(index.episodes):
+        if asked := seqs.get(locate(area, name)[0].sort):
+            positions = np.flatnonzero((index.episode == number) & np.isin(index.seq, list(asked)))
+            wanted += [Ranked(name, int(index.seq[position]), 0, position) for position in positions.tolist()]
+    return _Search(call, area, snapshot, Filter(), lambda _: False).confirmed(wanted)
 
 
 class _Search:
@@ -71,7 +80,7 @@ class _Search:
             )
             ranked = [candidate for candidate in ranked if candidate.score >= depth.floor]
             wanted = ranked if tokens is None else self._enough_for(tokens, ranked, depth)
-            hits = self._confirmed(wanted)
+            hits = self.confirmed(wanted)
             if self._struck != struck or len(hits) < min(depth.limit, len(wanted)):
                 count = max(count, min(count * 4, _MOST_CANDIDATES))
             elif tokens and len(wanted) < len(ranked) and not _fill_budget(hits, depth):
@@ -84,14 +93,14 @@ class _Search:
         costs = np.minimum(lengths * _TOKENS_PER_TERM, depth.tokens_per_hit) + _TOKENS_BESIDE_TEXT
         return ranked[: int(costs.cumsum().searchsorted(tokens)) + 1]
 
-    def _confirmed(self, ranked: Sequence[Ranked]) -> list[FoundTurn]:
+    def confirmed(self, ranked: Sequence[Ranked]) -> list[FoundTurn]:
         call, snapshot = self._call, self._snapshot
         heads: dict[str, EpisodeHead | None] = {}
         for name in {candidate.episode for candidate in ranked}:
             head = snapshot.heads.get(name)
             heads[name] = head if head and head.expires_at(call.tenant) > call.now else None
-        cached = {each.position: snapshot.hits.get(each.position) for each in ranked if heads[each.episode]}
-        known = {position: hit for position, hit in cached.items() if hit}
+        cached = {each: snapshot.turns.get((each.episode, each.seq)) for each in ranked if heads[each.episode]}
+        known = {each.position: kept[0] for each, kept in cached.items() if kept}
         unread = [candidate for candidate in ranked if candidate.position not in known]
         if unread:
             known |= self._read(unread, heads)
@@ -100,11 +109,11 @@ class _Search:
                 self._strike_withdrawn(name, head)
         hits = []
         for candidate in ranked:
-            hit = known.get(candidate.position)
-            if hit is None or not self._present[candidate.position]:
+            found = known.get(candidate.position)
+            if found is None or not self._present[candidate.position]:
                 self._strike(candidate.position)
                 continue
-            spoken = self._spoken(candidate, hit)
+            hit, spoken = found
             if self._is_withheld(spoken):
                 self._strike(candidate.position)
             elif self._admits(candidate, hit):
@@ -112,13 +121,7 @@ class _Search:
                 hits.append(FoundTurn(scored, spoken))
         return hits
 
-    def _spoken(self, candidate: Ranked, hit: Hit) -> Spoken:
-        session, seq = self._snapshot.origins[candidate.position]
-        said_at = hit.occurred_at.timestamp() if hit.occurred_at else 0
-        documents = self._snapshot.documents.get(candidate.position, ())
-        return Spoken(hit.id, session, seq, hit.role or "", hit.text, self._call.caller.agent, said_at, documents)
-
-    def _read(self, unread: Sequence[Ranked], heads: dict[str, EpisodeHead | None]) -> dict[int, Hit]:
+    def _read(self, unread: Sequence[Ranked], heads: dict[str, EpisodeHead | None]) -> dict[int, FoundTurn]:
         """Read turns, and fill in the `heads` that are missing and alive."""
         call = self._call
         places = {name: locate(self._area, name) for name in {candidate.episode for candidate in unread}}
@@ -135,15 +138,14 @@ class _Search:
         for candidate, key in keys.items():
             head = heads[candidate.episode]
             if key in items and head and head.shows(candidate.seq):
-                shown.append((candidate.position, head, decode(EpisodeTurn, items[key])))
-        hits = {}
-        for (position, head, turn), text in zip(shown, payloads(call.table, [t for _, _, t in shown]), strict=True):
-            hits[position] = _hit(head, turn.record, text.decode())
-            self._snapshot.origins[position] = origin_of(head, turn.record)
-            if turn.record.documents:
-                self._snapshot.documents[position] = turn.record.documents
-            self._snapshot.keep(position, hits[position], len(text) + len(turn.item.fields))
-        return hits
+                shown.append((candidate, head, decode(EpisodeTurn, items[key])))
+        found = {}
+        for (candidate, head, turn), data in zip(shown, payloads(call.table, [t for _, _, t in shown]), strict=True):
+            text = data.decode()
+            read = FoundTurn(_hit(head, turn.record, text), as_spoken(head, turn.record, text))
+            self._snapshot.keep((candidate.episode, candidate.seq), read, len(data) + len(turn.item.fields))
+            found[candidate.position] = read
+        return found
 
     def _strike_withdrawn(self, name: str, head: EpisodeHead | None) -> None:
         index = self._snapshot.index

@@ -8,7 +8,7 @@ import json
 import math
 import zlib
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -56,6 +56,11 @@ class TurnSegment:
         """The episodes that have an entry here without a vector of `model`."""
         waiting = ~self.rows["embedded"] | (self.model != model)
         return {self.episodes[number] for number in self.rows["episode"][waiting].tolist()}
+
+    def entries_for(self, model: str | None) -> list[TurnEntry]:
+        """Without the vectors of any other model."""
+        entries = self.entries()
+        return entries if self.model in (model, None) else [replace(entry, vector=b"") for entry in entries]
 
     def entries(self) -> list[TurnEntry]:
         postings = zip(self.terms.tolist(), self.counts.tolist(), strict=True)
