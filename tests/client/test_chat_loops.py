@@ -1,6 +1,7 @@
 """What a chat's prompts keep and drop from step to step. The stand-ins refuse thinking after a changed prompt."""
 
 import json
+import zlib
 from datetime import timedelta
 from itertools import pairwise
 
@@ -128,6 +129,45 @@ def test_what_is_removed_during_a_loop_goes_with_the_thinking(local_world, grace
     request = chat.answer(done(step(claude, chat, request)))
     claude(request)
     assert thoughts(request) == 1
+
+
+@pytest.mark.parametrize("words", ["Keeps a zebrafinch", "in the attic", "eats millet"])
+def test_a_sealed_context_opens_only_while_all_that_it_quotes_is_there(local_world, grace, words):
+    grace.put_memory("bird", "Keeps a zebrafinch")
+    grace.append_turns("old", [{"role": "user", "content": "The cage of my zebrafinch is in the attic."}])
+    grace.archive_session("old")
+    local_world.owner.publish("care", "A zebrafinch eats millet.")
+    local_world.settle()
+    first = grace.context(500, query="zebrafinch", sealed="")
+    grace.put_memory("bird", "Keeps two zebrafinches")
+    again = grace.context(500, query="zebrafinch", sealed=first.sealed)
+    assert (again.retrieved, again.used, words in again.retrieved) == (first.retrieved, first.used, True)
+    other = grace.for_user("hal").context(500, query="zebrafinch", sealed=first.sealed)
+    assert "Keeps" not in other.retrieved
+
+    REMOVALS[words][0](grace, local_world.owner)
+    assert words not in grace.context(500, query="zebrafinch", sealed=first.sealed).retrieved
+    with pytest.raises(errors.InvalidRequestError, match="unchanged"):
+        grace.context(500, sealed="not sealed")
+
+
+def test_notes_that_the_loop_rewrites_stay_as_they_were_until_one_is_deleted(local_world, grace, claude):
+    grace.put_scratch("s", "shop", "Shop on Elm Street")
+    grace.put_notebook_entry("aviary", "seed", text="Buy millet", kind="term")
+    chat = grace.chat("s", "anthropic", project="aviary")
+    calls = step(claude, chat, chat.ask("Where do I shop?"))
+    grace.put_scratch("s", "shop", "Shop on Oak Street")
+    grace.put_notebook_entry("aviary", "seed", text="Buy hemp", kind="term")
+    local_world.backend.cache.clear()
+    request = chat.answer(done(calls))
+    assert ("Elm Street" in str(request), "millet" in str(request), thoughts(request)) == (True, True, 1)
+    [frame] = [item.payload for item in local_world.items("data") if item.kind == "kept_frame"]
+    assert b"Elm" not in frame + zlib.decompressobj().decompress(frame[16:])
+
+    calls = step(claude, chat, request)
+    grace.delete_notebook_entry("aviary", "seed")
+    request = chat.answer(done(calls))
+    assert ("millet" in str(request), thoughts(request)) == (False, 0)
 
 
 def test_other_instructions_leave_the_thinking_out(grace, claude):

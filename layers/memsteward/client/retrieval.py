@@ -48,11 +48,12 @@ class Retrieval(Base):
         explain: bool = False,
         timezone: str | None = None,
         estimator: Estimator | None = None,
+        sealed: str | None = None,
     ) -> Plan[Context]:
         """What to put in the next prompt, within a budget, with a list of what was used and dropped."""
         body = given(budget_tokens=budget_tokens, session_id=session_id, query=query, project=project, types=types)
         body |= given(as_of=as_of, filter=filter, min_relevance=min_relevance, explain=explain)
-        body |= given(timezone=timezone, estimator=estimator, reply_in=reply_in)
+        body |= given(timezone=timezone, estimator=estimator, reply_in=reply_in, sealed=sealed)
         packed = yield from self._ask(Context, "context", body=body)
         for message in packed.messages:
             restore_bytes(message.get("content"))

@@ -79,6 +79,8 @@ class Piece:
     is_excerpt: bool = False
     # A memory that is there although it may have nothing to do with the request.
     is_unasked: bool = False
+    # For a notebook's: the random id that it keeps while it is rewritten.
+    incarnation: str = ""
 
     @cached_property
     def header_key(self) -> str:

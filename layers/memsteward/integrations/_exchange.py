@@ -2,27 +2,24 @@
 
 import hashlib
 import json
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from memsteward import limits
 from memsteward.client import Memsteward
 from memsteward.errors import NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
-from memsteward.models.retrieval import Context, Used
 
 _NAMESPACE = "exchanges"
 _MOST_IN_PROCESS = 200
 _LONGEST_QUERY = 100_000
 _FILTER_BYTES = limits.METADATA_BYTES - 100
-# Room for what a tool loop has added, so that it pushes out nothing that the loop began with.
-_SPARE_TOKENS = 4000
 
 
 def digest(value: object) -> str:
@@ -53,54 +50,26 @@ class Step:
     has_thinking: Sequence[bool]
 
 
-def _is_still(then: Used, now: Used) -> bool:
-    """The model may revise a memory. Any other change of its length may mean that a part is withheld."""
-    is_revised = (now.version or 0) > (then.version or 0) and then.type != "document"
-    return is_revised or now.tokens == then.tokens or (then.excerpt and now.tokens > then.tokens)
-
-
-def _repeats_in(context: Context) -> list[str]:
-    return [dropped.id for dropped in context.dropped if dropped.reason == "repeat"]
-
-
 class Exchange(BaseModel):
     # The digest of the messages up to the question.
     question: str
-    system: str
-    retrieved: str
-    used: list[Used]
-    repeats: list[str]
+    # The context as the server sealed it. Its words are never stored, so none outlasts what it was quoted from.
+    sealed: str = ""
+    system: str = Field("", exclude=True)
+    retrieved: str = Field("", exclude=True)
     # How many messages the latest prompt had, and their digest.
     length: int = 0
     prompt: str = ""
     # The thinking of the messages before this place followed another prompt.
     thinking_from: int = 0
 
-    @classmethod
-    def of(cls, question: str, context: Context) -> "Exchange":
-        shown = context.model_dump(include={"system", "retrieved", "used"})
-        return cls(question=question, repeats=_repeats_in(context), **shown)
-
-    def is_intact(self, wider: Context) -> bool:
-        """Whether all that it quotes is still there, going by a new context with a larger budget."""
-        now = {(used.type, used.scope, used.id, used.seq): used for used in wider.used}
-        # A turn gives way to the memory that the model has just made of it. The entry names only its session.
-        given_way = Counter(_repeats_in(wider)) - Counter(self.repeats)
-        missing: Counter[str] = Counter()
-        for then in self.used:
-            found = now.get((then.type, then.scope, then.id, then.seq))
-            if found is None and then.type == "episode":
-                missing[then.id] += 1
-            elif found is None or not _is_still(then, found):
-                return False
-        return missing <= given_way
-
     def advance(self, step: Step) -> None:
         """A framework may trim or edit its history. Only the message right after a prompt can be the reply to it."""
-        is_same_start = digest([step.setup, step.messages[: self.length]]) == self.prompt
+        setup = [step.setup, self.system, self.retrieved]
+        is_same_start = digest([setup, step.messages[: self.length]]) == self.prompt
         if not is_same_start or any(step.has_thinking[self.length + 1 :]):
             self.thinking_from = len(step.messages)
-        self.length, self.prompt = len(step.messages), digest([step.setup, step.messages])
+        self.length, self.prompt = len(step.messages), digest([setup, step.messages])
 
 
 class Exchanges:
@@ -122,7 +91,7 @@ class Exchanges:
         self._checkpoints.put(_NAMESPACE, exchange.question, [exchange.model_dump_json().encode()])
 
     def close(self) -> None:
-        """They quote what was retrieved, so they go when a run ends."""
+        """They go when a run ends."""
         names = [(_NAMESPACE, kept.id) for kept in self._checkpoints.search(namespace=_NAMESPACE)]
         with suppress(NotFoundError):
             self._checkpoints.delete(names)
@@ -140,7 +109,7 @@ class ExchangesInProcess:
         return self._held.pop((self._user, question), None)
 
     def keep(self, exchange: Exchange) -> None:
-        self._held[self._user, exchange.question] = exchange
+        self._held[self._user, exchange.question] = exchange.model_copy(update={"system": "", "retrieved": ""})
         if len(self._held) > _MOST_IN_PROCESS:
             self._held.popitem(last=False)
 
@@ -148,15 +117,18 @@ class ExchangesInProcess:
 def exchange_for(
     step: Step, client: Memsteward, store: Exchanges | ExchangesInProcess, budget: int, project: str | None
 ) -> Exchange:
-    def context(tokens: int, reply_in: str | None = None) -> Context:
-        # No session is read, since the framework holds the history and the budget is all for what is remembered.
-        query = step.query[:_LONGEST_QUERY] if step.query else None
-        return client.context(tokens, query=query, project=project, filter=step.filter, reply_in=reply_in)
-
-    exchange = store.read(step.question) if step.is_in_loop else None
-    if exchange is None or not exchange.is_intact(context(budget + _SPARE_TOKENS)):
-        # Only this context reaches the model, so the wider one is not noted.
-        exchange = Exchange.of(step.question, context(budget, store.session_id))
+    kept = store.read(step.question) if step.is_in_loop else None
+    exchange = kept or Exchange(question=step.question)
+    # No session is read, since the framework holds the history and the budget is all for what is remembered.
+    context = client.context(
+        budget,
+        query=step.query[:_LONGEST_QUERY] if step.query else None,
+        project=project,
+        filter=step.filter,
+        reply_in=store.session_id,
+        sealed=exchange.sealed,
+    )
+    exchange.sealed, exchange.system, exchange.retrieved = context.sealed or "", context.system, context.retrieved
     exchange.advance(step)
     store.keep(exchange)
     return exchange

@@ -116,6 +116,9 @@ class ContextInput(Input):
     timezone: Timezone | None = None
     # `cautious` errs high. `close` fills the budget better, and is more likely to undercount.
     estimator: Estimator = "cautious"
+    # For a tool loop whose history you hold: pass "" at its first step, and the latest answer's `sealed` after that.
+    # `system` and `retrieved` then stay the same, unless another field changes or something in them is taken away.
+    sealed: str | None = None
 
 
 class Used(Output):
@@ -189,3 +192,5 @@ class Context(Output):
     degraded: list[str]
     # Only with `explain`.
     explanation: Explanation | None = None
+    # Only if asked for. It is safe to store: only the server can read it, and only while all that it quotes is there.
+    sealed: str | None = None

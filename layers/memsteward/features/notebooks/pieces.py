@@ -15,13 +15,16 @@ from memsteward.routes import PERSONAL
 def _status_piece(book: Book, status: Status) -> Piece:
     text = status_text(status.task, status.blockers, status.next)
     shown = {"kind": "status", "source": book.scope, "date": day(status.updated_at)}
-    return Piece("notebook", "status", text, "standing", shown, scope=book.scope)
+    incarnation = book.require_head().record.incarnation
+    return Piece("notebook", "status", text, "standing", shown, book.scope, incarnation=incarnation)
 
 
 def _entry_piece(book: Book, entry: EntryRecord) -> Piece:
     text = entry_text(entry.text, entry.reason)
     shown = {"kind": entry.kind, "source": book.scope, "date": day(entry.updated_at)}
-    return Piece("notebook", entry.key, text, "standing", shown, scope=book.scope, version=entry.version)
+    return Piece(
+        "notebook", entry.key, text, "standing", shown, book.scope, entry.version, incarnation=entry.incarnation
+    )
 
 
 def notebook_pieces(call: Call, project_ref: str, marks: Callable[[], Marks]) -> list[Piece]:

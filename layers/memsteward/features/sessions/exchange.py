@@ -14,8 +14,7 @@ class Exchange(BaseModel, frozen=True, defer_build=True):
     opened_to: int
     # Of the options, the caller's groups and the caller's own part of the prompt.
     setup: str
-    # When the frame was made, its hash, and one of what had been deleted or withheld by then.
-    framed_at: float
+    # The frame's hash, and one of what had been deleted or withheld when it was made.
     frame: str
     removals: str
     # Whether there is a `KeptFrame`.
@@ -29,7 +28,6 @@ class Exchange(BaseModel, frozen=True, defer_build=True):
 
 
 class KeptFrame(Record):
-    """Its payload is the frame of an open tool loop. It quotes what was retrieved, and so goes when the loop ends."""
+    """Its payload is the sealed frame of an open tool loop. It goes when the loop ends."""
 
     KIND = "kept_frame"
-    COMPRESSED = True

@@ -1,61 +1,51 @@
 """The frame of a prompt: all that stands before the tool loop. It stays as it is while the loop runs.
 
-Most questions are answered without tools, and a frame is large. So it is stored only once a reply calls one.
+Most questions are answered without tools. So a frame is stored only once a reply calls one, and then sealed.
+Its messages are not kept. They are read again for each step, so a deleted one cannot come back.
 """
 
-import zlib
-from dataclasses import dataclass
-from typing import Any
-
 from memsteward import jsontext
-from memsteward.domain.drawn_on import Reference
+from memsteward.features.claims.marks import read_marks
 from memsteward.features.sessions import records
 from memsteward.features.sessions.exchange import KeptFrame
 from memsteward.features.sessions.records import Head
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, decompressed, load, payloads
+from memsteward.kernel.records import Stored, load, payloads
 from memsteward.kernel.transaction import Transaction, transact
-from memsteward.models.retrieval import Context
+from memsteward.workflows.context.grounds import withheld_hash
+from memsteward.workflows.context.sealing import Quoted, Sealer
 
 # The frame of a loop that has been abandoned goes this long after its last step.
 KEPT_SECONDS = 3600
+_BYTES_PER_ENTRY = 600
 
 
 def fingerprint(call: Call, *values: object) -> str:
     return call.tenant.ref("prompt", jsontext.dumps(list(values)))[:16]
 
 
-@dataclass(frozen=True)
-class Frame:
-    # Its messages are not kept. They are read again for each step, so a deleted one cannot come back.
-    context: Context
-    references: frozenset[Reference]
-
-    @property
-    def seqs(self) -> list[int]:
-        return [used.seq or 0 for used in self.context.used if used.type == "turn"]
-
-    def fingerprint(self, call: Call) -> str:
-        return fingerprint(call, self.context.system, self.context.retrieved, self.seqs)
-
-    def encoded(self) -> bytes:
-        context = self.context.model_dump(mode="json", exclude={"messages"})
-        return jsontext.dumps([[context, [list(each) for each in sorted(self.references)]]])
+def seqs_in(frame: Quoted) -> list[int]:
+    return [used.seq or 0 for used in frame.context.used if used.type == "turn"]
 
 
-def _from_rows(rows: list[list[Any]]) -> Frame:
-    [[context, references]] = rows
-    return Frame(Context.model_validate(context | {"messages": []}), frozenset(map(Reference.from_row, references)))
+def hash_of(call: Call, frame: Quoted) -> str:
+    return fingerprint(call, frame.context.system, frame.context.retrieved, seqs_in(frame))
 
 
-def hold_in_process(call: Call, head: Head, frame: Frame) -> None:
-    encoded = frame.encoded()
-    call.backend.cache.put(records.frame_key(head), encoded, len(encoded))
+def removals(call: Call, head: Head) -> str:
+    """A hash that changes when a turn of the session is deleted, or anything of the user's is withheld."""
+    return fingerprint(call, head.record.deleted_turns, withheld_hash(call, read_marks(call)))
 
 
-def held_in_process(call: Call, head: Head) -> Frame | None:
-    encoded = call.backend.cache.get(records.frame_key(head))
-    return _from_rows(jsontext.loads(encoded)) if encoded else None
+def hold_in_process(call: Call, head: Head, frame: Quoted) -> None:
+    context = frame.context.model_copy(update={"messages": []})
+    size = len(context.system) + len(context.retrieved) + _BYTES_PER_ENTRY * len([*context.used, *context.dropped])
+    call.backend.cache.put(records.frame_key(head), frame._replace(context=context), size)
+
+
+def held_in_process(call: Call, head: Head) -> Quoted | None:
+    held: Quoted | None = call.backend.cache.get(records.frame_key(head))
+    return held
 
 
 def stored_frame(call: Call, head: Head) -> Stored[KeptFrame] | None:
@@ -63,14 +53,20 @@ def stored_frame(call: Call, head: Head) -> Stored[KeptFrame] | None:
     return load(call.table, KeptFrame, records.frame_key(head)) if exchange and exchange.is_kept else None
 
 
-def unpacked(call: Call, stored: Stored[KeptFrame]) -> Frame:
-    return _from_rows(decompressed(payloads(call.table, [stored])[0]))
+def unsealed(sealer: Sealer, stored: Stored[KeptFrame]) -> Quoted | None:
+    return sealer.unseal(payloads(sealer.call.table, [stored])[0])
 
 
-def keep(transaction: Transaction, head: Head, frame: Frame, replaces: Stored[KeptFrame] | None) -> None:
+def keep(
+    transaction: Transaction, head: Head, frame: Quoted, sealer: Sealer, replaces: Stored[KeptFrame] | None
+) -> bool:
+    """False if something that it quotes has already gone."""
+    sealed = sealer.seal(frame)
+    if sealed is None:
+        return False
     due, ttl = transaction.call.now + KEPT_SECONDS, head.record.native_ttl
-    payload = zlib.compress(frame.encoded())
-    transaction.put(records.frame_key(head), KeptFrame(), payload, replaces=replaces, due=due, ttl=ttl)
+    transaction.put(records.frame_key(head), KeptFrame(), sealed, replaces=replaces, due=due, ttl=ttl)
+    return True
 
 
 def expire(call: Call, due: Stored[KeptFrame]) -> None:

@@ -12,6 +12,7 @@ from memsteward.features.sessions.details import said_in_project
 from memsteward.features.sessions.exchange import Exchange
 from memsteward.features.sessions.records import Head
 from memsteward.features.sessions.turns import stage_turns
+from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.kernel.records import changed
@@ -22,9 +23,9 @@ from memsteward.models.retrieval import ContextInput
 from memsteward.models.sessions import TurnInput
 from memsteward.providers import messages
 from memsteward.workflows.chat import frames, prompts
-from memsteward.workflows.chat.frames import Frame
 from memsteward.workflows.chat.questions import PromptId, require_question
 from memsteward.workflows.context.operations import build, measure
+from memsteward.workflows.context.sealing import Quoted
 from memsteward.workflows.context.session_view import SessionView
 
 
@@ -62,9 +63,10 @@ def _prompt_after(transaction: Transaction, session_id: str, body: PromptInput) 
     kept = frames.stored_frame(call, head)
     made = prompts.make(call, session, asked, body.setup, kept)
     record = drawn_on.note(transaction, head, session.last_drawn_on, made.frame.references)
-    is_kept = made.built is None or made.is_in_loop
-    if made.built and is_kept:
-        frames.keep(transaction, head, made.frame, kept)
+    is_kept = made.built is None
+    if made.built and made.is_in_loop:
+        sealer = prompts.sealer_for(call, session, asked, made.exchange)
+        is_kept = frames.keep(transaction, head, made.frame, sealer, kept)
     elif made.built:
         frames.hold_in_process(call, head, made.frame)
     if kept and not is_kept:
@@ -97,26 +99,27 @@ def next_prompt(call: Call, session_id: str, body: PromptInput) -> Prompt:
     return transact(call, "user", lambda transaction: _prompt_after(transaction, session_id, body), again)
 
 
-def _frames_shown(call: Call, head: Head, exchange: Exchange, body: ReplyInput) -> Iterator[Frame]:
+def _frames_shown(call: Call, session: SessionView, exchange: Exchange, body: ReplyInput) -> Iterator[Quoted]:
     """What the frame may have been, the cheapest to get first."""
-    if held := frames.held_in_process(call, head):
+    if held := frames.held_in_process(call, session.head):
         yield held
     if body.context:
-        noted = drawn_on.latest(call, head)
-        yield Frame(body.context, noted.references - noted.part("recalled") if noted else frozenset())
-    session = SessionView(call, head, SessionView.read_last_parts(call, head.record.id), body.timezone)
-    yield prompts.build_frame(call, session, _context_input(head.record.id, body), exchange.opened_to)[0]
+        noted = session.last_drawn_on
+        yield Quoted(body.context, noted.references - noted.part("recalled") if noted else frozenset())
+    yield prompts.build_frame(call, session, _context_input(session.head.record.id, body), exchange.opened_to)[0]
 
 
 def _stays_open(transaction: Transaction, head: Head, exchange: Exchange, body: ReplyInput) -> Exchange:
     """Keep the frame before any tool can change what a new one would hold."""
-    call = transaction.call
+    call, session_id = transaction.call, head.record.id
     if exchange.is_kept:
         return exchange
-    for frame in _frames_shown(call, head, exchange, body):
-        if frame.fingerprint(call) == exchange.frame:
-            frames.keep(transaction, head, frame, None)
-            return exchange.model_copy(update={"is_kept": True})
+    removed = in_background(frames.removals, call, head)
+    session = SessionView(call, head, SessionView.read_last_parts(call, session_id), body.timezone)
+    sealer = prompts.sealer_for(call, session, _context_input(session_id, body), exchange)
+    for frame in _frames_shown(call, session, exchange, body) if removed.result() == exchange.removals else ():
+        if frames.hash_of(call, frame) == exchange.frame:
+            return exchange.model_copy(update={"is_kept": frames.keep(transaction, head, frame, sealer, None)})
     return exchange
 
 

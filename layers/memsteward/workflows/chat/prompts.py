@@ -16,10 +16,10 @@ from memsteward.kernel.records import Stored
 from memsteward.models.retrieval import Context, ContextInput
 from memsteward.providers.thinking import has_thinking
 from memsteward.workflows.chat import frames
-from memsteward.workflows.chat.frames import Frame, fingerprint
-from memsteward.workflows.chat.removals import is_intact, removals
+from memsteward.workflows.chat.frames import fingerprint
 from memsteward.workflows.context import account
 from memsteward.workflows.context.operations import Built, build, project_of
+from memsteward.workflows.context.sealing import Quoted, Sealer
 from memsteward.workflows.context.session_view import SessionView
 
 
@@ -27,18 +27,22 @@ from memsteward.workflows.context.session_view import SessionView
 class Made:
     context: Context
     exchange: Exchange
-    frame: Frame
+    frame: Quoted
     # None if the frame is the kept one.
     built: Built | None
 
     @property
     def is_in_loop(self) -> bool:
-        return self.exchange.length > len(self.frame.seqs)
+        return self.exchange.length > len(frames.seqs_in(self.frame))
 
 
-def build_frame(call: Call, session: SessionView, body: ContextInput, opened_to: int) -> tuple[Frame, Built]:
+def build_frame(call: Call, session: SessionView, body: ContextInput, opened_to: int) -> tuple[Quoted, Built]:
     built = build(call, body, lambda: session.up_to(opened_to))
-    return Frame(built.context, built.references), built
+    return Quoted(built.context, built.references), built
+
+
+def sealer_for(call: Call, session: SessionView, body: ContextInput, exchange: Exchange) -> Sealer:
+    return Sealer(call, exchange.setup + exchange.removals, session, project_of(call, body, session.head))
 
 
 def _loop_turns(session: SessionView, question: int, cut: Cut | None) -> list[RecentTurn]:
@@ -54,7 +58,7 @@ def _is_bound(turn: RecentTurn, exchange: Exchange) -> bool:
 
 
 def _with_loop(
-    frame: Frame, later: Sequence[RecentTurn], exchange: Exchange, budget: int
+    frame: Quoted, later: Sequence[RecentTurn], exchange: Exchange, budget: int
 ) -> tuple[list[list[RecentTurn]], list[RecentTurn]]:
     """The loop's steps as they are shown, and the turns that no provider would take."""
     turns = [
@@ -66,17 +70,17 @@ def _with_loop(
     return tool_loop.shown(steps, budget, frame.context.tokens), incomplete
 
 
-def _prompt_hash(call: Call, frame: Frame, turns: Sequence[RecentTurn]) -> str:
-    return fingerprint(call, frame.fingerprint(call), [turn.message for turn in turns])
+def _prompt_hash(call: Call, frame: Quoted, turns: Sequence[RecentTurn]) -> str:
+    return fingerprint(call, frames.hash_of(call, frame), [turn.message for turn in turns])
 
 
-def _only_grew(call: Call, frame: Frame, turns: Sequence[RecentTurn], before: Exchange) -> bool:
+def _only_grew(call: Call, frame: Quoted, turns: Sequence[RecentTurn], before: Exchange) -> bool:
     """Only the turn that directly follows the earlier prompt can have been written from it."""
     is_same_start = _prompt_hash(call, frame, turns[: before.length]) == before.prompt
     return is_same_start and not any(has_thinking(turn.message) for turn in turns[before.length + 1 :])
 
 
-def _context(frame: Frame, turns: list[RecentTurn], incomplete: list[RecentTurn], cut: Cut | None) -> Context:
+def _context(frame: Quoted, turns: list[RecentTurn], incomplete: list[RecentTurn], cut: Cut | None) -> Context:
     pieces = [used for used in frame.context.used if used.type != "turn"]
     beside_turns = frame.context.tokens - sum(used.tokens for used in frame.context.used if used.type == "turn")
     dropped = frame.context.dropped + account.dropped_turns(incomplete, "incomplete_tool_call")
@@ -96,7 +100,7 @@ def _context(frame: Frame, turns: list[RecentTurn], incomplete: list[RecentTurn]
 
 def make(call: Call, session: SessionView, body: ContextInput, own_part: str, kept: Stored[KeptFrame] | None) -> Made:
     head = session.head
-    removed = in_background(removals, call, head)
+    removed = in_background(frames.removals, call, head)
     question, before = head.record.last_user_seq, head.record.exchange
     if before and before.question != question:
         before = None
@@ -108,21 +112,20 @@ def make(call: Call, session: SessionView, body: ContextInput, own_part: str, ke
     if before and (before.setup, before.opened_to) != (setup, opened_to):
         before = None
 
-    frame, built, framed_at = None, None, call.now
+    frame, built = None, None
     if before and kept and before.removals == removed.result():
-        frame, framed_at = frames.unpacked(call, kept), before.framed_at
-    if frame and is_intact(call, session, body, frame, framed_at):
-        opening = session.up_to(opened_to).earlier(frame.seqs, body.budget_tokens)
+        frame = frames.unsealed(sealer_for(call, session, body, before), kept)
+    if frame:
+        opening = session.up_to(opened_to).earlier(frames.seqs_in(frame), body.budget_tokens)
     else:
         frame, built = build_frame(call, session, body, opened_to)
-        opening, framed_at = built.turns, call.now
+        opening = built.turns
 
     exchange = Exchange(
         question=question,
         opened_to=opened_to,
         setup=setup,
-        framed_at=framed_at,
-        frame=frame.fingerprint(call),
+        frame=frames.hash_of(call, frame),
         removals=removed.result(),
         thinking_after=before.thinking_after if before else head.record.last_seq,
         cut=cut,

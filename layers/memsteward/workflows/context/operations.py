@@ -1,5 +1,6 @@
 """One call that packs everything an agent should know into a budget, and says what it did."""
 
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from memsteward.domain import packing
 from memsteward.domain.drawn_on import Reference
 from memsteward.domain.pieces import Piece, in_reading_order, render
 from memsteward.domain.window import RecentTurn, Window
+from memsteward.errors import InvalidRequestError
 from memsteward.features.claims.marks import read_marks
 from memsteward.features.notebooks.pieces import notebook_pieces
 from memsteward.features.sessions.records import Head
@@ -23,9 +25,11 @@ from memsteward.text import tokens
 from memsteward.text.small_talk import is_small_talk
 from memsteward.workflows.context import account, hit_offer, replies
 from memsteward.workflows.context.explanation import explain
+from memsteward.workflows.context.grounds import withheld_hash
 from memsteward.workflows.context.memory_offer import MemoryOffer
 from memsteward.workflows.context.references import references_to
 from memsteward.workflows.context.request import Request, query_for
+from memsteward.workflows.context.sealing import Quoted, Sealer
 from memsteward.workflows.context.session_view import SessionView
 from memsteward.workflows.search import pipeline
 from memsteward.workflows.search.sources import Sources
@@ -116,6 +120,10 @@ def context(call: Call, body: ContextInput) -> Context:
     def read_session() -> SessionView | None:
         return SessionView.read(call, body.session_id, body.timezone) if body.session_id else None
 
+    sealer = _sealer(call, body)
+    if sealer and (again := sealer.unseal(_decoded(body.sealed))):
+        add_usage(context_tokens=again.context.tokens)
+        return again.context.model_copy(update={"sealed": body.sealed})
     with tokens.counting_with(body.estimator):
         built = build(call, body, read_session)
     if built.session:
@@ -123,7 +131,25 @@ def context(call: Call, body: ContextInput) -> Context:
     if body.reply_in:
         replies.note_for_exchange(call, body.reply_in, built.references)
     measure(call, built.context, body.budget_tokens, built.memory_ages)
+    if sealer:
+        built.context.sealed = b64encode(sealer.seal(Quoted(built.context, built.references)) or b"").decode()
     return built.context
+
+
+def _sealer(call: Call, body: ContextInput) -> Sealer | None:
+    if body.sealed is None:
+        return None
+    if body.session_id or body.as_of:
+        raise InvalidRequestError("sealed: it goes with neither `session_id` nor `as_of`. A chat has `next_prompt`.")
+    withheld = withheld_hash(call, read_marks(call)) if call.caller.user_ref else ""
+    return Sealer(call, withheld + body.model_dump_json(exclude={"sealed"}), None, project_of(call, body, None))
+
+
+def _decoded(sealed: str | None) -> bytes:
+    try:
+        return b64decode(sealed or "", validate=True)
+    except ValueError:
+        raise InvalidRequestError("sealed: pass the `sealed` of a context unchanged.") from None
 
 
 class Built(NamedTuple):

@@ -216,6 +216,12 @@ class SessionView:
             )
         ]
 
+    def incarnations(self) -> dict[tuple[str, str | None, str], str]:
+        """By type, scope and id, what tells the goal and each note from a later one. For a goal that is its text."""
+        notes = [note.record for note in self._notes.result() if scratch.is_current(self._call, note, self._details)]
+        found: dict[tuple[str, str | None, str], str] = {("scratch", None, n.key): n.incarnation for n in notes}
+        return found | {(piece.type, None, piece.id): piece.text for piece in self.goal()}
+
     def notes(self, budget: int) -> tuple[list[Piece], list[Dropped]]:
         """Newest first, and those left unread because they could not all fit."""
         current = [note for note in self._notes.result() if scratch.is_current(self._call, note, self._details)]
