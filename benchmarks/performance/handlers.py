@@ -22,7 +22,7 @@ ROUNDS = 7
 # As deployed, a request is logged.
 _ENVIRONMENT = {"MEMSTEWARD_CONTROL_TABLE": "control", "MEMSTEWARD_DATA_TABLE": "data", "POWERTOOLS_LOG_LEVEL": "INFO"}
 # The layer has bytecode, and no awscrt.
-_ENVIRONMENT |= {"PYTHONDONTWRITEBYTECODE": "", "BOTO_DISABLE_CRT": "true"}
+_ENVIRONMENT |= {"PYTHONDONTWRITEBYTECODE": "", "BOTO_DISABLE_CRT": "true", "AWS_LAMBDA_FUNCTION_NAME": "sessions"}
 
 
 @cache

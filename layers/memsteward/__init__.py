@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from memsteward.environment import start_up
 from memsteward.version import __version__
 
 if TYPE_CHECKING:
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 
 __all__ = ["AsyncMemsteward", "Memsteward", "MemstewardError", "__version__"]
 
+# Every handler's first import passes here, and its first event ends the start.
+if start_up.is_deployed_function():
+    start_up.defer_collection()
 
 # Imported on first use, because the Lambda layer has neither the client nor httpx.
 _HOMES = {"AsyncMemsteward": "client", "Memsteward": "client", "MemstewardError": "errors"}

@@ -10,6 +10,7 @@ import typer
 
 from memsteward.cli import commands, connection, output
 from memsteward.cli.coding.hook_process import start_lean
+from memsteward.environment import start_up
 from memsteward.errors import ConsentRequiredError, MemstewardError
 from memsteward.version import __version__
 
@@ -25,6 +26,16 @@ EXIT_CODE_MEANINGS = {
 }
 # By HTTP status.
 EXIT_CODES = {401: 3, 403: 3, 404: 4, 409: 5, 412: 5, 400: 6, 413: 6, 422: 6, 429: 7, 503: 7}
+# By module, the commands that are not named like it.
+_ALSO_IN = {
+    "audit": ("users",),
+    "evaluate": ("eval",),
+    "forgetting": ("forget", "withheld"),
+    "keys": ("whoami",),
+    "portability": ("export", "import"),
+    "retrieval": ("search", "context"),
+    "sessions": ("episodes",),
+}
 
 
 def _print_version(wanted: bool) -> None:
@@ -43,7 +54,7 @@ def _own_options(
 
 @cache
 def build_app(only: str | None = None) -> typer.Typer:
-    """`only` names the one module of commands to load."""
+    """If `only` names a command, the other modules of commands are not loaded."""
     app = typer.Typer(
         help="Memory for AI agents that shows what it put in a prompt and can prove that it forgot.",
         callback=_own_options,
@@ -54,9 +65,10 @@ def build_app(only: str | None = None) -> typer.Typer:
         # Its tracebacks would print local variables, and so keys and content.
         pretty_exceptions_enable=False,
     )
-    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-        if only in (None, module.name.rpartition(".")[2]):
-            importlib.import_module(module.name).register(app)
+    every = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    wanted = [name for name in every if only == name or only in _ALSO_IN.get(name, ())]
+    for name in wanted or every:
+        importlib.import_module(f"{commands.__name__}.{name}").register(app)
     return app
 
 
@@ -66,8 +78,10 @@ def main() -> None:
         start_lean()
     try:
         with connection.OPENED:
-            # A hook is on the path of every reply, so it does not load the other commands.
-            build_app("notebook" if is_hook else None)()
+            app = build_app(sys.argv[1] if sys.argv[1:] else None)
+            if not is_hook:
+                start_up.resume_collection()
+            app()
     except SystemExit as stopped:
         # To an agent, a hook's exit code 2 means that the request is to be blocked.
         sys.exit(1 if is_hook and stopped.code == 2 else stopped.code)

@@ -12,7 +12,8 @@ from memsteward.client.plans import Plan
 from memsteward.errors import InvalidRequestError, MemstewardError
 from memsteward.models import tool_specs
 from memsteward.models.notebooks import NotebookScope
-from memsteward.models.tool_specs import TOOLS, Setting, ToolSpec
+from memsteward.models.tool import ToolSpec
+from memsteward.models.tool_specs import TOOLS, Setting
 from memsteward.providers import anthropic, converse, openai_chat, openai_responses
 from memsteward.providers.chat import read_call
 from memsteward.providers.form import Call, Json

@@ -22,7 +22,7 @@ _TOO_LONG = re.compile(
     re.IGNORECASE,
 )
 # What tokenizers seldom put into one token with a neighbour: a word, three digits, two ideographs or a run of signs.
-_PIECE = re.compile(r"[\u2e80-\ud7af]{1,2}|\d{1,3}|[^\W\d\u2e80-\ud7af]+|[^\w\s]+")
+_PIECE = r"[\u2e80-\ud7af]{1,2}|\d{1,3}|[^\W\d\u2e80-\ud7af]+|[^\w\s]+"
 _JOINED_PIECES = 0.8
 _SMALLEST_CONTEXT = 1000
 
@@ -52,7 +52,7 @@ def was_cut(text: str, tokens_read: object) -> bool:
     # No context is smaller than this, so a lower figure is no count of the input.
     if not isinstance(tokens_read, int) or tokens_read < _SMALLEST_CONTEXT:
         return False
-    fewest = _JOINED_PIECES * len(_PIECE.findall(text))
+    fewest = _JOINED_PIECES * len(re.findall(_PIECE, text))
     # An input that was only just too long shows as a context of a usual size that is exactly full.
     is_full = tokens_read.bit_count() == 1 or (tokens_read + 1).bit_count() == 1
     return tokens_read < fewest or (is_full and tokens_read < close_count(text))

@@ -4,7 +4,7 @@ import zlib
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from memsteward.models.overview import ContextPart
+from memsteward.models.common import ContextPart
 
 
 class Reference(NamedTuple):

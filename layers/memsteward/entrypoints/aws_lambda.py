@@ -10,6 +10,7 @@ from memsteward.application import Application
 from memsteward.entrypoints import rest
 from memsteward.entrypoints.messages import Endpoint, Request, Response, problem_response
 from memsteward.entrypoints.routing import Router
+from memsteward.environment import start_up
 from memsteward.errors import MemstewardError
 from memsteward.kernel.caller import Claims
 from memsteward.kernel.faults import log_failure
@@ -48,6 +49,7 @@ class LambdaHandler(Generic[T]):
         try:
             return self.run(self._application, event)
         finally:
+            start_up.resume_collection()
             # A function is frozen between invocations, so it has no other moment.
             with without_content():
                 report_usage(self._application.backend)

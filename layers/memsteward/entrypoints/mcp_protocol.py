@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from memsteward import jsontext
 from memsteward.errors import MemstewardError
-from memsteward.models.tool_specs import FORGET, TOOLS, ToolSpec, told
+from memsteward.models.tool import ToolSpec
+from memsteward.models.tool_specs import FORGET, TOOLS, told
 from memsteward.version import __version__
 
 Json = dict[str, Any]

@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from itertools import islice
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -135,6 +135,7 @@ Seq = Annotated[int, Field(ge=1, lt=10**12)]
 Limit = Annotated[int, Field(ge=1, le=1000)]
 DEFAULT_LIMIT = 100
 
+ContextPart = Literal["system", "retrieved", "recalled"]
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 

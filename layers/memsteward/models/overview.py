@@ -2,10 +2,9 @@ from datetime import datetime
 from typing import Literal
 
 from memsteward.models.admin import Identity
-from memsteward.models.common import Output
+from memsteward.models.common import ContextPart, Output
 
 Conversations = Literal["sessions", "episodes"]
-ContextPart = Literal["system", "retrieved", "recalled"]
 
 
 class PolicyKey(Output):

@@ -5,7 +5,6 @@ No input names a user, tenant or scope, grants consent or approves anything: tho
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, model_validator
@@ -19,6 +18,7 @@ from memsteward.models.forgetting import About, Phrases, Withholding
 from memsteward.models.memories import Memory, Proposal
 from memsteward.models.notebooks import EntryKind, NotebookScope, Prose
 from memsteward.models.retrieval import SearchResult
+from memsteward.models.tool import ToolSpec
 
 # Not every provider reads a union with null, and leaving the input out says the same.
 Absent = SkipJsonSchema[None]
@@ -109,27 +109,6 @@ class Setting(NamedTuple):
         if project := self.project_for(asked):
             return project
         raise InvalidRequestError("project: name the project whose notebook this is.")
-
-
-@dataclass(frozen=True)
-class ToolSpec:
-    name: str
-    description: str
-    input: type[Input]
-    read_only: bool = False
-
-    @property
-    def input_schema(self) -> dict[str, Any]:
-        schema = self.input.model_json_schema()
-        # Nova refuses these at the top of a schema. An unknown input is still refused when the tool runs.
-        for keyword in ("additionalProperties", "description"):
-            schema.pop(keyword, None)
-        # Titles only repeat the names, at the cost of tokens in every request.
-        for part in (schema, *schema["properties"].values()):
-            del part["title"]
-            if part.get("default") is None:
-                part.pop("default", None)
-        return schema
 
 
 REMEMBER = ToolSpec(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from memsteward.models.tool_specs import ToolSpec
+from memsteward.models.tool import ToolSpec
 from memsteward.providers.form import (
     INSTRUCTION_ROLES,
     Call,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memsteward.models.tool_specs import ToolSpec
+from memsteward.models.tool import ToolSpec
 from memsteward.providers import alternating
 from memsteward.providers.form import (
     NO_OUTPUT,

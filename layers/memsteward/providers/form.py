@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from memsteward.models.tool_specs import ToolSpec
+from memsteward.models.tool import ToolSpec
 
 Json = dict[str, Any]
 Message = Mapping[str, Any]

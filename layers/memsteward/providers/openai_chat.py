@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from memsteward.models.tool_specs import ToolSpec
+from memsteward.models.tool import ToolSpec
 from memsteward.providers.form import (
     Call,
     ForeignTurnError,

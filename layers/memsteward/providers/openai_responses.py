@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from memsteward.models.tool_specs import ToolSpec
+from memsteward.models.tool import ToolSpec
 from memsteward.models.turn_forms import role_of_item
 from memsteward.providers import openai_chat
 from memsteward.providers.form import Call, ForeignTurnError, Json, Message, Prompt, blocks_in_form, listed_blocks

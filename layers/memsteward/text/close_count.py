@@ -38,15 +38,12 @@ _COSTS = [
 # For each character: accented Latin; Greek, Cyrillic, Hebrew and Arabic; Indic scripts, Thai and Georgian; kana;
 # Hangul; and Han with punctuation.
 _SCRIPT_COSTS = [
-    (re.compile(f"[{characters}]+"), cost)
-    for characters, cost in (
-        ("\xc0-\u036f\u1e00-\u1eff", 0.25),
-        ("\u0370-\u052f\u0590-\u06ff", 0.4),
-        ("\u0900-\u0aff\u0b80-\u0d7f\u0e00-\u0e7f\u10a0-\u10ff", 0.5),
-        ("\u3040-\u30ff", 0.6),
-        ("\uac00-\ud7af", 0.75),
-        ("\u4e00-\u9fff\u3000-\u303f\uff00-\uffef\u2010-\u2027", 1.0),
-    )
+    ("\xc0-\u036f\u1e00-\u1eff", 0.25),
+    ("\u0370-\u052f\u0590-\u06ff", 0.4),
+    ("\u0900-\u0aff\u0b80-\u0d7f\u0e00-\u0e7f\u10a0-\u10ff", 0.5),
+    ("\u3040-\u30ff", 0.6),
+    ("\uac00-\ud7af", 0.75),
+    ("\u4e00-\u9fff\u3000-\u303f\uff00-\uffef\u2010-\u2027", 1.0),
 ]
 _PRINTABLE = re.compile(r"[ -~\t\n]+")
 
@@ -54,8 +51,10 @@ _PRINTABLE = re.compile(r"[ -~\t\n]+")
 def close_count(text: str) -> int:
     tokens = sum(cost * len(pattern.findall(text)) for pattern, cost in _COSTS)
     rest = _PRINTABLE.sub("", text)
-    for pattern, cost in _SCRIPT_COSTS:
-        others = pattern.sub("", rest)
+    for characters, cost in _SCRIPT_COSTS:
+        if not rest:
+            break
+        others = re.sub(f"[{characters}]+", "", rest)
         tokens += cost * (len(rest) - len(others))
         rest = others
     # Any other character may be spelt out in bytes, of which the first two often share a token.

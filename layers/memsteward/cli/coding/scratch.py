@@ -11,7 +11,8 @@ from memsteward.cli.coding.workplace import Workplace
 from memsteward.errors import InvalidRequestError, NotFoundError
 from memsteward.models.common import Id
 from memsteward.models.sessions import Note
-from memsteward.models.tool_specs import Absent, ToolInput, ToolSpec
+from memsteward.models.tool import ToolSpec
+from memsteward.models.tool_specs import Absent, ToolInput
 
 
 class ScratchInput(ToolInput):

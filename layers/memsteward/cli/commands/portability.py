@@ -12,8 +12,6 @@ import typer
 from memsteward.cli import output
 from memsteward.cli.arguments import Ttl
 from memsteward.cli.import_batches import HARMLESS, batches, explained
-from memsteward.cli.moving_in.downloads import read_download
-from memsteward.cli.moving_in.forms import require_form
 from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, Groups, IdFile, User, connect
 from memsteward.errors import InvalidRequestError, MemstewardError
 
@@ -66,6 +64,10 @@ def export(
 
 def _read_records(file: Path) -> list[dict[str, Any]]:
     """JSON Lines, a JSON list, or pages of GET /v1/export. All is read first, so a damaged file imports nothing."""
+    # Imported here so that `--help` stays quick.
+    from memsteward.cli.moving_in.downloads import read_download
+    from memsteward.cli.moving_in.forms import require_form
+
     records: list[dict[str, Any]] = []
     last_page_has_next = False
     for line, value in read_download(file):

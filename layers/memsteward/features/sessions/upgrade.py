@@ -12,7 +12,7 @@ from memsteward.domain.items import Item, Key
 from memsteward.features.sessions.records import Head
 from memsteward.kernel.records import Record, decode, decompressed
 from memsteward.kernel.resources import parts
-from memsteward.models.overview import ContextPart
+from memsteward.models.common import ContextPart
 
 
 class _Group(NamedTuple):

@@ -17,7 +17,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
 from memsteward.kernel.records import Stored, decode, decode_optional
 from memsteward.kernel.resources import alive
-from memsteward.models.overview import ContextPart
+from memsteward.models.common import ContextPart
 from memsteward.models.retrieval import Hit
 
 

@@ -13,8 +13,8 @@ from memsteward.kernel.background import read_ahead
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored
 from memsteward.kernel.transaction import Transaction, transact
-from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time
-from memsteward.models.overview import ContextPart, ReplySource, ReplySources
+from memsteward.models.common import DEFAULT_LIMIT, ContextPart, Limit, Listing, as_time
+from memsteward.models.overview import ReplySource, ReplySources
 from memsteward.models.privacy import ExportRecord
 from memsteward.models.sessions import MemoryUse
 from memsteward.workflows.context.references import Referents
