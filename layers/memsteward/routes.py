@@ -74,6 +74,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
         ("patch_session", "PATCH", _SESSION, PERSONAL),
         ("get_session", "GET", _SESSION, PERSONAL | SUPPORT),
         ("list_turns", "GET", f"{_SESSION}/turns", PERSONAL | SUPPORT),
+        ("screen_history", "POST", f"{_SESSION}/screen", PERSONAL),
         ("list_scratch", "GET", f"{_SESSION}/scratch", PERSONAL),
     ],
     ("sessions", "summaries"): [

@@ -21,7 +21,7 @@ RULES = {
     "anyone": "health ready openapi receipt_key panel panel_asset mcp_resource_metadata resource_metadata",
     "agent user": """put_session patch_session delete_session append_turns delete_turn put_summary regenerate_summary
         list_scratch put_scratch get_scratch delete_scratch put_consent reaffirm_memory dispute_memory create_proposal
-        pin_memory extract_proposals archive_session close_session next_prompt record_reply
+        pin_memory extract_proposals archive_session close_session next_prompt record_reply screen_history
         delete_episode get_notebook delete_notebook
         put_notebook_entry delete_notebook_entry open_run close_run put_store_item get_store_item delete_store_item
         search_store list_store_namespaces put_checkpoint get_checkpoint list_checkpoints delete_checkpoints

@@ -5,6 +5,7 @@ A step is a text to say, `WORK` to call the tool `work`, or an error for the mod
 
 import asyncio
 import uuid
+from functools import cached_property
 
 import agents
 import strands
@@ -21,7 +22,7 @@ from strands.agent.conversation_manager import SlidingWindowConversationManager
 from strands.memory import MemoryManager
 
 from memsteward.integrations.langchain import MemstewardMiddleware
-from memsteward.integrations.langgraph import MemstewardMemory
+from memsteward.integrations.langgraph import MemstewardMemory, MemstewardSaver
 from memsteward.integrations.openai_agents import MemstewardSession
 from memsteward.integrations.strands import MemstewardMemoryStore, MemstewardSessionManager
 from tests.integrations.scripted import WORK, Compactor, StrandsScript, chat_script
@@ -60,6 +61,12 @@ class LangChain(Driver):
 
 
 class AwaitedLangChain(LangChain):
+    """It has our checkpointer, and the others have LangGraph's own."""
+
+    def __init__(self, client, *arguments, **options):
+        super().__init__(client, *arguments, **options)
+        self.saver = MemstewardSaver(client)
+
     def invoke(self, graph, *arguments):
         return asyncio.run(graph.ainvoke(*arguments))
 
@@ -108,11 +115,18 @@ class StreamedOpenAIAgents(OpenAIAgents):
 
 
 class Strands(Driver):
+    """One agent lives through the conversation, and so holds the history itself."""
+
     def say(self, text, *steps):
-        model = StrandsScript(*(("work", {}) if step is WORK else step for step in steps))
-        self.prompts = model.prompts
-        agent = strands.Agent(
-            model=model,
+        model = self.agent.model
+        model.steps = [("work", {}) if step is WORK else step for step in steps]
+        self.prompts = model.prompts = []
+        return str(self.agent(text)).strip()
+
+    @cached_property
+    def agent(self):
+        return strands.Agent(
+            model=StrandsScript(),
             agent_id=f"agent-{id(self)}",
             tools=[strands.tool(self.tool())],
             callback_handler=None,
@@ -120,7 +134,6 @@ class Strands(Driver):
             session_manager=MemstewardSessionManager(self.client, self.session_id),
             memory_manager=MemoryManager([MemstewardMemoryStore(self.client)]),
         )
-        return str(agent(text)).strip()
 
 
 DRIVERS = [LangChain, AwaitedLangChain, LangGraph, OpenAIAgents, StreamedOpenAIAgents, Strands]

@@ -14,11 +14,16 @@ pytestmark = [
 
 
 @pytest.fixture
-def ada():
+def deployment():
     with Deployment() as deployment:
-        ada = deployment.client("ada")
-        ada.put_consent(memories=True, episodes=True)
-        yield ada
+        yield deployment
+
+
+@pytest.fixture
+def ada(deployment):
+    ada = deployment.client("ada")
+    ada.put_consent(memories=True, episodes=True)
+    return ada
 
 
 def archived(client):
@@ -96,3 +101,42 @@ def test_a_reply_under_way_does_not_bring_back_an_erased_user(framework, ada):
     else:
         agent.say("Erase me, Hal.", WORK, "Done, Hal of 1 High St.")
     assert "Hal" not in str(list(ada.paginate(ada.export)))
+    assert ada.list_sessions().items == []
+
+
+def test_a_reply_is_explained_and_follows_a_revoked_document(framework, deployment, ada):
+    owner, agent = deployment.client(), framework(ada, "s")
+    ada.put_memory("units", "Wants metric units", kind="preference")
+    draft = owner.put_document("refunds", "Refunds are paid within 45 days of the purchase.")
+    owner.approve_document("refunds", draft.etag)
+    deployment.settle()
+
+    def sources():
+        return {source.id for source in ada.explain_reply("s", ada.list_turns("s").items[-1].seq).sources}
+
+    def recalled():
+        return str([hit.text for hit in ada.search("refunds paid within", types=["episode"]).items])
+
+    for steps in ([], [WORK, WORK]):
+        agent.say("When are refunds paid?", *steps, "Refunds are paid within 45 days.")
+        assert sources() >= {"units", "refunds"}
+    assert "45 days" in recalled()
+    owner.revoke_document("refunds")
+    assert "45 days" not in recalled()
+    agent.say("Are refunds paid at all?", "I cannot say.")
+    assert "45 days" not in str(agent.prompts)
+    assert "refunds" not in sources()
+
+
+def test_what_is_forgotten_or_deleted_is_not_in_the_next_prompt(framework, ada):
+    agent = framework(ada, "s", work=lambda: "Gate code 58213 saved.")
+    agent.say("My gate code is 58213. I keep bees.", WORK, "The code 58213 is noted. Bees are lovely.")
+    agent.say("I was fired from Initech.", "Sorry to hear that.")
+    agent.say("Hello", "Hi.")
+    assert all(word in str(agent.prompts) for word in ("58213", "Initech"))
+    ada.forget(phrases=["58213"])
+    ada.delete_turn("s", next(turn.seq for turn in ada.list_turns("s").items if "Initech" in str(turn.content)))
+    agent.say("What do you know?", WORK, "Little.")
+    prompt = str(agent.prompts[0])
+    assert [word for word in ("58213", "Initech") if word in prompt] == []
+    assert all(text in prompt for text in ("I keep bees.", "Bees are lovely.", "Sorry to hear that.", "Hello"))

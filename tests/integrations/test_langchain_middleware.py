@@ -4,7 +4,14 @@ import asyncio
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import PIIDetectionError, PIIMiddleware, after_agent, after_model, before_model
+from langchain.agents.middleware import (
+    PIIDetectionError,
+    PIIMiddleware,
+    SummarizationMiddleware,
+    after_agent,
+    after_model,
+    before_model,
+)
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
@@ -101,14 +108,6 @@ def test_a_history_that_is_rewritten_under_new_ids_is_not_said_again(client, age
     assert said(client) == list("a1b2c3")
 
 
-def test_another_checkpointer_s_thread_is_not_stored_again_after_an_erasure(client, agent_with):
-    agent = agent_with(PIIMiddleware("email"), "Noted.", "Hi.")
-    agent.invoke({"messages": ["I live at 1 High St."]}, THREAD)
-    client.wait_for_receipt(client.request_erasure())
-    agent.invoke({"messages": ["Hello"]}, THREAD)
-    assert said(client) == ["Hello", "Hi."]
-
-
 def test_an_agent_that_is_a_node_of_another_graph_is_recorded_unless_told_not_to(client):
     def graph(**options):
         agent = create_agent(chat_script("Hi."), middleware=[MemstewardMiddleware(client, **options)])
@@ -129,3 +128,29 @@ def test_an_answer_to_an_interrupt_is_the_user_s(client):
     for given in ({"messages": ["I moved."]}, Command(resume="Porto.")):
         graph.invoke(given, THREAD)
     assert said(client) == ["I moved.", "Which city?", "Porto.", "Noted."]
+
+
+@pytest.mark.parametrize("how", ["deleted", "erased"])
+def test_another_checkpointer_s_thread_is_neither_stored_nor_sent_once_its_session_is_gone(client, how):
+    model = chat_script("Noted, Hal.", "Hi.", "Bye.")
+    agent = create_agent(model, middleware=[MemstewardMiddleware(client)], checkpointer=InMemorySaver())
+    agent.invoke({"messages": ["I live at 1 High St."]}, THREAD)
+    client.delete_session("t") if how == "deleted" else client.wait_for_receipt(client.request_erasure())
+    for text in ("Hello", "Thanks."):
+        agent.invoke({"messages": [text]}, THREAD)
+    assert said(client) == ["Hello", "Hi.", "Thanks.", "Bye."]
+    assert [message.text for message in model.prompts[-1]] == ["[withheld]", "[withheld]", "Hello", "Hi.", "Thanks."]
+    assert "High" not in str(model.prompts[1])
+
+
+def test_a_summary_is_withheld_only_while_it_covers_something_forgotten(client):
+    summaries = chat_script(*["The user has a nut allergy."] * 9)
+    shorten = SummarizationMiddleware(summaries, trigger=("messages", 3), keep=("messages", 1))
+    model = chat_script("Noted.", "Good.", "Fine.", "Bye.")
+    agent = create_agent(model, middleware=[MemstewardMiddleware(client), shorten], checkpointer=InMemorySaver())
+    agent.invoke({"messages": ["Peanuts make me ill."]}, THREAD)
+    client.forget(phrases=["Initech"])
+    agent.invoke({"messages": ["I like jazz."]}, THREAD)
+    client.forget(phrases=["Peanuts"])
+    agent.invoke({"messages": ["And blues."]}, THREAD)
+    assert ["nut allergy" in str(prompt) for prompt in model.prompts] == [False, True, False]

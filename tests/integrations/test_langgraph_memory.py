@@ -83,8 +83,9 @@ def test_a_message_is_recorded_once_after_a_fork_and_never_again_after_its_delet
 
 def test_a_thread_that_outlives_its_session_does_not_say_again_what_was_forgotten(deployment):
     ada, config = deployment.client("ada"), {"configurable": {"thread_id": "t"}}
-    graph = chat_graph(MemstewardMemory(ada), chat_script("Noted.", "Noted.", "Bye."), InMemorySaver())
-    graph.invoke({"messages": ["I am allergic to peanuts."]}, config)
+    model = chat_script("Noted.", "Noted.", "Bye.")
+    graph = chat_graph(MemstewardMemory(ada), model, InMemorySaver())
+    graph.invoke({"messages": ["I am allergic to peanuts. I like jazz."]}, config)
     ada.put_memory("allergy", "Is allergic to peanuts", sources=[{"session_id": "t", "seq": 1}])
     ada.forget_memory("allergy")
     deployment.advance(31 * 86_400)
@@ -92,6 +93,7 @@ def test_a_thread_that_outlives_its_session_does_not_say_again_what_was_forgotte
     graph.invoke({"messages": ["Thanks."]}, config)
     assert said(ada, "t") == ["I am back.", "Noted.", "Thanks.", "Bye."]
     assert ada.get_episode("t").turn_count == 6
+    assert [message.text for message in model.prompts[-1][:2]] == ["I like jazz.", "Noted."]
     assert not [hit for hit in ada.search("allergic to peanuts").items if "peanuts" in hit.text]
 
 

@@ -83,14 +83,13 @@ def test_limits_long_lists_and_clearing(client):
     assert run(session.get_items()) == []
 
 
-def test_a_popped_item_is_not_recalled_and_a_compaction_keeps_the_archive(client):
+def test_a_popped_item_is_not_recalled(client):
     client.put_consent(episodes=True)
     session, said = MemstewardSession(client, "s"), ["I fly to Oslo", "I land on Monday", "Monday it is"]
     run(session.add_items([{"role": "user", "content": text} for text in said]))
     client.archive_session("s")
     for _ in range(2):
         run(session.pop_item())
-    run(session.clear_session())
     assert [turn.text for turn in client.list_episode_turns("s").items] == ["I fly to Oslo"]
 
 
@@ -147,61 +146,96 @@ def test_settings_may_be_a_dictionary(client):
     assert (session.session_settings.limit, len(run(session.get_items()))) == (1, 1)
 
 
-@pytest.mark.parametrize("how", ["at once", "one by one", "by another process"])
-def test_a_history_that_is_cleared_and_written_again_is_not_said_again(client, how):
+def compacting(session, **options):
+    return OpenAIResponsesCompactionSession("s", session, client=Compactor(), compaction_mode="input", **options)
+
+
+@pytest.mark.parametrize("how", ["compaction", "compaction with a bound", "failed compaction", "by hand"])
+def test_a_history_that_is_rewritten_keeps_its_archive_and_is_not_said_again(client, how, monkeypatch):
     session = MemstewardSession(client, "s")
     talk(session, "I am allergic to peanuts.", "I live in Porto.")
     items = run(session.get_items())
     forget_the_allergy(client)
     before = spoken(client)
-    run(session.clear_session())
-    if how == "by another process":
-        session = MemstewardSession(client, "s")
-    for batch in [[item] for item in items] if how == "one by one" else [items]:
-        run(session.add_items(batch))
-    assert run(session.get_items())[2:] == items[2:]
+    if how == "by hand":
+        run(session.replace_items(items[:3]))
+    elif how == "failed compaction":
+        failures, put = [ConnectionError()], client.put_checkpoint
+
+        def fail_once(*arguments, **options):
+            if failures:
+                raise failures.pop()
+            put(*arguments, **options)
+
+        monkeypatch.setattr(client, "put_checkpoint", fail_once)
+        with pytest.raises(ConnectionError):
+            run(compacting(session).run_compaction({"force": True}))
+    else:
+        run(compacting(session, max_rollback_items=9 if "bound" in how else None).run_compaction({"force": True}))
+    left = run(session.get_items())
+    assert (len(left), "Porto" in str(left), "peanuts" in str(left)) == (4 if "failed" in how else 3, True, False)
     talk(session, "I live in Porto.")
     assert spoken(client) == [*before, "I live in Porto.", "Heard 16."]
     assert "peanuts" not in str([hit.text for hit in client.search("allergic to peanuts").items])
-    assert "peanuts" not in str(client.context(4000, session_id="s"))
 
 
-def test_a_user_who_clears_the_chat_may_say_the_same_again(client):
+@pytest.mark.parametrize("read", [None, {}, {"limit": 100}])
+def test_clearing_removes_every_copy_and_the_user_may_say_the_same_again(client, read):
+    async def clear():
+        if read is not None:
+            await session.get_items(**read)
+        await compacting(session).clear_session()
+
     session = MemstewardSession(client, "s")
-    talk(session, "Hello")
+    talk(session, "Hello canary")
+    assert spoken(client) == ["Hello canary", "Heard 12."]
+    run(clear())
+    assert "canary" not in str(list(client.paginate(client.export)))
+    talk(session, "Hello canary")
+    assert spoken(client) == ["Hello canary", "Heard 12."]
+
+
+def test_items_that_are_added_again_after_a_clear_lack_what_was_forgotten(client):
+    session = MemstewardSession(client, "s")
+    talk(session, "I am allergic to peanuts. I like jazz.")
+    items = run(session.get_items())
+    forget_the_allergy(client)
     run(session.clear_session())
-    assert client.list_sessions().items == []
-    talk(session, "Hello")
-    assert spoken(client) == ["Hello", "Heard 5."] * 2
+    run(session.add_items(items))
+    assert spoken(client) == ["I like jazz.", "Heard 38."]
 
 
 def test_forgetting_deleting_and_popping_reach_a_compacted_history(client):
     session = MemstewardSession(client, "s")
     talk(session, "I am allergic to peanuts. I like jazz.", "My PIN is short.", "I fly on Monday.")
     compacted = run(Compactor().compact(input=run(session.get_items()))).output
-    compacting = OpenAIResponsesCompactionSession("s", session, client=Compactor(), compaction_mode="input")
-    run(compacting.run_compaction({"force": True}))
+    run(compacting(session).run_compaction({"force": True}))
     assert run(session.get_items()) == compacted
     forget_the_allergy(client)
     client.delete_turn("s", 3)
-    assert [run(session.pop_item()) for _ in range(2)] == compacted[:1:-1]
+    assert "sealed" not in str(run(session.get_items()))
+    assert run(session.pop_item()) == compacted[2]
     [left] = run(session.get_items())
     assert ("jazz" in str(left), "peanuts" in str(left)) == (True, False)
     assert [record for record in client.paginate(client.export) if re.search("PIN|Monday", str(record))] == []
 
 
-@pytest.mark.parametrize("by_hand", [False, True])
-def test_an_agent_in_a_tool_that_shares_the_session_does_not_speak_for_the_user(client, by_hand):
+@pytest.mark.parametrize("how", ["as_tool", "awaited", "streamed"])
+def test_an_agent_in_a_tool_that_shares_the_session_does_not_speak_for_the_user(client, how):
     @agents.function_tool
     async def price(input: str) -> str:
-        return (await agents.Runner.run(inner, input, session=session)).final_output
+        if how == "awaited":
+            return (await agents.Runner.run(inner, input, session=session)).final_output
+        result = agents.Runner.run_streamed(inner, input, session=session, run_config=config)
+        return str([event.type async for event in result.stream_events()])
 
     session = MemstewardSession(client, "s")
     inner = agents.Agent(name="b", model=ScriptedModel([[assistant_message("A million.", item_id="b")]]))
     steps = [[function_call("price", {"input": "I own a yacht."}, call_id="c")], [assistant_message("A lot.")]]
-    tool = price if by_hand else inner.as_tool("price", "Price", session=session)
+    tool = inner.as_tool("price", "Price", session=session) if how == "as_tool" else price
+    config = session.run_config()
     agent = agents.Agent(name="a", model=ScriptedModel(steps), tools=[tool])
-    run(agents.Runner.run(agent, "My worth?", session=session, run_config=session.run_config()))
+    run(agents.Runner.run(agent, "My worth?", session=session, run_config=config))
     turns = client.list_episode_turns("s").items
     assert [turn.text for turn in turns if turn.text and turn.role != "tool"] == ["My worth?", "A lot."]
 

@@ -65,7 +65,7 @@ def _condition_headers(
             raise InvalidRequestError("if_match: pass the `etag` of what was read, unchanged.")
         headers["If-Match"] = if_match.strip()
     # Searches and contexts are POSTs that leave nothing to repeat.
-    if route.method != "GET" and route.operation not in ("search", "context"):
+    if route.method != "GET" and route.operation not in ("search", "context", "screen_history"):
         headers["Idempotency-Key"] = quote(check_id(idempotency_key), safe="") if idempotency_key else uuid.uuid4().hex
     return headers
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from memsteward.client.base import Base, Once
+from memsteward.client.base import Base, IfMatch, Once
 from memsteward.client.encoding import given, with_base64
 from memsteward.client.plans import Plan, operation
 from memsteward.models.checkpoints import Blob, BlobReference, Checkpoint, CheckpointName, CheckpointWrite
@@ -23,7 +23,7 @@ class Checkpoints(Base):
         parent_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         blobs: Sequence[str] = (),
-        **options: Unpack[Once],
+        **options: Unpack[IfMatch],
     ) -> Plan[None]:
         """Save or replace a checkpoint, renewing the session or creating it."""
         body = given(framework=framework, namespace=namespace, id=checkpoint_id, data=with_base64(data))
@@ -77,7 +77,7 @@ class Checkpoints(Base):
         *,
         namespace: str = "",
         blobs: Sequence[str] = (),
-        **options: Unpack[Once],
+        **options: Unpack[IfMatch],
     ) -> Plan[None]:
         """Record work done since a checkpoint."""
         body = given(framework=framework, namespace=namespace, id=checkpoint_id, data=with_base64(data), blobs=blobs)
@@ -99,7 +99,7 @@ class Checkpoints(Base):
         return self._ask(Listing[CheckpointWrite], "list_checkpoint_writes", {"session_id": session_id}, body=body)
 
     @operation
-    def put_blob(self, session_id: str, data: bytes | str, **options: Unpack[Once]) -> Plan[BlobReference]:
+    def put_blob(self, session_id: str, data: bytes | str, **options: Unpack[IfMatch]) -> Plan[BlobReference]:
         """Store bytes that checkpoints can then name by their digest."""
         body = {"data": with_base64(data)}
         return self._ask(BlobReference, "put_blob", {"session_id": session_id}, body=body, options=options)

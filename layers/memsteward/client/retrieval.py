@@ -26,11 +26,12 @@ class Retrieval(Base):
         as_of: datetime | str | None = None,
         min_relevance: float | None = None,
         timezone: str | None = None,
+        reply_in: str | None = None,
     ) -> Plan[SearchResult]:
         """Search what the user and their groups may see. Without a user, only what is shared."""
         body = given(query=query, types=types, project=project, limit=limit, filter=filter, since=since, until=until)
         body |= given(as_of=as_of, min_relevance=min_relevance)
-        return self._ask(SearchResult, "search", body=body | given(timezone=timezone))
+        return self._ask(SearchResult, "search", body=body | given(timezone=timezone, reply_in=reply_in))
 
     @operation
     def context(

@@ -9,7 +9,7 @@ from memsteward.client.plans import Plan, operation
 from memsteward.errors import InvalidRequestError
 from memsteward.models.common import Listing
 from memsteward.models.forgetting import Cascade
-from memsteward.models.sessions import Appended, Closed, Note, Session, Summary, Turn, TurnInput
+from memsteward.models.sessions import Appended, Closed, Note, Screened, Session, Summary, Turn, TurnInput
 
 
 class SessionChanges(TypedDict, total=False):
@@ -115,6 +115,11 @@ class Sessions(Base):
         for turn in page.items:
             restore_bytes(turn.content)
         return page
+
+    @operation
+    def screen_history(self, session_id: str, texts: Iterable[str] = ()) -> Plan[Screened]:
+        """The texts of a history that you hold yourself, without what has been withheld or deleted."""
+        return self._ask(Screened, "screen_history", {"session_id": session_id}, body={"texts": list(texts)})
 
     @operation
     def delete_turn(

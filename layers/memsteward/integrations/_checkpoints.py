@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memsteward.client import Memsteward
-from memsteward.errors import ConflictError, NotFoundError, TooLargeError
+from memsteward.errors import ConflictError, NotFoundError, TooLargeError, VersionConflictError
 from memsteward.limits import KB
 from memsteward.models.checkpoints import BLOBS, CHECKPOINTS_PER_DELETE, DATA_BYTES, Checkpoint, CheckpointWrite
 
@@ -48,13 +48,19 @@ class Checkpoints:
     client: Memsteward
     session_id: str
     framework: str
+    # If false, nothing is written once the session has gone, so that a run under way cannot bring it back.
+    creates_session: bool = True
 
     def _send(self, save: Callable[..., None], name: str, parcel: _Parcel, **fields: Any) -> None:
+        if_match = None if self.creates_session else "*"
+        fields |= {"blobs": list(parcel.blobs), "if_match": if_match}
+
         def attempt(digests: Container[str]) -> None:
-            for digest, piece in parcel.blobs.items():
-                if digest in digests:
-                    self.client.put_blob(self.session_id, piece)
-            save(self.session_id, self.framework, name, parcel.data, blobs=list(parcel.blobs), **fields)
+            with suppress(VersionConflictError):
+                for digest, piece in parcel.blobs.items():
+                    if digest in digests:
+                        self.client.put_blob(self.session_id, piece, if_match=if_match)
+                save(self.session_id, self.framework, name, parcel.data, **fields)
 
         try:
             attempt(parcel.new)

@@ -5,7 +5,7 @@ import json
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Any
 
@@ -76,12 +76,12 @@ class Exchanges:
     """Where one session's open exchanges are kept. A checkpoint lets another process go on with the loop."""
 
     def __init__(self, checkpoints: Checkpoints) -> None:
-        self._checkpoints = checkpoints
+        self._checkpoints = replace(checkpoints, creates_session=False)
         self.session_id = checkpoints.session_id
 
     def open(self) -> None:
-        """Makes the session exist, as `keep` would, and changes nothing else of it."""
-        self._checkpoints.put(_NAMESPACE, "opened", [b""])
+        """Makes the session exist, and changes nothing else of it."""
+        replace(self._checkpoints, creates_session=True).put(_NAMESPACE, "opened", [b""])
 
     def read(self, question: str) -> Exchange | None:
         stored = self._checkpoints.read(_NAMESPACE, question)

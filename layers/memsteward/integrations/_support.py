@@ -38,7 +38,14 @@ def append_all(client: Memsteward, session_id: str, turns: Sequence[Mapping[str,
     return [turn.seq for batch in batches for turn in client.append_turns(session_id, batch).items]
 
 
-def archived_texts(client: Memsteward, session_id: str) -> set[str]:
+def archived_texts(client: Memsteward, session_id: str) -> dict[str, str]:
+    """From the text of each archived turn to the same without its withheld sentences."""
+    texts = {}
     with suppress(NotFoundError):
-        return {turn.text for turn in client.paginate(client.list_episode_turns, session_id, limit=1000) if turn.text}
-    return set()
+        for turn in client.paginate(client.list_episode_turns, session_id, limit=1000):
+            left = turn.text
+            for sentence in turn.withheld:
+                # One entry may stand for sentences that are not neighbours.
+                left = left.replace(sentence.text, "") if sentence.text in left else ""
+            texts[turn.text] = left.strip()
+    return texts

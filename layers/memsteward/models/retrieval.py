@@ -46,6 +46,8 @@ class SearchInput(Input):
     min_relevance: Relevance | None = None
     # The caller's time zone, such as `Asia/Tokyo`, in which dates are read and shown.
     timezone: Timezone | None = None
+    # This session's next reply draws on the hits.
+    reply_in: Id | None = None
 
 
 class Hit(Output):

@@ -279,3 +279,15 @@ class CloseInput(Input):
 class Closed(Output):
     archived_turns: int
     proposal_ids: list[str]
+
+
+class ScreenInput(Input):
+    # In order: each message's words, each tool call's arguments as JSON, and each tool's result.
+    texts: list[str] = []
+
+
+class Screened(Output):
+    # False if nothing is withheld or deleted that a history could hold. Ask without `texts` to learn this cheaply.
+    is_needed: bool
+    # One for each text that was sent.
+    texts: list[str]

@@ -31,12 +31,12 @@ def _cut_data(value: Any, cut: Cut) -> Any:
     if isinstance(value, list):
         return [_cut_data(each, cut) for each in value]
     if isinstance(value, str):
-        return _cut_text(value, cut)
+        return cut_text(value, cut)
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return PLACEHOLDER if is_number and not cut(str(value)) else value
 
 
-def _cut_text(text: str, cut: Cut) -> str:
+def cut_text(text: str, cut: Cut) -> str:
     """JSON stays JSON, since a provider parses a call's arguments."""
     if is_recalled(text) and not cut(text):
         return PLACEHOLDER
@@ -53,7 +53,7 @@ def _cut_text(text: str, cut: Cut) -> str:
 
 def _cut_form(value: Any, cut: Cut) -> Any:
     if isinstance(value, str):
-        return _cut_text(value, cut)
+        return cut_text(value, cut)
     if isinstance(value, list):
         return [_cut_form(each, cut) for each in value]
     if not isinstance(value, dict):
@@ -63,6 +63,10 @@ def _cut_form(value: Any, cut: Cut) -> Any:
         left[name] = _cut_form(value[name], cut)
     for name in value.keys() & _DATA_FIELDS:
         left[name] = _cut_data(value[name], cut)
+    if "value" in value:
+        # A tool's output in the AI SDK's form.
+        cut_value = _cut_data if value.get("type") in ("json", "error-json") else _cut_form
+        left["value"] = cut_value(value["value"], cut)
     return left
 
 

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from memsteward.domain.drawn_on import DrawnDocument, DrawnOn, Reference
 from memsteward.features.sessions import upgrade
-from memsteward.features.sessions.records import Head, SessionHead
+from memsteward.features.sessions.records import Head, SessionHead, find_session
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import (
     Area,
@@ -28,7 +28,7 @@ from memsteward.kernel.records import (
     ref_of,
 )
 from memsteward.kernel.resources import parts
-from memsteward.kernel.transaction import Transaction
+from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Output
 
 # The answer to a prompt lies within this many turns of it, which leaves room for the question and a tool's result.
@@ -148,3 +148,16 @@ def note(transaction: Transaction, head: Head, before: DrawnOn | None, reference
         ttl=head.record.native_ttl,
     )
     return record
+
+
+def note_recalled(call: Call, session_id: str, references: Collection[Reference]) -> None:
+    """Add what a tool has given the model to what the session's next reply draws on."""
+
+    def plan(transaction: Transaction) -> None:
+        if head := find_session(call, session_id):
+            before = latest(call, head)
+            in_context = before.references - before.part("recalled") if before else frozenset()
+            note(transaction, head, before, in_context.union(references))
+
+    if references:
+        transact(call, "user", plan)

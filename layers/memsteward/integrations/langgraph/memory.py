@@ -21,6 +21,7 @@ from memsteward.integrations._exchange import (
     not_among,
 )
 from memsteward.integrations._support import blocking
+from memsteward.integrations.langgraph.history import for_model
 from memsteward.integrations.langgraph.owner import Owner
 from memsteward.integrations.langgraph.recording import FRAMEWORK, ID, Recording, end_of_question, is_spoken
 from memsteward.integrations.langgraph.runs import Run, graph_run, messages_in, watcher
@@ -72,9 +73,11 @@ class MemstewardMemory:
       that runs inside a tool stores nothing, and neither does one with `record=False`.
     - A run needs a `thread_id`, and any checkpointer works. Without one, send only the new messages or keep their
       ids, since a message is recognised by its id.
-    - If a thread has no session, as after an erasure, what its checkpoints hold from earlier runs is not stored.
-    - After a fork, both branches are on record. Deleting a turn does not change the checkpoints that hold its
-      message.
+    - `prompt` takes forgotten sentences and deleted turns out of the earlier messages, and withholds a summary that
+      covers one. The graph's state keeps them.
+    - If a thread outlives its session in another checkpointer, its messages are not stored again, and the model is
+      shown only those that the archive still has.
+    - After a fork, both branches are on record.
     - To follow runs, it adds one callback handler to all of LangChain's runs in the process.
     """
 
@@ -115,9 +118,12 @@ class MemstewardMemory:
         config = ensure_config(config)
         client = self._owner.client_for(config)
         store: Exchanges | ExchangesInProcess = ExchangesInProcess(self._held, client.user)
-        if recording := self._recording(config, graph_run(config), needs_thread=False):
+        run, thread_id = graph_run(config), config["configurable"].get("thread_id")
+        if recording := self._recording(config, run, needs_thread=False):
             recording.store_question()
-            store = Exchanges(Checkpoints(client, str(config["configurable"]["thread_id"]), FRAMEWORK))
+            store = Exchanges(Checkpoints(client, str(thread_id), FRAMEWORK))
+        if thread_id is not None and not (run and run.is_in_tool):
+            messages = for_model(client, str(thread_id), messages, recording)
         context = exchange_for(_step(messages, tools), client, store, self._budget, self._project)
         prompt = [*map(without_thinking, messages[: context.thinking_from]), *messages[context.thinking_from :]]
         asked = [place for place, message in enumerate(prompt) if isinstance(message, HumanMessage)]

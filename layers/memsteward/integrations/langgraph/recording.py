@@ -19,13 +19,20 @@ from memsteward.integrations.langgraph.runs import Run, messages_in
 # The ids of the latest messages that were dealt with are kept in a checkpoint, apart from the graph's own.
 FRAMEWORK, _MARK = "langgraph-memory", "recorded"
 _MARKED_IDS = 200
+# Another checkpointer's thread outlives its session. The next session of that id lists what it inherits here.
+_OUTLIVED = "outlived"
+# A stored question names its session under this key, which tells such a thread from one that was never recorded.
+_STORED_IN = "memsteward_session"
 ID = "langgraph_id"
+
+
+def is_summary(message: BaseMessage) -> bool:
+    return message.additional_kwargs.get("lc_source") == "summarization"
 
 
 def is_spoken(message: BaseMessage) -> bool:
     """LangChain's summaries pose as the user's messages, and must not be learnt from as such."""
-    is_summary = message.additional_kwargs.get("lc_source") == "summarization"
-    return isinstance(message, HumanMessage | AIMessage) and bool(message.text.strip()) and not is_summary
+    return isinstance(message, HumanMessage | AIMessage) and bool(message.text.strip()) and not is_summary(message)
 
 
 def end_of_question(messages: Sequence[BaseMessage]) -> int:
@@ -43,10 +50,20 @@ class Recording:
 
     def __init__(self, client: Memsteward, session_id: str, run: Run, *, archive: bool) -> None:
         self._client, self._session_id, self._run, self._archive = client, session_id, run, archive
-        self._marks = Checkpoints(client, session_id, FRAMEWORK)
+        self._marks = Checkpoints(client, session_id, FRAMEWORK, creates_session=False)
         # A node of one's own may turn the input into a message, or an answer to an interrupt. An agent's does not.
         self.is_input_complete = False
         self._has_asked = False
+        self._outlived: list[str] = []
+
+    @property
+    def question(self) -> BaseMessage | None:
+        return next(filter(is_spoken, self._given()[-1:]), None)
+
+    @property
+    def outlived(self) -> set[str]:
+        """The ids of the messages that were said in an earlier session of this id."""
+        return set(self._outlived or json.loads(self._marks.read("", _OUTLIVED) or b"[]"))
 
     def _given(self) -> list[BaseMessage]:
         ids = self._run.first if self.is_input_complete else self._run.before_model
@@ -61,14 +78,17 @@ class Recording:
         with suppress(NotFoundError):
             stored = ((turn.metadata or {}).get(ID) for turn in self._client.list_turns(self._session_id, last=1).items)
             known += [name for name in stored if name and name not in known]
-        earlier = self._given()[:-1]
-        if known or not earlier:
+        if known:
             return known
-        # Another checkpointer's thread outlives the session. What was erased or forgotten must not be said again.
+        # What was erased or forgotten must not be said again.
         counts = [run.passed_in for run in self._run.and_outer() if run.passed_in is not None]
-        restored = set(self._run.first[: max(len(self._run.first) - min(counts, default=0), 0)])
-        texts = archived_texts(self._client, self._session_id)
-        return [str(message.id) for message in earlier if message.id in restored or str(message.text) in texts]
+        restored = self._run.first[: max(len(self._run.first) - min(counts, default=0), 0)]
+        if any(self._run.seen[name].response_metadata.get(_STORED_IN) == self._session_id for name in restored):
+            self._outlived = restored
+            return list(restored)
+        earlier, restored_ids = self._given()[:-1], set(restored)
+        texts = archived_texts(self._client, self._session_id) if earlier else {}
+        return [str(message.id) for message in earlier if message.id in restored_ids or str(message.text) in texts]
 
     def _new_among(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
         known = set(self._known)
@@ -86,7 +106,11 @@ class Recording:
         given = self._given()
         new = self._new_among(given)
         append_all(self._client, self._session_id, [_turn(message) for message in new])
-        self._has_asked |= any(isinstance(message, HumanMessage) for message in new)
+        for question in [message for message in new if isinstance(message, HumanMessage)]:
+            question.response_metadata = {**question.response_metadata, _STORED_IN: self._session_id}
+            self._has_asked = True
+        if self._outlived and new:
+            self._marks.put("", _OUTLIVED, [json.dumps(self._outlived).encode()])
         # A message that a middleware or a model wrote as the user's must not pass for theirs when the run is resumed.
         given_ids = {message.id for message in given}
         posing = [
@@ -100,6 +124,9 @@ class Recording:
         self.store_question()
         replies = self._new_among(messages[end_of_question(messages) :])
         Exchanges(self._marks).close()
+        if self._outlived and not self._has_asked:
+            # The run was resumed after its question had gone.
+            return
         try:
             self._store_replies([_turn(message) for message in replies])
         except ConflictError:

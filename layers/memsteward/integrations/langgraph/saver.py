@@ -28,6 +28,8 @@ from memsteward.integrations.langgraph.threads import Thread
 from memsteward.models.checkpoints import Checkpoint as Saved
 from memsteward.models.common import DEFAULT_LIMIT
 
+_MOST_NOTED = 100_000
+
 
 class MemstewardSaver(BaseCheckpointSaver[int]):
     """Keeps each thread in the user's session of the same id, to expire and be erased with it.
@@ -50,6 +52,8 @@ class MemstewardSaver(BaseCheckpointSaver[int]):
     ) -> None:
         super().__init__(serde=serde)
         self._owner = Owner(blocking(client), user_key)
+        # The threads that were last seen to have a session, by user and id. A write to one does not create it again.
+        self._living: set[tuple[str | None, str]] = set()
 
     def for_user(self, user: str) -> Self:
         """For the methods that take no config, such as `delete_thread`."""
@@ -59,7 +63,18 @@ class MemstewardSaver(BaseCheckpointSaver[int]):
 
     def _thread(self, thread_id: object, config: RunnableConfig | None = None) -> Thread:
         client = self._owner.client_for(config)
-        return Thread(Checkpoints(client, str(thread_id), "langgraph"), self.serde, self._owner.mention(client))
+        is_living = (client.user, str(thread_id)) in self._living
+        saved = Checkpoints(client, str(thread_id), "langgraph", creates_session=not is_living)
+        return Thread(saved, self.serde, self._owner.mention(client))
+
+    def _note(self, thread: Thread, *, is_living: bool) -> None:
+        name = (thread.saved.client.user, thread.saved.session_id)
+        if len(self._living) >= _MOST_NOTED:
+            self._living.clear()
+        if is_living:
+            self._living.add(name)
+        else:
+            self._living.discard(name)
 
     def _place(self, config: RunnableConfig) -> tuple[Thread, str]:
         given = config["configurable"]
@@ -72,6 +87,8 @@ class MemstewardSaver(BaseCheckpointSaver[int]):
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         thread, namespace = self._place(config)
         saved = thread.saved.get(namespace, get_checkpoint_id(config) or None)
+        if saved or not namespace:
+            self._note(thread, is_living=saved is not None)
         return thread.restore(saved) if saved else None
 
     def _candidates(
@@ -115,6 +132,7 @@ class MemstewardSaver(BaseCheckpointSaver[int]):
         thread, namespace = self._place(config)
         parent_id = get_checkpoint_id(config) or None
         thread.put(namespace, parent_id, checkpoint, get_checkpoint_metadata(config, metadata), new_versions)
+        self._note(thread, is_living=True)
         return thread.config(namespace, checkpoint["id"])
 
     def put_writes(
@@ -125,6 +143,7 @@ class MemstewardSaver(BaseCheckpointSaver[int]):
 
     def delete_thread(self, thread_id: str) -> None:
         """Deletes the session, with anything else in it."""
+        self._note(self._thread(thread_id), is_living=False)
         with suppress(NotFoundError):
             self._owner.client_for(None).delete_session(str(thread_id))
 
@@ -134,6 +153,7 @@ class MemstewardSaver(BaseCheckpointSaver[int]):
             thread.delete_runs({str(run_id) for run_id in run_ids})
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        self._note(self._thread(target_thread_id), is_living=False)
         self._thread(source_thread_id).copy_to(self._thread(target_thread_id))
 
     def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:

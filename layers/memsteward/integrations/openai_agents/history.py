@@ -10,8 +10,9 @@ from pydantic import BaseModel
 from memsteward.client import Memsteward
 from memsteward.errors import NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
+from memsteward.integrations._exchange import digest
 from memsteward.integrations._support import append_all, turns_of
-from memsteward.integrations.openai_agents.items import items_from, said_in, turn_from
+from memsteward.integrations.openai_agents.items import items_from, said_hash, said_in, turn_from
 from memsteward.models.sessions import Turn
 
 FRAMEWORK = "openai-agents"
@@ -21,6 +22,11 @@ Item = dict[str, Any]
 
 def words_of(turn: Turn) -> str:
     return said_in({"role": turn.role, "content": turn.content})
+
+
+def _name_of(item: Mapping[str, Any]) -> str:
+    """A compaction hands a message back in another form, so only its role and words count."""
+    return said_hash(item) if said_in(item) else digest(item)
 
 
 class Entry(BaseModel):
@@ -37,7 +43,7 @@ class Entry(BaseModel):
         words = json.dumps(said_in(item))
         # With the colon, no field's name is taken for the words.
         around = json.dumps(item).split(f": {words}")
-        return cls(around=around if len(around) == 2 else [], seq=seq)
+        return cls(around=around if said_in(item) and len(around) == 2 else [], seq=seq)
 
     def items(self, turns: Mapping[int, Turn]) -> list[Item]:
         if self.seq is None:
@@ -53,6 +59,12 @@ class Start(BaseModel):
     # The entries stand in for the turns up to this one.
     up_to: int = 0
     entries: list[Entry] = []
+    # The digest of those turns as the model was shown them. A summary among the entries may repeat any of their words.
+    shown: str = ""
+
+
+def _digest_up_to(seq: int, turns: Sequence[Turn]) -> str:
+    return digest([items_from(turn) for turn in turns if turn.seq <= seq])
 
 
 class History:
@@ -61,7 +73,13 @@ class History:
         self._checkpoints = Checkpoints(client, session_id, FRAMEWORK)
 
     def _start(self) -> Start:
-        return Start.model_validate_json(self._checkpoints.read("", _START) or "{}")
+        """It loses its summaries once a turn that it stands for has been deleted or partly forgotten."""
+        start = Start.model_validate_json(self._checkpoints.read("", _START) or "{}")
+        has_summary = any(entry.seq is None for entry in start.entries)
+        if has_summary and start.shown != _digest_up_to(start.up_to, self._turns()):
+            start.entries = [entry for entry in start.entries if entry.seq is not None]
+            self._keep(start)
+        return start
 
     def _keep(self, start: Start) -> None:
         self._checkpoints.put("", _START, [start.model_dump_json().encode()])
@@ -77,7 +95,7 @@ class History:
         items += [item for turn in turns if turn.seq > start.up_to for item in items_from(turn)]
         return items[-limit:] if limit else items
 
-    def both_wordings(self) -> list[tuple[Turn, Turn | None]]:
+    def _both_wordings(self) -> list[tuple[Turn, Turn | None]]:
         """Each turn as it was said, and as the model is shown it, without what has been forgotten."""
         shown = {turn.seq: turn for turn in self._turns()}
         with suppress(NotFoundError):
@@ -87,23 +105,24 @@ class History:
         return []
 
     def replace(self, items: Sequence[Mapping[str, Any]]) -> None:
-        turns = self.both_wordings()
-        seqs: dict[tuple[str, str], list[int]] = {}
+        turns = self._both_wordings()
+        seqs: dict[str, list[int]] = {}
         for said, shown in turns:
-            for words in {words_of(said), words_of(shown or said)} - {""}:
-                seqs.setdefault((said.role, words), []).append(said.seq)
+            for name in {_name_of(item) for turn in (said, shown or said) for item in items_from(turn)[:1]}:
+                seqs.setdefault(name, []).append(said.seq)
         entries = []
         # A compaction keeps the latest messages, so of equal ones the last is matched first.
         for item in reversed(items):
-            equal = seqs.get((str(item.get("role")), said_in(item)))
+            equal = seqs.get(_name_of(item))
             entries.append(Entry.of(item, equal.pop() if equal else None))
-        self._keep(Start(up_to=turns[-1][0].seq if turns else 0, entries=entries[::-1]))
+        up_to = turns[-1][0].seq if turns else 0
+        shown_turns = [shown for _, shown in turns if shown]
+        self._keep(Start(up_to=up_to, entries=entries[::-1], shown=_digest_up_to(up_to, shown_turns)))
 
-    def extend_start(self, items: Sequence[Mapping[str, Any]]) -> None:
-        """For a session that has been cleared, and so has no turns to refer to."""
-        start = self._start()
-        start.entries += map(Entry.of, items)
-        self._keep(start)
+    def shortened_messages(self) -> dict[str, str]:
+        """From the words of each message that has lost some to those that are left."""
+        pairs = [(words_of(said), words_of(shown)) for said, shown in self._both_wordings() if shown]
+        return {said: shown for said, shown in pairs if said != shown}
 
     def pop(self) -> Item | None:
         start = self._start()

@@ -1,18 +1,16 @@
 """The Agents SDK's session protocol."""
 
 import inspect
-from asyncio import to_thread
+from asyncio import Task, current_task, get_running_loop, to_thread
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, cast
 
-from agents import FunctionSpanData, RunConfig, TResponseInputItem, get_current_span
+from agents import RunConfig, TResponseInputItem
 from agents.memory.session_settings import SessionSettings, coerce_session_settings, resolve_session_limit
 from agents.run import CallModelData, ModelInputData
-from agents.tool_context import ToolContext
 
 from memsteward import jsontext, limits
 from memsteward.client import Memsteward
@@ -20,22 +18,13 @@ from memsteward.client.chat import archive_if_allowed
 from memsteward.errors import NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
 from memsteward.integrations._exchange import Exchanges, ExchangesInProcess, exchange_for
-from memsteward.integrations._support import append_all, archived_texts, blocking
+from memsteward.integrations._support import append_all, blocking
 from memsteward.integrations.openai_agents import prompt
-from memsteward.integrations.openai_agents.history import FRAMEWORK, History, words_of
+from memsteward.integrations.openai_agents.history import FRAMEWORK, History
 from memsteward.integrations.openai_agents.items import delegated_turn, said_in, turn_from
+from memsteward.integrations.openai_agents.nesting import is_inside_tool, watch_spans
 
 _Items = Sequence[Mapping[str, Any]]
-# Each tool runs in a task of its own, so this ends with the tool.
-_has_seen_tool = ContextVar("memsteward_has_seen_tool", default=False)
-
-
-def _is_inside_tool() -> bool:
-    """The tool's span is the current one only until a run inside it opens its own, so the answer is kept."""
-    span = get_current_span()
-    if span is not None and isinstance(span.span_data, FunctionSpanData):
-        _has_seen_tool.set(True)
-    return _has_seen_tool.get()
 
 
 def _is_users(item: Mapping[str, Any]) -> bool:
@@ -50,11 +39,11 @@ class MemstewardSession:
       its output a `tool` turn, and any other item an assistant turn whose only block is the item.
     - `add_items` is atomic up to 50 items and 4 MB. After a reply it archives the session, if the user has consented
       to episodes and `archive` is true.
-    - The items of an agent that runs inside a tool are `tool` turns, and are neither recalled nor learnt from. If
-      your own tool streams that agent, make its session inside the tool.
-    - `OpenAIResponsesCompactionSession` changes what `get_items` returns, and leaves the turns as they are.
-    - `pop_item` also removes the item's archived copy. `clear_session` keeps the archive, since it also begins a
-      rewrite, and what is then added again counts as history only. The client's `delete_session` removes both.
+    - The items of an agent that runs inside a tool are `tool` turns, and are neither recalled nor learnt from. To
+      tell, the session wraps `create_span` of the SDK's trace provider.
+    - `OpenAIResponsesCompactionSession` and `replace_items` change what `get_items` returns, and leave the turns and
+      the archive as they are. Their summary goes once a turn that it covers is deleted or partly forgotten.
+    - `pop_item` and `clear_session` remove every copy of the words, as the client's deletes do.
     """
 
     def __init__(
@@ -72,12 +61,14 @@ class MemstewardSession:
         self._budget, self._project, self._archive = budget_tokens, project, archive
         self._history = History(client, session_id)
         self._exchanges = Exchanges(Checkpoints(client, session_id, FRAMEWORK))
-        self._is_made_in_tool = _is_inside_tool()
         # The turn of the question that a reply is under way for.
         self._question: int | None = None
-        # From the words that `clear_session` deleted to what a model may be shown of them.
+        # The task that has just read all items in the way that a compaction does, to be able to put them back.
+        self._snapshot_reader: Task[Any] | None = None
+        self._is_clear_put_off = self._has_failed_rewrite = False
+        # From each message that `clear_session` deleted with a forgotten sentence in it, to the rest of its words.
         self._cleared: dict[str, str] = {}
-        self._is_read_since_cleared = False
+        watch_spans()
 
     def run_config(self, config: RunConfig | None = None) -> RunConfig:
         """Your own config or the default, with the user's context put into each call of the model.
@@ -87,12 +78,13 @@ class MemstewardSession:
         """
         config = config or RunConfig()
         own_filter = config.call_model_input_filter
-        store = ExchangesInProcess(OrderedDict(), None) if self._is_made_in_tool else self._exchanges
+        in_process = ExchangesInProcess(OrderedDict(), None)
 
         async def add_context(data: CallModelData[Any]) -> ModelInputData:
             given = own_filter(data) if own_filter else data.model_data
             if inspect.isawaitable(given):
                 given = await given
+            store = in_process if is_inside_tool() else self._exchanges
             step = prompt.step_of(replace(data, model_data=given))
             if isinstance(store, Exchanges) and self._question is None and not step.is_in_loop:
                 # A streamed run stores its question after this, and sources are noted only in a session that exists.
@@ -102,40 +94,52 @@ class MemstewardSession:
 
         return replace(config, call_model_input_filter=add_context)
 
-    # The SDK passes its run's context as `wrapper` only if all four methods take it.
-    async def get_items(self, limit: int | None = None, *, wrapper: object = None) -> list[TResponseInputItem]:
-        limit = resolve_session_limit(limit, self.session_settings)
-        self._is_read_since_cleared = True
-        # A run reads its history before it opens a span.
-        _is_inside_tool()
-        if limit is not None and limit <= 0:
+    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        self._finish_clear()
+        self._cleared, self._has_failed_rewrite = {}, False
+        most = resolve_session_limit(limit, self.session_settings)
+        if most is not None and most <= 0:
             return []
-        return cast(list[TResponseInputItem], await to_thread(self._history.items, limit))
+        items = await to_thread(self._history.items, most)
+        is_snapshot = limit is not None and len(items) < limit
+        self._snapshot_reader = current_task() if is_snapshot else None
+        return cast(list[TResponseInputItem], items)
 
-    async def add_items(self, items: list[TResponseInputItem], *, wrapper: object = None) -> None:
-        is_delegated = self._is_made_in_tool or _is_inside_tool() or isinstance(wrapper, ToolContext)
+    async def add_items(self, items: list[TResponseInputItem]) -> None:
+        if self._is_clear_put_off:
+            self._is_clear_put_off, self._has_failed_rewrite = False, True
+            await self.replace_items(items)
+            self._has_failed_rewrite = False
+            return
+        self._snapshot_reader, self._has_failed_rewrite = None, False
         # Before the first request, so that one oversized item does not leave half of the list behind.
         for item in items:
             jsontext.bounded(turn_from(item), limits.TURN_BYTES, "An item")
-        if is_delegated:
+        if is_inside_tool():
             await to_thread(append_all, self._client, self.session_id, [delegated_turn(item) for item in items])
         elif items:
             await to_thread(self._add, items)
 
+    async def replace_items(self, items: list[TResponseInputItem]) -> None:
+        """Trim or rewrite the history. Nothing is deleted, and nothing counts as said again."""
+        await to_thread(self._history.replace, [item for item in items if not prompt.is_recalled(item)])
+
     def _add(self, items: _Items) -> None:
         if not any(map(_is_users, items)) and self._is_question_gone():
             return
-        new = self._without_rewritten(items)
-        if not new:
-            return
-        seqs = append_all(self._client, self.session_id, [turn_from(item) for item in new])
-        self._cleared = {}
-        if _is_users(new[-1]):
+        seqs = append_all(self._client, self.session_id, [turn_from(self._still_said(item)) for item in items])
+        if _is_users(items[-1]):
             self._question = seqs[-1]
-        elif new[-1].get("role") == "assistant":
+        elif items[-1].get("role") == "assistant":
             self._question = None
             self._exchanges.close()
-            self._archive_if_wanted()
+            if self._archive:
+                self._client._run(archive_if_allowed(self._client, self.session_id))
+
+    def _still_said(self, item: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Writing a cleared history again must not bring back what was forgotten."""
+        words = said_in(item)
+        return {"role": item["role"], "content": self._cleared[words]} if words in self._cleared else item
 
     def _is_question_gone(self) -> bool:
         """A reply that was under way must not bring back a user who has been erased meanwhile."""
@@ -146,59 +150,32 @@ class MemstewardSession:
             return not found or found[0].seq != self._question
         return True
 
-    def _said_before(self, items: _Items) -> dict[str, str]:
-        """What the items may repeat. A run reads the history, and then adds its input apart from its output."""
-        asks = [_is_users(item) for item in items]
-        if self._cleared:
-            return {} if self._is_read_since_cleared and all(asks) else self._cleared
-        if any(asks) and not all(asks) and not self._history.items(1):
-            # Another process has cleared the session.
-            return {text: text for text in archived_texts(self._client, self.session_id)}
-        return {}
-
-    def _without_rewritten(self, items: _Items) -> _Items:
-        """Stores the part of a rewritten history that is not newly said, and gives the rest."""
-        before = self._said_before(items)
-        old = [place for place, item in enumerate(items) if item.get("type") == "compaction" or said_in(item) in before]
-        if not before or not (old or self._cleared):
-            return items
-        later = range(old[-1] + 1 if old else 0, len(items))
-        first_new = next((place for place in later if _is_users(items[place])), len(items))
-        rewritten = []
-        for item in items[:first_new]:
-            shown = before.get(said_in(item), said_in(item))
-            if shown != said_in(item):
-                rewritten.append({"role": item["role"], "content": shown})
-            elif not prompt.is_recalled(item):
-                rewritten.append(dict(item))
-        if rewritten:
-            self._history.extend_start(rewritten)
-        return items[first_new:]
-
-    def _archive_if_wanted(self) -> None:
-        if self._archive:
-            self._client._run(archive_if_allowed(self._client, self.session_id))
-
-    async def _atomic_replace_items(self, items: list[TResponseInputItem]) -> bool:
-        """The SDK's compaction prefers this to `clear_session` and `add_items`."""
-        await to_thread(self._history.replace, [item for item in items if not prompt.is_recalled(item)])
-        return True
-
-    async def pop_item(self, *, wrapper: object = None) -> TResponseInputItem | None:
-        self._question = None
+    async def pop_item(self) -> TResponseInputItem | None:
+        self._finish_clear()
+        self._question = self._snapshot_reader = None
         return cast(TResponseInputItem | None, await to_thread(self._history.pop))
 
-    async def clear_session(self, *, wrapper: object = None) -> None:
-        """Deletes the session, with anything else in it. The archive stays."""
-        await to_thread(self._clear)
+    async def clear_session(self) -> None:
+        """Delete the session and its archive.
+
+        A compaction reads all items with a limit, clears the session and adds the new ones, all without a pause. So
+        right after such a read the delete is put off until the caller next waits, and `add_items` calls it off.
+        """
+        may_be_compaction = self._snapshot_reader is current_task() or self._has_failed_rewrite
+        self._snapshot_reader, self._has_failed_rewrite = None, False
+        if may_be_compaction:
+            self._is_clear_put_off = True
+            get_running_loop().call_soon(self._finish_clear)
+        else:
+            await to_thread(self._clear)
+
+    def _finish_clear(self) -> None:
+        """It blocks, so that whatever the caller does next finds the session gone."""
+        if self._is_clear_put_off:
+            self._clear()
 
     def _clear(self) -> None:
-        cleared = self._cleared | {words: words for words in map(said_in, self._history.items(None))}
-        turns = self._history.both_wordings()
-        cleared |= {words_of(said): words_of(shown) if shown else "" for said, shown in turns}
-        cleared.pop("", None)
-        if turns:
-            self._archive_if_wanted()
+        self._is_clear_put_off, self._question = False, None
+        self._cleared = self._history.shortened_messages()
         with suppress(NotFoundError):
-            self._client.delete_session(self.session_id, keep_archive=True)
-        self._cleared, self._is_read_since_cleared, self._question = cleared, False, None
+            self._client.delete_session(self.session_id)

@@ -12,11 +12,14 @@ from strands.hooks import (
     BeforeToolCallEvent,
     HookRegistry,
 )
+from strands.middleware import InvokeModelContext, InvokeModelStage
 from strands.session import RepositorySessionManager
 from strands.types.content import Message
 
 from memsteward.client import Memsteward
 from memsteward.client.chat import archive_if_allowed
+from memsteward.integrations._screening import screened
+from memsteward.integrations.strands.messages import edited, is_question
 from memsteward.integrations.strands.repository import MemstewardSessionRepository
 
 
@@ -45,8 +48,7 @@ class _Repository(MemstewardSessionRepository):
             return True
         if invocation.caller or invocation.has_ended:
             return False
-        is_users_text = message["role"] == "user" and not any("toolResult" in block for block in message["content"])
-        return not (is_users_text and invocation.has_called_model)
+        return not (is_question(message) and invocation.has_called_model)
 
 
 class MemstewardSessionManager(RepositorySessionManager):
@@ -55,6 +57,8 @@ class MemstewardSessionManager(RepositorySessionManager):
     After each invocation it archives the session, if the user has consented to episodes and `archive` is true. What
     Strands itself writes in the user's role becomes a `tool` turn, which is not learnt from. So does every message of
     an agent that runs inside the tool of another that has such a manager.
+
+    Forgotten sentences and deleted turns are taken out of what the model is shown of `agent.messages`.
     """
 
     def __init__(self, client: Memsteward, session_id: str, *, archive: bool = True) -> None:
@@ -72,6 +76,16 @@ class MemstewardSessionManager(RepositorySessionManager):
     def initialize(self, agent: Any, **kwargs: Any) -> None:
         super().initialize(agent, **kwargs)
         self._repository.invocations[agent.agent_id] = _Invocation(None, has_ended=True)
+        agent.add_middleware(InvokeModelStage.Input, self._screen)
+
+    async def _screen(self, context: InvokeModelContext) -> InvokeModelContext:
+        """An agent keeps its messages between invocations, whatever is forgotten or deleted meanwhile."""
+        messages = context.messages
+        asked = max((place for place, message in enumerate(messages) if is_question(message)), default=0)
+        if asked == 0:
+            return context
+        shown = await to_thread(screened, self._client, self.session_id, messages[: asked + 1], edited)
+        return context.replace(messages=[*shown[:asked], *messages[asked:]])
 
     def _begin(self, event: BeforeInvocationEvent) -> None:
         self._repository.invocations[event.agent.agent_id].has_ended = True

@@ -1,7 +1,7 @@
 """Strands' memory store, over the user's real memories."""
 
 import hashlib
-from asyncio import gather, to_thread
+from asyncio import to_thread
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,12 +12,14 @@ from strands.types.tools import AgentTool
 from memsteward.client import Memsteward
 from memsteward.client.tools import call_tool
 from memsteward.integrations._support import blocking
+from memsteward.integrations.strands.repository import asked_in
 from memsteward.models.memories import Proposal
 from memsteward.models.retrieval import Hit, HitType
 from memsteward.models.tool_specs import FORGET, Setting
 
 _DEFAULT_RESULTS, _MOST_RESULTS = 5, 100
 _LONGEST_QUERY = 100_000
+_NOTHING: dict[str, Any] = {"type": {"$in": []}}
 _ORIGIN = {"type", "id", "scope", "score", "kind", "seq", "role", "name", "occurred_at", "updated_at", "valid_from"}
 
 
@@ -65,24 +67,28 @@ class MemstewardMemoryStore(MemoryStore):
         origin = hit.model_dump(mode="json", include=_ORIGIN, exclude_none=True)
         return MemoryEntry(f"[{_label(hit)}] {hit.text}", self.name, hit.metadata | origin)
 
-    def _standing(self) -> list[MemoryEntry]:
+    def _standing(self, reply_in: str | None) -> list[MemoryEntry]:
         """Policy and preferences hold whatever is asked. They are one entry, since Strands injects only a few."""
         if not self._standing_tokens:
             return []
-        text = self._client.context(self._standing_tokens, project=self._project, types=self._types).system
+        # The filter leaves `retrieved` empty, so that the reply is not said to draw on what it was never shown.
+        options: dict[str, Any] = {"project": self._project, "types": self._types, "filter": _NOTHING}
+        text = self._client.context(self._standing_tokens, reply_in=reply_in, **options).system
         return [MemoryEntry(text, self.name, {"type": "standing"})] if text else []
+
+    def _search(self, query: str, limit: int) -> list[MemoryEntry]:
+        user, reply_in = asked_in.get() or (None, self._session_id)
+        if user != self._client.user:
+            reply_in = self._session_id
+        standing = self._standing(reply_in)
+        found = self._client.search(query, types=self._types, project=self._project, limit=limit, reply_in=reply_in)
+        return [*standing, *map(self._entry, found.items)]
 
     async def search(self, query: str, options: SearchOptions | None = None) -> list[MemoryEntry]:
         limit = (options or {}).get("max_search_results") or self.max_search_results or _DEFAULT_RESULTS
         if not query.strip():
             return []
-        searching = to_thread(
-            lambda: self._client.search(
-                query[:_LONGEST_QUERY], types=self._types, project=self._project, limit=min(limit, _MOST_RESULTS)
-            )
-        )
-        standing, found = await gather(to_thread(self._standing), searching)
-        return [*standing, *map(self._entry, found.items)]
+        return await to_thread(self._search, query[:_LONGEST_QUERY], min(limit, _MOST_RESULTS))
 
     async def add(self, content: str, metadata: dict[str, Any] | None = None) -> Proposal:
         # Strands may deliver a write twice. Under a key made from the text, the second only renews the first.

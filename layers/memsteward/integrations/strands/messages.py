@@ -4,9 +4,11 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
+from strands.types.content import Message
 from strands.types.session import SessionMessage, decode_bytes_values, encode_bytes_values
 
 from memsteward.client.encoding import with_base64
+from memsteward.integrations._screening import WITHHELD, Edit, edited_data
 from memsteward.models.sessions import Turn
 
 _NOTES = "strands"
@@ -60,3 +62,33 @@ def message_from(turn: Turn) -> SessionMessage:
     message: Any = {"role": notes.get("role", turn.role), "content": turn.content, **decode_bytes_values(notes["rest"])}
     redaction = message if notes["redacted"] else None
     return SessionMessage(message, notes["message_id"], redaction, notes["created_at"], notes["updated_at"])
+
+
+def is_question(message: Message) -> bool:
+    return message["role"] == "user" and not any("toolResult" in block for block in message["content"])
+
+
+def _edited_block(block: Any, edit: Edit) -> Any:
+    if use := block.get("toolUse"):
+        return {"toolUse": use | {"input": edited_data(use["input"], edit)}}
+    if result := block.get("toolResult"):
+        return {"toolResult": result | {"content": _edited_content(result["content"], edit)}}
+    return {"json": edited_data(block["json"], edit)} if "json" in block else block
+
+
+def _edited_content(content: Any, edit: Edit) -> Any:
+    text = "\n".join(block["text"] for block in content if "text" in block)
+    shown = edit(text) if text.strip() else text
+    blocks = [_edited_block(block, edit) for block in content]
+    if shown == text:
+        return blocks
+    others = [block for block in blocks if "text" not in block]
+    if shown == WITHHELD:
+        others = [block for block in others if block.keys() & {"toolUse", "toolResult"}]
+    return [{"text": shown}, *others]
+
+
+def edited(message: Message, edit: Edit) -> Message:
+    """Reasoning is signed and cannot be edited, so it is left out."""
+    content = [block for block in message["content"] if "reasoningContent" not in block]
+    return {**message, "content": _edited_content(content, edit) or [{"text": WITHHELD}]}

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,8 @@ from memsteward.integrations._support import blocking, turns_of
 from memsteward.integrations.strands.messages import identity, message_from, turn_from
 
 _NO_AGENT = "The session has no such agent; it may have expired or been erased."
+# The user and the session of the running agent's latest question, for the memory store that it then searches.
+asked_in: ContextVar[tuple[str | None, str] | None] = ContextVar("memsteward_asked_in", default=None)
 
 
 class MemstewardSessionRepository(SessionRepository):
@@ -69,6 +72,8 @@ class MemstewardSessionRepository(SessionRepository):
             raise SessionException(_NO_AGENT)
         is_spoken = self._is_spoken(agent_id, session_message.to_message())
         self._client.append_turns(session_id, [turn_from(agent_id, session_message, is_spoken=is_spoken)])
+        if is_spoken:
+            asked_in.set((self._client.user, session_id))
 
     def read_message(self, session_id: str, agent_id: str, message_id: int, **kwargs: Any) -> SessionMessage | None:
         return next((one for one in self.list_messages(session_id, agent_id) if one.message_id == message_id), None)

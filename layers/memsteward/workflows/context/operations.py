@@ -27,11 +27,11 @@ from memsteward.workflows.context import account, hit_offer, replies
 from memsteward.workflows.context.explanation import explain
 from memsteward.workflows.context.grounds import withheld_hash
 from memsteward.workflows.context.memory_offer import MemoryOffer
-from memsteward.workflows.context.references import references_to
 from memsteward.workflows.context.request import Request, query_for
 from memsteward.workflows.context.sealing import Quoted, Sealer
 from memsteward.workflows.context.session_view import SessionView
 from memsteward.workflows.search import pipeline
+from memsteward.workflows.search.references import references_to
 from memsteward.workflows.search.sources import Sources
 
 # A context is on the path of every reply, so it goes without documents rather than wait for a wake-up.

@@ -17,7 +17,7 @@ from memsteward.models.common import DEFAULT_LIMIT, ContextPart, Limit, Listing,
 from memsteward.models.overview import ReplySource, ReplySources
 from memsteward.models.privacy import ExportRecord
 from memsteward.models.sessions import MemoryUse
-from memsteward.workflows.context.references import Referents
+from memsteward.workflows.search.references import Referents
 
 # `Session.memories_used` lists this many memories, from this many of the session's latest records.
 _MOST_USED, _RECORDS_READ = 200, 100
@@ -49,19 +49,6 @@ def note_for_exchange(call: Call, session_id: str, references: Collection[Refere
             drawn_on.note(transaction, head, before, held)
 
     transact(call, "user", plan)
-
-
-def note_recalled(call: Call, session_id: str, references: Collection[Reference]) -> None:
-    """Add what a tool has given the model to what the session's next reply draws on."""
-
-    def plan(transaction: Transaction) -> None:
-        if head := find_session(call, session_id):
-            before = drawn_on.latest(call, head)
-            in_context = before.references - before.part("recalled") if before else frozenset()
-            drawn_on.note(transaction, head, before, in_context.union(references))
-
-    if references:
-        transact(call, "user", plan)
 
 
 def _source(referents: Referents, reference: Reference, at: float) -> ReplySource:

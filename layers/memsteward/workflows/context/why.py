@@ -19,7 +19,7 @@ from memsteward.kernel.records import Stored, decode, load, payloads, value_of
 from memsteward.models.common import Seq, as_time
 from memsteward.models.overview import DrawnSource, ReplyExplanation
 from memsteward.text.markdown import split_page
-from memsteward.workflows.context.references import Referents
+from memsteward.workflows.search.references import Referents
 
 Fields = dict[str, Any]
 _GONE: Fields = {"state": "gone"}

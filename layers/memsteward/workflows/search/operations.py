@@ -2,6 +2,7 @@
 
 from memsteward import limits
 from memsteward.features.memories.search import memory_hits
+from memsteward.features.sessions.drawn_on import note_recalled
 from memsteward.kernel import paging, projects
 from memsteward.kernel.call import Call
 from memsteward.models.retrieval import Hit, SearchInput, SearchResult
@@ -10,6 +11,7 @@ from memsteward.retrieval.query import EmbeddedQuery
 from memsteward.retrieval.relevance import SMALL_TALK_SHARE, Depth
 from memsteward.text.small_talk import is_small_talk
 from memsteward.workflows.search import pipeline
+from memsteward.workflows.search.references import recalled
 from memsteward.workflows.search.sources import Sources
 
 # A sleeping collection takes 10 to 30 seconds to wake, and the gateway gives up at 30.
@@ -50,6 +52,9 @@ def search(call: Call, body: SearchInput) -> SearchResult:
             hit.relevance *= share
     if sum(_BYTES_PER_CHARACTER * len(hit.text) + _MOST_BESIDE_TEXT for hit in best) > limits.RESPONSE_BYTES:
         best = paging.fill((("", hit) for hit in best), body.limit).items
+    if body.reply_in:
+        versions = [(hit.scope or "user", hit.id, hit.version) for hit in best if hit.type == "memory"]
+        note_recalled(call, body.reply_in, recalled(call, best, versions))
     return SearchResult(items=best, degraded=pipeline.degraded(query, is_analysed, passages))
 
 

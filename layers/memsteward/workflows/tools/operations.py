@@ -10,6 +10,7 @@ from memsteward.errors import ForbiddenError, InvalidRequestError, NotFoundError
 from memsteward.features.memories import member_operations, ownership, proposals
 from memsteward.features.memories.operations import list_memories
 from memsteward.features.memories.records import Scope
+from memsteward.features.sessions.drawn_on import note_recalled
 from memsteward.features.sessions.records import SessionDetails, details_key, find_session
 from memsteward.kernel import projects
 from memsteward.kernel.call import Call
@@ -23,10 +24,9 @@ from memsteward.models.notebooks import NotebookScope
 from memsteward.models.retrieval import ContextInput, SearchInput
 from memsteward.models.tool_specs import Setting
 from memsteward.workflows.context.operations import context
-from memsteward.workflows.context.references import recalled
-from memsteward.workflows.context.replies import note_recalled
 from memsteward.workflows.forgetting.withholding import forget, forget_and_offer
 from memsteward.workflows.search.operations import search
+from memsteward.workflows.search.references import recalled
 from memsteward.workflows.tools import notebook
 
 Json = dict[str, Any]
@@ -85,12 +85,10 @@ def _recall(call: Call, setting: Setting, asked: tool_specs.RecallInput) -> Json
     project = setting.project_for(asked)
     # A repository names a project unasked, and the user's own memories must be found there without a grant.
     is_closed = project is not None and not projects.reaches(call, call.tenant.ref("project", project))
-    found = search(call, validated(SearchInput, asked.model_dump() | {"project": None if is_closed else project}))
+    where = {"project": None if is_closed else project, "reply_in": setting.session_id}
+    found = search(call, validated(SearchInput, asked.model_dump() | where))
     if is_closed:
         found.degraded.append("project")
-    if setting.session_id:
-        memories = [(hit.scope or "user", hit.id, hit.version) for hit in found.items if hit.type == "memory"]
-        note_recalled(call, setting.session_id, recalled(call, found.items, memories))
     return tool_specs.recalled(found)
 
 

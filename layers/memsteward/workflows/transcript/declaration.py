@@ -3,7 +3,7 @@
 from memsteward.features.sessions.records import SessionHead
 from memsteward.features.sessions.scratch import NoteRecord
 from memsteward.kernel.registry import Feature
-from memsteward.workflows.transcript import notes, sessions, turns
+from memsteward.workflows.transcript import notes, screening, sessions, turns
 
 FEATURE = Feature(
     operations=[
@@ -14,6 +14,7 @@ FEATURE = Feature(
         notes.list_scratch,
         turns.list_turns,
         turns.list_episode_turns,
+        screening.screen_history,
     ],
     export_after={SessionHead.KIND: sessions.export_session, NoteRecord.KIND: notes.export_note},
 )

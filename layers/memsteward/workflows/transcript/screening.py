@@ -1,0 +1,106 @@
+"""Taking what is withheld or deleted out of a history that a framework or an app holds itself.
+
+Such a history has the session's turns and also texts that were never stored, such as tool calls and summaries. Those
+are judged by the turns that they stand between.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memsteward.features.claims.marks import Marks, read_marks
+from memsteward.features.claims.messages import cut_text, without_withheld
+from memsteward.features.claims.places import with_tool_output
+from memsteward.features.episodes.turn_text import is_recalled
+from memsteward.features.sessions import records
+from memsteward.features.sessions.records import Head, SentTurn
+from memsteward.features.sessions.spoken import Spoken
+from memsteward.kernel.call import Call
+from memsteward.models.sessions import Screened, ScreenInput
+from memsteward.providers.messages import spoken_text
+
+
+class _Turn(NamedTuple):
+    said: Spoken
+    sent: str
+    served: str
+
+
+def _key(text: str) -> str:
+    """Frameworks join a message's blocks in different ways."""
+    return "".join(text.split())
+
+
+def _turn(call: Call, marks: Marks, head: Head, turn: SentTurn) -> _Turn:
+    said, left = with_tool_output(head, turn), without_withheld(call, marks, head, turn)
+    served = spoken_text(left) or with_tool_output(head, (turn[0], left)).text
+    return _Turn(said, spoken_text(turn[1]) or said.text, served)
+
+
+def _matches(keys: Sequence[str], turns: Sequence[_Turn]) -> tuple[dict[int, _Turn], list[int]]:
+    """The turn at each place that has one, and the places that no other turn or text could be taken for."""
+    by_key: dict[str, list[_Turn]] = defaultdict(list)
+    for turn in turns:
+        # A framework that restores its history from the session has the served wording.
+        for key in {_key(turn.sent), _key(turn.served)} - {""}:
+            by_key[key].append(turn)
+    counts = Counter(keys)
+    certain = [place for place, key in enumerate(keys) if counts[key] == len(by_key[key]) == 1]
+    # A trimmed history keeps its end, so equal texts are paired from there.
+    found = {place: by_key[keys[place]].pop() for place in reversed(range(len(keys))) if by_key[keys[place]]}
+    return found, certain
+
+
+def _lost_seqs(head: Head | None, turns: Sequence[_Turn], found: dict[int, _Turn]) -> list[int]:
+    """The turns that are deleted, or are partly withheld and not in the history as they were said."""
+    accounted = {turn.said.seq for turn in turns if turn.sent == turn.served}
+    accounted |= {turn.said.seq for turn in found.values()}
+    return [seq for seq in range(1, head.record.last_seq + 1 if head else 0) if seq not in accounted]
+
+
+def _unstored(call: Call, marks: Marks, text: str, after: Spoken | None) -> str:
+    """It is as old as the turn before it. With none, it is older than every mark."""
+
+    def cut(part: str) -> str:
+        if is_recalled(part) and (after is None or marks.withholds_since(after)):
+            return ""
+        if after is None:
+            return marks.written_text(call, part, 0, call.caller.agent)
+        return marks.served_text(call, after._replace(text=part, role="assistant", documents=()), is_part=True)
+
+    return cut_text(text, cut) if marks.withholds else text
+
+
+def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
+    """Say what a model may be shown of a history that the caller holds. Nothing is stored.
+
+    A text that is one of the session's turns loses its withheld sentences, and follows the documents that it drew on.
+    Any other is withheld whole if it stands where a deleted turn stood, or in place of one with withheld sentences, as
+    a summary does. JSON stays JSON.
+    """
+    marks, head = read_marks(call), records.find_session(call, session_id)
+    is_needed = marks.withholds or bool(head and (head.record.deleted_turns or head.record.drew_on_documents))
+    if not (is_needed and body.texts):
+        return Screened(is_needed=is_needed, texts=body.texts)
+    turns = [_turn(call, marks, head, turn) for turn in records.read_turns(call, head)] if head else []
+    found, certain = _matches([_key(text) for text in body.texts], turns)
+    lost = _lost_seqs(head, turns, found)
+
+    def stands_for_lost_turn(place: int) -> bool:
+        following = bisect_left(certain, place)
+        start = found[certain[following - 1]].said.seq if following else 0
+        end = found[certain[following]].said.seq if following < len(certain) else math.inf
+        return bisect_right(lost, start) < bisect_left(lost, end)
+
+    shown, previous = [], None
+    for place, text in enumerate(body.texts):
+        if turn := found.get(place):
+            shown.append(text if turn.sent == turn.served else turn.served)
+            previous = turn.said
+        elif stands_for_lost_turn(place):
+            shown.append(cut_text(text, lambda _: ""))
+        else:
+            shown.append(_unstored(call, marks, text, previous))
+    return Screened(is_needed=True, texts=shown)
