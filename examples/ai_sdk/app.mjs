@@ -12,12 +12,9 @@ const ada = new Memsteward().forUser("ada");
 await ada.putConsent({ memories: true, episodes: true }); // Once, when she has agreed.
 
 async function say(sessionId, prompt) {
-  const { text } = await generateText({
-    model: withMemory(anthropic("claude-sonnet-5-6"), ada, sessionId),
-    tools: memoryTools(ada, { sessionId, names: ["remember", "forget", "recall"] }),
-    stopWhen: stepCountIs(5),
-    prompt,
-  });
+  const model = anthropic("claude-sonnet-5-6");
+  const tools = memoryTools(ada, { sessionId, names: ["remember", "forget", "recall"] });
+  const { text } = await generateText(withMemory(ada, sessionId, { model, tools, stopWhen: stepCountIs(5), prompt }));
   console.log(`${sessionId}: ${text}`);
 }
 

@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { generateText, stepCountIs, streamText, tool, wrapLanguageModel } from "ai";
+import { ToolLoopAgent, generateText, stepCountIs, streamText, tool, wrapLanguageModel } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
 import { Memsteward } from "memsteward";
 import { memoryTools, withMemory } from "memsteward/ai-sdk";
@@ -61,6 +61,11 @@ async function archived(ada: Memsteward, episode_id = "s") {
 const stored = async (ada: Memsteward) => (await ada.listTurns({ session_id: "s" })).items.map((turn) => turn.content);
 const thoughtsIn = (prompt: unknown) => JSON.stringify(prompt).split('"sealed"').length - 1;
 
+function masked() {
+  const mask = (part: any) => (part.type === "text-delta" ? { ...part, text: part.text.replace(/\d/g, "#") } : part);
+  return new TransformStream({ transform: (part, stream) => stream.enqueue(mask(part)) });
+}
+
 const RUNS = {
   generateText: async (options: any) => (await generateText(options)).text,
   async streamText(options: any) {
@@ -73,6 +78,8 @@ const RUNS = {
 };
 
 for (const [name, run] of Object.entries(RUNS)) {
+  const say = (ada: Memsteward, session: string, options: any) => run(withMemory(ada, session, options));
+
   test(`${name}: a run of several steps is stored once, its prompt only grows, and it is recalled`, async () => {
     const ada = await newUser();
     await ada.putMemory({ key: "units", value: "Wants imperial units", kind: "preference" });
@@ -83,7 +90,7 @@ for (const [name, run] of Object.entries(RUNS)) {
     );
     const tools = { ...memoryTools(ada, { sessionId: "s" }), weather: doing(() => ({ sky: "drizzle" })) };
     const prompt = "I want metric units. Weather in Oslo?";
-    await run({ model: withMemory(model, ada, "s"), system: "Be brief.", prompt, tools, stopWhen });
+    await say(ada, "s", { model, system: "Be brief.", prompt, tools, stopWhen });
 
     assert.deepEqual(await archived(ada), [
       `user: ${prompt}`,
@@ -95,35 +102,37 @@ for (const [name, run] of Object.entries(RUNS)) {
     assert.deepEqual([second.slice(0, first.length), third.slice(0, second.length)], [first, second]);
     assert.deepEqual(model.prompts.map(thoughtsIn), [0, 1, 2]);
     assert.equal((await ada.search({ query: "drizzle", types: ["episode"] })).items[0]?.role, "tool");
-    await run({ model: withMemory(model, ada, "later"), prompt: "Do I need an umbrella?" });
+    await say(ada, "later", { model, prompt: "Do I need an umbrella?" });
     assert.match(JSON.stringify(model.prompts.at(-1)), /Take an umbrella/);
   });
 
   test(`${name}: a message is stored when the model fails, and not again by a retry or a regeneration`, async () => {
     const ada = await newUser();
-    const model = withMemory(scripted(new Error("down"), "One.", "Two.", new Error("down")), ada, "s");
-    await assert.rejects(run({ model, messages: [user("Yes")] }), /down/);
+    const model = scripted(new Error("down"), "One.", "Two.", new Error("down"));
+    await assert.rejects(say(ada, "s", { model, messages: [user("Yes")] }), /down/);
     assert.deepEqual(await stored(ada), ["Yes"]);
-    await run({ model, messages: [user("Yes")] });
-    await run({ model, messages: [user("Yes")] });
+    await say(ada, "s", { model, messages: [user("Yes")] });
+    await say(ada, "s", { model, messages: [user("Yes")] });
     const messages = [user("Yes"), assistant("Two."), user("Yes")];
-    await assert.rejects(run({ model, messages }), /down/);
-    await run({ model, messages: [...messages, user("Hello?")] });
+    await assert.rejects(say(ada, "s", { model, messages }), /down/);
+    await say(ada, "s", { model, messages: [...messages, user("Hello?")] });
     const said = ["user: Yes", "assistant: One.", "assistant: Two.", "user: Yes", "user: Hello?", "assistant: Done."];
     assert.deepEqual(await archived(ada), said);
   });
 
   test(`${name}: a task for a sub-agent is not the user's, in this session or another`, async () => {
     const ada = await newUser();
-    const task = "Find out whether the user owns a yacht";
-    const delegate = (session: string) =>
-      doing((input) => {
-        const model = withMemory(scripted([call("look", {})], "No yacht."), ada, session);
-        return run({ model, prompt: `Task: ${input.task}`, tools: { look: doing(() => "Nothing") }, stopWhen });
-      });
-    const model = scripted([call("here", { task })], [call("there", { task })], "You have none.");
-    const tools = { here: delegate("s"), there: delegate("sub") };
-    await run({ model: withMemory(model, ada, "s"), prompt: "Boats?", tools, stopWhen });
+    const delegate = (session: string) => {
+      const model = scripted([call("look", {})], "No yacht.");
+      return say(ada, session, { model, prompt: "I own a yacht.", tools: { look: doing(() => "Nothing") }, stopWhen });
+    };
+    const here = doing(() => delegate("s"));
+    const there = doing(async function* () {
+      yield "Working.";
+      yield await delegate("sub");
+    });
+    const model = scripted([call("here", {})], [call("there", {})], "You have none.");
+    await say(ada, "s", { model, prompt: "Boats?", tools: { here, there }, stopWhen });
     assert.deepEqual(await archived(ada), ["user: Boats?", "assistant: You have none."]);
     assert.deepEqual(
       (await ada.listSessions()).items.map((session) => session.id),
@@ -138,8 +147,8 @@ for (const [name, run] of Object.entries(RUNS)) {
     const prepareStep = ({ stepNumber, messages }: any) =>
       stepNumber < 2 ? {} : { messages: [summary, ...messages.slice(-2)] };
     const tools = { look: doing(() => "Nothing") };
-    await run({ model: withMemory(model, ada, "s"), prompt: "Where is my key?", tools, stopWhen, prepareStep });
-    await run({ model: withMemory(model, ada, "s"), messages: [summary, assistant("Found it."), user("Thanks")] });
+    await say(ada, "s", { model, prompt: "Where is my key?", tools, stopWhen, prepareStep });
+    await say(ada, "s", { model, messages: [summary, assistant("Found it."), user("Thanks")] });
     assert.deepEqual(await archived(ada), [
       "user: Where is my key?",
       "assistant: Found it.",
@@ -152,49 +161,88 @@ for (const [name, run] of Object.entries(RUNS)) {
   test(`${name}: nothing is stored for a user who is erased during the run`, async () => {
     const ada = await newUser();
     const erase = doing(async () => (await ada.waitForReceipt(await ada.requestErasure({}))) && "Erased");
-    const model = withMemory(scripted([call("erase", {})], "Done, Hal of 1 High St."), ada, "s");
-    assert.match(await run({ model, prompt: "Erase me.", tools: { erase }, stopWhen }), /Hal/);
+    const model = scripted([call("erase", {})], "Done, Hal of 1 High St.");
+    assert.match(await say(ada, "s", { model, prompt: "Erase me.", tools: { erase }, stopWhen }), /Hal/);
     assert.deepEqual((await ada.listSessions()).items, []);
+  });
+
+  test(`${name}: a reply keeps what it drew on`, async () => {
+    const ada = await newUser();
+    await ada.putMemory({ key: "city", value: "Lives in Porto" });
+    const model = scripted([call("look", {})], "In Porto.");
+    await say(ada, "s", { model, prompt: "Where do I live?", tools: { look: doing(() => "Nothing") }, stopWhen });
+    const { sources } = await ada.explainReply({ session_id: "s", seq: 4 });
+    assert.deepEqual(
+      sources.map((source) => source.id),
+      ["city"],
+    );
+  });
+
+  test(`${name}: what is forgotten or deleted is not in the next prompt`, async () => {
+    const ada = await newUser();
+    const model = scripted([call("save", { code: 58213 })], "The code 58213 is noted. Bees are lovely.", "Sorry.");
+    const [messages, tools] = [[] as any[], { save: doing(() => ({ saved: "Code 58213" })) }];
+    for (const said of ["My gate code is 58213. I keep bees.", "I was fired from Initech."]) {
+      messages.push(user(said));
+      const result: any = await generateText(withMemory(ada, "s", { model, messages, tools, stopWhen }));
+      messages.push(...(result.responseMessages ?? result.response.messages));
+    }
+    await ada.forget({ phrases: ["58213"] });
+    await ada.deleteTurn({ session_id: "s", seq: 5 });
+    await say(ada, "s", { model, messages: [...messages, user("What do you know?")], tools });
+    assert.doesNotMatch(JSON.stringify(model.prompts.at(-1)), /58213|Initech/);
+    assert.match(JSON.stringify(model.prompts.at(-1)), /I keep bees.*tool-result.*Bees are lovely.*Sorry/);
   });
 }
 
 test("an app that sends no history is reminded of it, and its user may repeat themselves", async () => {
   const [ada, model] = [await newUser(), scripted()];
   for (const prompt of ["I am called Ada.", "Yes", "Yes"])
-    await generateText({ model: withMemory(model, ada, "s"), prompt });
+    await generateText(withMemory(ada, "s", { model, prompt }));
   assert.match(model.prompts[2][0].content[0].text, /user: I am called Ada/);
   assert.equal((await archived(ada)).filter((line) => line === "user: Yes").length, 2);
 });
 
-test("the reply is stored as other middleware has rewritten it", async () => {
+test("the reply is stored as it was shown, wherever other middleware or a transform changes it", async () => {
   const ada = await newUser();
   const wrapGenerate = async ({ doGenerate }: any) => ({ ...(await doGenerate()), content: [text("I cannot say.")] });
-  const guarded = wrapLanguageModel({
-    model: scripted("It is 4711."),
-    middleware: { specificationVersion: "v3", wrapGenerate },
-  });
-  await generateText({ model: withMemory(guarded, ada, "s"), prompt: "The code?" });
-  assert.deepEqual(await archived(ada), ["user: The code?", "assistant: I cannot say."]);
+  const guarded = (model: any) => wrapLanguageModel({ model, middleware: { specificationVersion: "v3", wrapGenerate } });
+  const model = scripted("It is 4711.", "It is 4711.", "It is 4711.", [text("Is it 4711?"), call("look", {})], "4711");
+  await generateText(withMemory(ada, "s", { model: guarded(model), prompt: "1" }));
+  const prepare = (given: any) => ({ ...given, model: guarded(given.model) });
+  await generateText(withMemory(ada, "s", { model, prompt: "2", prepareStep: prepare }));
+  await new ToolLoopAgent(withMemory(ada, "s", { model, prepareCall: prepare })).generate({ prompt: "3" });
+  const tools = { look: doing(() => "Nothing") };
+  await RUNS.streamText(withMemory(ada, "s", { model, prompt: "4", tools, stopWhen, experimental_transform: masked }));
+  const replies = (await archived(ada)).filter((line) => line.startsWith("assistant")).map((line) => line.slice(11));
+  assert.deepEqual(replies, [...Array(3).fill("I cannot say."), "Is it ####?", "####"]);
 });
 
-for (const ending of ["abort", "error"]) {
+test("tools that bypass withMemory are refused", async () => {
+  const options = withMemory(await newUser(), "s", { model: scripted(), prompt: "Hello" });
+  await assert.rejects(generateText({ ...options, tools: { look: doing(() => "") } }), /pass them to withMemory/);
+});
+
+for (const ending of ["abort", "error", "abort after a transform"]) {
   test(`a stream that ends in an ${ending} is stored as far as it was shown`, async () => {
     const [ada, abort] = [await newUser(), new AbortController()];
     let source!: ReadableStreamDefaultController;
     const stream = new ReadableStream({ start: (controller) => void (source = controller) });
     for (const part of streamed(text("Once upon"), "0").slice(0, -1)) source.enqueue(part);
     abort.signal.addEventListener("abort", () => source.error(abort.signal.reason));
-    const model = withMemory(new MockLanguageModelV3({ doStream: async () => ({ stream }) }), ada, "s");
+    const model = new MockLanguageModelV3({ doStream: async () => ({ stream }) });
+    const experimental_transform = ending.includes("transform") ? masked : undefined;
+    const options = { model, prompt: "A story?", abortSignal: abort.signal, experimental_transform };
     let shown = "";
     async function read() {
-      for await (const delta of streamText({ model, prompt: "A story?", abortSignal: abort.signal }).textStream) {
+      for await (const delta of streamText(withMemory(ada, "s", options)).textStream) {
         shown += delta;
         if (shown !== "Once upon") continue;
-        if (ending === "abort") abort.abort();
+        if (ending !== "error") abort.abort();
         else source.error(new Error("cut"));
       }
     }
-    await (ending === "abort" ? read() : assert.rejects(read(), /cut/));
+    await (ending !== "error" ? read() : assert.rejects(read(), /cut/));
     for (let tries = 0; tries < 100 && (await ada.listEpisodes()).items.length === 0; tries++) {
       await new Promise((resolve) => setTimeout(resolve, 50));
     }
@@ -208,11 +256,11 @@ test("a call that waits for approval goes on in a later request", async () => {
   const tools = {
     pay: tool({ inputSchema: z.object({ sum: z.number() }), needsApproval: true, execute: () => "Receipt 9" }),
   };
-  const paused = await generateText({ model: withMemory(model, ada, "s"), prompt: "Pay it.", tools, stopWhen });
+  const paused = await generateText(withMemory(ada, "s", { model, prompt: "Pay it.", tools, stopWhen }));
   const { approvalId } = paused.content.find((part) => part.type === "tool-approval-request") as any;
   const approval: any = { role: "tool", content: [{ type: "tool-approval-response", approvalId, approved: true }] };
   const messages = [user("Pay it."), ...paused.response.messages, approval];
-  await generateText({ model: withMemory(model, ada, "s"), messages, tools, stopWhen });
+  await generateText(withMemory(ada, "s", { model, messages, tools, stopWhen }));
   assert.deepEqual(await archived(ada), ["user: Pay it.", "assistant: Paid."]);
   assert.deepEqual(model.prompts.map(thoughtsIn), [0, 1]);
 });
@@ -223,7 +271,7 @@ test("a long message, a file and a huge result fit, and a refusal is a tool erro
   const file = { type: "file", mediaType: "image/png", data: new Uint8Array(3_000_000) };
   const messages: any = [{ role: "user", content: [text("Read this. ".repeat(5000)), file] }];
   const tools = { ...memoryTools(ada, { names: ["remember"] }), dump: doing(() => "row ".repeat(1_000_000)) };
-  await generateText({ model: withMemory(model, ada, "s"), messages, tools, stopWhen });
+  await generateText(withMemory(ada, "s", { model, messages, tools, stopWhen }));
   const [dump, refusal] = model.prompts[1].at(-1).content;
   assert.deepEqual([dump.output.value.length, refusal.output.type], [4_000_000, "error-text"]);
   assert.match(refusal.output.value, /has not allowed memories/);

@@ -1,43 +1,33 @@
-// A tool may hand the model's words to another model as a user's message. The SDK does not tell a middleware that it
-// runs inside a tool, so such a task is known by its text: it is mostly what a call that is still open has as input.
+// A tool may hand the model's words to another model as a user's message. So each tool runs in a marked context.
 
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { Json } from "../providers/form.js";
 
-const OPEN_MS = 60_000;
-// A text this long is no coincidence, even in a much longer message.
-const TELLING_LENGTH = 40;
+const inTool = new AsyncLocalStorage<true>();
 
-interface OpenCall {
-  owner: string;
-  id: string;
-  texts: string[];
+export const isInsideTool = () => inTool.getStore() === true;
+
+/** A generator's body runs in the context of whoever asks for its next value. */
+function markedSteps(source: AsyncIterable<unknown>): AsyncIterableIterator<unknown> {
+  const steps = source[Symbol.asyncIterator]();
+  return {
+    next: () => inTool.run(true, () => steps.next()),
+    return: async (value) => (await inTool.run(true, () => steps.return?.(value))) ?? { done: true, value },
+    [Symbol.asyncIterator]() {
+      return this;
+    },
+  };
 }
 
-const open = new Set<OpenCall>();
-
-function textsIn(value: unknown): string[] {
-  if (typeof value === "string") return value.trim() ? [value.trim()] : [];
-  return typeof value === "object" && value !== null ? Object.values(value).flatMap(textsIn) : [];
-}
-
-export function openCall(owner: string, id: string, input: unknown): void {
-  const call = { owner, id, texts: textsIn(input) };
-  open.add(call);
-  setTimeout(() => open.delete(call), OPEN_MS).unref?.();
-}
-
-export function closeCalls(owner: string, results: Json[]): void {
-  const answered = new Set(results.map((result) => result.toolCallId));
-  for (const call of open) {
-    if (call.owner === owner && answered.has(call.id)) open.delete(call);
+function marked(tool: Json): Json {
+  if (!tool.execute) return tool;
+  function execute(...given: unknown[]) {
+    const result = inTool.run(true, () => tool.execute(...given));
+    return result?.[Symbol.asyncIterator] ? markedSteps(result) : result;
   }
+  return { ...tool, execute };
 }
 
-export function isDelegated(owner: string, message: string): boolean {
-  const quoted = [...open]
-    .filter((call) => call.owner === owner)
-    .map((call) => call.texts.filter((text) => message.includes(text)));
-  return quoted.some(
-    (texts) => texts.length > 0 && texts.join("").length >= Math.min(TELLING_LENGTH, message.length / 2),
-  );
+export function markedTools(tools: Record<string, Json>): Json {
+  return Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, marked(tool)]));
 }

@@ -1,52 +1,55 @@
 // The entry `memsteward/ai-sdk`, for versions 6 and 7 of Vercel's AI SDK.
 
-import { type LanguageModelMiddleware, type ToolSet, jsonSchema, tool, wrapLanguageModel } from "ai";
+import { type LanguageModel, type ToolSet, gateway, jsonSchema, tool, wrapLanguageModel } from "ai";
 import type { Memsteward } from "../client.js";
+import type { Json } from "../providers/form.js";
 import { MemoryTools, type ToolOptions } from "../tools.js";
-import { withContext } from "./prompt.js";
-import { type MemoryOptions, beginStep } from "./step.js";
-import { recorded } from "./stream.js";
-import { bound, withBoundThinking } from "./thinking.js";
+import { markedTools } from "./delegation.js";
+import { memoryFor } from "./middleware.js";
+import type { MemoryOptions } from "./step.js";
 
 export type { MemoryOptions };
 
 /**
- * Puts the user's context into each call of the model, and records the conversation as the session `sessionId`.
+ * The options of `generateText`, `streamText` or `ToolLoopAgent`, with long-term memory. Each call of the model gets
+ * the user's context, and the conversation is recorded as the session `sessionId`.
  *
- * List it first, so that it sees the message as the user sent it and the reply as they are shown it.
+ * It takes all the options so that its middleware lies outside every other, and sees the reply as the user is shown it.
+ * A call made inside one of the tools is a sub-agent's, and is not recorded.
  */
-export function memoryMiddleware(
+export function withMemory<Call extends { model: LanguageModel }>(
   client: Memsteward,
   sessionId: string,
+  call: Call,
   options: MemoryOptions = {},
-): LanguageModelMiddleware {
-  async function prepare(params: any) {
-    const step = await beginStep(client, sessionId, params.prompt, options);
-    const { prompt, binding } = await withBoundThinking(withContext(params.prompt, step.context), params.tools);
-    return { step, binding, params: { ...params, prompt } };
+): Call {
+  const { tools, prepareStep, prepareCall, experimental_transform: transforms }: Json = call;
+  if (prepareCall) {
+    const prepared = async (given: Json) => withMemory(client, sessionId, await settled(prepareCall, given), options);
+    return { ...call, prepareCall: prepared };
   }
-
-  return {
-    specificationVersion: "v3",
-    async wrapGenerate({ model, params }) {
-      const call = await prepare(params);
-      const result = await model.doGenerate(call.params);
-      await call.step.record(result.content);
-      return { ...result, content: result.content.map((part) => bound(part, call.binding)) };
-    },
-    async wrapStream({ model, params }) {
-      const call = await prepare(params);
-      const result = await model.doStream(call.params);
-      return { ...result, stream: recorded(result.stream, call.step, call.binding, params.abortSignal) };
-    },
-  };
+  const { middleware, transform } = memoryFor(client, sessionId, call, options);
+  const wrapped = (model: LanguageModel) => wrapLanguageModel({ model: resolved(model), middleware });
+  const changes: Json = { model: wrapped(call.model) };
+  if (tools) changes.tools = markedTools(tools);
+  if (transforms) changes.experimental_transform = [transforms, transform].flat();
+  if (prepareStep) {
+    changes.prepareStep = async (given: Json) => {
+      const step = await prepareStep({ ...given, model: resolved(call.model) });
+      return step?.model ? { ...step, model: wrapped(step.model) } : step;
+    };
+  }
+  return { ...call, ...changes };
 }
 
-type Model = Parameters<typeof wrapLanguageModel>[0]["model"];
+/** An agent's options for one call. */
+async function settled(prepareCall: (given: Json) => any, given: Json): Promise<any> {
+  return { ...((await prepareCall(given)) ?? given), prepareCall: undefined };
+}
 
-/** The model with `memoryMiddleware` around whatever middleware it has already. */
-export function withMemory(model: Model, client: Memsteward, sessionId: string, options: MemoryOptions = {}) {
-  return wrapLanguageModel({ model, middleware: memoryMiddleware(client, sessionId, options) });
+/** As the SDK resolves a model's name. */
+function resolved(model: LanguageModel): any {
+  return typeof model === "string" ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(model) : model;
 }
 
 /** The memory tools, for `tools`. A refusal reaches the model as a tool error. */

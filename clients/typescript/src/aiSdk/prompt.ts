@@ -22,8 +22,10 @@ export function placeOfQuestion(messages: Json[]): number {
 /** The session's recent exchanges that the app has trimmed or never sends. A context does not retrieve those. */
 function unsent(prompt: Json[], recent: Json[]): string {
   const sent = new Set(prompt.map((message) => `${message.role}:${spokenText(message)}`));
+  // The latest question counts too if a summary has replaced it.
+  const end = placeOfQuestion(recent) + (placeOfQuestion(prompt) < 0 ? 1 : 0);
   const lines = recent
-    .slice(0, Math.max(placeOfQuestion(recent), 0))
+    .slice(0, Math.max(end, 0))
     .filter((turn) => ["user", "assistant"].includes(turn.role) && spokenText(turn).trim())
     .map((turn) => ({ role: turn.role, text: spokenText(turn) }))
     .filter(({ role, text }) => !sent.has(`${role}:${text}`))

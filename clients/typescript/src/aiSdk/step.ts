@@ -2,12 +2,11 @@
 
 import type { Memsteward } from "../client.js";
 import { MemstewardError } from "../errors.js";
-import { partsOf, toolCalls, toolResults } from "../providers/aiSdk.js";
+import { partsOf, toolCalls } from "../providers/aiSdk.js";
 import type { Json } from "../providers/form.js";
 import type { Schemas } from "../types.js";
-import { closeCalls, isDelegated, openCall } from "./delegation.js";
 import { placeOfQuestion, spokenText } from "./prompt.js";
-import { newQuestions, newResults, parsedInput, replyTurn } from "./turns.js";
+import { newQuestions, newResults, replyTurn } from "./turns.js";
 
 export interface MemoryOptions {
   /** For what is remembered and the session's recent turns; 4,000 by default. The user's message comes on top. */
@@ -23,7 +22,6 @@ export interface MemoryOptions {
 
 export interface Step {
   context: Schemas["Context"];
-  noteCall(call: Json): void;
   record(content: Json[]): Promise<void>;
 }
 
@@ -40,15 +38,13 @@ function unless<T>(code: string, promise: Promise<T>): Promise<T | undefined> {
 }
 
 /** What to store before the model's call, or undefined if the call is not a step of this session. */
-async function newTurns(prompt: Json[], stored: Json[], owner: string): Promise<Json[] | undefined> {
+async function newTurns(prompt: Json[], stored: Json[]): Promise<Json[] | undefined> {
   const place = placeOfQuestion(prompt);
   const callsIn = (messages: Json[]) => messages.flatMap(toolCalls).map((call) => call.toolCallId);
   const loop = callsIn(prompt.slice(place + 1));
   if (loop.length > 0) return callsIn(stored).some((id) => loop.includes(id)) ? newResults(prompt, stored) : undefined;
   const question = prompt[place];
   if (!question) return stored.length > 0 ? [] : undefined;
-  const isOpening = prompt.every((message) => message.role !== "assistant");
-  if (isOpening && isDelegated(owner, spokenText(question))) return undefined;
   return [...newResults(prompt, stored), ...(await newQuestions(prompt, stored))];
 }
 
@@ -59,15 +55,12 @@ export async function beginStep(
   options: MemoryOptions,
 ): Promise<Step> {
   const { budgetTokens = 4000, project, timezone, archive } = options;
-  const owner = JSON.stringify([client.url, client.user]);
   const question = spokenText(prompt[placeOfQuestion(prompt)] ?? {});
-  const noteCall = (call: Json) => openCall(owner, call.toolCallId, parsedInput(call));
-  closeCalls(owner, prompt.flatMap(toolResults));
 
   let turns: any[] | undefined;
   if (options.record !== false) {
     const stored = await unless("not_found", client.listTurns({ session_id: sessionId, last: TURNS_READ }));
-    turns = await newTurns(prompt, stored?.items ?? [], owner);
+    turns = await newTurns(prompt, stored?.items ?? []);
   }
   // No text has more tokens than bytes, so the message always fits.
   const budget = Math.min(budgetTokens + new Blob([question]).size, MOST_TOKENS);
@@ -77,14 +70,13 @@ export async function beginStep(
   if (!next) {
     const query = question.slice(0, LONGEST_QUERY) || undefined;
     const context = await client.context({ budget_tokens: budgetTokens, query, project, timezone });
-    return { context, noteCall, record: async (content) => partsOf({ content }, "tool-call").forEach(noteCall) };
+    return { context, record: async () => {} };
   }
 
   const { id, context } = next;
   async function record(content: Json[]): Promise<void> {
     const reply: any = replyTurn(content);
     const calls = partsOf({ content }, "tool-call");
-    calls.forEach(noteCall);
     if (!reply) return;
     const kept = calls.length > 0 ? { ...context, messages: [] } : undefined;
     const replied = await unless(
@@ -93,5 +85,5 @@ export async function beginStep(
     );
     if (replied?.archive_error) console.warn(`The turns are stored, but not yet archived. ${replied.archive_error}`);
   }
-  return { context, noteCall, record };
+  return { context, record };
 }

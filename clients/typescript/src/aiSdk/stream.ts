@@ -1,25 +1,24 @@
 // A streamed reply is recorded as far as it was passed on, however the stream ends.
 
 import type { Json } from "../providers/form.js";
-import type { Step } from "./step.js";
-import { bound } from "./thinking.js";
 
-export function recorded(source: ReadableStream, step: Step, binding: string, signal?: AbortSignal): ReadableStream {
+/** It reads a model's stream, which has one step, or that of `streamText`, which has several. */
+export function recorded(
+  source: ReadableStream,
+  record: (content: Json[]) => Promise<void>,
+  signal?: AbortSignal,
+): ReadableStream {
   const reader = source.getReader();
   const content: Json[] = [];
   const texts = new Map<string, Json>();
-  let recording: Promise<void> | undefined;
-
-  function record(parts: Json[]): Promise<void> {
-    signal?.removeEventListener("abort", breakOff);
-    recording ??= step.record(parts);
-    return recording;
-  }
+  let breakingOff: Promise<void> | undefined;
 
   /** Nobody is left to throw to, and the calls of a broken reply are not run. */
   function breakOff(): Promise<void> {
-    const said = content.filter((part) => part.type === "text");
-    return record(said).catch((error) => console.warn(`The start of an aborted reply was not stored. ${error}`));
+    signal?.removeEventListener("abort", breakOff);
+    const said = content.splice(0).filter((part) => part.type === "text");
+    breakingOff ??= record(said).catch((error) => console.warn(`The start of a reply was not stored. ${error}`));
+    return breakingOff;
   }
 
   function note(part: Json): void {
@@ -29,11 +28,8 @@ export function recorded(source: ReadableStream, step: Step, binding: string, si
       content.push(text);
     }
     const text = texts.get(part.id);
-    if (part.type === "text-delta" && text) text.text += part.delta;
-    if (part.type !== "tool-call") return;
-    content.push(part);
-    // The SDK may run the tool before the reply has ended.
-    step.noteCall(part);
+    if (part.type === "text-delta" && text) text.text += part.delta ?? part.text;
+    if (part.type === "tool-call") content.push(part);
   }
 
   async function pull(controller: ReadableStreamDefaultController): Promise<void> {
@@ -43,10 +39,11 @@ export function recorded(source: ReadableStream, step: Step, binding: string, si
     });
     if (signal?.aborted) await breakOff();
     // Before the end is passed on, since a serverless function may be frozen right after it.
-    else if (done || value.type === "finish") await record(content);
+    else if (done || value.type === "finish" || value.type === "finish-step") await record(content.splice(0));
     else note(value);
-    if (done) controller.close();
-    else controller.enqueue(bound(value, binding));
+    if (!done) return controller.enqueue(value);
+    signal?.removeEventListener("abort", breakOff);
+    controller.close();
   }
 
   async function cancel(reason: unknown): Promise<void> {

@@ -8,7 +8,8 @@ import { isQuestion, placeOfQuestion, spokenText } from "./prompt.js";
 // Of one step's results together. It keeps their turn within the limit on its size, however it is escaped.
 const RESULT_CHARACTERS = 300_000;
 
-export function parsedInput(call: Json): unknown {
+function parsedInput(call: Json): unknown {
+  if (typeof call.input !== "string") return call.input;
   try {
     return JSON.parse(call.input);
   } catch {
