@@ -15,8 +15,16 @@ LAMBDA_EVENT_BYTES = 6_200_000
 IMPORT_BYTES = EVENT_BYTES + MB
 # An answer. A page or a context ends before that.
 RESPONSE_BYTES = 5_000_000
-# A turn, a document's text, or a session's `state`.
-TURN_BYTES = DOCUMENT_BYTES = STATE_BYTES = 2 * MB
+# A turn, or a session's `state`.
+TURN_BYTES = STATE_BYTES = 2 * MB
+# A document's text.
+DOCUMENT_BYTES = 20 * MB
+# The part of it in one request. The clients send a longer text in parts.
+DOCUMENT_PART_BYTES = 2 * MB
+# The parts of one text.
+DOCUMENT_PARTS = 100
+# The pause between two of them, after which the upload is deleted.
+UPLOAD_SECONDS = 3600
 # The value of a memory, a scratch note or a store item.
 VALUE_BYTES = 256 * KB
 # `metadata`, or a `filter`.

@@ -154,6 +154,7 @@ _TABLE: dict[tuple[str, str], list[tuple[str, str, str, frozenset[str]]]] = {
     ("documents", "documents"): [
         ("list_documents", "GET", "/v1/documents", READERS),
         ("put_document", "PUT", _DOCUMENT, MAINTAINER),
+        ("put_document_part", "POST", f"{_DOCUMENT}/parts", MAINTAINER),
         ("get_document", "GET", _DOCUMENT, READERS | SUPPORT),
         ("delete_document", "DELETE", _DOCUMENT, MAINTAINER),
         ("approve_document", "POST", f"{_DOCUMENT}/approve", MAINTAINER),

@@ -20,7 +20,8 @@ _ELSEWHERE = {
 }
 _OF_FILES = {
     "readers.files:_MOST_BYTES_WITH_PICTURES": "A PDF or Office file.",
-    "readers.office:_MOST_XML_BYTES": "The XML in an Office file.",
+    "readers.office:_MOST_XML_BYTES": "The XML in a Word or PowerPoint file.",
+    "readers.excel:_MOST_XML_BYTES": "The XML in a workbook.",
     "readers.office:_MOST_UNPACKED_BYTES": "An Office file, unpacked.",
     "readers.excel:_MOST_VALUES": "Values in a workbook.",
     "readers.isolation:MOST_BYTES": "Memory for reading one HTML, PDF or Office file in `docs add`, on Linux.",

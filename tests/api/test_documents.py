@@ -154,8 +154,8 @@ def test_an_index_outage_degrades_reads_and_fails_no_write(world, ada, monkeypat
     assert versions(ada, "deploy") == [("guide", 1)]
 
 
-def test_the_largest_document_comes_back_whole(world):
-    text = "a line of text.\n" * (limits.DOCUMENT_BYTES // 16)
+def test_the_largest_text_of_one_request_comes_back_whole(world):
+    text = "a line of text.\n" * (limits.DOCUMENT_PART_BYTES // 16)
     world.owner.put(D, {"text": text})
     assert world.owner.get(D)["text"] == text
     assert world.owner.error("PUT", D, {"text": text + "x"}) == "too_large"

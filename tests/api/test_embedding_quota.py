@@ -2,7 +2,7 @@
 
 import pytest
 
-from memsteward.features.documents.jobs import Ledger
+from memsteward.features.documents.ledgers import Ledger
 from memsteward.kernel.records import decode
 from tests.support.bedrock import COHERE, use_bedrock
 from tests.support.command_line import command_line

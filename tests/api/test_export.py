@@ -22,7 +22,7 @@ NOT_EXPORTED = {
         *("audit", "deleted_tenant", "document", "document_text", "erasure", "erasure_reference", "index_ledger"),
         *("index_state", "key", "notebook_members", "reindex_comparison", "root", "tenant", "tenant_name"),
         *("also_held", "held_copy", "held_name", "hold", "agentcore_memory", "agentcore_deleted_memory"),
-        *("document_folder", "erased_document", "project", "usage_shard"),
+        *("document_folder", "erased_document", "document_upload", "line_checksums", "project", "usage_shard"),
     },
     "exported with the item that it belongs to": {
         "chunk",

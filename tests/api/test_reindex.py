@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from memsteward.errors import ConflictError, InvalidRequestError, UnavailableError
-from memsteward.features.documents.jobs import Ledger
+from memsteward.features.documents.ledgers import Ledger
 from memsteward.features.memories.records import MemoryHead
 from memsteward.kernel.indexes import Verdict, load_index_state
 from memsteward.kernel.records import decode

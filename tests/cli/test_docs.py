@@ -68,12 +68,12 @@ def test_two_files_do_not_share_an_id(run, tmp_path):
 
 def test_bad_files_are_named_and_the_rest_load(run):
     Path("docs/broken.pdf").write_bytes(b"not a PDF")
-    Path("docs/huge.txt").write_text("word " * 500_000)
+    Path("docs/huge.txt").write_text("word " * 4_200_000)
     Path("docs/\x1b[2J.md").write_text("")
     ran = run("docs", "add", "docs", "missing.md", "--approve", code=6)
     for message in (
         "broken.pdf: it is corrupt",
-        "huge.txt: its text is over the limit of 2 MB",
+        "huge.txt: its text is over the limit of 20 MB",
         "missing.md: it cannot be",
         "\\u001b[2J.md: it is",
     ):

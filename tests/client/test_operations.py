@@ -45,7 +45,7 @@ def test_every_field_of_the_api_has_a_parameter():
         [],
     )
     # What the methods spell otherwise, and a scope that has only one possible value.
-    exempt = {("close_run", "status"), ("put_notebook", "scope")}
+    exempt = {("close_run", "status"), ("put_notebook", "scope"), ("get_document", "cursor")}
     for name in OPERATIONS:
         described = api["paths"][ROUTES[name].path][ROUTES[name].method.lower()]
         fields = [parameter["name"] for parameter in described["parameters"] if "name" in parameter]

@@ -73,7 +73,7 @@ def test_the_largest_turn_document_and_memory(world, text):
         ("POST", "/v1/sessions/s/archive", None),
         ("PUT", "/v1/memories/m", {"value": text(limits.VALUE_BYTES)}),
     )
-    fits(world, "documents", ("PUT", "/v1/documents/d", {"title": "d", "text": text(limits.DOCUMENT_BYTES)}))
+    fits(world, "documents", ("PUT", "/v1/documents/d", {"title": "d", "text": text(limits.DOCUMENT_PART_BYTES)}))
     world.owner.post("/v1/documents/d/approve", {"etag": world.owner.get("/v1/documents/d")["etag"]})
     fits(world, "worker")
     in_session = ("POST", "/v1/context", {"session_id": "s", "budget_tokens": LARGEST_BUDGET})

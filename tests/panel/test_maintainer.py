@@ -31,6 +31,21 @@ def test_a_maintainer_approves_exactly_the_text_that_was_read(visit, owner, main
     assert owner.get_document("ops/runbook").approved_version is None
 
 
+def test_a_long_draft_is_reviewed_a_part_at_a_time(visit, owner, maintainer_link, monkeypatch):
+    monkeypatch.setattr("memsteward.limits.DOCUMENT_PART_BYTES", 30)
+    monkeypatch.setattr("memsteward.client.long_texts.PART_BYTES", 30)
+    owner.put_document("manual", "Open the first valve.\nThen close the second.\u200b\n", title="Manual")
+    page = visit(maintainer_link)
+    press(card(page, "Manual"), "Review")
+    expect(dialog(page)).to_contain_text("Part 1 of 2")
+    press(dialog(page), "Next part")
+    expect(dialog(page)).to_contain_text("close the second.⟨U+200B⟩")
+    press(dialog(page), "Previous part")
+    expect(dialog(page)).to_contain_text("first valve")
+    finish(page, "Approve version 1")
+    assert owner.get_document("manual").approved_version == 1
+
+
 def test_a_maintainer_edits_and_deletes_policy(visit, owner, maintainer_link):
     owner.put_memory("tone", "Be brief", scope="org", kind="procedure", mandatory=True, groups=["a, b", " c"])
     page = visit(maintainer_link)

@@ -141,16 +141,24 @@ UNREADABLE = {
     "locked.pptx": (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "encrypted"),
     "open.csv": (b'Part,Price\n"Bolt,5\nNut,6\n', "from line 2 is not closed"),
     "cut.txt": ("größer größer".encode() + b"\xc3", r"byte 0xC3 in line 1 is not valid utf-8"),
-    "huge.csv": (b"1,2\n" * 2_100_000, "too large"),
+    "huge.csv": (b"1,2\n" * 600_000, "over the limit"),
     "spans.html": (b"<table>" + b"<tr><td colspan=1000 rowspan=0>x" * 3000, "over the limit"),
 }
 
 
 @pytest.mark.parametrize("name", UNREADABLE)
-def test_an_unreadable_file_names_its_cause(read, name):
+def test_an_unreadable_file_names_its_cause(read, name, monkeypatch):
+    monkeypatch.setattr("memsteward.limits.DOCUMENT_BYTES", 2_000_000)
     data, cause = UNREADABLE[name]
     with pytest.raises(UnreadableFileError, match=cause):
         read(name, data)
+
+
+def test_a_file_too_large_for_any_text_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(90_000_000)
+    with pytest.raises(UnreadableFileError, match="too large"):
+        read_document(tmp_path / "huge.csv")
 
 
 def test_a_missing_file(tmp_path):
@@ -221,7 +229,7 @@ def test_what_cannot_be_read_gets_a_warning(read):
 
 def test_an_archive_that_unpacks_to_too_much_is_refused_unread(read):
     with zipfile.ZipFile(saved := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("word/document.xml", b" " * 64_000_000)
+        archive.writestr("word/document.xml", b" " * 126_000_000)
     with pytest.raises(UnreadableFileError, match="too large: unpacked"):
         read("bomb.docx", saved.getvalue())
 

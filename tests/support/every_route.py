@@ -80,6 +80,7 @@ class Stocked:
             "put_notebook_entry": {"kind": "term", "text": text},
             "close_run": {"status": {"task": text, "next": text}},
             "put_document": {"title": text, "text": text},
+            "put_document_part": {"text": text, "part": {"sha256": "0" * 64, "offset": 0}},
             "put_document_folder": {"groups": ["team"]},
             "approve_document": {"etag": self.etag},
             "put_store_item": address | {"value": {"text": text}},

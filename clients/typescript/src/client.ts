@@ -2,6 +2,7 @@ import { Chat, type ChatOptions } from "./chat.js";
 import { encodeId, headerId, requestJson, restoreBytes, wellFormed } from "./encoding.js";
 import { MemstewardError } from "./errors.js";
 import { type Operations, ROUTES } from "./generated/operations.js";
+import { getDocument, putDocument } from "./longTexts.js";
 import type { Provider } from "./providers/chat.js";
 import type { ToolOptions } from "./tools.js";
 import { type Transport, pause, send } from "./transport.js";
@@ -73,7 +74,7 @@ export class Memsteward {
     const { fetch = globalThis.fetch, timeoutMs = 35_000, retries = 3 } = options;
     this.#transport = { fetch, timeoutMs, retries };
     for (const name of Object.keys(ROUTES) as (keyof Operations)[]) {
-      const value = (input: object = {}, call: CallOptions = {}) => this.#call(name, input, call);
+      const value = (input: object = {}, call: CallOptions = {}) => this.#operate(name, input, call);
       Object.defineProperty(this, name, { value, writable: true, configurable: true });
     }
   }
@@ -116,16 +117,22 @@ export class Memsteward {
     return poll(look, options, `Erasure ${erasure.id} is not complete`);
   }
 
-  /** Wait until a document's approved version can be found. */
-  waitUntilIndexed(documentId: string, options: WaitOptions = {}): Promise<Schemas["Document"]> {
+  /** Wait until a document's approved version can be found. The timeout starts again whenever it makes progress. */
+  async waitUntilIndexed(documentId: string, options: WaitOptions = {}): Promise<Schemas["Document"]> {
+    let done = 0;
     const look = async () => {
-      const document = await this.getDocument({ document_id: documentId }, { signal: options.signal });
+      const input = { document_id: documentId, with_text: false };
+      const document = await this.getDocument(input, { signal: options.signal });
       if (document.approved_version === null) {
         throw new MemstewardError("conflict", "The document has no approved version, so it will not be indexed.");
       }
-      return document.indexed ? document : null;
+      return document.indexed || (document.progress ?? 0) > done ? document : null;
     };
-    return poll(look, options, "The document is not indexed");
+    for (;;) {
+      const document = await poll(look, options, "The document is not indexed");
+      if (document.indexed) return document;
+      done = document.progress ?? 0;
+    }
   }
 
   /** A link to the user's "what I remember" panel. Whoever holds it is that user until it lapses. */
@@ -143,6 +150,12 @@ export class Memsteward {
     const answer = await this.#send(MCP, { ...setting, ...message }, { signal }, false);
     if (answer?.result) return answer.result;
     throw new MemstewardError("internal_error", `${this.url} did not run the tool. Check the URL and the versions.`);
+  }
+
+  #operate(name: keyof Operations, input: object, options: CallOptions): Promise<unknown> {
+    if (name === "putDocument") return putDocument(this.#call.bind(this), input, options);
+    if (name === "getDocument") return getDocument(this.#call.bind(this), input, options);
+    return this.#call(name, input, options);
   }
 
   async #call(name: keyof Operations, input: object, options: CallOptions): Promise<unknown> {

@@ -85,6 +85,17 @@ test("an approved document is found by its groups only", async () => {
   assert.equal(await client.deleteDocument({ document_id }), undefined);
 });
 
+test("a long text is sent and read in parts, as one document", async () => {
+  const document_id = "manual";
+  const text = `\ufeff${"€".repeat(200_000)}\n\n${`${"-".repeat(999)}\n`.repeat(1600)}The end.`;
+  const planned = await client.putDocument({ document_id, text, dry_run: true });
+  const draft = await client.putDocument({ document_id, text }, { ifAbsent: true });
+  assert.deepEqual([draft.parts, draft.sha256], [5, planned.sha256]);
+  assert.ok((await client.getDocument({ document_id })).text === text);
+  await assert.rejects(client.putDocument({ document_id, text: text.repeat(10) }), { code: "too_large" });
+  await client.deleteDocument({ document_id });
+});
+
 test("the error codes are the server's", async () => {
   const api: any = await client.openapi();
   const listed: string = api.components.schemas.Problem.properties.code.description;

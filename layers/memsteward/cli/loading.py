@@ -11,6 +11,7 @@ from memsteward.cli.document_groups import GroupChooser
 from memsteward.cli.document_ids import NamedFile, Survey, Surveyor
 from memsteward.cli.document_neighbours import Readers, is_within, review_note
 from memsteward.cli.document_renames import Renames, find_renames, sha256_of
+from memsteward.cli.progress import Bars
 from memsteward.errors import MemstewardError, NotFoundError, SecretDetectedError, UserErasedError
 from memsteward.models.documents import NEEDS_REVIEW, Document, DocumentStatus
 from memsteward.readers import DocumentFile, UnreadableFileError
@@ -60,8 +61,8 @@ def _holds_credential(document: Document) -> bool:
 
 
 class Loader:
-    def __init__(self, client: "Memsteward", reader: IsolatedReader, options: Options) -> None:
-        self._client, self._reader, self._options = client, reader, options
+    def __init__(self, client: "Memsteward", reader: IsolatedReader, options: Options, bars: Bars) -> None:
+        self._client, self._reader, self._options, self._bars = client, reader, options, bars
         self._stored = {document.id: document for document in client.paginate(client.list_documents, limit=1000)}
 
     def survey(self, paths: list[Path], root: Path | None) -> Survey:
@@ -116,7 +117,8 @@ class Loader:
         try:
             if owner != named.path:
                 raise UnreadableFileError(f"{owner} has the same id; give --root a folder that holds both")
-            file = self._reader.read(named.path, self._options.encoding)
+            with self._bars.showing(f"Reading {named.id}"):
+                file = self._reader.read(named.path, self._options.encoding)
             loaded.warnings = list(file.warnings)
             self._store(named, file, old or renames.earlier.get(named.id), chooser.choose(named, file), loaded)
         except UnreadableFileError as error:
@@ -211,21 +213,23 @@ class Loader:
         subjects = earlier.subjects if earlier and earlier.subjects and not old else None
         if old is None and self._overrules_erasure(named):
             groups, subjects = readers.groups or self._options.groups, subjects or []
-        document = self._client.put_document(
-            named.id,
-            file.text,
-            title=file.title,
-            groups=groups,
-            metadata=metadata,
-            subjects=subjects,
-            review_note=readers.doubt,
-            dry_run=self._options.dry_run or None,
-            ttl_seconds=round((ends - earlier.updated_at).total_seconds()) if earlier and ends else None,
-            # Documents without a folder are known as this folder's by one another, so they stay that way together.
-            folder=None if old and old.folder is None else named.folder,
-            if_match=old.etag if old else None,
-            if_absent=old is None,
-        )
+        with self._bars.showing(f"Sending {named.id}") as show:
+            document = self._client.put_document(
+                named.id,
+                file.text,
+                title=file.title,
+                groups=groups,
+                metadata=metadata,
+                subjects=subjects,
+                review_note=readers.doubt,
+                dry_run=self._options.dry_run or None,
+                ttl_seconds=round((ends - earlier.updated_at).total_seconds()) if earlier and ends else None,
+                # Documents without a folder are known as this folder's by one another, so they stay that way together.
+                folder=None if old and old.folder is None else named.folder,
+                if_match=old.etag if old else None,
+                if_absent=old is None,
+                on_progress=show,
+            )
         if old or earlier is None or earlier.status != "revoked" or earlier.sha256 != document.sha256:
             return document
         if self._options.dry_run:

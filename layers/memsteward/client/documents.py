@@ -1,10 +1,11 @@
 """Drafting, approving and revoking documents."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
 from memsteward.client.base import Base, Conditions, IfMatch, Once, poll
 from memsteward.client.encoding import given
+from memsteward.client.long_texts import in_parts
 from memsteward.client.plans import Plan, operation
 from memsteward.errors import ConflictError
 from memsteward.models.common import Listing
@@ -33,21 +34,64 @@ class Documents(Base):
         folder: str | None = None,
         review_note: str | None = None,
         dry_run: bool | None = None,
+        part: Mapping[str, Any] | None = None,
+        on_progress: Callable[[float], None] | None = None,
         **options: Unpack[Conditions],
     ) -> Plan[Document]:
-        """Make a draft version, which keeps the `groups` and `subjects` that it does not give."""
-        body = given(text=text, title=title, groups=groups, subjects=subjects)
-        body |= given(metadata=metadata, ttl_seconds=ttl_seconds, folder=folder, review_note=review_note)
+        """Make a draft version, which keeps the `groups` and `subjects` that it does not give.
+
+        A long text is sent in parts, and `on_progress` is told the share that has been sent.
+        """
+        readers = given(groups=groups, subjects=subjects)
+        body = readers | given(title=title, metadata=metadata, ttl_seconds=ttl_seconds, folder=folder)
+        body |= given(review_note=review_note)
         path, query = {"document_id": document_id}, given(dry_run=dry_run)
-        return self._ask(Document, "put_document", path, query=query, body=body, options=options)
+        *earlier, last = [given(text=text, part=part)] if part else in_parts(text)
+        warnings: list[str] = []
+        # The conditions and the idempotency key belong to the request that makes the draft.
+        for number, each in enumerate(earlier, 1):
+            if dry_run:
+                tried = yield from self._ask(Document, "put_document", path, query=query, body=body | each)
+                warnings += tried.warnings
+            else:
+                yield from self._send("put_document_part", path, body=readers | each)
+            if on_progress:
+                on_progress(number / (len(earlier) + 1))
+        draft = yield from self._ask(Document, "put_document", path, query=query, body=body | last, options=options)
+        return draft.model_copy(update={"warnings": list(dict.fromkeys([*warnings, *draft.warnings]))})
+
+    @operation
+    def put_document_part(
+        self,
+        document_id: str,
+        text: str,
+        part: Mapping[str, Any],
+        *,
+        groups: Sequence[str] | None = None,
+        subjects: Sequence[str] | None = None,
+        **options: Unpack[Conditions],
+    ) -> Plan[None]:
+        """Send one part of a long text. `put_document` does this by itself."""
+        body = given(text=text, part=part, groups=groups, subjects=subjects)
+        return self._send("put_document_part", {"document_id": document_id}, body=body, options=options)
 
     @operation
     def get_document(
-        self, document_id: str, *, approved: bool | None = None, version: int | None = None
+        self,
+        document_id: str,
+        *,
+        approved: bool | None = None,
+        version: int | None = None,
+        with_text: bool | None = None,
     ) -> Plan[Document]:
         """The approved version, or for a maintainer the latest unless they ask for `approved` or a `version`."""
-        query = given(approved=approved, version=version)
-        return self._ask(Document, "get_document", {"document_id": document_id}, query=query)
+        path, query = {"document_id": document_id}, given(approved=approved, version=version, with_text=with_text)
+        pages = [(yield from self._ask(Document, "get_document", path, query=query))]
+        while cursor := pages[-1].next:
+            pages.append((yield from self._ask(Document, "get_document", path, query=query | {"cursor": cursor})))
+        if len(pages) == 1:
+            return pages[0]
+        return pages[-1].model_copy(update={"text": "".join(page.text or "" for page in pages)})
 
     @operation
     def delete_document(self, document_id: str, **options: Unpack[IfMatch]) -> Plan[None]:
@@ -85,13 +129,25 @@ class Documents(Base):
         return self._ask(DocumentFolder, "put_document_folder", {"path": path}, body=body, options=options)
 
     @operation
-    def wait_until_indexed(self, document_id: str, *, timeout: float = 120) -> Plan[Document]:
-        """Wait until a document's approved version can be found."""
+    def wait_until_indexed(
+        self, document_id: str, *, timeout: float = 120, on_progress: Callable[[float], None] | None = None
+    ) -> Plan[Document]:
+        """Wait until a document's approved version can be found, or has made no progress for `timeout` seconds.
+
+        `on_progress` is told the share that has been indexed.
+        """
+        done = 0.0
 
         def look() -> Plan[Document | None]:
-            document = yield from Documents.get_document.plan(self, document_id)
+            document = yield from Documents.get_document.plan(self, document_id, with_text=False)
             if document.approved_version is None:
                 raise ConflictError("The document has no approved version, so it will not be indexed. Approve it.")
-            return document if document.indexed else None
+            return document if document.indexed or (document.progress or 0) > done else None
 
-        return poll(look, timeout, "The document is not indexed")
+        while True:
+            document = yield from poll(look, timeout, "The document is not indexed")
+            done = document.progress or 0
+            if on_progress:
+                on_progress(done)
+            if document.indexed:
+                return document

@@ -117,7 +117,9 @@ def pieces_of(record: ExportRecord) -> Iterator[PagePiece]:
         yield PagePiece(position=place, html=f"<h3>{_text(group)}</h3>\n")
     html = _article(record.type, data)
     order = str(data.get("seq") or data.get("version") or data.get("at") or data.get("id") or "").rjust(32, "0")
-    place += f"  {rank}{_sortable(order)}{_digest(html)}"
+    # A long document has a record for each part of its text.
+    offset = f"{data['part']['offset']:09d}" if record.type == "document" and "part" in data else ""
+    place += f"  {rank}{_sortable(order)}{offset}{_digest(html)}"
     for start in range(0, len(html), _PIECE_CHARACTERS):
         yield PagePiece(position=f"{place}{start:09d}", html=html[start : start + _PIECE_CHARACTERS])
 

@@ -1,9 +1,10 @@
 """Running whatever is stored under a key: a job, or an item whose due time has come."""
 
 import math
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from memsteward.domain.items import DUE_SHARDS, TABLE_NAMES, ConditionFailedError, Delete, Key, Put
 from memsteward.environment import tracing
@@ -21,6 +22,7 @@ LONGEST_RETRY_SECONDS = 900
 MOST_FAILURES = 30
 # The due time of a stopped job, which never comes. It keeps the stopped jobs together at the end of the due index.
 STOPPED = 10**11
+_SECONDS_PER_RUN = 60
 Work = Callable[[Call, Stored[Job]], float | None]
 
 
@@ -29,6 +31,26 @@ class PostponedError(Exception):
 
     def __init__(self, seconds: float, *, progressed: bool = False) -> None:
         self.seconds, self.progressed = seconds, progressed
+
+
+class Run:
+    """One run of a job whose steps each store what they have done, so that it ends within a function's time."""
+
+    def __init__(self) -> None:
+        self._deadline = time.monotonic() + _SECONDS_PER_RUN
+        self._has_progressed = False
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Once the time is up, this has the job run again instead."""
+        if self._has_progressed and time.monotonic() > self._deadline:
+            raise PostponedError(0, progressed=True)
+        try:
+            yield
+        except PostponedError as pause:
+            pause.progressed |= self._has_progressed
+            raise
+        self._has_progressed = True
 
 
 def call_for(backend: Backend, key: Key) -> Call | None:

@@ -49,9 +49,14 @@ def is_empty(table: Table, area: Area) -> bool:
     return next(pages(table, area.everything, size=1), None) is None
 
 
+def names_within(table: Table, area: Area) -> Iterator[str]:
+    """The names of the areas within one that hold anything, at one small read each."""
+    span = area.everything
+    while page := next(pages(table, span, size=1), None):
+        yield (name := page[0].key.sort.removeprefix(area.prefix).partition("#")[0])
+        span = replace(span, after=area.within(name).everything.bounds[1])
+
+
 def grants_with_data(table: Table, user: Area, kind: str) -> Iterator[str]:
     """The grants of a consent under which anything is stored."""
-    span = user.within(kind).everything
-    while page := next(pages(table, span, size=1), None):
-        yield (grant := page[0].key.sort.split("#")[1])
-        span = replace(span, after=user.within(kind, grant).everything.bounds[1])
+    return names_within(table, user.within(kind))

@@ -5,8 +5,9 @@ conditioned on the user's root, so none lands after a release, and none is delet
 """
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 
 from memsteward.domain.items import Check, ConditionFailedError, Delete, Item, Key, Operation, Put
@@ -15,18 +16,22 @@ from memsteward.kernel import owners
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.owners import Root
 from memsteward.kernel.records import Area, Record, Stored, encode, load, pages
-from memsteward.limits import MB
+from memsteward.limits import KB, MB
+from memsteward.ports import Table
 
 # What is left of a transaction's limits beside its checks and the item that fills a batch.
 BATCH_ITEMS, _BATCH_BYTES = 90, 3 * MB
 _ATTEMPTS = 25
+_WORTH_A_READ = 32 * KB
 _BATCHES_PER_RUN = 100
 # Work to do, hashes of requests, and what is rebuilt from other items. Every other kind is copied, known or not.
 _BOOKKEEPING_AREAS = ("job#", "once#")
 _DERIVED_KINDS = frozenset(
     {"episode_catalog", "episode_segment", "marks_token", "memory_catalog", "passage_vector", "store_usage"}
-    | {"index_manifest", "index_segment", "stale_row", "passage_copy"}
+    | {"index_manifest", "index_segment", "stale_row", "passage_copy", "line_checksums"}
 )
+# Each of these fills an area of its own among a document's parts, which can be many times as large as the text.
+_BULKY_KINDS = ("passage_vector", "passage_copy")
 
 
 class HeldCopy(Record):
@@ -55,6 +60,19 @@ def is_bookkeeping(key: Key) -> bool:
 
 def is_evidence(item: Item) -> bool:
     return not is_bookkeeping(item.key) and item.kind not in _DERIVED_KINDS
+
+
+def evidence_among(table: Table, parts: Area) -> Iterator[Item]:
+    span = parts.everything
+    while True:
+        page = table.query(span)
+        yield from filter(is_evidence, page.items)
+        if page.resume is None:
+            return
+        span = replace(span, after=page.resume)
+        if page.items and page.items[-1].kind in _BULKY_KINDS:
+            name = page.items[-1].key.sort.removeprefix(parts.prefix).partition("#")[0]
+            span = replace(span, after=parts.within(name).everything.bounds[1])
 
 
 def original(copy: Stored[HeldCopy]) -> Item:
@@ -126,7 +144,11 @@ class Vault:
         for other in sorted(about - {self._user_ref}):
             note_at = Vault(self._backend, self._tenant_id, other).others.key(self._user_ref)
             self._write_if_held([*unchanged, Put(encode(note_at, AlsoHeld(holder=self._user_ref)))])
-        self.keep(chain([head], chain.from_iterable(pages(self._table, parts.everything))), unchanged)
+        self.keep(chain([head], filter(self._is_not_kept, evidence_among(self._table, parts))), unchanged)
+
+    def _is_not_kept(self, item: Item) -> bool:
+        """Reading is far quicker than writing. So a long text is copied once, if need be over several attempts."""
+        return item.size < _WORTH_A_READ or self._table.get(self._copy(item).key) is None
 
     def empty(self) -> bool | None:
         """Delete a bounded share of the copies. True once none is left, even in a file; None while there is a hold."""

@@ -14,7 +14,7 @@ from memsteward.adapters.sqlite_index import SqliteIndex
 from memsteward.domain.items import Key
 from memsteward.errors import UnavailableError
 from memsteward.features.documents import records
-from memsteward.features.documents.jobs import Ledger
+from memsteward.features.documents.ledgers import Ledger
 from memsteward.features.documents.records import wanted_revisions
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call

@@ -11,6 +11,21 @@ DocumentStatus = Literal["draft", "approved", "revoked"]
 NEEDS_REVIEW = "needs_review"
 
 
+class TextPart(Input):
+    # Of the whole text's UTF-8, in hexadecimal.
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    # The bytes of UTF-8 that come before this part.
+    offset: Annotated[int, Field(strict=True, ge=0)]
+
+
+class DocumentPartInput(Input):
+    text: Annotated[str, Field(min_length=1)]
+    part: TextPart
+    # These two are the same for every part, and as in the request that sends the last.
+    groups: Groups | None = None
+    subjects: Annotated[list[Id], Field(max_length=limits.SUBJECTS)] | None = None
+
+
 class DocumentInput(Input):
     title: Annotated[str, Field(max_length=1000)] = ""
     # Markdown. A line such as `<!-- page 3 -->`, `<!-- slide 3 -->` or `<!-- sheet Prices -->` gives the passages after
@@ -29,6 +44,8 @@ class DocumentInput(Input):
     folder: Id | None = None
     # Why a person should look at this version. It becomes a warning, and `docs add --approve` leaves it a draft.
     review_note: Annotated[str, Field(max_length=1000)] | None = None
+    # Given if `text` is the last part of a longer one.
+    part: TextPart | None = None
 
 
 class DocumentFolderInput(Input):
@@ -75,3 +92,8 @@ class Document(Output):
     revocations: int = 0
     # The version that was revoked, which is kept until another is approved.
     revoked_version: int | None = None
+    # How many parts its text has, and the `cursor` of the one after `text`. The clients read them all.
+    parts: int = 1
+    next: str | None = None
+    # The share of the approved version that has been indexed, from 0 to 1. Only a read of one document gives it.
+    progress: float | None = None

@@ -25,7 +25,7 @@ READERS = {
 }
 # All the bytes of these files are text, at most four to a character.
 PLAIN_READERS = ("markdown", "mdx", "delimited")
-_MOST_BYTES = {**dict.fromkeys(PLAIN_READERS, 4 * limits.DOCUMENT_BYTES), "html": 30 * limits.MB}
+_MOST_BYTES = {**dict.fromkeys(PLAIN_READERS, 4 * limits.DOCUMENT_BYTES), "html": 60 * limits.MB}
 _MOST_BYTES_WITH_PICTURES = 200 * limits.MB
 _SKIPPED_FOLDERS = frozenset({"node_modules", "__MACOSX"})
 

@@ -15,7 +15,7 @@ from memsteward.readers.document import DocumentFile, UnreadableFileError
 from memsteward.readers.files import PLAIN_READERS, READERS, read_document
 
 MOST_BYTES = 1536 * limits.MB
-MOST_PROCESSOR_SECONDS = 120
+MOST_PROCESSOR_SECONDS = 300
 _MOST_PROCESSES = 4
 
 

@@ -10,12 +10,12 @@ from memsteward.readers.document import UnreadableFileError
 
 # The container of Office's old formats, and of the new ones with a password.
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-_MOST_XML_BYTES = 60 * limits.MB
+_MOST_XML_BYTES = 120 * limits.MB
 _MOST_UNPACKED_BYTES = 500 * limits.MB
 
 
 @contextmanager
-def office_file(data: bytes, program: str, suffix: str) -> Iterator[zipfile.ZipFile]:
+def office_file(data: bytes, program: str, suffix: str, most_xml: int = _MOST_XML_BYTES) -> Iterator[zipfile.ZipFile]:
     """The archive, if it is of a size that can be read. A failure while it is open counts as damage."""
     if data.startswith(_OLE_SIGNATURE):
         raise UnreadableFileError(
@@ -25,9 +25,9 @@ def office_file(data: bytes, program: str, suffix: str) -> Iterator[zipfile.ZipF
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             parts = archive.infolist()
             xml = sum(part.file_size for part in parts if part.filename.endswith((".xml", ".rels")))
-            if xml > _MOST_XML_BYTES or sum(part.file_size for part in parts) > _MOST_UNPACKED_BYTES:
+            if xml > most_xml or sum(part.file_size for part in parts) > _MOST_UNPACKED_BYTES:
                 raise UnreadableFileError(
-                    f"it is too large: unpacked, the limit is {_MOST_XML_BYTES // limits.MB} MB of XML"
+                    f"it is too large: unpacked, the limit is {most_xml // limits.MB} MB of XML"
                     f" and {_MOST_UNPACKED_BYTES // limits.MB} MB in all; split it"
                 )
             yield archive

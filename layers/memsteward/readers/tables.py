@@ -7,6 +7,8 @@ from typing import NamedTuple
 from memsteward.readers.document import as_plain_text, check_text_size
 
 Row = list[str]
+# What even an empty cell takes in Markdown.
+CELL_BYTES = 3
 _NUMBER = re.compile(r"\W*+\d[\d\W]*+")
 _NO_VALUE = re.compile(r"\W*|#.*|n/?a|nan|null|none|tb[acd]|unknown|free", re.IGNORECASE)
 # A header is looked for among this many rows.
@@ -29,12 +31,12 @@ def spread(rows: Sequence[Sequence[Cell]]) -> list[Row]:
             while left in grid[top]:
                 left += 1
             covered = grid[top : top + cell.rows]
-            size += len(covered) * cell.columns
+            size += CELL_BYTES * len(covered) * cell.columns
             check_text_size(size)
             for row in covered:
                 row.update(dict.fromkeys(range(left, left + cell.columns), cell.text))
             left += cell.columns
-    check_text_size(sum(max(row, default=0) for row in grid))
+    check_text_size(CELL_BYTES * sum(max(row, default=0) for row in grid))
     return [[row.get(column, "") for column in range(max(row, default=-1) + 1)] for row in grid]
 
 
@@ -44,7 +46,7 @@ def markdown_table(rows: Sequence[Row], header_rows: int = 1) -> str:
     header_rows = sum(map(any, rows[:header_rows]))
     rows = [row for row in rows if any(row)]
     columns = sorted({column for row in rows for column, cell in enumerate(row) if cell})
-    check_text_size(len(rows) * len(columns))
+    check_text_size(CELL_BYTES * len(rows) * len(columns))
     rows = [[row[column] if column < len(row) else "" for column in columns] for row in rows]
     if not rows:
         return ""

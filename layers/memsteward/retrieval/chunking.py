@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise, zip_longest
 
-from memsteward.retrieval.passages import Passage
+from memsteward.retrieval.passages import Lead, Passage
 from memsteward.text import sentences
 from memsteward.text.markdown import MAX_HEADING_CHARACTERS, Block, blocks, without_markup
 
@@ -20,6 +20,9 @@ _MAX_SEPARATE_SECTIONS = 2000
 _MAX_PAGES = 10_000
 # A wide row's column names may make it this many times as long.
 _MAX_ROW_GROWTH = 10
+# What one part of a text may leave to the next, and the longest table header that is carried over.
+_MAX_LEFT_OVER, _MAX_CARRIED_HEADER = 8000, 20_000
+_NO_LEAD = Lead()
 
 _LINE_END = re.compile(r"(?<=\n)(?=.)")
 _CLAUSE_END = re.compile(r"(?<=;\s)|(?<=；)")
@@ -37,7 +40,7 @@ class _Section:
     body: list[Block] = field(default_factory=list)
 
 
-def split_passages(text: str) -> list[Passage]:
+def split_passages(text: str, lead: Lead = _NO_LEAD) -> list[Passage]:
     """Slices of the text, in order. Each part of a long table repeats its header.
 
     A passage from a page, slide or sheet opens with that page's mark, so an index needs no field for it.
@@ -45,10 +48,48 @@ def split_passages(text: str) -> list[Passage]:
     # JSON can carry half of a surrogate pair, which no index can store.
     return [
         Passage(section.name, section.mark + part.lstrip("\r\n").rstrip())
-        for section in _sections(list(blocks(_SURROGATE.sub("\ufffd", text))))
+        for section in _sections(list(blocks(_SURROGATE.sub("\ufffd", text))), lead)
         for part in _parts(section)
         if part.strip()
     ]
+
+
+def lead_after(text: str, lead: Lead) -> tuple[int, Lead]:
+    """For a text that goes on in another part: how many characters it leaves to that part, and that part's lead."""
+    found = list(blocks(text))
+    last = found[-1]
+    if len(last.text) <= _MAX_LEFT_OVER:
+        opening, rest = "", found.pop().text
+        # Headings stay with what they introduce.
+        while found and found[-1].kind == "heading" and len(found[-1].text + rest) <= _MAX_LEFT_OVER:
+            rest = found.pop().text + rest
+    else:
+        opening, rest = _reopened(last)
+    for block in found:
+        lead = _after(block, lead)
+    return len(rest), lead._replace(text=opening + rest)
+
+
+def _reopened(block: Block) -> tuple[str, str]:
+    """The lines that open a long table or code block again, and its last line, which may be unfinished or close it."""
+    lines = _ROW_END.split(block.text.rstrip())
+    rest = lines.pop() + block.text[len(block.text.rstrip()) :]
+    if len(rest) > _MAX_LEFT_OVER:
+        rest = ""
+    opening = "".join(lines[: {"table": 2, "code": 1}.get(block.kind, 0)])
+    return opening if len(opening) <= _MAX_CARRIED_HEADER else "", rest
+
+
+def _after(block: Block, place: Lead) -> Lead:
+    """The page and the headings that hold after a block."""
+    if block.kind == "heading":
+        above = (heading for heading in place.headings if heading[0] < block.level)
+        return Lead(place.mark, (*above, (block.level, block.name)))
+    if block.kind == "page":
+        mark = block.text.replace("\r", "\n").partition("\n")[0].rstrip()
+        # A page goes on with the section before it, but a slide or a sheet starts afresh.
+        return Lead(f"{mark}\n", place.headings if mark.startswith("<!-- page") else ())
+    return place
 
 
 def embedding_text(title: str, passage: Passage) -> str:
@@ -62,23 +103,20 @@ def _size(text: str) -> int:
     return len(text.encode())
 
 
-def _sections(found: list[Block]) -> Iterator[_Section]:
+def _sections(found: list[Block], place: Lead) -> Iterator[_Section]:
     separate = sum(block.kind == "heading" for block in found) <= _MAX_SEPARATE_SECTIONS
     paged = sum(block.kind == "page" for block in found) <= _MAX_PAGES
-    path: list[Block] = []
-    section, size = _Section("", ""), 0
+    section, size = _Section(_name(place), place.mark), 0
     for block in found:
         if block.kind == "page" and paged:
             yield section
-            mark, _, rest = block.text.replace("\r", "\n").partition("\n")
-            # A page goes on with the section before it, but a slide or a sheet starts afresh.
-            path = path if mark.startswith("<!-- page") else []
-            section, size = _Section(_name(path), f"{mark.rstrip()}\n"), 0
+            place, rest = _after(block, place), block.text.replace("\r", "\n").partition("\n")[2]
+            section, size = _Section(_name(place), place.mark), 0
             if rest.strip():
                 section.body.append(Block("prose", rest))
             continue
         if block.kind == "heading":
-            path = [*(above for above in path if above.level < block.level), block]
+            place = _after(block, place)
             if section.body and (separate or size > TARGET_BYTES // 2):
                 yield section
                 section, size = _Section("", section.mark), 0
@@ -86,12 +124,12 @@ def _sections(found: list[Block]) -> Iterator[_Section]:
         if section.body or (block.kind != "heading" and block.text.strip()):
             section.body.append(block)
         else:
-            section.name, section.headings = _name(path), section.headings + block.text
+            section.name, section.headings = _name(place), section.headings + block.text
     yield section
 
 
-def _name(path: list[Block]) -> str:
-    return " > ".join(heading.name for heading in path if heading.name)
+def _name(place: Lead) -> str:
+    return " > ".join(name for _, name in place.headings if name)
 
 
 def _parts(section: _Section) -> list[str]:

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from typing import NamedTuple, TypeVar
 
 from memsteward.retrieval.chunking import embedding_text
-from memsteward.retrieval.passages import IndexedDocument, PassageHit
+from memsteward.retrieval.passages import IndexedDocument, PassageHit, whole_revision
 from memsteward.text.analysis import Analysed, analyse, language_of, languages_of, query_words
 from memsteward.text.markdown import without_markup
 
@@ -92,8 +92,9 @@ def fuse(
     seen: Counter[str] = Counter()
     damped = {}
     for passage, score in _best_first(fused):
-        damped[passage] = score / total * _REPEAT_DAMPING ** seen[passage.revision]
-        seen[passage.revision] += 1
+        document = whole_revision(passage.revision)
+        damped[passage] = score / total * _REPEAT_DAMPING ** seen[document]
+        seen[document] += 1
     return _best_first(damped)[:limit]
 
 

@@ -1,7 +1,30 @@
-"""What goes into and comes out of a document index. Every id here is opaque ASCII letters and digits."""
+"""What goes into and comes out of a document index. Every id here is opaque ASCII letters and digits.
+
+A long document is indexed in parts, each under a revision of its own. An underscore sets off the part's number.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+def part_revision(revision: str, part: int) -> str:
+    return f"{revision}_{part}" if part else revision
+
+
+def whole_revision(revision: str) -> str:
+    return revision.partition("_")[0]
+
+
+class Lead(NamedTuple):
+    """What one part of a long text needs to know of the parts before it."""
+
+    # The line that names the page, slide or sheet.
+    mark: str = ""
+    # The level and name of each heading above.
+    headings: tuple[tuple[int, str], ...] = ()
+    # What goes before the part: the unfinished end of the last, after its table's header or its code fence.
+    text: str = ""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from memsteward.cli.arguments import assignments, chosen_groups
 from memsteward.cli.document_ids import Survey
 from memsteward.cli.loading import Loaded, Loader, Options
 from memsteward.cli.options import AsJson, Encoding, Yes, connect
+from memsteward.cli.progress import Bars
 from memsteward.errors import InvalidRequestError
 from memsteward.models.documents import Document, DocumentStatus
 from memsteward.readers import find_documents
@@ -76,6 +77,11 @@ def _confirm_pruning(survey: Survey, yes: bool) -> None:
         output.confirm(f"Delete {output.count(len(survey.gone), 'document')} with every version?", yes)
 
 
+def _wait_for(client: "Memsteward", document_id: str) -> Document:
+    with Bars() as bars, bars.showing(f"Indexing {document_id}") as show:
+        return client.wait_until_indexed(document_id, timeout=1800, on_progress=show)
+
+
 def _wait_for_index(client: "Memsteward", approved: set[str]) -> None:
     listed = client.paginate(client.list_documents, limit=1000)
     # They are indexed roughly in the order in which they were sent.
@@ -84,7 +90,7 @@ def _wait_for_index(client: "Memsteward", approved: set[str]) -> None:
         output.warn(f"Indexing {output.count(len(waiting), 'document')}.")
     with output.remarking_if_slow(_SLOW):
         for number, document in enumerate(waiting, 1):
-            client.wait_until_indexed(document.id, timeout=1800)
+            _wait_for(client, document.id)
             output.warn(f"[{number:>{len(str(len(waiting)))}}/{len(waiting)}] indexed   {document.id}")
 
 
@@ -144,14 +150,16 @@ def add(
         raise InvalidRequestError(f"There are no {_TYPES} files there.")
     client, options, results = connect(), Options(approve, groups, fields, encoding, dry_run, after_erasure), []
     with IsolatedReader() as reader:
-        loader = Loader(client, reader, options)
+        bars = Bars()
+        loader = Loader(client, reader, options, bars)
         survey = loader.survey(paths, root)
         if prune:
             _confirm_pruning(survey, yes or dry_run)
         gone = survey.gone if prune else []
-        for number, loaded in enumerate(chain(loader.load(survey), map(loader.remove, gone)), 1):
-            results.append(loaded)
-            _show_progress(loaded, number, len(survey.files) + len(gone))
+        with bars:
+            for number, loaded in enumerate(chain(loader.load(survey), map(loader.remove, gone)), 1):
+                results.append(loaded)
+                _show_progress(loaded, number, len(survey.files) + len(gone))
     approved = {result.id for result in results if result.status == "approved"}
     if approve and wait and approved and not dry_run and _can_index(client):
         _wait_for_index(client, approved)
@@ -200,11 +208,13 @@ def approve(
 ) -> None:
     """Approve a document's latest version, and wait until it can be found."""
     client = connect()
-    document = client.approve_document(document_id, client.get_document(document_id).etag if etag is None else etag)
+    if etag is None:
+        etag = client.get_document(document_id, with_text=False).etag
+    document = client.approve_document(document_id, etag)
     for warning in document.warnings:
         output.warn(f"warning: {warning}")
     with output.remarking_if_slow(_SLOW):
-        document = client.wait_until_indexed(document_id) if wait and _can_index(client) else document
+        document = _wait_for(client, document_id) if wait and _can_index(client) else document
     output.report(document, as_json, f"Approved version {document.version}.")
 
 
@@ -212,7 +222,7 @@ def approve(
 def revoke(document_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
     """Take a document out of search at once. Its text and any draft are kept."""
     client = connect()
-    document = client.get_document(document_id)
+    document = client.get_document(document_id, with_text=False)
     output.confirm(f"Take {document_id} out of search?", yes)
     output.report(client.revoke_document(document_id, if_match=document.etag), as_json, f"Revoked {document_id}.")
 
@@ -221,7 +231,7 @@ def revoke(document_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
 def reject(document_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
     """Discard a document's draft. The approved or revoked version stays."""
     client = connect()
-    draft = client.get_document(document_id)
+    draft = client.get_document(document_id, with_text=False)
     output.confirm(f"Delete version {draft.version} of {document_id}?", yes)
     client.reject_document(document_id, if_match=draft.etag)
     output.report({"rejected": document_id}, as_json, f"Rejected version {draft.version} of {document_id}.")
@@ -231,7 +241,7 @@ def reject(document_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
 def delete(document_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
     """Delete a document, with every version."""
     client = connect()
-    document = client.get_document(document_id)
+    document = client.get_document(document_id, with_text=False)
     output.confirm(f"Delete {document_id} ({output.brief(document.title, 60)}) with every version?", yes)
     client.delete_document(document_id, if_match=document.etag)
     output.report({"deleted": document_id}, as_json, f"Deleted {document_id}.")

@@ -6,19 +6,18 @@ Documents are shared and access comes with each request, so no mark could say th
 from collections.abc import Collection, Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from memsteward.domain.drawn_on import DrawnDocument, line_checksums
-from memsteward.features.documents import records
-from memsteward.features.documents.records import DocumentHead, DocumentText, Head, Version
+from memsteward.domain.drawn_on import DrawnDocument
+from memsteward.features.documents import records, texts
+from memsteward.features.documents.records import DocumentHead, Head, Version
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import decode, load, ref_of, value_of
-from memsteward.text.markdown import split_page
+from memsteward.kernel.records import decode, ref_of
 from memsteward.text.terms import terms
 
 # A reply touches a line of a document if they share this many words, or a number.
 _SHARED_WORDS = 2
 _BYTES_PER_TERM = 80
-# By checksum, the terms of each line of a version.
+# By checksum, the terms of each line of some parts of a version.
 Lines = Mapping[int, frozenset[str]]
 
 
@@ -28,17 +27,12 @@ class Fate(NamedTuple):
     since: float = 0
 
 
-def _lines_of(call: Call, head: Head, version: Version) -> Lines | None:
-    # Here, to keep the Markdown parser out of the cold start of every function that reads turns.
-    from memsteward.retrieval.chunking import split_passages
-
-    key = (head.key, version.sha256)
+def _lines_of(call: Call, head: Head, version: Version, part: int) -> Lines | None:
+    key = (head.key, version.sha256, version.upload, part)
     lines: Lines | None = call.backend.cache.get(key)
-    text = load(call.table, DocumentText, records.text_key(head, version)) if lines is None else None
-    if text:
-        passages = [split_page(passage.text)[1] for passage in split_passages(value_of(call.table, text))]
-        written = line_checksums("\n".join(passages))
-        lines = {checksum: frozenset(terms(line)) for checksum, line in written.items()}
+    passages = texts.passages_of(call, head, version, part) if lines is None else None
+    if passages is not None:
+        lines = {checksum: frozenset(terms(line)) for checksum, line in texts.lines_of(passages).items()}
         call.backend.cache.put(key, lines, _BYTES_PER_TERM * sum(map(len, lines.values())))
     return lines
 
@@ -74,23 +68,31 @@ class Documents:
             return approved if self._call.caller.in_groups(approved.groups) else None
         return None if ref in self._closed else approved
 
-    def _lines(self, ref: str) -> Lines | None:
-        head = self._heads[ref]
+    def _lines(self, drawn: DrawnDocument) -> Lines | None:
+        """A text in several parts is too long to read here, so it gives only the drawn lines, if it has them all."""
+        head = self._heads[drawn.ref]
         if head is None:
             return None
-        return _lines_of(self._call, head, head.record.approved or head.record.withdrawn or head.record.latest)
+        version = head.record.approved or head.record.withdrawn or head.record.latest
+        if version.parts == 1:
+            return _lines_of(self._call, head, version, 0)
+        found: dict[int, frozenset[str]] = {}
+        for part in texts.parts_with(self._call, head, version, drawn.lines):
+            lines = _lines_of(self._call, head, version, part) or {}
+            found |= {checksum: lines[checksum] for checksum in drawn.lines if checksum in lines}
+        return found if found.keys() >= set(drawn.lines) else None
 
     def _is_changed(self, drawn: DrawnDocument, version: Version) -> bool:
         # A document that was deleted and added again numbers its versions afresh.
         if version.number == drawn.version and version.life.renewed_at < drawn.at:
             return False
-        return not (self._lines(drawn.ref) or {}).keys() >= set(drawn.lines)
+        return not (self._lines(drawn) or {}).keys() >= set(drawn.lines)
 
     def _follows(self, turn: Spoken, drawn: DrawnDocument) -> bool:
         """A prompt holds passages that its reply makes no use of. Without the text, nobody can tell which."""
         if drawn.leads:
             return True
-        lines = self._lines(drawn.ref)
+        lines = self._lines(drawn)
         if lines is None:
             return True
         shown = drawn.lines if lines.keys() >= set(drawn.lines) else lines

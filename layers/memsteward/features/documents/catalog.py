@@ -19,7 +19,7 @@ class DocumentEntry(IndexEntry[DocumentHead]):
     HEAD = DocumentHead
     CATALOG = DocumentCatalog
     COLUMNS: ClassVar[Columns] = {"serves": "?", "metadata": "O", "updated_at": "f8", "copy": "O"}
-    VERSION = 2
+    VERSION = 3
     # A draft changes nothing that is served.
     EVERY_WRITE_IS_WITNESSED = False
     MAY_LACK_CATALOG = True
@@ -27,8 +27,8 @@ class DocumentEntry(IndexEntry[DocumentHead]):
     def describe(self) -> Mapping[str, Any]:
         if (version := self.head.record.serving) is None:
             return {"serves": False, "metadata": "{}", "updated_at": 0, "copy": ""}
-        copy = self.head.record.serving_copy
-        described = jsontext.dumps([parts(self.head).prefix, version.groups, list(copy)]).decode() if copy else ""
+        copies = [list(copy) for copy in self.head.record.serving_copies]
+        described = jsontext.dumps([parts(self.head).prefix, version.groups, copies]).decode() if copies else ""
         return {"serves": True, "metadata": version.metadata, "updated_at": version.life.renewed_at, "copy": described}
 
 

@@ -1,23 +1,26 @@
-"""Where the index sleeps, the table keeps a searchable copy of each serving version.
+"""Where the index sleeps, the table keeps a searchable copy of each part of each serving version.
 
-A copy is made of immutable parts of its document, so it goes when that is deleted, expires or is erased. The head
+A copy is made of immutable items of its document, so it goes when that is deleted, expires or is erased. The head
 names it only once it is whole.
 """
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from memsteward.domain.items import Key
-from memsteward.features.documents import records, vectors
+from memsteward.features.documents import records, texts, vectors
 from memsteward.features.documents.records import Head, TableCopy, Version
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.jobs import Run
+from memsteward.kernel.purge import names_within
 from memsteward.kernel.records import Area, Record, Stored, changed, compressed, encode, pages, random_id, ref_of
 from memsteward.kernel.resources import parts
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.retrieval.index.segments import pack
 from memsteward.retrieval.library import segment_of
-from memsteward.retrieval.passages import IndexedDocument
+from memsteward.retrieval.passages import IndexedDocument, Passage
 from memsteward.version import ANALYSIS_VERSION
 
 # Changing what a copy holds needs a new first number, which has every copy made again.
@@ -62,28 +65,25 @@ def text_key(area: Area, position: int) -> Key:
     return area.key(f"text#{position // PASSAGES_PER_TEXT}")
 
 
-def is_current(copy: TableCopy | None, embedder: str) -> bool:
-    return copy is not None and (copy.form, copy.embedder) == (FORM, embedder)
+def _is_as_good(copy: TableCopy | None, embedder: str, has_vectors: bool) -> bool:
+    return copy is not None and (copy.form, copy.embedder) == (FORM, embedder) and copy.has_vectors >= has_vectors
 
 
-def write(call: Call, head: Head, version: Version) -> TableCopy | None:
-    """With the vectors that are ready. None if no copy is needed, or if the version has been dropped meanwhile."""
-    if not call.backend.index_sleeps or (passages := vectors.passages_of(call, head, version)) is None:
-        return None
-    embedder, revision = load_index_state(call.backend)[0].active.embedder, str(version.revision)
-    held = vectors.finished_vectors(call, embedder, head, version, passages)
-    old = head.record.serving_copy
-    if old and old.revision == revision and is_current(old, embedder) and old.has_vectors >= bool(held):
-        return None
-    document = IndexedDocument(call.tenant.id, ref_of(head.key), revision, (), version.title, passages, held)
-    segments = pack(segment_of(document))
+def _embedder(call: Call) -> str:
+    return load_index_state(call.backend)[0].active.embedder
+
+
+def _store(call: Call, head: Head, version: Version, document: IndexedDocument, embedder: str) -> TableCopy | None:
+    """None if the version has been dropped meanwhile."""
+    passages, segments = document.passages, pack(segment_of(document))
     units = sum(math.ceil(len(segment) / _READ_UNIT_BYTES) for segment in segments)
-    copy = TableCopy(random_id(), revision, FORM, embedder, bool(held), len(passages), len(segments), units)
+    has_vectors = document.vectors is not None
+    copy = TableCopy(random_id(), document.revision, FORM, embedder, has_vectors, len(passages), len(segments), units)
     area = area_of(parts(head), copy)
     payloads = {segment_key(area, number): segment for number, segment in enumerate(segments)}
     for start in range(0, len(passages), PASSAGES_PER_TEXT):
-        texts = [(passage.section, passage.text) for passage in passages[start : start + PASSAGES_PER_TEXT]]
-        payloads[text_key(area, start)] = compressed(texts)
+        rows = [(passage.section, passage.text) for passage in passages[start : start + PASSAGES_PER_TEXT]]
+        payloads[text_key(area, start)] = compressed(rows)
     items = [encode(key, CopyPart(), payload) for key, payload in payloads.items()]
     for start in range(0, len(items), _PARTS_PER_WRITE):
         if not records.put_parts(call, head, version, items[start : start + _PARTS_PER_WRITE]):
@@ -91,36 +91,69 @@ def write(call: Call, head: Head, version: Version) -> TableCopy | None:
     return copy
 
 
-def refresh(call: Call, ref: str) -> None:
-    """Make the serving version's copy again, if it is outdated or can now have its vectors."""
-    head = records.visible_head(call, records.load_head(call, ref)) if call.backend.index_sleeps else None
-    if head is None or head.record.serving is None or (copy := write(call, head, head.record.serving)) is None:
-        return
-
+def _name_in_head(call: Call, ref: str, copy: TableCopy) -> None:
     def plan(transaction: Transaction) -> None:
-        now = records.load_head(call, ref)
-        if now is None or now.record.serving is None or now.record.serving.revision != copy.revision:
+        head = records.load_head(call, ref)
+        if head is None or copy.revision not in records.wanted_revisions(head):
             return
-        old = now.record.serving_copy
+        old = head.record.copy_of(copy.revision)
         # Another run may have been quicker, and have had the vectors that this one lacked.
-        if old and is_current(old, copy.embedder) and old.has_vectors >= copy.has_vectors:
-            transaction.purge(area_of(parts(now), copy))
+        if _is_as_good(old, copy.embedder, copy.has_vectors):
+            transaction.purge(area_of(parts(head), copy))
             return
         if old:
-            transaction.purge(area_of(parts(now), old))
-        records.save(transaction, now, now.key, changed(now.record, table_copy=copy))
+            transaction.purge(area_of(parts(head), old))
+        others = (each for each in head.record.table_copies if each != old)
+        records.save(transaction, head, head.key, changed(head.record, table_copies=(*others, copy)))
 
     transact(call, "shared", plan)
 
 
-def drop_unwanted(call: Call, head: Head) -> None:
-    """The parts are listed first, because a revision that a later head does not want is never wanted again."""
-    area = parts(head).within("copy")
-    if not (keys := [item.key for page in pages(call.table, area.everything) for item in page]):
+def _write(call: Call, head: Head, version: Version, part: int, passages: Sequence[Passage], run: Run) -> None:
+    """Copy one part with the vectors that are ready, unless its copy is already as good."""
+    ref, revision, embedder = ref_of(head.key), version.revisions[part], _embedder(call)
+    held = vectors.finished_vectors(call, embedder, head, version, passages)
+    if _is_as_good(head.record.copy_of(revision), embedder, held is not None):
         return
-    wanted = records.wanted_revisions(records.load_head(call, ref_of(head.key)))
-    if unwanted := [key for key in keys if key.sort.removeprefix(area.prefix).partition("#")[0] not in wanted]:
-        call.table.delete_many(unwanted)
+    with run.step():
+        document = IndexedDocument(call.tenant.id, ref, revision, (), version.title, passages, held)
+        if copy := _store(call, head, version, document, embedder):
+            _name_in_head(call, ref, copy)
+
+
+def _lacking(call: Call, head: Head, version: Version, *, with_vectors: bool) -> Iterator[tuple[int, list[Passage]]]:
+    """The parts that need a copy or a better one, with their passages."""
+    if not call.backend.index_sleeps:
+        return
+    embedder = _embedder(call)
+    with_vectors = with_vectors and call.backend.open_embedder(embedder) is not None
+    for part, revision in enumerate(version.revisions):
+        if not _is_as_good(head.record.copy_of(revision), embedder, with_vectors):
+            if (passages := texts.passages_of(call, head, version, part)) is None:
+                return
+            yield part, passages
+
+
+def write_lacking(call: Call, head: Head, version: Version, run: Run, *, with_vectors: bool = False) -> None:
+    for part, passages in _lacking(call, head, version, with_vectors=with_vectors):
+        _write(call, head, version, part, passages, run)
+
+
+def refresh(call: Call, ref: str, run: Run) -> None:
+    """Make the serving version's copies again, where they are outdated or can now have their vectors."""
+    head = records.visible_head(call, records.load_head(call, ref)) if call.backend.index_sleeps else None
+    if head and head.record.serving:
+        write_lacking(call, head, head.record.serving, run, with_vectors=True)
+
+
+def drop_unwanted(call: Call, head: Head) -> None:
+    """The copies are listed first, because a revision that a later head does not want is never wanted again."""
+    area = parts(head).within("copy")
+    if not (revisions := list(names_within(call.table, area))):
+        return
+    for revision in set(revisions) - records.wanted_revisions(records.load_head(call, ref_of(head.key))):
+        for page in pages(call.table, area.within(revision).everything):
+            call.table.delete_many([item.key for item in page])
 
 
 def copy_library(call: Call, job: Stored[CopyLibrary]) -> None:
@@ -139,13 +172,11 @@ def copy_library(call: Call, job: Stored[CopyLibrary]) -> None:
 
 def copy_passages(call: Call, job: Stored[CopyPassages]) -> None:
     """Keywords come first, since a version that an early release indexed has no stored vectors."""
-    ref, embedder = job.record.ref, load_index_state(call.backend)[0].active.embedder
+    ref, run = job.record.ref, Run()
+    refresh(call, ref, run)
     head = records.visible_head(call, records.load_head(call, ref))
     if head is None or (version := head.record.serving) is None:
         return
-    copy = head.record.serving_copy
-    if copy and is_current(copy, embedder) and copy.has_vectors:
-        return
-    refresh(call, ref)
-    if vectors.vectors_for(call, embedder, head, version, vectors.passages_of(call, head, version) or ()):
-        refresh(call, ref)
+    for part, passages in _lacking(call, head, version, with_vectors=True):
+        vectors.vectors_for(call, _embedder(call), head, version, passages)
+        _write(call, head, version, part, passages, run)

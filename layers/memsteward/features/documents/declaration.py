@@ -8,9 +8,12 @@ from memsteward.features.documents import (
     export,
     folders,
     jobs,
+    ledgers,
     operations,
     records,
     subjects,
+    texts,
+    uploads,
     vectors,
 )
 from memsteward.kernel.registry import Feature, Kind
@@ -19,6 +22,7 @@ FEATURE = Feature(
     operations=[
         operations.list_documents,
         drafts.put_document,
+        drafts.put_document_part,
         operations.get_document,
         operations.delete_document,
         operations.approve_document,
@@ -30,6 +34,8 @@ FEATURE = Feature(
     kinds=[
         Kind(records.DocumentHead, expire=operations.expire_document),
         Kind(records.DocumentText),
+        Kind(texts.LineChecksums),
+        Kind(uploads.Upload, expire=uploads.expire_upload),
         Kind(erased.ErasedDocument),
         Kind(folders.FolderGroups),
         Kind(
@@ -44,7 +50,7 @@ FEATURE = Feature(
         Kind(copies.CopyPart),
         Kind(copies.CopyLibrary, run=copies.copy_library),
         Kind(copies.CopyPassages, run=copies.copy_passages),
-        Kind(jobs.Ledger),
+        Kind(ledgers.Ledger),
         Kind(records.Reconcile, run=jobs.reconcile),
     ],
     importers={"document": export.import_document},

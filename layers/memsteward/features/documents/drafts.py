@@ -3,23 +3,32 @@
 import hashlib
 from typing import Any
 
-from memsteward import jsontext, limits
+from memsteward import jsontext
 from memsteward.domain import credentials
 from memsteward.errors import InvalidRequestError
-from memsteward.features.documents import erased, folders, records
+from memsteward.features.documents import erased, folders, records, uploads
 from memsteward.features.documents.operations import show_document
 from memsteward.features.documents.records import DocumentHead, DocumentText, Head, Subject, Version
 from memsteward.features.documents.subjects import SubjectFence
+from memsteward.features.documents.uploads import Upload
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import changed, random_id
 from memsteward.kernel.resources import etag_of
-from memsteward.kernel.transaction import Transaction, json_field, replay_fields, transact
-from memsteward.models.documents import NEEDS_REVIEW, Document, DocumentInput
+from memsteward.kernel.transaction import Transaction, json_field, no_answer, replay_fields, transact
+from memsteward.models.documents import NEEDS_REVIEW, Document, DocumentInput, DocumentPartInput
+from memsteward.retrieval.passages import Lead
 
 
-def _warnings(call: Call, body: DocumentInput) -> list[str]:
-    guarded = call.tenant.settings.guards.secrets
-    kinds = credentials.find_credentials([body.title, body.text, body.metadata]) if guarded else []
+def _credentials(call: Call, body: DocumentInput, upload: Upload | None) -> list[str]:
+    if not call.tenant.settings.guards.secrets:
+        return []
+    # One may lie across the start of this part.
+    text = upload.lead.text + body.text if upload else body.text
+    found = credentials.find_credentials([body.title, text, body.metadata])
+    return list(dict.fromkeys([*(upload.credentials if upload else ()), *found]))
+
+
+def _warnings(body: DocumentInput, kinds: list[str]) -> list[str]:
     warnings = [
         f"secret_detected: this looks like it holds a credential ({kind}). Check before approving." for kind in kinds
     ]
@@ -34,17 +43,42 @@ def _groups(call: Call, document_id: str, body: DocumentInput, current: Head | N
     return current.record.latest.groups if current else folders.inherited_groups(call, document_id)
 
 
-def _subjects(body: DocumentInput, current: Head | None) -> list[str]:
+def _subjects(body: DocumentInput | DocumentPartInput, current: Head | None) -> list[str]:
     if body.subjects is not None:
         return body.subjects
     return [subject.user for subject in current.record.latest.subjects] if current else []
 
 
-def _with_draft(call: Call, document_id: str, current: Head | None, draft: Version) -> DocumentHead:
+def _with_draft(
+    call: Call, document_id: str, current: Head | None, draft: Version, upload: Upload | None
+) -> DocumentHead:
     if current is None:
-        return DocumentHead(id=document_id, incarnation=random_id(), life=call.life(None), latest=draft)
+        incarnation = upload.incarnation if upload else random_id()
+        return DocumentHead(id=document_id, incarnation=incarnation, life=call.life(None), latest=draft)
     record = current.record
     return changed(record, latest=draft, version=draft.number, revoked=False, withdrawn=record.revoked_version)
+
+
+def put_document_part(call: Call, document_id: str, body: DocumentPartInput) -> None:
+    """Send the next part of a text that is too long for one request. The clients do this by themselves.
+
+    Send the parts in order, best cut at the ends of lines, and the last with `put_document`, which makes the draft.
+    Until then nothing can read them. An upload that is abandoned expires, and is erased with its subjects.
+    """
+    uploads.check_size(body.text, body.part)
+    ref = call.tenant.ref("document", document_id)
+    fence = SubjectFence(call, ref)
+
+    def plan(transaction: Transaction) -> None:
+        stored = records.load_head(call, ref)
+        current = records.visible_head(call, stored)
+        call.conditions.check(etag_of(current))
+        if current is None:
+            erased.require_deliberate(call, ref, body.part.sha256, stored, body)
+        subjects = fence.name(transaction, _subjects(body, current))
+        uploads.add_part(transaction, ref, current, subjects, body.part, body.text)
+
+    transact(call, "shared", plan, no_answer)
 
 
 def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: bool = False) -> Document:
@@ -53,11 +87,14 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
     If an erasure removed a document with this id or text, the write is refused with `user_erased` unless it gives
     `subjects`, and `groups` if that document had any. `dry_run` gives the answer and stores nothing.
     """
-    if not body.text.strip():
+    uploaded = body.part if body.part and (body.part.offset or dry_run) else None
+    if not (uploaded or body.text.strip()):
         raise InvalidRequestError("text: the document is blank.")
-    payload = jsontext.bounded(body.text, limits.DOCUMENT_BYTES, "text")
-    ref, warnings = call.tenant.ref("document", document_id), _warnings(call, body)
-    sha256 = hashlib.sha256(body.text.encode()).hexdigest()
+    uploads.check_size(body.text, body.part)
+    ref = call.tenant.ref("document", document_id)
+    sha256 = uploaded.sha256 if uploaded else hashlib.sha256(body.text.encode()).hexdigest()
+    if body.part and body.part.sha256 != sha256:
+        raise InvalidRequestError("part.sha256: it is not that of the text.")
     fence = SubjectFence(call, ref)
 
     def plan(transaction: Transaction) -> Document:
@@ -68,25 +105,33 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
             for note in erased.require_deliberate(call, ref, sha256, stored, body):
                 transaction.delete(note)
         users = _subjects(body, current)
+        # Naming a subject makes their root, which a dry run must not do.
+        subjects = [Subject(user, "", "") for user in users] if dry_run else fence.name(transaction, users)
+        upload, text = None, body.text
+        if uploaded and not dry_run:
+            upload, text = uploads.finish(transaction, ref, current, subjects, uploaded, text)
+        found = _credentials(call, body, upload)
         version = Version(
             number=current.record.version + 1 if current else 1,
             title=body.title,
             sha256=sha256,
             groups=_groups(call, document_id, body, current),
-            # Naming a subject makes their root, which a dry run must not do.
-            subjects=[Subject(user, "", "") for user in users] if dry_run else fence.name(transaction, users),
+            subjects=subjects,
             metadata=json_field(body.metadata),
-            warnings=warnings,
+            warnings=_warnings(body, found),
             life=call.life(None, body.ttl_seconds),
+            parts=upload.parts + 1 if upload else 1,
+            upload=upload.id if upload else "",
         )
-        record = _with_draft(call, document_id, current, version)
+        record = _with_draft(call, document_id, current, version, upload)
         record = changed(record, folder=body.folder or record.folder)
         head = records.save(transaction, stored, records.documents_area(call).head(ref), record)
-        transaction.put(records.text_key(head, version), DocumentText(), payload)
+        last_part = DocumentText(lead=upload.lead if upload else Lead())
+        transaction.put(records.text_key(head, version), last_part, jsontext.dumps(text))
         answer = show_document(call, record, version)
         transaction.result = replay_fields(
-            answer, "status", "approved_version", "revoked_version", "indexed", "revocations", "folder"
-        )
+            answer, "status", "approved_version", "revoked_version", "indexed", "revocations", "folder", "parts"
+        ) | {"credentials": found}
         return answer
 
     def replay(result: dict[str, Any]) -> Document:
@@ -97,6 +142,7 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
             in_use = current.record.approved
             result = result | {"approved_title": in_use.title, "approved_groups": in_use.groups}
         sent = body.model_dump(include={"title", "metadata"}) | readers
+        warnings = _warnings(body, result.get("credentials", []))
         return Document(**result, **sent, id=document_id, sha256=sha256, warnings=warnings)
 
     if dry_run:

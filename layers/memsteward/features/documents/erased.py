@@ -6,7 +6,7 @@ from memsteward.features.documents.records import Head, names_erased_user
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Record, Stored, decode, encode, ref_of
 from memsteward.kernel.transaction import Transaction
-from memsteward.models.documents import DocumentInput
+from memsteward.models.documents import DocumentInput, DocumentPartInput
 
 
 class ErasedDocument(Record):
@@ -37,7 +37,7 @@ def note_erased(transaction: Transaction, head: Head) -> None:
 
 
 def require_deliberate(
-    call: Call, ref: str, sha256: str, hidden: Head | None, body: DocumentInput
+    call: Call, ref: str, sha256: str, hidden: Head | None, body: DocumentInput | DocumentPartInput
 ) -> list[Stored[ErasedDocument]]:
     """Refuse a new document that repeats an erased one, unless it says anew whom it is about and for.
 

@@ -1,19 +1,20 @@
 """The documents that name a user, in an export and back from one."""
 
+import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from memsteward.errors import ErasureInProgressError, UserErasedError, VersionConflictError
-from memsteward.features.documents import drafts, operations, records
-from memsteward.features.documents.records import DocumentHead, Version
+from memsteward.errors import ConflictError, ErasureInProgressError, UserErasedError, VersionConflictError
+from memsteward.features.documents import drafts, operations, records, texts
+from memsteward.features.documents.records import DocumentHead, Head, Version
 from memsteward.features.documents.subjects import DocumentPointer
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import Conditions
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input
 from memsteward.kernel.records import Stored
 from memsteward.models.common import Id, Output, Time, validated
-from memsteward.models.documents import DocumentInput
+from memsteward.models.documents import DocumentInput, DocumentPartInput
 from memsteward.models.privacy import ExportRecord
 
 _READS_EVERY_DOCUMENT = ("privacy", "maintainer")
@@ -22,11 +23,26 @@ _READS_EVERY_DOCUMENT = ("privacy", "maintainer")
 class _Document(Output):
     id: Id
     expires_at: Time | None = None
+    # Whether the next record continues its text.
+    more: bool = False
 
 
 def _may_read(call: Call, record: DocumentHead, version: Version) -> bool:
     approved = record.approved is not None and record.approved.number == version.number
     return call.caller.has_role(*_READS_EVERY_DOCUMENT) or (approved and call.caller.in_groups(version.groups))
+
+
+def _exported(call: Call, head: Head, version: Version) -> Iterator[dict[str, Any]]:
+    """A record for each part of its text, as the routes that write it take them."""
+    left_out = {"etag", "indexed", "warnings", "folder", "parts", "next", "progress"}
+    offset = 0
+    for part in range(version.parts):
+        text = texts.read_part(call, head, version, part)
+        data = operations.show_document(call, head.record, version, text).model_dump(exclude=left_out)
+        if version.parts > 1:
+            data |= {"part": {"sha256": version.sha256, "offset": offset}, "more": part + 1 < version.parts}
+        yield data
+        offset += len(text.encode())
 
 
 def export_document(call: Call, pointer: Stored[DocumentPointer]) -> Iterator[ExportRecord]:
@@ -36,11 +52,10 @@ def export_document(call: Call, pointer: Stored[DocumentPointer]) -> Iterator[Ex
     for version in {version.number: version for version in head.record.versions}.values():
         if call.caller.require_user() not in (subject.ref for subject in version.subjects):
             continue
-        data: dict[str, Any] = {"version": version.number, "withheld": True}
         if _may_read(call, head.record, version):
-            shown = operations.show_document(call, head.record, version, operations.read_text(call, head, version))
-            data = shown.model_dump(exclude={"etag", "indexed", "warnings", "folder"})
-        yield ExportRecord(type="document", data=data)
+            yield from (ExportRecord(type="document", data=data) for data in _exported(call, head, version))
+        else:
+            yield ExportRecord(type="document", data={"version": version.number, "withheld": True})
 
 
 def import_document(call: Call, data: dict[str, Any]) -> str | None:
@@ -57,10 +72,17 @@ def import_document(call: Call, data: dict[str, Any]) -> str | None:
     # A document's own fence starts from the roots as they are now, and would miss an erasure since this request began.
     call.fence.reload()
     call.fence.require_writable_user()
+    if_absent = replace(call, conditions=Conditions(if_none_match="*"))
     try:
-        drafts.put_document(replace(call, conditions=Conditions(if_none_match="*")), exported.id, body)
+        if exported.more:
+            drafts.put_document_part(if_absent, exported.id, as_input(DocumentPartInput, data))
+        else:
+            drafts.put_document(if_absent, exported.id, body)
     except VersionConflictError:
-        return EXISTS if operations.get_document(call, exported.id).text == body.text else DIFFERS
+        sha256 = body.part.sha256 if body.part else hashlib.sha256(body.text.encode()).hexdigest()
+        return EXISTS if operations.get_document(call, exported.id, with_text=False).sha256 == sha256 else DIFFERS
+    except ConflictError:
+        return "deleted_or_out_of_order"
     except (ErasureInProgressError, UserErasedError):
         return "subject_erased"
     return None

@@ -5,37 +5,25 @@ which passages may be there and until when the write may land. Removal waits tha
 for the index to show it, and reads the index again before the ledger item goes.
 """
 
+from collections.abc import Callable, Container
+from functools import cache
 from typing import NamedTuple
 
 from memsteward.domain.items import Key
 from memsteward.errors import UnavailableError
-from memsteward.features.documents import copies, records, vectors
-from memsteward.features.documents.records import Head, Reconcile, TableCopy, Version, wanted_revisions
+from memsteward.features.documents import copies, records, texts, vectors
+from memsteward.features.documents.ledgers import Ledger, by_part, ledger_key, ledgers
+from memsteward.features.documents.records import Head, Reconcile, Version, wanted_revisions
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, load_index_state
-from memsteward.kernel.jobs import PostponedError
-from memsteward.kernel.records import Record, Stored, changed, load, ref_of, scan
+from memsteward.kernel.jobs import PostponedError, Run
+from memsteward.kernel.records import Stored, changed, load, ref_of
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.ports import DocumentIndex
 from memsteward.retrieval.passages import IndexedDocument
 
 # Time to begin a write after its lease was taken; a job that finds itself later than this starts over.
 _START_SECONDS = 5
-
-
-class Ledger(Record):
-    KIND = "index_ledger"
-
-    index: str
-    revision: str
-    passages: int
-    lease_until: float
-    written_at: float | None = None
-    # False while it is searchable by keywords only, because some vectors are lacking.
-    complete: bool = False
-    # Its keywords are written, and an `EmbedDocument` job will write it again once it has every vector.
-    awaits_vectors: bool = False
-    deleted_at: float | None = None
 
 
 class EmbedDocument(Job):
@@ -48,12 +36,8 @@ class EmbedDocument(Job):
     index: str
 
 
-def ledger_key(call: Call, ref: str, index: str, revision: str) -> Key:
-    return call.areas.shared.within("ledger", ref, index).key(revision)
-
-
-def ledgers(call: Call, ref: str) -> list[Stored[Ledger]]:
-    return list(scan(call.table, Ledger, call.areas.shared.within("ledger", ref).everything))
+def ask_to_embed(transaction: Transaction, ref: str, index: str) -> None:
+    transaction.enqueue(EmbedDocument(ref=ref, index=index), f"{ref}-{index}")
 
 
 def _note_deleted(call: Call, key: Key) -> None:
@@ -64,14 +48,15 @@ def _note_deleted(call: Call, key: Key) -> None:
     transact(call, "shared", plan)
 
 
-def _remove(call: Call, ref: str, ledger: Stored[Ledger]) -> float | None:
+def _remove(call: Call, ledger: Stored[Ledger], now: float, shown_in: Callable[[str], Container[str]]) -> float | None:
+    """`shown_in` gives the document's revisions in an index, as read after `now`."""
     record = ledger.record
-    index, now = call.backend.require_index(record.index), call.backend.now()
+    index = call.backend.require_index(record.index)
     if now < record.lease_until:
         return record.lease_until - now
     if record.deleted_at is not None and now < record.deleted_at + index.settle_seconds:
         return record.deleted_at + index.settle_seconds - now
-    if record.deleted_at is None or record.revision in index.revisions(call.tenant.id, ref):
+    if record.deleted_at is None or record.revision in shown_in(record.index):
         index.delete(record.revision, record.passages)
         _note_deleted(call, ledger.key)
         # An index that still shows them after a second deletion is not asked again at once.
@@ -98,7 +83,11 @@ def remove_unwanted(call: Call, ref: str) -> float | None:
         copies.drop_unwanted(call, head)
     wanted = wanted_revisions(head)
     unwanted = [ledger for ledger in stored if ledger.record.revision not in wanted]
-    return _longest([_remove(call, ref, ledger) for ledger in unwanted])
+    now, shown_in = (
+        call.backend.now(),
+        cache(lambda name: call.backend.require_index(name).revisions(call.tenant.id, ref)),
+    )
+    return _longest([_remove(call, ledger, now, shown_in) for ledger in unwanted])
 
 
 def remove_strays(call: Call, ref: str) -> float | None:
@@ -154,17 +143,17 @@ def _note_written(call: Call, ref: str, lease: _Lease, *, complete: bool) -> Non
             written = changed(ledger.record, written_at=now, lease_until=until)
             transaction.update(ledger, changed(written, complete=complete, awaits_vectors=not complete))
             if not complete:
-                transaction.enqueue(EmbedDocument(ref=ref, index=written.index), f"{ref}-{written.index}")
+                ask_to_embed(transaction, ref, written.index)
 
     transact(call, "shared", plan)
 
 
-def _write(call: Call, index: DocumentIndex, space: IndexSpace, document: IndexedDocument, *, complete: bool) -> None:
+def _write(call: Call, index: DocumentIndex, space: IndexSpace, document: IndexedDocument, *, complete: bool) -> bool:
     ref, revision, count, backend = document.document, document.revision, len(document.passages), call.backend
     start_by = backend.now() + (_START_SECONDS if index.write_seconds else 0)
     lease = Ledger(index=space.name, revision=revision, passages=count, lease_until=start_by + index.write_seconds)
     if (taken := _take_lease(call, ref, ledger_key(call, ref, space.name, revision), lease)) is None:
-        return
+        return False
     if taken.ledger.record.passages > count:
         index.delete(revision, taken.ledger.record.passages)
     if index.write_seconds and backend.now() > start_by:
@@ -173,14 +162,18 @@ def _write(call: Call, index: DocumentIndex, space: IndexSpace, document: Indexe
     if revision not in wanted_revisions(records.load_head(call, ref)):
         index.delete(revision, count)
     _note_written(call, ref, taken, complete=complete)
+    return True
 
 
-def write_version(
-    call: Call, index: DocumentIndex, space: IndexSpace, head: Head, version: Version, *, needs_vectors: bool = False
-) -> None:
-    """Index one approval. While vectors are lacking it is indexed by keywords, or with `needs_vectors` not at all."""
-    if (passages := vectors.passages_of(call, head, version)) is None:
-        return
+def write_part(
+    call: Call, space: IndexSpace, head: Head, version: Version, part: int, *, needs_vectors: bool = False
+) -> bool:
+    """Index one part of an approval, unless that is no longer wanted.
+
+    While vectors are lacking it is indexed by keywords, or with `needs_vectors` not at all.
+    """
+    if (passages := texts.passages_of(call, head, version, part)) is None:
+        return False
     try:
         made, complete = vectors.vectors_for(call, space.embedder, head, version, passages), True
     except (PostponedError, UnavailableError):
@@ -188,55 +181,64 @@ def write_version(
             raise
         made, complete = None, False
     ref, groups = ref_of(head.key), records.group_refs(call, version.groups)
-    document = IndexedDocument(call.tenant.id, ref, str(version.revision), groups, version.title, passages, made)
-    _write(call, index, space, document, complete=complete)
+    document = IndexedDocument(call.tenant.id, ref, version.revisions[part], groups, version.title, passages, made)
+    return _write(call, call.backend.require_index(space.name), space, document, complete=complete)
+
+
+def write_lacking(call: Call, space: IndexSpace, head: Head, version: Version, run: Run) -> None:
+    """The ledger says which parts are written, so each run goes on where the last one stopped."""
+    for part, ledger in enumerate(by_part(call, ref_of(head.key), space.name, version)):
+        if ledger is None or not (ledger.complete or ledger.awaits_vectors):
+            with run.step():
+                if not write_part(call, space, head, version, part):
+                    return
 
 
 def embed_document(call: Call, job: Stored[EmbedDocument]) -> None:
-    ref, open_index = job.record.ref, call.backend.open_index
-    if (head := records.visible_head(call, records.load_head(call, ref))) is None or open_index is None:
+    ref, run = job.record.ref, Run()
+    if (head := records.visible_head(call, records.load_head(call, ref))) is None or call.backend.open_index is None:
         return
     for space in (each for each in load_index_state(call.backend)[0].live if each.name == job.record.index):
-        for revision, version in {v.revision: v for v in head.record.versions if v.revision}.items():
-            ledger = load(call.table, Ledger, ledger_key(call, ref, space.name, revision))
-            if ledger and not ledger.record.complete:
-                write_version(call, open_index(space.name), space, head, version, needs_vectors=True)
-    copies.refresh(call, ref)
+        for version in head.record.indexed_versions:
+            for part, ledger in enumerate(by_part(call, ref, space.name, version)):
+                if ledger and not ledger.complete:
+                    with run.step():
+                        write_part(call, space, head, version, part, needs_vectors=True)
+    copies.refresh(call, ref, run)
 
 
-def _start_serving(call: Call, ref: str, revision: str, copy: TableCopy | None) -> None:
+def _start_serving(call: Call, ref: str, version: Version) -> None:
     def plan(transaction: Transaction) -> None:
         head = records.load_head(call, ref)
-        if head and (approved := head.record.approved) and approved.revision == revision:
-            serving = changed(head.record, serving=approved, table_copy=copy or head.record.table_copy)
-            records.save(transaction, head, head.key, serving)
+        if head and (approved := head.record.approved) and approved.revision == version.revision:
+            records.save(transaction, head, head.key, changed(head.record, serving=approved))
 
     transact(call, "shared", plan)
+
+
+def _written_at(call: Call, ref: str, space: IndexSpace, version: Version) -> list[float | None]:
+    return [ledger.written_at if ledger else None for ledger in by_part(call, ref, space.name, version)]
 
 
 def _add_approved(call: Call, ref: str) -> float | None:
     head, open_index = records.visible_head(call, records.load_head(call, ref)), call.backend.open_index
     if head is None or open_index is None or (version := head.record.approved) is None:
         return None
-    revision, searchable_at = str(version.revision), 0.0
+    searchable_at, run = 0.0, Run()
     for space in load_index_state(call.backend)[0].live:
-        index, key = open_index(space.name), ledger_key(call, ref, space.name, revision)
-        before = ledger = load(call.table, Ledger, key)
-        if ledger is None or not (ledger.record.complete or ledger.record.awaits_vectors):
-            write_version(call, index, space, head, version)
-            ledger = load(call.table, Ledger, key)
-        if ledger is None or ledger.record.written_at is None:
-            return 1
-        first_written = (before and before.record.written_at) or ledger.record.written_at
-        searchable_at = max(searchable_at, first_written + index.settle_seconds)
+        before = _written_at(call, ref, space, version)
+        write_lacking(call, space, head, version, run)
+        for earlier, written_at in zip(before, _written_at(call, ref, space, version), strict=True):
+            if written_at is None:
+                return 1
+            searchable_at = max(searchable_at, (earlier or written_at) + open_index(space.name).settle_seconds)
     if (wait := searchable_at - call.backend.now()) > 0:
         return wait
     if head.record.serving != version:
-        copy = copies.write(call, head, version)
-        _start_serving(call, ref, revision, copy)
-        if copy and not copy.has_vectors:
-            # The last vector may have come while the copy was being written.
-            copies.refresh(call, ref)
+        copies.write_lacking(call, head, version, run)
+        _start_serving(call, ref, version)
+    # The last vector may have come while the copies were being written.
+    copies.refresh(call, ref, run)
     return None
 
 

@@ -55,7 +55,7 @@ class Copied(NamedTuple):
 
 @dataclass(frozen=True)
 class Listing:
-    """The serving documents that have a copy."""
+    """The serving documents that have a copy, each once for every part of its text."""
 
     documents: tuple[Copied, ...]
     is_whole: bool
@@ -71,12 +71,13 @@ class Listing:
         documents = []
         for ref, text in zip(rows.column("ref").tolist(), described, strict=True):
             if text:
-                prefix, groups, fields = jsontext.loads(text)
-                copy = TableCopy(*fields)
-                documents.append(Copied(ref, groups, copies.area_of(Area(area.partition, prefix), copy), copy))
-        readable = tuple(sorted(each for each in documents if each.copy.form == copies.FORM))
-        fields = readable, len(readable) == len(described)
-        call.backend.cache.put(key, (described, fields), 1000 * len(described))
+                prefix, groups, listed = jsontext.loads(text)
+                for copy in map(TableCopy._make, listed):
+                    documents.append(Copied(ref, groups, copies.area_of(Area(area.partition, prefix), copy), copy))
+        documents.sort(key=lambda each: (each.ref, each.copy.revision))
+        readable = tuple(each for each in documents if each.copy.form == copies.FORM)
+        fields = readable, all(described) and len(readable) == len(documents)
+        call.backend.cache.put(key, (described, fields), 1000 * max(len(described), len(documents)))
         return cls(*fields)
 
     @cached_property

@@ -1,15 +1,16 @@
 """The document routes: approve, revoke, reject, read and delete."""
 
+import re
 from collections.abc import Callable
 
 from memsteward import jsontext
-from memsteward.errors import ConflictError, NotFoundError, UnavailableError, VersionConflictError
-from memsteward.features.documents import records
-from memsteward.features.documents.records import DocumentHead, DocumentText, Head, Version
+from memsteward.errors import ConflictError, NotFoundError, VersionConflictError
+from memsteward.features.documents import ledgers, records, texts
+from memsteward.features.documents.records import DocumentHead, Head, Version
 from memsteward.kernel import audit, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import etag_matches
-from memsteward.kernel.records import changed, load, random_id, ref_of, value_of
+from memsteward.kernel.records import changed, load, random_id, ref_of
 from memsteward.kernel.resources import finite
 from memsteward.kernel.transaction import Transaction, no_answer, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, Seq, as_time, optional_time
@@ -41,6 +42,7 @@ def show_document(call: Call, record: DocumentHead, version: Version, text: str 
         approved_title=approved.title if approved else None,
         approved_groups=approved.groups if approved else None,
         revocations=record.revocations,
+        parts=version.parts,
     )
 
 
@@ -59,30 +61,52 @@ def _require(call: Call, document_id: str) -> tuple[Head, DocumentHead, Version]
     raise NotFoundError("There is no such document, or none that is approved for this reader.")
 
 
-def read_text(call: Call, head: Head, version: Version) -> str:
-    stored = load(call.table, DocumentText, records.text_key(head, version))
-    if stored is None:
-        raise UnavailableError("The document changed while it was being read. Try again.")
-    return str(value_of(call.table, stored))
+def _cursor(version: Version, part: int) -> str:
+    return f"{version.upload}-{part}"
 
 
-def get_document(call: Call, document_id: str, approved: bool = False, version: Seq | None = None) -> Document:
+def _continued(readable: list[Version], cursor: str) -> tuple[Version, int]:
+    """A cursor names its version, so that a text is never made of two."""
+    if not re.fullmatch(r"[0-9a-f]{16}-[0-9]{1,3}", cursor):
+        raise paging.bad_cursor()
+    for version in readable:
+        for part in range(1, version.parts):
+            if _cursor(version, part) == cursor:
+                return version, part
+    raise VersionConflictError("The document has changed since its first part was read. Read it again.")
+
+
+def get_document(
+    call: Call,
+    document_id: str,
+    approved: bool = False,
+    version: Seq | None = None,
+    with_text: bool = True,
+    cursor: str | None = None,
+) -> Document:
     """Read a document with its text: the approved version, or for a maintainer the latest.
 
     A maintainer may ask for the `approved` one, or by `version` for any that is kept, such as the revoked one.
+    A text that was sent in parts comes in parts: pass `next` as the `cursor` until it is null.
     """
     stored, record, shown = _require(call, document_id)
     if approved:
         if record.approved is None:
             raise NotFoundError("The document has no approved version.")
         shown = record.approved
-    if version is not None:
-        readable = record.versions if call.caller.has_role("maintainer") and not approved else [shown]
+    readable = record.versions if call.caller.has_role("maintainer") and not approved else [shown]
+    part = 0
+    if cursor is not None:
+        shown, part = _continued(readable, cursor)
+    elif version is not None:
         by_number = {each.number: each for each in readable}
         if version not in by_number:
             raise NotFoundError("That version is not kept, or is not approved for this reader.")
         shown = by_number[version]
-    return show_document(call, record, shown, read_text(call, stored, shown))
+    document = show_document(call, record, shown, texts.read_part(call, stored, shown, part) if with_text else None)
+    following = _cursor(shown, part + 1) if with_text and part + 1 < shown.parts else None
+    progress = 1.0 if document.indexed else ledgers.progress(call, ref_of(stored.key), record.approved)
+    return document.model_copy(update={"next": following, "progress": progress})
 
 
 def _without_text(call: Call, document_id: str) -> Document:

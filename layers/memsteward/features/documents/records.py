@@ -14,6 +14,7 @@ from memsteward.kernel.records import Area, Record, Stored, changed, decode, loa
 from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.kernel.witness import Witness
+from memsteward.retrieval.passages import Lead, part_revision
 
 
 class Subject(NamedTuple):
@@ -33,10 +34,18 @@ class Version(BaseModel, frozen=True, defer_build=True):
     life: Life
     # Names the passages of one approval. It is never used again, so a late deletion cannot hit a new approval.
     revision: str | None = None
+    # The parts of its text, of which all but the last came in this upload.
+    parts: int = 1
+    upload: str = ""
+
+    @property
+    def revisions(self) -> list[str]:
+        """The name of each part's passages."""
+        return [part_revision(self.revision, part) for part in range(self.parts)] if self.revision else []
 
 
 class TableCopy(NamedTuple):
-    """Describes the parts from which one approval can be searched without the index."""
+    """Describes the items from which one part of an approval can be searched without the index."""
 
     id: str
     revision: str
@@ -65,12 +74,22 @@ class DocumentHead(Resource):
     revoked: bool = False
     revocations: int = 0
     folder: str | None = None
-    table_copy: TableCopy | None = None
+    table_copies: tuple[TableCopy, ...] = ()
+
+    def copy_of(self, revision: str) -> TableCopy | None:
+        return next((copy for copy in self.table_copies if copy.revision == revision), None)
 
     @property
-    def serving_copy(self) -> TableCopy | None:
-        copy = self.table_copy
-        return copy if copy and self.serving and copy.revision == self.serving.revision else None
+    def serving_copies(self) -> list[TableCopy]:
+        """One for each part, or none while any is lacking."""
+        revisions = self.serving.revisions if self.serving else []
+        copies = [copy for copy in map(self.copy_of, revisions) if copy]
+        return copies if len(copies) == len(revisions) else []
+
+    @property
+    def indexed_versions(self) -> list[Version]:
+        """Those that have passages, once each, the serving one first."""
+        return list({each.revision: each for each in (self.serving, *self.versions) if each and each.revision}.values())
 
     @property
     def versions(self) -> list[Version]:
@@ -96,7 +115,13 @@ class DocumentHead(Resource):
 
 
 class DocumentText(Record):
+    """One part of a version's text."""
+
     KIND = "document_text"
+
+    lead: Lead = Lead()
+    # The characters at its end whose passages belong to the next part.
+    left_over: int = 0
 
 
 class DocumentCatalog(Witness):
@@ -134,7 +159,12 @@ def load_head(call: Call, ref: str) -> Head | None:
 
 
 def text_key(head: Head, version: Version) -> Key:
+    """Of the last part, which is written with the head."""
     return parts(head).key(f"text#{version.number}")
+
+
+def upload_area(document_parts: Area, upload: str) -> Area:
+    return document_parts.within("upload", upload)
 
 
 def group_refs(call: Call, groups: Iterable[str]) -> list[str]:
@@ -189,7 +219,7 @@ def visible_head(call: Call, head: Head | None) -> Head | None:
 
 
 def wanted_revisions(head: Head | None) -> set[str]:
-    return {version.revision for version in head.record.versions if version.revision} if head else set()
+    return {revision for version in head.record.versions for revision in version.revisions} if head else set()
 
 
 def put_parts(call: Call, head: Head, version: Version, items: Sequence[Item]) -> bool:
@@ -218,13 +248,17 @@ def save(transaction: Transaction, stored: Head | None, key: Key, record: Docume
         transaction.purge(parts(stored))
     elif stored:
         kept = {version.number for version in record.versions}
-        for version in before:
-            if version.number not in kept and (text := load(table, DocumentText, text_key(stored, version))):
+        for version in {each.number: each for each in before if each.number not in kept}.values():
+            if text := load(table, DocumentText, text_key(stored, version)):
                 transaction.delete(text)
+            if version.upload:
+                transaction.purge(upload_area(parts(stored), version.upload))
     if {v.revision for v in before if v.revision} != {v.revision for v in record.versions if v.revision}:
         ask_to_reconcile(transaction, ref_of(key))
-    served = (stored.record.serving, stored.record.serving_copy) if stored else (None, None)
-    if (record.serving, record.serving_copy) != served:
+    wanted = {revision for version in record.versions for revision in version.revisions}
+    record = changed(record, table_copies=tuple(copy for copy in record.table_copies if copy.revision in wanted))
+    served = (stored.record.serving, stored.record.serving_copies) if stored else (None, [])
+    if (record.serving, record.serving_copies) != served:
         _touch_catalog(transaction)
     return transaction.put(key, record, replaces=stored, due=record.expires_at(transaction.call.tenant))
 

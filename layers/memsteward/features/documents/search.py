@@ -16,7 +16,7 @@ from memsteward.models.common import as_time
 from memsteward.models.retrieval import Hit
 from memsteward.retrieval.filters import Filter
 from memsteward.retrieval.passage_relevance import REORDERED, with_relevance
-from memsteward.retrieval.passages import DocumentQuery, PassageHit
+from memsteward.retrieval.passages import DocumentQuery, PassageHit, whole_revision
 from memsteward.retrieval.query import EmbeddedQuery
 from memsteward.text.markdown import split_page
 
@@ -88,7 +88,7 @@ def _hit(call: Call, record: DocumentHead | None, passage: PassageHit) -> Hit | 
     if record is None or record.approved is None:
         return None
     version = record.serving
-    if version is None or version.revision != passage.revision:
+    if version is None or version.revision != whole_revision(passage.revision):
         return None
     # A newly approved version may have narrowed access while the old one still serves.
     if not (call.caller.in_groups(version.groups) and call.caller.in_groups(record.approved.groups)):

@@ -1,10 +1,11 @@
 """Documents that are about a user, and go when that user is erased."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from memsteward.domain.items import ANY, Key, Put
 from memsteward.errors import UserErasedError
-from memsteward.features.documents import erased, jobs, records
+from memsteward.features.documents import erased, jobs, records, uploads
+from memsteward.features.documents.ledgers import ledgers
 from memsteward.features.documents.records import Head, Subject
 from memsteward.kernel import owners
 from memsteward.kernel.call import Call
@@ -70,17 +71,19 @@ class SubjectFence:
         return subjects
 
 
+def _has_owner(call: Call, subjects: Iterable[Subject], pointer: Stored[DocumentPointer]) -> bool:
+    """Whether one of them is the user in whose partition the pointer lies."""
+    areas = (owners.user_area(call.tenant.id, subject.ref, subject.generation) for subject in subjects)
+    return any(area.partition == pointer.key.partition for area in areas)
+
+
 def names_owner(call: Call, head: Head | None, pointer: Stored[DocumentPointer]) -> bool:
-    """Whether any version of a document names the user in whose partition the pointer lies."""
-    return head is not None and any(
-        owners.user_area(call.tenant.id, subject.ref, subject.generation).partition == pointer.key.partition
-        for version in head.record.versions
-        for subject in version.subjects
-    )
+    return head is not None and any(_has_owner(call, version.subjects, pointer) for version in head.record.versions)
 
 
 def erase_document(call: Call, pointer: Stored[DocumentPointer]) -> float | None:
     ref = pointer.record.ref
+    uploads.discard_all(call, ref, lambda upload: _has_owner(call, upload.subjects, pointer))
 
     def plan(transaction: Transaction) -> str | None:
         head = records.load_head(call, ref)
@@ -88,7 +91,7 @@ def erase_document(call: Call, pointer: Stored[DocumentPointer]) -> float | None
         if head and current and names_owner(call, head, pointer):
             records.remove(transaction, head)
             erased.note_erased(transaction, head)
-            counts = {"documents": 1, "passages": sum(ledger.record.passages for ledger in jobs.ledgers(call, ref))}
+            counts = {"documents": 1, "passages": sum(ledger.record.passages for ledger in ledgers(call, ref))}
             current = transaction.update(
                 current, changed(current.record, counts=counts, removed_parts=parts(head).prefix)
             )
@@ -110,11 +113,8 @@ def erase_document(call: Call, pointer: Stored[DocumentPointer]) -> float | None
 def expire_pointer(call: Call, pointer: Stored[DocumentPointer]) -> None:
     def plan(transaction: Transaction) -> None:
         if current := load(call.table, DocumentPointer, pointer.key):
-            ledgers, head = (
-                jobs.ledgers(call, current.record.ref),
-                records.load_head(call, current.record.ref),
-            )
-            leaving = any(ledger.record.revision not in records.wanted_revisions(head) for ledger in ledgers)
+            entries, head = ledgers(call, current.record.ref), records.load_head(call, current.record.ref)
+            leaving = any(ledger.record.revision not in records.wanted_revisions(head) for ledger in entries)
             if leaving or names_owner(call, head, current):
                 transaction.update(current, current.record, due=call.now + _RECHECK_SECONDS)
             else:

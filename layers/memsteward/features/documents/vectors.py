@@ -11,14 +11,15 @@ from collections.abc import Sequence
 from memsteward.domain.items import Key
 from memsteward.errors import UnavailableError
 from memsteward.features.documents import records
-from memsteward.features.documents.records import DocumentText, Head, Version
+from memsteward.features.documents.records import Head, Version
+from memsteward.features.documents.texts import passages_of
 from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import embed_some
 from memsteward.kernel.indexes import load_index_state
 from memsteward.kernel.jobs import PostponedError
-from memsteward.kernel.records import Area, Record, encode, load, pages, value_of
+from memsteward.kernel.records import Area, Record, encode, pages
 from memsteward.kernel.resources import parts
-from memsteward.retrieval.chunking import embedding_text, split_passages
+from memsteward.retrieval.chunking import embedding_text
 from memsteward.retrieval.passages import Passage
 
 _SECONDS_PER_RUN = 60
@@ -33,12 +34,6 @@ class PassageVector(Record):
 
 def _area(head: Head) -> Area:
     return parts(head).within("vector")
-
-
-def passages_of(call: Call, head: Head, version: Version) -> list[Passage] | None:
-    """None if the version has been dropped meanwhile."""
-    text = load(call.table, DocumentText, records.text_key(head, version))
-    return split_passages(value_of(call.table, text)) if text else None
 
 
 def _keys(call: Call, head: Head, model: str, texts: Sequence[str]) -> dict[str, Key]:
@@ -89,12 +84,20 @@ def vectors_for(
 
 def drop_unused(call: Call, head: Head) -> None:
     """Delete the vectors of passages that no approved version has any more."""
-    if not (unused := {item.key for page in pages(call.table, _area(head).everything) for item in page}):
+    models = frozenset(space.embedder for space in load_index_state(call.backend)[0].live)
+    versions = head.record.indexed_versions
+    # Only a wanted version gets vectors, so a long job need not look again until the wanted ones change.
+    checked = ("vectors in use", _area(head), models, *(version.revision for version in versions))
+    if versions and call.backend.cache.get(checked):
         return
-    models = {space.embedder for space in load_index_state(call.backend)[0].live}
-    for version in {each.revision: each for each in head.record.versions if each.revision}.values():
-        texts = [embedding_text(version.title, passage) for passage in passages_of(call, head, version) or ()]
-        for model in models:
-            unused.difference_update(_keys(call, head, model, texts).values())
+    unused = {item.key for page in pages(call.table, _area(head).everything) for item in page}
+    for version in versions:
+        for part in range(version.parts):
+            passages = passages_of(call, head, version, part) if unused else None
+            texts = [embedding_text(version.title, passage) for passage in passages or ()]
+            for model in models:
+                unused.difference_update(_keys(call, head, model, texts).values())
     if unused:
         call.table.delete_many(list(unused))
+    if not (unused and call.table.get(max(unused))):
+        call.backend.cache.put(checked, True, 500)

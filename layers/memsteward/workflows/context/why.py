@@ -3,10 +3,10 @@
 from typing import Any
 
 from memsteward import jsontext
-from memsteward.domain.drawn_on import Reference, line_checksums
+from memsteward.domain.drawn_on import Reference
 from memsteward.errors import NotFoundError
 from memsteward.features.claims.marks import Marks, read_marks
-from memsteward.features.documents.operations import read_text
+from memsteward.features.documents import texts
 from memsteward.features.documents.records import Head, Version
 from memsteward.features.episodes import records as episodes
 from memsteward.features.memories import history
@@ -18,7 +18,6 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, decode, load, payloads, value_of
 from memsteward.models.common import Seq, as_time
 from memsteward.models.overview import DrawnSource, ReplyExplanation
-from memsteward.text.markdown import split_page
 from memsteward.workflows.search.references import Referents
 
 Fields = dict[str, Any]
@@ -82,12 +81,11 @@ def _episode(call: Call, marks: Marks, referents: Referents, reference: Referenc
 
 
 def _lines_seen(call: Call, head: Head, version: Version, reference: Reference) -> Fields:
-    # Here, to keep the Markdown parser out of the function's cold start.
-    from memsteward.retrieval.chunking import split_passages
-
-    passages = [split_page(passage.text)[1] for passage in split_passages(read_text(call, head, version))]
     seen = set(reference.lines)
-    lines = [line for checksum, line in line_checksums("\n".join(passages)).items() if checksum in seen]
+    found: dict[int, str] = {}
+    for part in texts.parts_with(call, head, version, seen):
+        found |= texts.lines_of(texts.passages_of(call, head, version, part) or ())
+    lines = [line for checksum, line in found.items() if checksum in seen]
     changed_lines = 0 if version.number in reference.numbers else len(seen) - len(lines)
     return {"changed_lines": changed_lines} | (_shortened("\n".join(lines)) if lines else {})
 

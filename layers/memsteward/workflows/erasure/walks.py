@@ -14,7 +14,7 @@ from memsteward.errors import ErasureInProgressError, UserErasedError
 from memsteward.features.access.operations import pointer_key, revoke
 from memsteward.features.access.records import KeyRecord
 from memsteward.features.documents import records
-from memsteward.features.documents.jobs import Ledger
+from memsteward.features.documents.ledgers import Ledger
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.memories import contributions
 from memsteward.kernel import owners

@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from memsteward import jsontext
@@ -34,7 +33,7 @@ from memsteward.kernel.records import (
 )
 from memsteward.kernel.resources import Resource
 from memsteward.kernel.transaction import Chunk
-from memsteward.kernel.vault import HeldCopy, Vault, is_evidence, original
+from memsteward.kernel.vault import HeldCopy, Vault, evidence_among, is_evidence, original
 from memsteward.models.common import Limit, Listing, as_time
 from memsteward.models.privacy import ExportRecord
 from memsteward.workflows.erasure import ledger
@@ -44,7 +43,7 @@ from memsteward.workflows.holds.records import require_hold
 _TIME_FIELD = re.compile(r"(^|_)(at|until)$|^valid_from$")
 _PAGE_ITEMS = 200
 # These say how an item is stored or ranked, and nothing of the user.
-_PLUMBING = frozenset({"spill", "life", "cap", "vector", "terms"})
+_PLUMBING = frozenset({"spill", "life", "cap", "vector", "terms", "lead", "left_over"})
 # An item's partition and sort key, and how many of its records were taken.
 Position = tuple[str, str, int]
 
@@ -109,7 +108,7 @@ class _Reader:
         head = self._decoded(call.table.get(key)) if key else None
         if head and isinstance(head.record, Resource) and call.caller.user_ref in head.record.about():
             yield head.item
-            yield from chain.from_iterable(pages(call.table, parts_of(head.key, head.record.incarnation).everything))
+            yield from evidence_among(call.table, parts_of(head.key, head.record.incarnation))
 
     def of_stored(self, item: Item) -> list[ExportRecord]:
         items = list(self._pointed_to(item)) or [item]

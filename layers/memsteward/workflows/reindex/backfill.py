@@ -4,12 +4,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from memsteward.features.documents import records
-from memsteward.features.documents.jobs import Ledger, ledger_key, write_version
+from memsteward.features.documents.jobs import ask_to_embed, write_lacking
+from memsteward.features.documents.ledgers import Ledger, by_part, ledger_key
 from memsteward.features.documents.records import DocumentHead, Head, Version
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace, load_index_state
-from memsteward.kernel.records import Stored, decode, decode_optional, load, pages, ref_of
+from memsteward.kernel.jobs import Run
+from memsteward.kernel.records import Stored, decode, decode_optional, pages, ref_of
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.workflows.reindex.coordination import continue_with, every_tenant
 
@@ -47,7 +49,11 @@ def _searched(head: Head) -> list[Version]:
 def _written_at(call: Call, space: IndexSpace, heads: list[Head]) -> dict[str, float | None]:
     """For each approved document, when the index got the last of it; None while something is lacking."""
     keys = {
-        ref_of(head.key): [ledger_key(call, ref_of(head.key), space.name, str(v.revision)) for v in _searched(head)]
+        ref_of(head.key): [
+            ledger_key(call, ref_of(head.key), space.name, revision)
+            for version in _searched(head)
+            for revision in version.revisions
+        ]
         for head in records.visible(call, heads)
         if head.record.approved
     }
@@ -95,12 +101,12 @@ def build(call: Call, job: Stored[Build]) -> None:
 
 def copy_document(call: Call, job: Stored[CopyDocument]) -> None:
     """It leaves the old index alone, since that being broken is one reason for a migration."""
-    ref, open_index, space = job.record.ref, call.backend.open_index, _space_to_fill(call.backend)
-    head = records.visible_head(call, records.load_head(call, ref))
-    if head is None or space is None or open_index is None:
+    space, run = _space_to_fill(call.backend), Run()
+    head = records.visible_head(call, records.load_head(call, job.record.ref))
+    if head is None or space is None:
         return
     for version in _searched(head):
-        ledger = load(call.table, Ledger, ledger_key(call, ref, space.name, str(version.revision)))
-        if ledger and ledger.record.complete:
-            continue
-        write_version(call, open_index(space.name), space, head, version)
+        # A job that was to bring its vectors may have been failing, and now starts afresh.
+        if any(ledger and ledger.awaits_vectors for ledger in by_part(call, job.record.ref, space.name, version)):
+            transact(call, "shared", lambda transaction: ask_to_embed(transaction, job.record.ref, space.name))
+        write_lacking(call, space, head, version, run)

@@ -8,8 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from memsteward.errors import UnavailableError
-from memsteward.features.documents import records
-from memsteward.features.documents.operations import read_text
+from memsteward.features.documents import records, texts
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.documents.search import search_documents
 from memsteward.kernel.call import Call
@@ -18,7 +17,6 @@ from memsteward.kernel.query_embedding import embed_query
 from memsteward.kernel.records import Record, Stored, load, scan
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.models.admin import DAY
-from memsteward.retrieval.chunking import split_passages
 from memsteward.retrieval.filters import Filter
 from memsteward.text.terms import terms
 
@@ -98,7 +96,7 @@ def derived_canaries(call: Call) -> Iterator[Canary]:
     serving = (head for stored in heads if (head := records.visible_head(call, stored)) and head.record.serving)
     for head in islice(serving, _SAMPLED_DOCUMENTS):
         assert head.record.serving
-        passages = split_passages(read_text(call, head, head.record.serving))
+        passages = texts.passages_of(call, head, head.record.serving, head.record.serving.parts // 2)
         queries = [head.record.serving.title, passages[len(passages) // 2].section if passages else ""]
         # One without a search term, such as "About", would fail an index that is sound.
         yield from (Canary(query, [head.record.id]) for query in dict.fromkeys(queries) if terms(query))

@@ -2,14 +2,13 @@
 
 from dataclasses import replace
 
-from memsteward.features.documents import records
-from memsteward.features.documents.jobs import write_version
-from memsteward.features.documents.records import DocumentText
+from memsteward.features.documents import records, texts
+from memsteward.features.documents.jobs import write_part
 from memsteward.features.episodes.reanalysis import ReanalyseEpisodes
 from memsteward.kernel.call import Call
 from memsteward.kernel.fan_out import for_every_user
 from memsteward.kernel.indexes import load_index_state
-from memsteward.kernel.records import Stored, load, ref_of, value_of
+from memsteward.kernel.records import Stored, changed, ref_of
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.text.analysis import gains_terms
 from memsteward.workflows.reindex.coordination import continue_with
@@ -22,6 +21,7 @@ class ReanalyseDocument(Job):
     KIND = "reanalyse_document"
 
     ref: str
+    part: int = 0
 
 
 def reanalyse_tenant(call: Call, job: Stored[ReanalyseTenant]) -> None:
@@ -41,11 +41,13 @@ def reanalyse_tenant(call: Call, job: Stored[ReanalyseTenant]) -> None:
 
 def reanalyse_document(call: Call, job: Stored[ReanalyseDocument]) -> None:
     """Plain English is left as it is, which saves embedding it again."""
-    head, open_index = records.visible_head(call, records.load_head(call, job.record.ref)), call.backend.open_index
-    if head is None or open_index is None:
+    head, part = records.visible_head(call, records.load_head(call, job.record.ref)), job.record.part
+    if head is None or call.backend.open_index is None:
         return
-    for version in {each.revision: each for each in head.record.versions if each.revision}.values():
-        text = load(call.table, DocumentText, records.text_key(head, version))
-        if text and gains_terms(f"{version.title}\n{value_of(call.table, text)}"):
+    versions = [version for version in head.record.indexed_versions if part < version.parts]
+    for version in versions:
+        if gains_terms(f"{version.title}\n{texts.read_part(call, head, version, part)}"):
             for space in load_index_state(call.backend)[0].live:
-                write_version(call, open_index(space.name), space, head, version, needs_vectors=True)
+                write_part(call, space, head, version, part, needs_vectors=True)
+    if any(part + 1 < version.parts for version in versions):
+        continue_with(call, job, changed(job.record, part=part + 1))

@@ -8,7 +8,7 @@ moment before that, an erasure still finds and verifies it.
 from dataclasses import replace
 
 from memsteward.errors import UnavailableError
-from memsteward.features.documents.jobs import Ledger
+from memsteward.features.documents.ledgers import Ledger
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace, IndexState, load_index_state
 from memsteward.kernel.records import Stored, changed, decode

@@ -2,7 +2,7 @@
 
 import { find, firstPage, ifMatch, path, request } from "./api.js";
 import { ask, show, stillHere } from "./dialog.js";
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { announce, button } from "./feedback.js";
 import { fieldText, indented } from "./json.js";
 import { cardList, newestFirst } from "./list.js";
@@ -41,13 +41,34 @@ function details(record) {
   );
 }
 
+/** A long text is shown a part at a time, each of the version that was opened. */
+function textOf(record) {
+  const text = h("div.document.stored", { tabindex: 0, role: "region", "aria-label": "Text" }, revealed(record.text));
+  if (record.parts === 1) return text;
+  const read = [record];
+  const place = h("span", { role: "status" }, `Part 1 of ${record.parts}`);
+  let shown = 0;
+  async function turn(step) {
+    const wanted = Math.min(Math.max(shown + step, 0), record.parts - 1);
+    try {
+      read[wanted] ??= await request("GET", path`documents/${record.id}`, { query: { cursor: read[shown].next } });
+    } catch (error) {
+      return fill(place, error.message);
+    }
+    shown = wanted;
+    fill(text, revealed(read[shown].text)).scrollTop = 0;
+    fill(place, `Part ${shown + 1} of ${record.parts}`);
+  }
+  return [h("div.actions", place, button("Previous part", () => turn(-1)), button("Next part", () => turn(1))), text];
+}
+
 function reviewBody(record) {
   return [
     details(record),
     record.warnings.map((warning) => h("p.notice.warn", warning.replace(/^\w+: /, "Warning: "))),
     record.subjects.length > 0 &&
       h("p.quiet.stored", `Removed if any of these people is erased: ${record.subjects.join(", ")}`),
-    h("div.document.stored", { tabindex: 0, role: "region", "aria-label": "Text" }, revealed(record.text)),
+    textOf(record),
     Object.keys(record.metadata).length > 0 && h("pre.stored", revealed(indented(fieldText(record.raw, "metadata")))),
   ];
 }
