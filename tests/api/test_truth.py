@@ -336,7 +336,7 @@ def as_an_earlier_release_wrote_it(world):
         elif item.kind in ("memory", "memory_version", "episode_turn", "root"):
             dropped = {"session"} if item.kind == "episode_turn" else new
             fields = {name: value for name, value in json.loads(item.fields).items() if name not in dropped}
-            world.table.write([Put(replace(item, fields=json.dumps(fields).encode()))])
+            world.table.write([Put(replace(item, schema=1, fields=json.dumps(fields).encode()))])
     world.backend.cache.clear()
 
 

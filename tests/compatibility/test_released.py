@@ -95,7 +95,7 @@ def test_what_was_learnt_indexed_withheld_and_held_stays_so(later, adapter, tmp_
 def test_an_older_item_is_upgraded_on_read_and_a_newer_one_refused():
     class Renamed(Record):
         KIND = "renamed"
-        UPGRADES = (lambda fields: {"new": fields["old"]},)
+        UPGRADES = (lambda fields, _: {"new": fields["old"]},)
         new: int
 
     def item(schema):

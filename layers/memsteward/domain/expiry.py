@@ -6,6 +6,9 @@ from typing import NamedTuple
 # Native TTL is only a backstop: it is set this long after the last moment an item could be alive.
 BACKSTOP_SECONDS = 7 * 86_400
 
+# As the start of a history, it says that no version was dropped.
+BEFORE_ANY_DATE = -1e12
+
 
 class Life(NamedTuple):
     renewed_at: float

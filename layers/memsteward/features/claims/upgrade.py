@@ -5,7 +5,7 @@ from typing import Any
 _EVERY_TURN = 10**12
 
 
-def mark_to_schema_2(fields: dict[str, Any]) -> dict[str, Any]:
+def mark_to_schema_2(fields: dict[str, Any], _: object) -> dict[str, Any]:
     """Its rules took whole turns. With `by_turn`, today's rules cover all that those did."""
     places, wording = fields.get("places", []), fields.get("wording", {})
     weights, served_until = wording.get("weights", {}), fields.get("served_until")

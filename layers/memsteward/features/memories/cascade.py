@@ -6,7 +6,7 @@ from memsteward.features.claims.marking import put_mark
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.matching import claim_text
 from memsteward.features.memories import heads, history, marks
-from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, WithheldFor, claim_of
+from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, WithheldFor
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, value_of
@@ -34,10 +34,10 @@ def outcome(call: Call, view: ScopeView, head: Stored[MemoryHead]) -> Outcome:
 def _withhold_echoes(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead], left: Outcome) -> None:
     """The replies that repeat a claim which goes, in any session, came from it. What the user said did not."""
     call, record = transaction.call, head.record
-    staying = {claim_of(record, version) for version in left.survivors}
+    staying = {version.claim for version in left.survivors}
     versions: list[Stored[MemoryContent]] = [head, *(past for past, _ in left.past)]
     for version in versions:
-        if view.after_tombstones(version.record) is None and claim_of(record, version.record) not in staying:
+        if view.after_tombstones(version.record) is None and version.record.claim not in staying:
             value = value_of(call.table, version)
             mark = changed(marks.mark_of(call, record, version.record, value, "forgotten"), reach="replies")
             if version is head:
@@ -58,7 +58,7 @@ def _bring_back(
     record = changed(
         history.as_head(head.record, kept),
         version=head.record.version + 1,
-        claim=claim_of(head.record, kept),
+        claim=kept.claim,
         disputed=kept.was_disputed,
         dispute_reason=None,
         withheld_by=head.record.withheld_by | forgotten,

@@ -11,8 +11,7 @@ from zlib import crc32
 from memsteward import jsontext
 from memsteward.domain.claims import spelling
 from memsteward.features.claims.records import lineage_of
-from memsteward.features.memories import upgrade
-from memsteward.features.memories.records import MemoryHead, claim_of
+from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.scope import CatalogRecord
 from memsteward.kernel.call import Call
 from memsteward.kernel.index.entry import LIFE, IndexEntry, life_columns
@@ -39,7 +38,7 @@ def citation_tags(checksums: Iterable[int]) -> set[str]:
 
 
 def lineage(record: MemoryHead) -> str:
-    return lineage_of(claim_of(record, record))
+    return lineage_of(record.claim)
 
 
 class MemoryEntry(IndexEntry[MemoryHead]):
@@ -88,7 +87,7 @@ class MemoryEntry(IndexEntry[MemoryHead]):
         cited = [*(source.session_id for source in sources), *(source.session for source in sources)]
         for gift in record.gifts:
             cited += [WITHHELD_GIFT] if gift.withheld else gift.ends_with
-        tags = citation_tags([*map(checksum, [*cited, *record.past_sessions]), *upgrade.past_ids(record)])
+        tags = citation_tags([*map(checksum, [*cited, *record.past_sessions]), *record.past_ids])
         is_long = len(self.text) > SHOWN_CHARACTERS
         return {
             **{name: getattr(record, name) for name in ("key", "scope", "kind", "source", "metadata", "mandatory")},
@@ -100,7 +99,7 @@ class MemoryEntry(IndexEntry[MemoryHead]):
             "model": record.vector_model or "",
             "cites": " ".join(sorted(tags)),
             "updated_at": record.updated_at,
-            "holds_from": record.holds_from,
+            "holds_from": record.valid_from,
             "valid_until": math.inf if record.valid_until is None else record.valid_until,
             "disputed": record.is_withheld,
             "has_history": record.version > 1,

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AliasChoices, Field, StrictBool
 
 from memsteward import jsontext, limits
+from memsteward.domain.expiry import BEFORE_ANY_DATE
 from memsteward.features.claims.marking import put_mark
 from memsteward.features.claims.marks import read_marks
 from memsteward.features.claims.records import ClaimId
@@ -26,16 +27,15 @@ from memsteward.features.memories.excerpts import served_sources
 from memsteward.features.memories.proposal_records import Effects, ProposalRecord, proposals_area
 from memsteward.features.memories.proposals import USER
 from memsteward.features.memories.records import (
-    BEFORE_ANY_DATE,
     Evidence,
     MemoryContent,
     MemoryHead,
     PastMemory,
     WithheldFor,
-    claim_of,
     past_key,
 )
 from memsteward.features.memories.scope import ScopeView
+from memsteward.features.memories.upgrade import named_and_dated
 from memsteward.features.sessions.origins import Origin, living_origin, same_session
 from memsteward.features.sessions.records import turn_key
 from memsteward.kernel import guards
@@ -149,7 +149,7 @@ def _provenance(call: Call, head: MemoryHead, content: MemoryContent) -> dict[st
         "sources": _shown_sources(
             call, served_sources(call, content.sources, content.updated_at, content.claim), head.cited_agents
         ),
-        "claim": claim_of(head, content),
+        "claim": content.claim,
         "stated_at": optional_time(content.stated_at),
         "retracted_at": optional_time(content.retracted_at),
         "retracted_by": _shown_sources(call, content.retracted_by, head.cited_agents),
@@ -227,16 +227,16 @@ def _claim_fields(call: Call, claim: _Claim, agents: Sequence[str] = ()) -> dict
     return {"key": claim.key, "kind": claim.kind, "sources": sources, "metadata": json_field(claim.metadata)}
 
 
-def _content_fields(call: Call, content: _Content) -> dict[str, Any]:
+def _content_fields(call: Call, content: _Content, incarnation: str) -> dict[str, Any]:
     fields = {"scope": "user", "source": content.source, "version": content.version, "always": content.always}
     times = {"updated_at": _seconds(call, content.updated_at), "valid_from": _seconds(call, content.valid_from)}
     times |= {name: _seconds(call, getattr(content, name)) for name in ("stated_at", "valid_until", "retracted_at")}
     agents = _agents(call, content)
     provenance = content.model_dump(include={"approved_by", "standalone", "sources_kept", "was_disputed"}) | {
-        "claim": content.claim or "",
+        "claim": content.claim,
         "retracted_by": [_evidence(call, source, agents) for source in content.retracted_by],
     }
-    return _claim_fields(call, content, agents) | fields | times | provenance
+    return named_and_dated(_claim_fields(call, content, agents) | fields | times | provenance, incarnation)
 
 
 def _agents(call: Call, content: _Content) -> list[str]:
@@ -262,15 +262,16 @@ def import_memory(call: Call, data: dict[str, Any]) -> str | None:
         stored = view.stored(exported.key)
         if current := view.visible(stored):
             return _compared(call, current, payload)
+        incarnation = random_id()
         record = MemoryHead(
-            **_content_fields(call, exported),
+            **_content_fields(call, exported, incarnation),
             **exported.model_dump(include={"ttl_seconds", "passing", "history_from", "disputed", "dispute_reason"}),
             pinned=exported.pinned,
             project=exported.project,
             withheld_by=exported.withheld_by,
             agent=call.caller.agent,
             cited_agents=_agents(call, exported),
-            incarnation=random_id(),
+            incarnation=incarnation,
             life=carried_life(call, "memory_seconds", exported.affirmed_at, exported.expires_at, exported.ttl_seconds),
             created_at=exported.created_at.timestamp(),
         )
@@ -302,9 +303,13 @@ def import_version(call: Call, data: dict[str, Any]) -> str | None:
             return _compared(call, here, payload)
         if len(history.past_versions(call, head)) >= limits.MEMORY_HISTORY - 1:
             return DIFFERS
-        past = PastMemory(**_content_fields(call, exported), withheld=exported.withheld)
+        past = PastMemory(**_content_fields(call, exported, head.record.incarnation), withheld=exported.withheld)
         transaction.put(past_key(head, past.version), past, payload, inline_bytes=heads.INLINE_BYTES)
         heads.save(transaction, view, head, history.with_past(head.record, past))
+        if exported.claim is None and past.sources:
+            # The export has no mark for it, and only a mark lets forgetting the memory reach its turns.
+            mark = marks.mark_of(call, head.record, past, exported.value, "cited")
+            put_mark(transaction, mark, outdates_summaries=False)
         return None
 
     return transact(call, "user", plan)

@@ -1,12 +1,14 @@
 """A memory's versions in time. Each holds from its `valid_from` until the next one's, unless it was retracted."""
 
+from collections.abc import Sequence
 from zlib import crc32
 
 from memsteward import limits
+from memsteward.domain.expiry import BEFORE_ANY_DATE
 from memsteward.features.claims.marking import drop_if_unneeded
+from memsteward.features.memories import upgrade
 from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory
 from memsteward.features.memories.scope import ScopeView
-from memsteward.features.memories.upgrade import UNKNOWN_ID, history_start, past_ids
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, scan
 from memsteward.kernel.resources import parts
@@ -22,7 +24,7 @@ def past_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[PastMemor
     found = scan(call.table, PastMemory, parts(head).within("version").everything)
     # A query can see part of a transaction that is replacing this head.
     earlier = [past for past in found if past.record.version < head.record.version]
-    return sorted(earlier, key=lambda past: (past.record.holds_from, past.record.version), reverse=True)
+    return sorted(earlier, key=lambda past: (past.record.valid_from, past.record.version), reverse=True)
 
 
 def timeline(call: Call, view: ScopeView, head: Stored[MemoryHead]) -> list[Stored[MemoryContent]]:
@@ -30,20 +32,30 @@ def timeline(call: Call, view: ScopeView, head: Stored[MemoryHead]) -> list[Stor
     versions: list[Stored[MemoryContent]] = [head]
     for past in past_versions(call, head):
         if content := view.after_tombstones(past.record):
-            replaced_at = versions[-1].record.holds_from
+            replaced_at = versions[-1].record.valid_from
             until = replaced_at if content.valid_until is None else min(content.valid_until, replaced_at)
             versions.append(Stored(past.item, changed(content, valid_until=until)))
     return versions
 
 
+def history_start(head: MemoryHead, earlier: Sequence[MemoryContent]) -> float:
+    """From when the stored versions tell what held."""
+    if head.history_from is not None:
+        return head.history_from
+    if head.version <= limits.MEMORY_HISTORY:
+        return BEFORE_ANY_DATE
+    first_write = min(version.updated_at for version in [head, *earlier])
+    return upgrade.history_start(first_write, head.valid_from, (version.valid_from for version in earlier))
+
+
 def version_at(call: Call, view: ScopeView, head: Stored[MemoryHead], time: float) -> Stored[MemoryContent] | None:
     """None if no version held then, or if the history no longer tells which."""
     versions: list[Stored[MemoryContent]] = [head]
-    if time < head.record.holds_from:
+    if time < head.record.valid_from:
         versions = timeline(call, view, head)
         if time < history_start(head.record, [version.record for version in versions[1:]]):
             return None
-    found = next((version for version in versions if version.record.holds_from <= time), None)
+    found = next((version for version in versions if version.record.valid_from <= time), None)
     return found if found and (found.record.valid_until is None or time < found.record.valid_until) else None
 
 
@@ -73,24 +85,22 @@ def make_room(transaction: Transaction, head: Stored[MemoryHead], added: MemoryC
         return head.record.history_from
     earlier = past_versions(transaction.call, head)
     start = history_start(head.record, [past.record for past in earlier])
-    if len(earlier) < limits.MEMORY_HISTORY - 1 or added.holds_from < start:
+    if len(earlier) < limits.MEMORY_HISTORY - 1 or added.valid_from < start:
         return start
     *others, oldest = earlier
-    if added.holds_from < oldest.record.holds_from:
-        return oldest.record.holds_from
+    if added.valid_from < oldest.record.valid_from:
+        return oldest.record.valid_from
     transaction.delete(oldest)
-    if oldest.record.scope == "user" and oldest.record.claim not in ("", head.record.claim):
+    if oldest.record.scope == "user" and oldest.record.claim != head.record.claim:
         drop_if_unneeded(transaction, oldest.record.claim)
-    return max(start, min(added.holds_from, others[-1].record.holds_from))
+    return max(start, min(added.valid_from, others[-1].record.valid_from))
 
 
 def with_past(head: MemoryHead, past: MemoryContent) -> MemoryHead:
     """Note the sessions that a version of the history cites, and the members who gave it."""
     sources = [*past.sources, *past.retracted_by]
     cited = dict.fromkeys([*(source.session for source in sources), *head.past_sessions])
-    ids = dict.fromkeys([*(crc32(source.session_id.encode()) for source in sources), *past_ids(head)])
-    if sources and not past.claim:
-        ids = {UNKNOWN_ID: None, **ids}
+    ids = dict.fromkeys([*(crc32(source.session_id.encode()) for source in sources), *head.past_ids])
     head = changed(head, past_givers=sorted({*head.past_givers, *(gift.user_ref for gift in past.gifts)}))
     return changed(head, past_sessions=list(cited)[:_MOST_SESSIONS], past_ids=list(ids)[:_MOST_SESSIONS])
 
@@ -98,4 +108,4 @@ def with_past(head: MemoryHead, past: MemoryContent) -> MemoryHead:
 def may_cite(head: MemoryHead, session_id: str) -> bool:
     """False only if no version cites a session of this id. It reads no history."""
     named = any(source.session_id == session_id for source in [*head.sources, *head.retracted_by])
-    return named or not {UNKNOWN_ID, crc32(session_id.encode())}.isdisjoint(past_ids(head))
+    return named or not {upgrade.UNKNOWN_ID, crc32(session_id.encode())}.isdisjoint(head.past_ids)

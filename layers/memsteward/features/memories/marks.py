@@ -10,7 +10,7 @@ from memsteward.features.claims.records import Mark, Place, Standing, lineage_of
 from memsteward.features.memories import history
 from memsteward.features.memories.cache import may_cite, stored_memories, unexpired
 from memsteward.features.memories.inquiries import open_inquiry
-from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, claim_of, memory_key
+from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, memory_key
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.sessions.records import Head
 from memsteward.features.sessions.spoken import Spoken
@@ -27,7 +27,7 @@ def mark_of(call: Call, head: MemoryHead, version: MemoryContent, value: object,
     # Data that a program keeps under a key is no claim that a turn would repeat.
     is_claim = bool(version.sources) or isinstance(value, str | bool)
     return Mark(
-        claim=claim_of(head, version),
+        claim=version.claim,
         standing=standing,
         at=call.now,
         sources=places_of(version.sources),
@@ -106,7 +106,7 @@ def override(transaction: Transaction, view: ScopeView, record: MemoryHead, valu
         return record
     if not same_claim(old_value := value_of(call.table, common), value):
         version = changed(record, sources=[], claim=f"{lineage_of(record.claim)}-{random_id()}")
-        supersede(transaction, record, version, old_value, value, record.holds_from)
+        supersede(transaction, record, version, old_value, value, record.valid_from)
     elif common.record.disputed and record.source != "user_explicit":
         record = changed(record, disputed=True, dispute_reason=common.record.dispute_reason)
         follow(transaction, present_mark(call, record, value), record, value)
@@ -128,9 +128,9 @@ def forget(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead]) 
     if record.scope != "user":
         return
     for past in history.timeline(call, view, head)[1:] if record.past_sessions else ():
-        # Sources were marked when their version was replaced, unless an earlier release did that.
-        if unmarked := [*(() if past.record.claim else past.record.sources), *past.record.retracted_by]:
-            version = changed(past.record, sources=unmarked)
+        # Sources were marked when their version was replaced. The turns that retracted it were not.
+        if past.record.retracted_by:
+            version = changed(past.record, sources=past.record.retracted_by)
             mark = mark_of(call, record, version, value_of(call.table, past), "forgotten")
             put_mark(transaction, mark, outdates_summaries=False)
     value = value_of(call.table, head)

@@ -17,7 +17,7 @@ def merge(transaction: Transaction, view: ScopeView, proposal: ProposalRecord, i
     if max(old.updated_at, record.updated_at) > proposal.created_at:
         raise ConflictError("One of the two memories has changed since. Reject this proposal.")
     if proposal.retracts:
-        revisions.retract(transaction, view, needless, max(record.holds_from, old.holds_from))
+        revisions.retract(transaction, view, needless, max(record.valid_from, old.valid_from))
         return
     transaction.retire(needless)
     merged = changed(

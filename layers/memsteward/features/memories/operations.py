@@ -27,6 +27,7 @@ from memsteward.features.memories.records import (
     readable_sources,
 )
 from memsteward.features.memories.scope import ScopeView
+from memsteward.features.memories.upgrade import put_result
 from memsteward.kernel import audit, guards, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import OFFICER, SUPPORTING
@@ -44,7 +45,7 @@ def version_fields(call: Call, head: MemoryHead, content: MemoryContent, value: 
         "sources": show_sources(call, readable_sources(call, head, content), content.updated_at, content.claim),
         "metadata": jsontext.loads(content.metadata),
         "updated_at": as_time(content.updated_at),
-        "valid_from": as_time(content.holds_from),
+        "valid_from": as_time(content.valid_from),
         "valid_until": optional_time(content.valid_until),
         "approved_by": content.approved_by,
         "sources_kept": content.sources_kept,
@@ -175,10 +176,8 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
     def replay(result: dict[str, Any]) -> Memory:
         if result.get("displaced"):
             return get_memory(call, key, scope)
-        # A result that 0.1 stored has no `valid_from`.
-        result = {"valid_from": result["updated_at"]} | result
         sent = body.model_dump(exclude={"source", "valid_from", "always"})
-        memory = Memory(**(sent | result), key=key, scope=scope)
+        memory = Memory(**(sent | put_result(result)), key=key, scope=scope)
         if body.keep_sources:
             with suppress(NotFoundError):
                 memory.sources = get_memory(call, key, scope).sources

@@ -244,7 +244,7 @@ def accept(
 def _contradicts(view: ScopeView, body: ProposalInput) -> bool:
     """A value that is dated before the current one would only join the history."""
     head = doubts.doubted_by(view, body.key)
-    if head is None or (body.valid_from and body.valid_from.timestamp() < head.record.holds_from):
+    if head is None or (body.valid_from and body.valid_from.timestamp() < head.record.valid_from):
         return False
     return body.retracts or not same_claim(value_of(view.call.table, head), body.value)
 

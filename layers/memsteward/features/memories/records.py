@@ -7,6 +7,7 @@ from pydantic import Field
 
 from memsteward.domain.items import Key
 from memsteward.errors import InvalidRequestError
+from memsteward.features.memories import upgrade
 from memsteward.kernel import projects
 from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
@@ -17,9 +18,6 @@ from memsteward.kernel.transaction import Owner
 from memsteward.models.forgetting import Grounds
 from memsteward.models.ids import check_id
 from memsteward.models.memories import MemoryKind, MemorySource
-
-# As the start of a history, it says that no version was dropped.
-BEFORE_ANY_DATE = -1e12
 
 
 class Evidence(NamedTuple):
@@ -72,9 +70,8 @@ class MemoryContent(Record):
     version: int = 1
     updated_at: float
     # An id that versions with the same text share, and by which marks on turns name them.
-    claim: str = ""
-    # None in what an earlier release wrote, which holds from its write.
-    valid_from: float | None = None
+    claim: str
+    valid_from: float
     # When it was last said, if that was after `valid_from`.
     stated_at: float | None = None
     # Stored only by a retraction, with the time at which that was said and the turns that said it.
@@ -94,12 +91,8 @@ class MemoryContent(Record):
     adopted: bool = False
 
     @property
-    def holds_from(self) -> float:
-        return self.updated_at if self.valid_from is None else self.valid_from
-
-    @property
     def last_stated(self) -> float:
-        return max(self.holds_from, self.stated_at or self.holds_from)
+        return max(self.valid_from, self.stated_at or self.valid_from)
 
     def is_taken_back(self, tenant: Tenant) -> bool:
         """Whether members gave it and none of them stands by it. It is then served to nobody."""
@@ -111,6 +104,7 @@ class MemoryContent(Record):
 class PastMemory(MemoryContent):
     KIND = "memory_version"
     COUNTED_AS = "memory_versions"
+    UPGRADES = (upgrade.version_to_schema_2,)
 
     # It stated a forgotten claim when it was replaced, or a withheld one where it was exported.
     withheld: bool = False
@@ -120,6 +114,7 @@ class MemoryHead(MemoryContent, Resource, Owned):
     KIND = "memory"
     COUNTED_AS = "memories"
     LIFETIME = "memory_seconds"
+    UPGRADES = (upgrade.head_to_schema_2,)
 
     created_at: float
     ttl_seconds: int | None = None
@@ -198,10 +193,6 @@ def memory_key(call: Call, area: Area, key: str) -> Key:
 def is_for(call: Call, record: MemoryHead) -> bool:
     """Whether a memory may reach this caller's model: it is common, or the caller's agent's own."""
     return record.agent in (None, call.caller.agent)
-
-
-def claim_of(head: MemoryHead, version: MemoryContent) -> str:
-    return version.claim or f"{head.incarnation}-{version.version}"
 
 
 def past_key(head: Stored[MemoryHead], version: int) -> Key:

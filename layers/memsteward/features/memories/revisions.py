@@ -10,7 +10,7 @@ from memsteward.features.claims.records import lineage_of
 from memsteward.features.memories import history, marks
 from memsteward.features.memories.citations import joined
 from memsteward.features.memories.heads import INLINE_BYTES, make_room, put_head, require_index_room, save
-from memsteward.features.memories.records import Evidence, Gift, MemoryHead, Scope, claim_of, past_key
+from memsteward.features.memories.records import Evidence, Gift, MemoryHead, Scope, past_key
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
@@ -85,12 +85,12 @@ def retract(
     """End a memory's validity and delete nothing. A retraction that is older than the memory changes nothing."""
     call, old = transaction.call, head.record
     until = _at_most_now(call, valid_until)
-    older = until < old.holds_from if stated_at is None else stated_at < old.last_stated
+    older = until < old.valid_from if stated_at is None else stated_at < old.last_stated
     if older or old.valid_until is not None:
         return head
     record = changed(
         old,
-        valid_until=max(until, old.holds_from),
+        valid_until=max(until, old.valid_from),
         retracted_at=until if stated_at is None else _at_most_now(call, stated_at),
         retracted_by=[source._replace(excerpt=None) for source in evidence],
     )
@@ -108,10 +108,10 @@ def _restated(call: Call, head: Stored[MemoryHead], again: MemoryHead) -> Memory
     record = changed(record, ttl_seconds=again.ttl_seconds, passing=again.passing)
     # A member only adds a gift to the same claim, so this is a maintainer's write.
     record = changed(record, adopted=old.adopted or bool(old.gifts))
-    if again.holds_from < old.holds_from and all(
-        past.record.holds_from < again.holds_from for past in history.past_versions(call, head)
+    if again.valid_from < old.valid_from and all(
+        past.record.valid_from < again.valid_from for past in history.past_versions(call, head)
     ):
-        record = changed(record, valid_from=again.holds_from)
+        record = changed(record, valid_from=again.valid_from)
     if again.source == "user_explicit":
         return changed(record, source=again.source, disputed=False, dispute_reason=None)
     return record
@@ -122,7 +122,7 @@ def _reworded(record: MemoryHead, restated: MemoryHead) -> MemoryHead:
     kept = ("sources", "valid_from", "stated_at", "disputed", "dispute_reason", "disputes", "withheld_by")
     standalone = restated.standalone or restated.source == "user_explicit"
     record = changed(record, sources_kept=restated.sources_kept, **{name: getattr(restated, name) for name in kept})
-    return changed(record, valid_from=restated.holds_from, claim=claim_of(restated, restated), standalone=standalone)
+    return changed(record, claim=restated.claim, standalone=standalone)
 
 
 def _successor(transaction: Transaction, head: Stored[MemoryHead], record: MemoryHead) -> MemoryHead:
@@ -143,28 +143,28 @@ def _join_history(
 ) -> Stored[MemoryHead]:
     """File a statement that is older than the current one. It takes that one's number, which moves up."""
     call, old = transaction.call, head.record
-    record = changed(record, version=old.version, valid_from=min(record.holds_from, record.stated_at or call.now))
+    record = changed(record, version=old.version, valid_from=min(record.valid_from, record.stated_at or call.now))
     earlier = history.past_versions(call, head)
-    if any(p.record.holds_from == record.holds_from and same_claim(value_of(call.table, p), value) for p in earlier):
+    if any(p.record.valid_from == record.valid_from and same_claim(value_of(call.table, p), value) for p in earlier):
         return head
-    holds_from = old.holds_from
-    if record.holds_from >= old.holds_from:
+    holds_from = old.valid_from
+    if record.valid_from >= old.valid_from:
         # The current claim was also said before this one, so it became true again when it was last said.
         holds_from = old.last_stated
         if earlier and earlier[0].record.valid_until is None:
             # The version before must not seem to have held in its place meanwhile.
-            transaction.update(earlier[0], changed(earlier[0].record, valid_until=old.holds_from))
+            transaction.update(earlier[0], changed(earlier[0].record, valid_until=old.valid_from))
     past = history.as_past(record)
     history_from = history.make_room(transaction, head, past)
-    if history_from is None or past.holds_from >= history_from:
+    if history_from is None or past.valid_from >= history_from:
         transaction.put(past_key(head, past.version), past, jsontext.dumps(value), inline_bytes=INLINE_BYTES)
-    moved_up = changed(old, version=old.version + 1, claim=claim_of(old, old), valid_from=holds_from)
+    moved_up = changed(old, version=old.version + 1, valid_from=holds_from)
     current_value = value_of(call.table, head)
     if same_claim(current_value, value):
         # Its turns say what holds today, so they share the fate of the current version.
         moved_up = changed(moved_up, sources=joined(old.sources, past.sources))
     else:
-        until = min([holds_from, *(p.record.holds_from for p in earlier if p.record.holds_from > past.holds_from)])
+        until = min([holds_from, *(p.record.valid_from for p in earlier if p.record.valid_from > past.valid_from)])
         marks.supersede(transaction, old, past, value, current_value, until)
     return save(transaction, view, head, history.with_past(changed(moved_up, history_from=history_from), past))
 
@@ -175,11 +175,11 @@ def _needs_own_date(call: Call, head: Stored[MemoryHead], record: MemoryHead) ->
     Another claim may hold between the two dates. It may be in the history already, or still be on its way.
     """
     old = head.record
-    if record.stated_at is not None or record.holds_from in (old.holds_from, call.now):
+    if record.stated_at is not None or record.valid_from in (old.valid_from, call.now):
         return False
-    if old.holds_from < old.updated_at:
+    if old.valid_from < old.updated_at:
         return True
-    return any(past.record.holds_from >= record.holds_from for past in history.past_versions(call, head))
+    return any(past.record.valid_from >= record.valid_from for past in history.past_versions(call, head))
 
 
 def _access(current: Stored[MemoryHead] | None, body: MemoryInput) -> dict[str, Any]:
@@ -213,7 +213,7 @@ def write(
     """
     call, incarnation = transaction.call, random_id()
     current = view.latest(stored)
-    lineage = lineage_of(claim_of(current.record, current.record)) if current else incarnation
+    lineage = lineage_of(current.record.claim) if current else incarnation
     record = MemoryHead(
         **_access(current, body),
         kind=body.kind,
@@ -248,7 +248,7 @@ def write(
     current = Stored(current.item, changed(current.record, cited_agents=record.cited_agents))
     if view.visible(stored) is None:
         # Even the same claim is a version of its own, which inherits nothing that was taken back.
-        record = changed(record, valid_from=max(record.holds_from, current.record.holds_from))
+        record = changed(record, valid_from=max(record.valid_from, current.record.valid_from))
         return put_head(transaction, view, current, _successor(transaction, current, record), body.value)
     dated = bool(body.valid_from or stated_at)
     return _revise(transaction, view, current, record, body.value, dated=dated, refines=refines)
@@ -267,8 +267,8 @@ def _revise(
     call, old = transaction.call, head.record
     old_value = value_of(call.table, head)
     same = same_claim(old_value, value)
-    said = record.holds_from if record.stated_at is None else record.stated_at
-    older = dated and said < (old.holds_from if record.stated_at is None else old.last_stated)
+    said = record.valid_from if record.stated_at is None else record.stated_at
+    older = dated and said < (old.valid_from if record.stated_at is None else old.last_stated)
     if same and old.retracted_at is not None and dated and said < old.retracted_at:
         return save(transaction, view, head, changed(old, sources=joined(old.sources, record.sources)))
     if same and old.valid_until is None:
@@ -277,7 +277,7 @@ def _revise(
             return _join_history(transaction, view, head, record, value)
         restated = _restated(call, head, record)
         if has_own_date:
-            restated = changed(restated, valid_from=record.holds_from)
+            restated = changed(restated, valid_from=record.valid_from)
         elif older or _is_identical(old, old_value, record, value):
             return save(transaction, view, head, restated)
         record = _reworded(record, restated)
@@ -285,8 +285,8 @@ def _revise(
     elif older:
         return _join_history(transaction, view, head, record, value)
     else:
-        record = changed(record, valid_from=max(record.holds_from, old.holds_from))
-        marks.supersede(transaction, old, old, old_value, value, record.holds_from, refines=refines)
+        record = changed(record, valid_from=max(record.valid_from, old.valid_from))
+        marks.supersede(transaction, old, old, old_value, value, record.valid_from, refines=refines)
     return put_head(transaction, view, head, _successor(transaction, head, record), value)
 
 

@@ -89,7 +89,7 @@ def memory_hits(memories: Memories, ranking: Ranking, depth: Depth) -> list[Hit]
                 relevance=score,
                 metadata=jsontext.loads(record.metadata),
                 updated_at=as_time(record.updated_at),
-                valid_from=as_time(record.holds_from),
+                valid_from=as_time(record.valid_from),
                 needs_confirmation=record.needs_confirmation(call.tenant, call.now),
                 pending_change=is_in_doubt(call, record),
             )

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from memsteward.features.memories.records import Evidence, MemoryContent
+from memsteward.features.memories.upgrade import name_in_catalog
 
 
 class Tombstone(NamedTuple):
@@ -27,4 +28,6 @@ class Spared(NamedTuple):
 
     @classmethod
     def of(cls, tombstone: Tombstone, content: MemoryContent) -> "Spared":
-        return cls(tombstone.session, tombstone.seq, content.claim or f"{content.updated_at}-{content.version}")
+        return cls(
+            tombstone.session, tombstone.seq, name_in_catalog(content.claim, content.version, content.updated_at)
+        )

@@ -1,38 +1,53 @@
 """The forms in which earlier releases stored memories."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from memsteward import limits
-from memsteward.features.memories.records import BEFORE_ANY_DATE, MemoryContent, MemoryHead
+from memsteward.domain.items import Key
+from memsteward.kernel.records import owner_of
 
+Fields = dict[str, Any]
 # Among `past_ids`, it stands for the ids of the sessions that a version of release 0.1 cites.
 UNKNOWN_ID = 0
 
 
-def catalog_to_schema_2(fields: dict[str, Any]) -> dict[str, Any]:
+def catalog_to_schema_2(fields: Fields, _: Key) -> Fields:
     return fields | {"tombstones": fields.get("withdrawals", [])}
 
 
-def past_ids(head: MemoryHead) -> list[int]:
-    if head.past_sessions and not head.past_ids:
-        return [UNKNOWN_ID]
-    return head.past_ids
+def named_and_dated(fields: Fields, incarnation: str) -> Fields:
+    """Release 0.1 gave a version no claim and no date of its own, in the table and in exports."""
+    claim = fields.get("claim") or f"{incarnation}-{fields.get('version', 1)}"
+    valid_from = fields["updated_at"] if fields.get("valid_from") is None else fields["valid_from"]
+    return fields | {"claim": claim, "valid_from": valid_from}
 
 
-def lacks_marks(head: MemoryHead) -> bool:
-    """Whether release 0.1, which left no marks, may have disputed or replaced a version that cites a turn."""
-    was_disputed = head.disputed and bool(head.sources) and not head.claim
-    return was_disputed or UNKNOWN_ID in past_ids(head)
+def head_to_schema_2(fields: Fields, _: Key) -> Fields:
+    if fields.get("past_sessions") and not fields.get("past_ids"):
+        fields = fields | {"past_ids": [UNKNOWN_ID]}
+    return named_and_dated(fields, fields["incarnation"])
 
 
-def history_start(head: MemoryHead, earlier: Sequence[MemoryContent]) -> float:
-    """From when the stored versions tell what held. Release 0.2 dropped those written first, and noted nothing."""
-    if head.history_from is not None:
-        return head.history_from
-    if head.version <= limits.MEMORY_HISTORY:
-        return BEFORE_ANY_DATE
+def version_to_schema_2(fields: Fields, key: Key) -> Fields:
+    return named_and_dated(fields, owner_of(key)[1])
+
+
+def put_result(result: Fields) -> Fields:
+    """What answers a repeated `put_memory`. Release 0.1 noted no `valid_from`."""
+    return {"valid_from": result["updated_at"]} | result
+
+
+def is_from_0_1(claim: str, version: int) -> bool:
+    """Any later claim ends in a random id."""
+    return claim.endswith(f"-{version}")
+
+
+def name_in_catalog(claim: str, version: int, updated_at: float) -> str:
+    """How a catalog of any release names a version that a deletion spares."""
+    return f"{updated_at}-{version}" if is_from_0_1(claim, version) else claim
+
+
+def history_start(first_write: float, current_from: float, earlier_from: Iterable[float]) -> float:
+    """For a full history of release 0.2, which dropped the versions that were written first, and noted nothing."""
     # What it dropped began no later than the first write that is left, so only what began after that is certain.
-    first_write = min(version.updated_at for version in [head, *earlier])
-    certain = [version.holds_from for version in earlier if version.holds_from >= first_write]
-    return min([head.holds_from, *certain])
+    return min([current_from, *(start for start in earlier_from if start >= first_write)])

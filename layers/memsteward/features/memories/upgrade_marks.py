@@ -9,7 +9,7 @@ from memsteward.features.claims.marking import put_mark
 from memsteward.features.claims.records import Mark, marks_area
 from memsteward.features.memories import history, marks
 from memsteward.features.memories.records import MemoryContent, MemoryHead
-from memsteward.features.memories.upgrade import lacks_marks
+from memsteward.features.memories.upgrade import UNKNOWN_ID, is_from_0_1
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import USER_FORMAT
 from memsteward.kernel.records import Stored, changed, scan, value_of
@@ -18,16 +18,19 @@ from memsteward.kernel.transaction import Transaction, transact
 
 def _missing_marks(call: Call, head: Stored[MemoryHead]) -> Iterator[Mark]:
     record = head.record
-    if record.disputed and not record.claim:
+    if record.disputed and is_from_0_1(record.claim, record.version):
         yield marks.present_mark(call, record, value_of(call.table, head))
     versions: list[Stored[MemoryContent]] = [head, *history.past_versions(call, head)]
     for later, past in pairwise(versions):
-        if past.record.claim or not past.record.sources:
+        if not (is_from_0_1(past.record.claim, past.record.version) and past.record.sources):
             continue
         value, successor = value_of(call.table, past), value_of(call.table, later)
-        if not same_claim(value, successor):
+        if same_claim(value, successor):
+            # Its turns still hold. The mark keeps them, in case the memory is forgotten.
+            yield marks.mark_of(call, record, past.record, value, "cited")
+        else:
             mark = marks.replaced_mark(call, record, past.record, value, successor)
-            yield changed(mark, until=later.record.holds_from, at=later.record.updated_at)
+            yield changed(mark, until=later.record.valid_from, at=later.record.updated_at)
 
 
 def _add_mark(mark: Mark, transaction: Transaction) -> None:
@@ -38,7 +41,9 @@ def _add_mark(mark: Mark, transaction: Transaction) -> None:
 
 def write_missing_marks(call: Call, head: Stored[MemoryHead]) -> None:
     """Release 0.1 left no marks when it disputed or revised a memory."""
-    if lacks_marks(head.record):
+    record = head.record
+    was_disputed = record.disputed and record.sources and is_from_0_1(record.claim, record.version)
+    if was_disputed or UNKNOWN_ID in record.past_ids:
         for mark in _missing_marks(call, head):
             transact(call, "user", partial(_add_mark, mark))
 

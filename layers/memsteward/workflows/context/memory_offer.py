@@ -132,7 +132,7 @@ class MemoryOffer:
             shown = {
                 "kind": record.kind if record.kind in _SHOWN_KINDS and not record.mandatory else "",
                 "source": record.source if record.scope == "user" else record.scope,
-                "date": day(record.holds_from, self._request.embedded.timezone),
+                "date": day(record.valid_from, self._request.embedded.timezone),
                 "status": _status(call, record),
             }
             self._heads[record.scope, record.key] = entry.head

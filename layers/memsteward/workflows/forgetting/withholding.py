@@ -14,7 +14,7 @@ from memsteward.features.memories import operations, ownership
 from memsteward.features.memories.entry import MemoryEntry
 from memsteward.features.memories.inquiries import is_judging
 from memsteward.features.memories.proposals import USER
-from memsteward.features.memories.records import claim_of, is_for
+from memsteward.features.memories.records import is_for
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.withholding import new_mark, withhold_claim
 from memsteward.kernel.call import Call
@@ -109,7 +109,7 @@ def forget_and_offer(call: Call, key: str, common: bool = False) -> Forgotten:
 
     def plan(transaction: Transaction) -> str:
         record = operations.forget(transaction, USER, key).record
-        transaction.result = {"claim": claim_of(record, record)}
+        transaction.result = {"claim": record.claim}
         return _claim_in(transaction.result)
 
     claim = transact(ownership.to_change(call, USER, key, common=common), "user", plan, _claim_in)

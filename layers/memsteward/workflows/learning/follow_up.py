@@ -20,7 +20,6 @@ from memsteward.errors import (
 from memsteward.features.claims.records import sentence_id
 from memsteward.features.memories import citations, decisions, revisions
 from memsteward.features.memories.entry import MemoryEntry
-from memsteward.features.memories.records import claim_of
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.notebooks.content import check_entry
 from memsteward.features.notebooks.entries import LearntFrom
@@ -48,7 +47,7 @@ class Confirmation(BaseModel, frozen=True, defer_build=True):
 
     @classmethod
     def of(cls, lesson: Lesson, memory: MemoryEntry) -> "Confirmation":
-        claim = claim_of(memory.head.record, memory.head.record)
+        claim = memory.head.record.claim
         return cls(memory=memory.head.key.sort, claim=claim, seqs=lesson.seqs, stated_at=lesson.stated_at)
 
 
@@ -105,7 +104,7 @@ def _confirm(session: Head, said: Confirmation, transaction: Transaction) -> Non
         return
     view = ScopeView.read(call, area)
     head = view.find_at(call.areas.personal.key(said.memory))
-    if head is None or claim_of(head.record, head.record) != said.claim:
+    if head is None or head.record.claim != said.claim:
         return
     evidence = citations.cite(call, [SourceInput(session_id=session.record.id, seq=seq) for seq in said.seqs])
     if not {source[:3] for source in evidence} <= {source[:3] for source in head.record.sources}:
