@@ -181,7 +181,8 @@ def test_an_import_gives_back_what_was_exported(world, elsewhere):
     ada.put("/v1/sessions/s/summary", {"text": "Put after the dispute, which withdrew the first."})
     world.pass_time(60)
     records = exported(ada)
-    assert load(elsewhere, records) == {"imported": len(records) - 1, "skipped": {"not_portable": 1}}
+    # Two writings hold the same disputed sentence, and each carries its mark.
+    assert load(elsewhere, records) == {"imported": len(records) - 2, "skipped": {"not_portable": 1, "exists": 1}}
     world.settle()
     arrived = exported(elsewhere)
     assert [(c["memories"], c["episodes"], c["by"]) for c in arrived[0]["data"]["history"]] == [(True, True, "import")]

@@ -222,7 +222,7 @@ def test_other_memories_that_state_the_claim_are_withheld_and_can_be_restored(de
     ada.put_memory("run", "Planned the week's meals around the diabetes.", kind="summary")
     ada.create_proposal("again", "The user has type 2 diabetes")
     ada.dispute_memory("main")
-    assert {each.key for each in withheld(ada).values()} == {"twin", "run"}
+    assert {each.key for each in withheld(ada).values()} == {"twin", "run", "again"}
     ada.reaffirm_memory("main")
     assert withheld(ada) == {}
     ada.forget_memory("main")

@@ -214,7 +214,7 @@ def test_support_does_not_see_what_was_forgotten_in_a_session(world, ada):
     assert ada.get("/v1/sessions/s")["state"] == {"last": "Tom Reyes"}
 
 
-def test_support_cannot_approve_a_withheld_sentence_in_other_words(world, ada):
+def test_only_the_person_can_approve_a_withheld_sentence_in_other_words(world, ada):
     ada.say("s", "I take metformin for my diabetes. My landlord is Mr Pike.")
     sources = [{"session_id": "s", "seq": 1}]
     health = ada.post("/v1/proposals", {"key": "health", "value": "Has diabetes", "sources": sources})
@@ -224,4 +224,86 @@ def test_support_cannot_approve_a_withheld_sentence_in_other_words(world, ada):
     assert [item["proposal"]["key"] for item in support.all("/v1/review")] == ["landlord"]
     assert [proposal["key"] for proposal in support.all("/v1/proposals")] == ["landlord"]
     assert support.send("POST", f"/v1/proposals/{health['id']}/approve").status_code == 404
-    assert len(ada.all("/v1/proposals")) == 2
+    assert [proposal["key"] for proposal in ada.all("/v1/proposals")] == ["landlord"]
+    assert ada.error("POST", f"/v1/proposals/{health['id']}/approve") == "not_found"
+    assert len(world.with_roles("user", user="ada").all("/v1/proposals")) == 2
+
+
+def test_a_cascade_after_an_import_does_not_bring_back_a_forgotten_value(world, ada):
+    ada.remember("landlord", "Rents from Mr Pike")
+    world.pass_time(60)
+    ada.say("s", "I bought a flat")
+    ada.remember("landlord", "Owns a flat", source="agent", sources=[{"session_id": "s", "seq": 1}])
+    forget(world, ada, phrases=["Pike"])
+    bo = moved(world, ada)
+    bo.delete("/v1/sessions/s?cascade=true")
+    assert bo.get("/v1/memories/landlord")["withheld"]
+    assert "Pike" not in json.dumps(bo.context(query="Who is my landlord?"))
+
+
+ITEMS = {
+    "profile": {"allergy": "peanuts", "city": "Leeds", "peanut_allergy": True, "owed": {"Tom Reyes": 400}},
+    "diary": "Likes hiking. She has a peanut allergy.\nWorks nights.",
+    "tom_reyes": {"content": "A plumber"},
+    "fact": {"content": "Is allergic to peanuts"},
+}
+
+
+def stored(user, **search):
+    return {item["key"]: item["value"] for item in user.post("/v1/store/search", search)["items"]}
+
+
+@pytest.mark.parametrize("agent", [None, "coach"])
+def test_a_stores_items_are_read_without_what_was_forgotten(world, ada, agent):
+    def as_agent(user):
+        return world.with_roles("agent", acting_for=user, agent=agent)
+
+    program = as_agent("ada")
+    for key, value in ITEMS.items():
+        program.put("/v1/store", {"namespace": ["notes"], "key": key, "value": value})
+    forget(world, ada, "Allergic to peanuts", ["Tom Reyes"])
+    # The user has no conversation, so only the store keeps the mark from the sweep.
+    world.pass_time(15 * DAY, steps=3)
+    moved(world, ada)
+    for reader in (program, as_agent("bo")):
+        assert stored(reader) == {
+            "profile": {"allergy": "[withheld]", "city": "Leeds", "owed": {}},
+            "diary": "Likes hiking. Works nights.",
+            "fact": {"content": "[withheld]"},
+        }
+        assert "fact" not in stored(reader, query="allergic")
+        assert stored(reader, filter={"allergy": "peanuts"}) == {}
+        diary = reader.post("/v1/store/get", {"namespace": ["notes"], "key": "diary"})
+        assert (diary["value"], diary["withheld"]) == ("Likes hiking. Works nights.", True)
+    exported = [each["data"] for each in ada.all("/v1/export") if each["type"] == "store_item"]
+    assert {each["key"]: each["value"] for each in exported} == ITEMS
+    program.put("/v1/store", {"namespace": ["notes"], "key": "fact", "value": ITEMS["fact"]})
+    assert stored(program)["fact"] == ITEMS["fact"]
+
+
+def test_what_is_found_in_a_writing_is_listed_and_can_be_restored_after_an_import(world, ada):
+    ada.remember("pet", "Has an elderly tortoise called Archibald")
+    world.pass_time(60)
+    ada.put("/v1/sessions/s", {"goal": "Plan the trip. Find a sitter for Archibald."})
+    ada.put("/v1/sessions/s/scratch/todo", {"value": ["Pack", "Buy lettuce for Archibald before Friday"]})
+    ada.put(f"{BOOK}/entries/away", {"kind": "dead_end", "text": "Archibald would not board", "reason": "Noise"})
+    ada.put("/v1/store", {"namespace": ["notes"], "key": "1", "value": "Worries that Archibald is off his food"})
+    world.pass_time(60)
+    found = ada.post("/v1/memories/pet/forget")["withheld"]
+    assert sorted(each["type"] for each in found) == ["goal", "note", "notebook_entry", "store_item"]
+    ada.say("s", "Hello again")
+    for user in (moved(world, ada), ada):
+        served = json.dumps([user.context(session_id="s", project="shop"), stored(user)])
+        assert [text in served for text in ("Archibald", "Plan the trip.", "Pack")] == [False, True, True]
+        listed = user.all("/v1/withheld")
+        assert sorted(each["text"] for each in listed) == sorted(each["text"] for each in found)
+        for each in listed:
+            user.delete(f"/v1/withheld/{each['id']}")
+        assert json.dumps([user.context(session_id="s", project="shop"), stored(user)]).count("Archibald") == 4
+
+
+def test_an_item_with_only_the_verb_of_a_forgotten_claim_stays(world, ada):
+    for key, value in enumerate(["Likes jazz", "Likes hiking"]):
+        ada.put("/v1/store", {"namespace": [], "key": str(key), "value": value})
+    forget(world, ada, "Likes jazz")
+    assert stored(ada) == {"0": "[withheld]", "1": "Likes hiking"}

@@ -23,7 +23,7 @@ _SECTIONS = (
     ("Conversations", "", ("session", "summary", "turn", "scratch_note", "reply_sources")),
     ("Events", "Conversations again, as an agent sent them through AgentCore's API.", ("event",)),
     ("Archived conversations", "Kept so that they can be searched later.", ("episode", "episode_turn")),
-    ("Outdated or withheld turns", "What they say was since changed, disputed or forgotten.", ("mark",)),
+    ("Outdated or withheld sentences", "What they say was since changed, disputed or forgotten.", ("mark",)),
     ("Notebooks", "Notes that agents keep about your projects.", ("notebook", "notebook_entry")),
     ("Items that agents stored", "", ("store_item",)),
     ("Documents that name you", "", ("document",)),

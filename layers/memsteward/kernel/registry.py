@@ -56,6 +56,8 @@ class Feature:
     batch_importers: Mapping[str, BatchImporter] = field(default_factory=dict)
     # By the kind of another feature's item, the records that follow that item's own in an export.
     export_after: Mapping[str, Exporter] = field(default_factory=dict)
+    # Reads the texts that forgetting must reach besides turns and memories, as `features.claims.writings` describes.
+    writings: Callable[[Call, Any], Any] | None = None
 
 
 def feature(package: str) -> Feature:
@@ -89,6 +91,10 @@ def _exporters(packages: tuple[str, ...], name: str) -> list[Exporter]:
 def exporters(backend: Backend, kind: Kind[Any]) -> list[Exporter]:
     """Whatever adds records to an export for an item of this kind, in order."""
     return _exporters(backend.features, kind.record.KIND)
+
+
+def readers_of_writings(backend: Backend) -> list[Callable[[Call, Any], Any]]:
+    return [each.writings for each in map(feature, backend.features) if each.writings]
 
 
 def _one_at_a_time(importer: Importer) -> BatchImporter:

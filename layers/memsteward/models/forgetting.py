@@ -8,6 +8,8 @@ from memsteward.models.memories import SimilarMemory
 
 # Why a sentence is affected. The first two are certain, and the rest can be restored.
 Grounds = Literal["cited", "named", "drawn_on", "alike", "judged", "requested"]
+# What a model may be shown besides turns and memories.
+WritingType = Literal["goal", "note", "notebook_entry", "notebook_status", "store_item", "memory_version", "proposal"]
 About = Annotated[str, Field(min_length=1, max_length=2000)]
 Phrases = Annotated[list[Annotated[str, Field(min_length=1, max_length=500)]], Field(max_length=50)]
 
@@ -75,7 +77,8 @@ class Withheld(Output):
     """A sentence, a memory or an entry of the user's notebook that no model is shown."""
 
     id: str
-    type: Literal["turn", "memory", "notebook_entry"]
+    # `memory_version` is an earlier version of a memory.
+    type: Literal["turn", "memory", WritingType]
     # Its first 500 characters.
     text: str
     standing: Literal["forgotten", "disputed"]
@@ -85,15 +88,19 @@ class Withheld(Output):
     evidence: Grounds
     restorable: bool
     withheld_at: datetime
-    # For a turn.
+    # For a turn, a goal or a note.
     session_id: str | None = None
+    # For a turn.
     seq: int | None = None
     role: str | None = None
-    # For a memory. Its scope is `project:<id>` if the user gave it to a project, whose readers then do not see it.
+    # For all but a turn, a goal and a notebook's status.
     key: str | None = None
+    # For a memory. It is `project:<id>` if the user gave it to a project, whose readers then do not see it.
     scope: str | None = None
-    # For a notebook's entry, with its `key`. Writing it again brings it back.
+    # For a notebook.
     project: str | None = None
+    # For a store's item.
+    namespace: list[str] | None = None
     # The agent that it is private to, if any.
     agent: str | None = None
 

@@ -187,7 +187,7 @@ def forgotten(key: str | None, outcomes: Sequence[Withholding]) -> dict[str, Any
     """What `forget` tells the model. It counts what was withheld, since quoting that would put it back."""
     withheld = {each.id.rpartition(".")[2]: each for outcome in outcomes for each in outcome.withheld}.values()
     result: dict[str, Any] = {"key": key, "status": "forgotten"}
-    result["withheld_sentences"] = sum(each.type == "turn" for each in withheld)
+    result["withheld_sentences"] = sum(each.type != "memory" for each in withheld)
     result["withheld_memories"] = sum(each.type == "memory" for each in withheld)
     result["judging"] = any(outcome.judging for outcome in outcomes)
     if memories := outcomes[-1].still_remembered:

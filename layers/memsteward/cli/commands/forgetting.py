@@ -12,9 +12,10 @@ withheld = typer.Typer(help="List, restore and delete what is withheld from mode
 
 
 def _where(entry: Withheld) -> str:
-    if entry.type == "notebook_entry":
-        return f"notebook entry {entry.project}/{entry.key}"
-    return f"memory {entry.key}" if entry.type == "memory" else f"{entry.session_id} #{entry.seq}"
+    if entry.type == "turn":
+        return f"{entry.session_id} #{entry.seq}"
+    address = filter(None, [entry.session_id, entry.project, *(entry.namespace or ()), entry.key])
+    return f"{entry.type.replace('_', ' ')} {'/'.join(address)}"
 
 
 def describe(outcome: Withholding) -> list[str]:

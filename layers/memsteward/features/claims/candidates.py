@@ -40,13 +40,15 @@ class Effort(NamedTuple):
     turns: int
     characters: int
     embedded: int
+    # Of each kind that is costly to read.
+    writings: int = 0
     reads_every_head: bool = False
 
 
 # A revision goes by words, which its mark finds in any turn that it did not read.
 FOR_A_REVISION = Effort(sessions=4, turns=100, characters=100_000, embedded=0)
-FOR_A_REQUEST = Effort(sessions=24, turns=600, characters=300_000, embedded=64)
-FOR_A_JOB = Effort(sessions=500, turns=20_000, characters=8_000_000, embedded=400, reads_every_head=True)
+FOR_A_REQUEST = Effort(sessions=24, turns=600, characters=300_000, embedded=64, writings=40)
+FOR_A_JOB = Effort(sessions=500, turns=20_000, characters=8_000_000, embedded=400, writings=500, reads_every_head=True)
 
 
 @dataclass
@@ -73,16 +75,15 @@ def _archived_up_to(call: Call, sessions: Sequence[Head]) -> dict[str, int]:
     return {head.record.session or "": head.record.watermark for head in heads if head and not head.record.skipped}
 
 
-def _sessions(call: Call, effort: Effort) -> tuple[list[Head], bool]:
-    if not effort.reads_every_head:
-        return some_sessions(call)
+def every_session(call: Call) -> list[Head]:
+    """The living ones, the latest first."""
     heads = scan(call.table, SessionHead, call.areas.user_partition.within("sessions").heads)
-    return sorted((h for h in heads if alive(call, h)), key=lambda head: -head.record.life.renewed_at), True
+    return sorted((head for head in heads if alive(call, head)), key=lambda head: -head.record.life.renewed_at)
 
 
 def _add_unarchived(call: Call, found: Candidates, mark: Mark, effort: Effort) -> None:
     """The latest turns of the latest sessions first."""
-    sessions, found.is_complete = _sessions(call, effort)
+    sessions, found.is_complete = (every_session(call), True) if effort.reads_every_head else some_sessions(call)
     sessions = [head for head in sessions if mark.owner in (None, head.record.agent)]
     found.sessions = {head.record.incarnation: head for head in sessions}
     # Each costs a read to tell whether it is archived.

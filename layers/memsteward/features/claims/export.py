@@ -1,17 +1,27 @@
-"""Marks in an export, and back from one. Keyed hashes mean nothing in another tenant, so each turn carries its own."""
+"""Marks in an export, and back from one. Keyed hashes mean nothing in another tenant, so each text carries its own."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from pydantic import Field
 
-from memsteward.errors import LimitExceededError
+from memsteward.errors import InvalidRequestError, LimitExceededError
 from memsteward.features.claims.marking import fitting, load_mark, save_mark
 from memsteward.features.claims.marks import Effect, read_marks
 from memsteward.features.claims.messages import effects_in_data
 from memsteward.features.claims.places import with_tool_output
-from memsteward.features.claims.records import ClaimId, Finding, Mark, Place, Standing, sentence_id, whole_turn_id
+from memsteward.features.claims.records import (
+    WRITTEN,
+    ClaimId,
+    Finding,
+    Mark,
+    Place,
+    Standing,
+    sentence_id,
+    whole_turn_id,
+)
+from memsteward.features.claims.writings import Writing
 from memsteward.features.episodes.export import episode_of
 from memsteward.features.episodes.records import EpisodeTurn, as_spoken
 from memsteward.features.sessions.origins import Origin, incarnation_here, portable
@@ -32,9 +42,12 @@ class _Sentence(Output):
 
 
 class _ExportedMark(Output):
-    session_id: Id
-    said_in: Origin
-    seq: Seq
+    # These three name a turn. Without them, the sentences are those of a writing.
+    session_id: Id | None = None
+    said_in: Origin | None = None
+    seq: Seq | None = None
+    # The agent whose request it was, if that reaches only its own.
+    only_for: Id | None = None
     claim: ClaimId
     standing: Standing
     marked_at: Time | None = None
@@ -43,24 +56,34 @@ class _ExportedMark(Output):
     sentences: list[_Sentence] = Field(default_factory=list)
 
 
-def _marks_on(call: Call, turn: Spoken, in_data: Sequence[Effect] = ()) -> Iterator[ExportRecord]:
-    verdict = read_marks(call).verdict(call, turn)
+def _records(effects: Iterable[Effect], where: dict[str, Any]) -> Iterator[ExportRecord]:
     by_claim: dict[str, list[Effect]] = defaultdict(list)
-    for effect in [*(verdict.effects if verdict else ()), *in_data]:
+    for effect in effects:
         by_claim[effect.mark.claim].append(effect)
-    for claim, effects in sorted(by_claim.items()):
-        mark = effects[0].mark
+    for claim, own in sorted(by_claim.items()):
+        mark = own[0].mark
+        sentences = dict.fromkeys((effect.text, effect.grounds) for effect in own)
         data = {
-            "session_id": turn.session_id,
-            "said_in": portable(call, turn.session_id, turn.session),
-            "seq": turn.seq,
             "claim": claim,
             "standing": mark.standing,
             "marked_at": as_time(mark.at),
             "until": optional_time(mark.until),
-            "sentences": [{"text": effect.text, "evidence": effect.grounds} for effect in effects],
+            "sentences": [{"text": text, "evidence": grounds} for text, grounds in sentences],
         }
-        yield ExportRecord(type="mark", data=data)
+        yield ExportRecord(type="mark", data=where | data | ({"only_for": mark.owner} if mark.owner else {}))
+
+
+def _marks_on(call: Call, turn: Spoken, in_data: Sequence[Effect] = ()) -> Iterator[ExportRecord]:
+    verdict = read_marks(call).verdict(call, turn)
+    if effects := [*(verdict.effects if verdict else ()), *in_data]:
+        said_in = portable(call, turn.session_id, turn.session)
+        yield from _records(effects, {"session_id": turn.session_id, "said_in": said_in, "seq": turn.seq})
+
+
+def marks_on_writings(call: Call, writings: Iterable[Writing]) -> Iterator[ExportRecord]:
+    marks = read_marks(call)
+    if marks.withholds:
+        yield from _records((effect for each in writings for effect in marks.withheld_from(call, each)), {})
 
 
 def marks_on_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:
@@ -87,8 +110,13 @@ def _is_in_its_session(call: Call, turn: Spoken) -> bool:
 
 
 def _findings(call: Call, exported: _ExportedMark) -> list[Finding]:
-    session = incarnation_here(call, exported.session_id, exported.said_in)
-    place = Place(exported.session_id, session, exported.seq)
+    session_id, said_in, seq = exported.session_id, exported.said_in, exported.seq
+    if session_id and said_in and seq:
+        place = Place(session_id, incarnation_here(call, session_id, said_in), seq)
+    elif exported.sentences and not (session_id or said_in or seq):
+        place = WRITTEN
+    else:
+        raise InvalidRequestError("A mark needs `session_id`, `said_in` and `seq`, or else only `sentences`.")
     if not exported.sentences:
         return [Finding(whole_turn_id(call, place), place, "cited")]
     return [Finding(sentence_id(call, place, each.text), place, each.evidence) for each in exported.sentences]
@@ -101,7 +129,9 @@ def import_mark(call: Call, data: dict[str, Any]) -> str | None:
 
     def plan(transaction: Transaction) -> str | None:
         here = load_mark(call, exported.claim)
-        mark = here.record if here else Mark(claim=exported.claim, standing=exported.standing, at=at, until=until)
+        mark = Mark(claim=exported.claim, standing=exported.standing, at=at, until=until, owner=exported.only_for)
+        if here:
+            mark = here.record
         known = {finding.id for finding in mark.findings}
         new = [finding for finding in _findings(call, exported) if finding.id not in known]
         if not new:

@@ -1,7 +1,8 @@
 """The inquiry into a claim: which sentences state it. It runs while the claim's text is still at hand."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from pydantic import Field
@@ -12,8 +13,10 @@ from memsteward.features.claims.matching import Wording
 from memsteward.features.claims.places import read_places
 from memsteward.features.claims.records import WITHHOLDING, Finding, Mark, Place, sentence_id, term_hash
 from memsteward.features.claims.words import Sentence, Text, stem_of
+from memsteward.features.claims.writings import Gathered, Wanted, Writing
 from memsteward.features.sessions.drawn_on import drawn_on_by
 from memsteward.features.sessions.spoken import Spoken
+from memsteward.kernel import registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import changed
 from memsteward.kernel.transaction import Job
@@ -24,6 +27,8 @@ from memsteward.retrieval.query import EmbeddedQuery
 _MOST_DOUBTFUL, _MOST_SOURCES_READ = 20, 40
 # A turn of the user with this likeness is taken to state the claim, so that its reply is held to the lower bar.
 _SURELY_STATES = 0.6
+# Gives the cosines of the first of these sentences with the claim, or None if the embedder failed.
+Embed = Callable[[Iterable[str]], dict[str, float] | None]
 
 
 class Inquiry(Job):
@@ -74,9 +79,8 @@ class Outcome:
         found = [each.finding() for each in self.sentences if each.grounds]
         if self.mark.standing != "forgotten":
             return found
-        doubtful = [
-            each for each in self.sentences if not each.grounds and matching.is_doubtful(each.likeness, each.cosine)
-        ]
+        served = (each for each in self.sentences if not (each.grounds or rules.is_written(each.turn)))
+        doubtful = [each for each in served if matching.is_doubtful(each.likeness, each.cosine)]
         return found + [each.finding() for each in doubtful[:_MOST_DOUBTFUL]]
 
 
@@ -210,6 +214,53 @@ def _following(
     return places | _drew_on(call, job, mark, found, unexplained)
 
 
+def _read_writings(call: Call, mark: Mark, wanted: Wanted, characters: int) -> tuple[dict[Spoken, Writing], bool]:
+    """Their texts that are within the mark's reach, and whether those are all."""
+    found, is_complete = {}, True
+    for read in registry.readers_of_writings(call.backend):
+        gathered: Gathered = read(call, wanted)
+        is_complete &= gathered.is_complete
+        for writing in (each.read_by(mark.owner) for each in gathered.writings):
+            for turn in (writing.as_turn(text) for text in writing.texts):
+                if len(turn.text) > characters:
+                    is_complete = False
+                elif rules.is_within_reach(mark, turn):
+                    characters -= len(turn.text)
+                    found[turn] = writing
+    return found, is_complete
+
+
+def _grounds_in_writing(wording: Wording, sentence: Sentence, cosine: float | None, follows: bool) -> Grounds | None:
+    if wording.has_only_the_verb_in(sentence) and (cosine or 0) < matching.SAME_OBJECT:
+        return None
+    if wording.likeness(sentence, cosine) >= matching.ALIKE:
+        return "alike"
+    return "drawn_on" if follows and wording.touched_in(sentence, cosine) else None
+
+
+def _in_writings(
+    call: Call, job: Inquiry, mark: Mark, writings: Mapping[Spoken, Writing], embed: Embed
+) -> tuple[list[Assessed], bool]:
+    """Their sentences, and whether the embedder failed."""
+    hashed, wording = term_hash(call), mark.wording
+    texts = {turn: Text(turn.text, hashed) for turn in writings}
+    by_promise = sorted((each for text in texts.values() for each in text.sentences), key=wording.share, reverse=True)
+    embedded = embed(sentence.text for sentence in by_promise)
+    assessed = []
+    for turn, text in texts.items():
+        follows = bool(job.memory) and turn.said_at > mark.served_from and not writings[turn].is_stated
+        by_hashes = rules.by_hashes(mark, turn, text)
+        for each in text.sentences:
+            cosine = embedded.get(each.text, 0) if embedded else None
+            grounds = by_hashes.get(each) or _grounds_in_writing(wording, each, cosine, follows)
+            likeness = wording.likeness(each, cosine)
+            if grounds or likeness > 0:
+                assessed.append(
+                    Assessed(turn, each.text, sentence_id(call, turn, each.text), likeness, grounds, cosine)
+                )
+    return assessed, embedded is None
+
+
 def examine(
     call: Call,
     job: Inquiry,
@@ -229,7 +280,8 @@ def examine(
         for place, turn in found.turns.items()
         if rules.is_within_reach(mark, turn) or rules.is_cited(mark, turn) or rules.answers_the_claim(mark, turn)
     }
-    embedded = meaning.cosines(embedder, query, _by_promise(mark, found, texts), effort.embedded)
+    embed = partial(meaning.cosines, embedder, query, most=effort.embedded)
+    embedded = embed(_by_promise(mark, found, texts))
     cosines = dict(embedded or {})
     for place, text in texts.items():
         # A sentence that was not embedded is taken to be as near as its turn, and else as unrelated.
@@ -248,6 +300,14 @@ def examine(
             if each in grounds or likeness > 0:
                 name = sentence_id(call, turn, each.text)
                 sentences.append(Assessed(turn, each.text, name, likeness, grounds.get(each), cosines.get(each.text)))
-    sentences.sort(key=lambda each: (-each.likeness, each.order))
     mark = changed(mark, awaited=_awaited(found, sentences) | mark.awaited)
-    return Outcome(mark, sentences, found.turns, found.is_complete, embedded is None)
+    outcome = Outcome(mark, sentences, found.turns, found.is_complete, embedded is None)
+    if effort.writings:
+        wanted = Wanted(list(found.sessions.values()), effort.writings, query)
+        writings, are_all = _read_writings(call, mark, wanted, effort.characters)
+        in_writings, embedder_failed = _in_writings(call, job, mark, writings, embed)
+        outcome.sentences += in_writings
+        outcome.is_complete &= are_all
+        outcome.embedder_failed |= embedder_failed
+    outcome.sentences.sort(key=lambda each: (-each.likeness, each.order))
+    return outcome

@@ -10,6 +10,7 @@ from memsteward import jsontext
 from memsteward.domain import credentials
 from memsteward.domain.answers import json_values, without_reasoning
 from memsteward.errors import UnavailableError
+from memsteward.features.claims import rules
 from memsteward.features.claims.inquiry import Assessed, Outcome
 from memsteward.features.claims.records import GUESSES, Place
 from memsteward.ports import LanguageModel, StructuredModel
@@ -52,6 +53,8 @@ def _with_neighbours(outcome: Outcome, sentence: Assessed) -> Candidate:
     before = f"{earlier.text if earlier else ''}\n{before}".strip()[-_NEIGHBOUR_CHARACTERS:]
     after = f"{after}\n{later.text if later else ''}".strip()[:_NEIGHBOUR_CHARACTERS]
     speaker = f"{turn.role} ({credentials.redact(turn.name)})" if turn.name else turn.role
+    if rules.is_written(turn):
+        speaker = "note"
     return Candidate(sentence.id, speaker, sentence.text, before, after)
 
 

@@ -1,7 +1,7 @@
 """The verdict of a user's marks on a turn. A turn is never rewritten, so whoever uses one asks here first."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from copy import copy
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from memsteward.features.claims.documents import Documents, Fate
 from memsteward.features.claims.records import (
     RESTORABLE,
     WITHHOLDING,
+    WRITTEN,
     Finding,
     Mark,
     MarksToken,
@@ -23,6 +24,7 @@ from memsteward.features.claims.records import (
     whole_turn_id,
 )
 from memsteward.features.claims.words import Sentence, Text
+from memsteward.features.claims.writings import Cut, Writing, cut_value, shows_name, written
 from memsteward.features.sessions.records import Head, SessionDetails, SummaryRecord
 from memsteward.features.sessions.scratch import NoteRecord
 from memsteward.features.sessions.spoken import Spoken
@@ -33,7 +35,6 @@ from memsteward.models.forgetting import Grounds
 _MEMORY_PER_STORED_BYTE = 8
 _KEPT_VERDICTS, _BYTES_PER_VERDICT = 2000, 500
 _SHORT_CHARACTERS = 4000
-_INSTANT_SECONDS = 0.01
 
 
 class Effect(NamedTuple):
@@ -77,11 +78,6 @@ def summary_as_turn(head: Head, summary: SummaryRecord, part: str | None = None)
     return Spoken(record.id, record.incarnation, summary.to_seq, rules.SUMMARY, text, record.agent, summary.updated_at)
 
 
-def _written(text: str, written_at: float, agent: str | None) -> Spoken:
-    """A text that is no turn. One that was written in the same instant as a mark counts as earlier."""
-    return Spoken("", "", 0, rules.SUMMARY, text, agent, written_at - _INSTANT_SECONDS)
-
-
 def _with_its_memory(mark: Mark, final: Mark | None) -> Mark:
     """An earlier claim of a memory that was forgotten is forgotten too, and from the same moment."""
     if final is None or final is mark:
@@ -96,6 +92,7 @@ class Marks:
         final = {lineage_of(mark.claim): mark for mark in stored if mark.whole_memory}
         self.all = [_with_its_memory(mark, final.get(lineage_of(mark.claim))) for mark in stored]
         self.withholds = any(mark.standing in WITHHOLDING for mark in self.all)
+        self._owners = {mark.owner for mark in self.all if mark.standing in WITHHOLDING}
         self.supersedes = any(mark.standing == "superseded" for mark in self.all)
         # These hold positions in `all`, so that a turn is held only against the marks that can affect it.
         self._by_session_id: dict[str, set[int]] = defaultdict(set)
@@ -103,6 +100,8 @@ class Marks:
         self._by_word: dict[str, set[int]] = defaultdict(set)
         self._by_first_word: dict[str, set[int]] = defaultdict(set)
         self._findings: dict[tuple[str, int | None], dict[int, list[Finding]]] = defaultdict(dict)
+        # By the id of a sentence in a writing.
+        self._written: dict[str, dict[int, Finding]] = defaultdict(dict)
         for number, mark in enumerate(self.all):
             self._index(number, mark)
         self._verdicts: dict[tuple[object, ...], Verdict | None] = {}
@@ -127,7 +126,11 @@ class Marks:
         for session in mark.awaited:
             self._by_session[session].add(number)
         for finding in mark.findings:
-            if not finding.doubtful:
+            if finding.doubtful:
+                continue
+            if finding.place == WRITTEN:
+                self._written[finding.id][number] = finding
+            else:
                 self._findings[finding.place.session, finding.place.seq].setdefault(number, []).append(finding)
         if mark.standing == "cited" or mark.reach == "sources":
             return
@@ -139,7 +142,6 @@ class Marks:
 
     def _bearing_on(self, turn: Spoken, text: Text) -> set[int]:
         numbers = {*self._by_session_id.get(turn.session_id, ()), *self._by_session.get(turn.session, ())}
-        numbers.update(self._findings.get((turn.session, turn.seq), ()))
         for sentence in text.sentences if self._by_word else ():
             for word in sentence.words:
                 numbers.update(self._by_word.get(word, ()))
@@ -147,12 +149,21 @@ class Marks:
             numbers.update(self._by_first_word.get(word, ()))
         return numbers
 
-    def _affected(self, call: Call, number: int, turn: Spoken, text: Text, is_part: bool) -> list[Effect]:
-        mark = self.all[number]
+    def _findings_in(self, call: Call, turn: Spoken, text: Text) -> dict[int, list[Finding]]:
+        """By the number of their mark."""
+        if turn.role != rules.SUMMARY:
+            return self._findings.get((turn.session, turn.seq), {})
+        found: dict[int, list[Finding]] = defaultdict(list)
+        for sentence in text.sentences if self._written and rules.is_written(turn) else ():
+            for number, finding in self._written.get(sentence_id(call, turn, sentence.text), {}).items():
+                if rules.reaches_writing(self.all[number], turn):
+                    found[number].append(finding)
+        return found
+
+    def _affected(
+        self, call: Call, mark: Mark, findings: list[Finding], turn: Spoken, text: Text, is_part: bool
+    ) -> list[Effect]:
         found = rules.by_hashes(mark, turn, text)
-        findings = self._findings.get((turn.session, turn.seq), {}).get(number, [])
-        if turn.role == rules.SUMMARY:
-            findings = []
         is_cited = rules.is_cited(mark, turn)
         if not (found or findings or is_cited):
             return []
@@ -175,8 +186,10 @@ class Marks:
 
     def _judge(self, call: Call, turn: Spoken, is_part: bool) -> Verdict | None:
         text = Text(turn.text, term_hash(call))
-        numbers = sorted(self._bearing_on(turn, text))
-        effects = [effect for number in numbers for effect in self._affected(call, number, turn, text, is_part)]
+        findings = self._findings_in(call, turn, text)
+        effects = []
+        for number in sorted(self._bearing_on(turn, text) | findings.keys()):
+            effects += self._affected(call, self.all[number], findings.get(number, []), turn, text, is_part)
         if not effects:
             return None
         effects.sort(key=lambda effect: effect.start)
@@ -196,7 +209,7 @@ class Marks:
     def _verdict_of_marks(self, call: Call, turn: Spoken, is_part: bool) -> Verdict | None:
         if not (self.all and turn.text):
             return None
-        key = (turn.session, turn.seq, turn.role, turn.said_at, hash(turn.text), is_part)
+        key = (turn.session, turn.seq, turn.role, turn.agent, turn.said_at, hash(turn.text), is_part)
         if key in self._verdicts:
             return self._verdicts[key]
         if len(turn.text) > _SHORT_CHARACTERS:
@@ -243,23 +256,29 @@ class Marks:
             return ""
         return self.current_text(call, summary_as_turn(head, summary, part))
 
+    def cutter(self, call: Call, written_at: float, agent: str | None) -> Cut:
+        """For the texts of one writing."""
+        return lambda text: self.served_text(call, written(text, written_at, agent))
+
     def goal_text(self, call: Call, head: Head, details: SessionDetails) -> str:
-        if details.goal_withheld:
-            return ""
-        return self.written_text(call, details.goal or "", details.goal_set_at, head.record.agent)
+        return self.cutter(call, details.goal_set_at, head.record.agent)(details.goal or "")
 
-    def note_text(self, call: Call, head: Head, note: NoteRecord, text: str) -> str:
-        if note.withheld:
-            return ""
-        return self.written_text(call, text, note.life.renewed_at, head.record.agent)
+    def shows_note(self, call: Call, head: Head, note: NoteRecord) -> bool:
+        return shows_name(note.key, self.cutter(call, note.life.renewed_at, head.record.agent))
 
-    def written_text(self, call: Call, text: str, written_at: float, agent: str | None) -> str:
-        return self.served_text(call, _written(text, written_at, agent))
+    def note_value(self, call: Call, head: Head, note: NoteRecord, value: object) -> object:
+        cut = self.cutter(call, note.life.renewed_at, head.record.agent)
+        return cut_value(value, cut, note.key) if self.withholds else value
 
-    def withholds_memory(self, call: Call, text: str, written_at: float, agent: str | None) -> bool:
-        """By words alone. A mark that is only for replies does not reach a memory."""
-        verdict = self.verdict(call, _written(text, written_at, agent))
-        return verdict is not None and any(effect.mark.reach == "everything" for effect in verdict.withheld)
+    def withheld_from(self, call: Call, writing: Writing) -> list[Effect]:
+        """What is withheld of a writing from any of its readers."""
+        effects: list[Effect] = []
+        for reader in {writing.read_by(agent).agent for agent in self._owners}:
+            for text in dict.fromkeys([*writing.texts, *writing.names]):
+                verdict = self.verdict(call, written(text, writing.written_at, reader))
+                effects += verdict.withheld if verdict else ()
+        # A mark that is only for replies does not reach what a user stated.
+        return [effect for effect in effects if effect.mark.reach != "replies" or not writing.is_stated]
 
     def withholds_at(self, call: Call, place: Place, sentences: Collection[str]) -> bool:
         """Whether one of a turn's sentences with these ids was found and is withheld; without ids, whether any is."""
@@ -286,19 +305,14 @@ class Marks:
 
     def forgotten_since(self, call: Call, claim: str, stated_at: float) -> bool:
         """Whether a claim that was stated at this time was forgotten afterwards."""
-        return any(self.forgetting(call, claim, stated_at))
-
-    def forgetting(self, call: Call, claim: str, stated_at: float) -> Iterator[tuple[Mark, Grounds]]:
-        """The marks by which it was."""
         text = Text(claim, term_hash(call))
         for mark in self.all:
             applies = mark.standing == "forgotten" and mark.reach == "everything" and stated_at < mark.stated_until
             if not applies or mark.owner not in (None, call.caller.agent):
                 continue
-            if text.naming(mark.phrases):
-                yield mark, "named"
-            elif mark.wording.share(text.whole) == 1:
-                yield mark, "alike"
+            if text.naming(mark.phrases) or mark.wording.share(text.whole) == 1:
+                return True
+        return False
 
 
 def _is_let_go(name: str, grounds: Grounds, let_go: set[str]) -> bool:

@@ -45,6 +45,8 @@ STANDS_OUT = 0.6
 SHORT_TURN_SENTENCES = 6
 # A word or a code is rare if at most this many turns hold it, or this share of them.
 RARE_TURNS, RARE_SHARE = 8, 0.02
+# A note with only the verb of a claim, as "Likes hiking" has of "Likes jazz", needs this cosine.
+SAME_OBJECT = 0.7
 # A word that no turn holds is probably the claim's own paraphrase. This says something only among many turns.
 UNSEEN_WEIGHT, MANY_TURNS = 0.5, 50
 
@@ -197,6 +199,10 @@ class Wording(BaseModel):
     def has_several_in(self, sentence: Sentence) -> bool:
         """One name can outweigh the rest of a short claim, and still "Rain in Berlin" is not "Lives in Berlin"."""
         return len(sentence.words & self.weights.keys()) >= min(2, len(self.weights))
+
+    def has_only_the_verb_in(self, sentence: Sentence) -> bool:
+        """A claim has no subject, so its first word is mostly its verb."""
+        return len(self.weights) > 1 and sentence.words & self.weights.keys() == {next(iter(self.weights))}
 
     def is_repeated_by(self, sentence: Sentence, least_words: int) -> bool:
         said = sentence.content_words

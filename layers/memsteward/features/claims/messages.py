@@ -1,18 +1,16 @@
 """Taking the withheld sentences out of a turn in a provider's form."""
 
-from collections.abc import Callable
 from typing import Any
 
 from memsteward import jsontext
 from memsteward.errors import InvalidRequestError
 from memsteward.features.claims.marks import Effect, Marks
 from memsteward.features.claims.places import with_tool_output
+from memsteward.features.claims.writings import PLACEHOLDER, Cut
 from memsteward.features.episodes.turn_text import is_recalled
 from memsteward.features.sessions.records import Head, SentTurn
 from memsteward.kernel.call import Call
 
-# Providers refuse an empty text.
-PLACEHOLDER = "[withheld]"
 SUPERSEDED = "[superseded: this drew on a document that has since changed]"
 CORRECTED = "[superseded: something in this has since been corrected]"
 # The fields of a message or a block that hold text, or blocks that do.
@@ -22,7 +20,6 @@ _TEXT_FIELDS = frozenset(
 )
 # The fields in which every value is the model's or a tool's own.
 _DATA_FIELDS = frozenset({"input", "arguments", "json"})
-Cut = Callable[[str], str]
 
 
 def _cut_data(value: Any, cut: Cut) -> Any:

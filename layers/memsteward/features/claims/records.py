@@ -39,6 +39,10 @@ class Place(NamedTuple):
         return cls(turn.session_id, turn.session, turn.seq)
 
 
+# The place of every sentence in a writing.
+WRITTEN = Place("", "", 0)
+
+
 class Finding(NamedTuple):
     """A sentence that bears on a claim."""
 
@@ -100,7 +104,7 @@ class Mark(Record):
 
     @property
     def places(self) -> list[Place]:
-        found = (finding.place for finding in self.findings if not finding.doubtful)
+        found = (finding.place for finding in self.findings if not finding.doubtful and finding.place != WRITTEN)
         return list(dict.fromkeys([*self.sources, *found]))
 
 

@@ -37,6 +37,16 @@ def is_within_reach(mark: Mark, turn: Spoken) -> bool:
     return _was_said_before(mark, turn, mark.at + _REPLY_SECONDS if is_reply(turn) else mark.at)
 
 
+def is_written(turn: Spoken) -> bool:
+    """Whether it is a text of a writing."""
+    return not turn.session
+
+
+def reaches_writing(mark: Mark, turn: Spoken) -> bool:
+    """Whether the mark's findings hold for a writing. The same sentence, written later, is a new statement."""
+    return mark.owner in (None, turn.agent) and _was_said_before(mark, turn, mark.at)
+
+
 def _is_in_cited_session(mark: Mark, turn: Spoken) -> bool:
     """Whether a source stands for the whole session of an earlier turn, or a reply follows a source by turn."""
     for place in mark.sources:

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from memsteward.features.claims.marking import put_mark
 from memsteward.features.claims.marks import Marks, read_marks
-from memsteward.features.claims.matching import claim_text
-from memsteward.features.memories import heads, history, marks
-from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory, WithheldFor
+from memsteward.features.memories import heads, history, marks, past_claims
+from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, value_of
@@ -51,17 +50,14 @@ def _bring_back(
 ) -> None:
     """It gets a new number, so that no etag of what was removed can match again."""
     call, value = transaction.call, value_of(transaction.call.table, past)
-    # A forget looks only at each memory's current value.
     own_marks = read_marks(call) if kept.scope == "user" else Marks()
-    forgetting = own_marks.forgetting(call, claim_text(kept.key, value), kept.updated_at)
-    forgotten = {mark.claim: WithheldFor("forgotten", grounds, mark.at) for mark, grounds in forgetting}
     record = changed(
         history.as_head(head.record, kept),
         version=head.record.version + 1,
         claim=kept.claim,
         disputed=kept.was_disputed,
         dispute_reason=None,
-        withheld_by=head.record.withheld_by | forgotten,
+        withheld_by=head.record.withheld_by | past_claims.withheld_by(call, own_marks, head.record, past),
         # Unless it was retracted, only its successors ended it.
         valid_until=kept.valid_until if kept.retracted_at else None,
         history_from=history.begins_at(call, head),

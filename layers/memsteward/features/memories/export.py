@@ -9,7 +9,6 @@ from pydantic import AliasChoices, Field, StrictBool
 from memsteward import jsontext, limits
 from memsteward.domain.expiry import BEFORE_ANY_DATE
 from memsteward.features.claims.marking import put_mark
-from memsteward.features.claims.marks import read_marks
 from memsteward.features.claims.records import ClaimId
 from memsteward.features.memories import (
     citations,
@@ -17,7 +16,6 @@ from memsteward.features.memories import (
     history,
     marks,
     operations,
-    past_claims,
     proposals,
     review_queue,
     revisions,
@@ -89,10 +87,7 @@ class _Content(_Claim):
     sources_kept: StrictBool = False
     was_disputed: StrictBool = False
     cited_agents: list[Id] = Field(default_factory=list, max_length=limits.GROUPS)
-
-
-class _PastVersion(_Content):
-    withheld: StrictBool = False
+    withheld_by: dict[ClaimId, WithheldFor] = Field(default_factory=dict, max_length=100)
 
 
 class _Memory(_Content):
@@ -107,7 +102,6 @@ class _Memory(_Content):
     history_from: Annotated[float, Field(ge=BEFORE_ANY_DATE, le=253e9)] | None = None
     disputed: StrictBool = False
     dispute_reason: _Reason | None = None
-    withheld_by: dict[ClaimId, WithheldFor] = Field(default_factory=dict, max_length=100)
 
 
 class _Proposal(_Claim):
@@ -179,8 +173,8 @@ def export_version(call: Call, past: Stored[PastMemory]) -> Iterator[ExportRecor
     if head and head.record.incarnation == incarnation:
         data = operations.version_fields(call, head.record, content, value_of(call.table, past))
         data |= _provenance(call, head.record, content)
-        if past_claims.is_withheld(call, read_marks(call), head.record, past):
-            data["withheld"] = True
+        if content.withheld_by:
+            data["withheld_by"] = {claim: list(why) for claim, why in content.withheld_by.items()}
         yield ExportRecord(type="memory_version", data=data | {"created_at": as_time(head.record.created_at)})
 
 
@@ -288,7 +282,7 @@ def import_memory(call: Call, data: dict[str, Any]) -> str | None:
 
 
 def import_version(call: Call, data: dict[str, Any]) -> str | None:
-    exported = validated(_PastVersion, data)
+    exported = validated(_Content, data)
     payload = _checked_value(call, exported)
 
     def plan(transaction: Transaction) -> str | None:
@@ -303,7 +297,8 @@ def import_version(call: Call, data: dict[str, Any]) -> str | None:
             return _compared(call, here, payload)
         if len(history.past_versions(call, head)) >= limits.MEMORY_HISTORY - 1:
             return DIFFERS
-        past = PastMemory(**_content_fields(call, exported, head.record.incarnation), withheld=exported.withheld)
+        fields = _content_fields(call, exported, head.record.incarnation)
+        past = PastMemory(**fields, withheld_by=exported.withheld_by)
         transaction.put(past_key(head, past.version), past, payload, inline_bytes=heads.INLINE_BYTES)
         heads.save(transaction, view, head, history.with_past(head.record, past))
         if exported.claim is None and past.sources:

@@ -15,6 +15,7 @@ from memsteward.features.memories import (
     marks,
     member_operations,
     ownership,
+    past_claims,
     proposals,
     revisions,
 )
@@ -72,17 +73,14 @@ def show_memory(call: Call, record: MemoryHead, value: Any) -> Memory:
     )
 
 
-def _is_forgotten(call: Call, version: Stored[MemoryContent]) -> bool:
-    """Forgetting withholds a memory by its current value, and leaves its history to the person."""
-    record = version.record
-    if isinstance(record, MemoryHead):
-        return bool(record.withheld_by)
-    text = jsontext.readable(value_of(call.table, version))
-    return record.scope == "user" and read_marks(call).forgotten_since(call, text, record.updated_at)
+def _is_withheld(call: Call, head: MemoryHead, version: Stored[MemoryContent]) -> bool:
+    if isinstance(version.record, MemoryHead):
+        return bool(version.record.withheld_by)
+    return head.scope == "user" and bool(past_claims.withheld_by(call, read_marks(call), head, version))
 
 
-def _may_read(call: Call, version: Stored[MemoryContent]) -> bool:
-    if call.caller.has_role(SUPPORTING) and _is_forgotten(call, version):
+def _may_read(call: Call, head: MemoryHead, version: Stored[MemoryContent]) -> bool:
+    if call.caller.has_role(SUPPORTING) and _is_withheld(call, head, version):
         return False
     return call.caller.in_groups(version.record.groups) or call.caller.has_role("maintainer")
 
@@ -91,7 +89,7 @@ def _require(call: Call, scope: Scope, key: str) -> tuple[ScopeView, Stored[Memo
     if area := scope.readable(call):
         view = ScopeView.read(call, area)
         stored = view.stored(key)
-        if (head := view.visible(stored)) and _may_read(call, head):
+        if (head := view.visible(stored)) and _may_read(call, head.record, head):
             return view, head
     raise NotFoundError("There is no such memory in this scope; it may have expired.")
 
@@ -113,7 +111,7 @@ def get_memory(call: Call, key: str, scope: ScopeName = "user", as_of: Time | No
     version = history.version_at(call, view, head, as_of.timestamp()) if as_of else head
     if version is None and as_of and as_of.timestamp() < (start := history.begins_at(call, head)):
         raise NotFoundError(f"The history does not reach back so far. It begins at {as_time(start):%F %T} UTC.")
-    if version is None or not _may_read(call, version):
+    if version is None or not _may_read(call, head.record, version):
         raise NotFoundError("No version of this memory held at `as_of`.")
     shown = show_memory(call, history.as_head(head.record, version.record), value_of(call.table, version))
     return shown.model_copy(update={"etag": head.record.etag})
@@ -130,7 +128,7 @@ def list_memories(
     def show(stored: Stored[MemoryHead]) -> Memory | None:
         if not (is_for(call, stored.record) or call.caller.sees_every_agent):
             return None
-        if (head := view.visible(stored)) and _may_read(call, head):
+        if (head := view.visible(stored)) and _may_read(call, head.record, head):
             return show_memory(call, head.record, value_of(call.table, head))
         return None
 
@@ -224,7 +222,7 @@ def memory_history(
 ) -> Listing[MemoryVersion]:
     """List a memory's versions, newest first, starting with the current one."""
     view, head = _require(ownership.to_read(call, Scope(scope), key), Scope(scope), key)
-    versions = [version for version in history.timeline(call, view, head) if _may_read(call, version)]
+    versions = [version for version in history.timeline(call, view, head) if _may_read(call, head.record, version)]
     if cursor is not None:
         last = paging.position_in(cursor, int)
         numbers = [version.record.version for version in versions]

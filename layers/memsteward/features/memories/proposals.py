@@ -8,6 +8,7 @@ from typing import Any
 from memsteward import jsontext
 from memsteward.domain.claims import same_claim, spelling
 from memsteward.errors import NotFoundError
+from memsteward.features.claims.writings import Writing, statements
 from memsteward.features.memories import citations, doubts, members, review_queue, revisions
 from memsteward.features.memories.excerpts import rests_on_withheld, show_sources
 from memsteward.features.memories.proposal_records import NO_EFFECTS, Effects, ProposalRecord, proposals_area
@@ -70,20 +71,34 @@ def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Pro
     )
 
 
-def is_only_for_its_user(call: Call, stored: Stored[ProposalRecord]) -> bool:
-    """A forget removes a proposal only by its words, so one in other words may still repeat what is withheld."""
+def as_writing(call: Call, stored: Stored[ProposalRecord]) -> Writing:
     record = stored.record
-    if record.sensitive is not False:
+    texts = list(statements(value_of(call.table, stored), record.key))
+    return Writing("proposal", texts, record.stated_at or record.created_at, record.agent, record.key)
+
+
+def _is_withheld(call: Call, view: ScopeView, stored: Stored[ProposalRecord]) -> bool:
+    """A forget removes a proposal only by its words. One in other words is left to the person."""
+    record = stored.record
+    if record.status != "pending" or not view.marks.withholds:
+        return False
+    if view.marks.withheld_from(call, as_writing(call, stored)):
         return True
-    claim = jsontext.readable(value_of(call.table, stored))
-    return rests_on_withheld(call, record.sources, record.created_at, claim)
+    return rests_on_withheld(call, record.sources, record.created_at, jsontext.readable(value_of(call.table, stored)))
 
 
 def is_visible(call: Call, view: ScopeView, stored: Stored[ProposalRecord]) -> bool:
-    record = stored.record
-    if call.caller.has_role(SUPPORTING) and is_only_for_its_user(call, stored):
+    record, is_support = stored.record, call.caller.has_role(SUPPORTING)
+    if is_support and record.sensitive is not False:
+        return False
+    is_person = call.caller.has_role("user") and not is_support
+    if not is_person and _is_withheld(call, view, stored):
         return False
     return bool(alive(call, stored)) and call.caller.lists(record.agent) and not view.tombstones_on(record.sources)
+
+
+def is_only_for_its_user(view: ScopeView, stored: Stored[ProposalRecord]) -> bool:
+    return stored.record.sensitive is not False or _is_withheld(view.call, view, stored)
 
 
 def drop_pending(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead]) -> None:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from memsteward.domain.items import Key
 from memsteward.errors import InvalidRequestError
+from memsteward.features.claims.records import Mark
 from memsteward.features.memories import upgrade
 from memsteward.kernel import projects
 from memsteward.kernel.agents import Owned, own_ref
@@ -53,6 +54,10 @@ class WithheldFor(NamedTuple):
     standing: Literal["forgotten", "disputed"]
     grounds: Grounds
     at: float
+
+    @classmethod
+    def of(cls, mark: Mark, grounds: Grounds) -> "WithheldFor":
+        return cls("disputed" if mark.standing == "disputed" else "forgotten", grounds, mark.at)
 
 
 class MemoryContent(Record):
@@ -106,8 +111,8 @@ class PastMemory(MemoryContent):
     COUNTED_AS = "memory_versions"
     UPGRADES = (upgrade.version_to_schema_2,)
 
-    # It stated a forgotten claim when it was replaced, or a withheld one where it was exported.
-    withheld: bool = False
+    # The forgotten claims for which the memory was withheld when this version was replaced.
+    withheld_by: dict[str, WithheldFor] = Field(default_factory=dict)
 
 
 class MemoryHead(MemoryContent, Resource, Owned):

@@ -127,8 +127,8 @@ def _reworded(record: MemoryHead, restated: MemoryHead) -> MemoryHead:
 
 def _successor(transaction: Transaction, head: Stored[MemoryHead], record: MemoryHead) -> MemoryHead:
     old = head.record
-    is_forgotten = any(why.standing == "forgotten" for why in old.withheld_by.values())
-    past = changed(history.as_past(old), was_disputed=old.disputed, withheld=is_forgotten)
+    forgotten = {claim: why for claim, why in old.withheld_by.items() if why.standing == "forgotten"}
+    past = changed(history.as_past(old), was_disputed=old.disputed, withheld_by=forgotten)
     transaction.put_as_is(past_key(head, old.version), past, head.item.payload, None)
     record = changed(record, history_from=history.make_room(transaction, head, past))
     inherited = old.model_dump(

@@ -5,12 +5,14 @@ job has rewritten the memories that cite those turns.
 """
 
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from typing import Self, TypeVar
 
 from pydantic import Field
 
 from memsteward.domain.items import Key
 from memsteward.errors import ThrottledError
+from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.memories import upgrade
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, memory_key
 from memsteward.features.memories.tombstones import Spared, Tombstone
@@ -59,6 +61,10 @@ class ScopeView:
         """The user's own scope. Without consent it is empty, and still shows shared heads."""
         area = call.areas.consented("memories")
         return cls.read(call, area) if area else cls(call, Area(""), None)
+
+    @cached_property
+    def marks(self) -> Marks:
+        return read_marks(self.call)
 
     def stored(self, key: str) -> Stored[MemoryHead] | None:
         """Whatever lies under a memory's key for the call's agent, visible or not."""

@@ -128,7 +128,7 @@ def _withhold(mark: Mark, sibling: Sibling, grounds: Grounds, transaction: Trans
         return
     if grounds != "named" and sibling.ref in [*stored.record.restored, *stored.record.released]:
         return
-    why = WithheldFor("disputed" if mark.standing == "disputed" else "forgotten", grounds, mark.at)
+    why = WithheldFor.of(mark, grounds)
     is_certain = mark.standing == "forgotten" and (grounds == "named" or sibling.is_same)
     if is_certain and head.record.scope != "user":
         gifts.forget(transaction, head.key)

@@ -5,6 +5,7 @@ from functools import partial
 
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.records import Mark
+from memsteward.features.claims.writings import Writing, spaced
 from memsteward.features.notebooks.entries import EntryRecord, LearntFrom
 from memsteward.features.notebooks.operations import load_entry, remove_entry, save_entry
 from memsteward.features.notebooks.records import Book, NotebookHead
@@ -24,6 +25,28 @@ def _read(call: Call, project: str, *, with_entries: bool) -> Book:
 def _own_books(call: Call) -> Iterator[Book]:
     for head in scan(call.table, NotebookHead, own_notebooks_area(call).everything):
         yield _read(call, head.record.project, with_entries=True)
+
+
+def _writings(book: Book) -> Iterator[Writing]:
+    if book.head is None:
+        return
+    project, status = book.head.record.project, book.status
+    if status:
+        yield Writing(
+            "notebook_status", [status.task, status.next, *status.blockers], status.updated_at, None, project=project
+        )
+    for entry in book.entries:
+        texts = [entry.text, entry.reason or ""]
+        yield Writing("notebook_entry", texts, entry.updated_at, None, entry.key, [spaced(entry.key)], project=project)
+
+
+def writings_in(call: Call, head: Stored[NotebookHead]) -> Iterator[Writing]:
+    yield from _writings(_read(call, head.record.project, with_entries=True))
+
+
+def all_writings(call: Call) -> Iterator[Writing]:
+    for book in _own_books(call):
+        yield from _writings(book)
 
 
 def learnt_from(call: Call, covers: Covers) -> list[tuple[str, EntryRecord]]:
@@ -54,20 +77,14 @@ def drop_unconsented(call: Call, _: Stored[DropLearntEntries]) -> None:
 
 
 def withheld_entries(call: Call, marks: Marks) -> list[tuple[str, EntryRecord]]:
-    """The entries of which these marks withhold all or a part, each with its project."""
+    """The entries whose sources these marks withhold, each with its project."""
     if not marks.withholds:
         return []
-    with_them, without = Sieve(call, marks), Sieve(call, Marks())
+    sieve = Sieve(call, marks)
     entries = ((book, entry) for book in _own_books(call) for entry in book.entries)
-    withheld = ((book, entry) for book, entry in entries if with_them.entry(entry) != without.entry(entry))
+    withheld = ((book, entry) for book, entry in entries if sieve.withholds_source_of(entry))
     return [(book.require_head().record.project, entry) for book, entry in withheld]
 
 
 def relies_on(call: Call, mark: Mark) -> bool:
-    """Whether a notebook would show more without this mark."""
-    alone = read_marks(call).only(mark.claim)
-    if not alone.withholds:
-        return False
-    reader = call.as_agent(mark.owner)
-    with_it, without = Sieve(reader, alone), Sieve(reader, Marks())
-    return any(book.served(with_it, book.status) != book.served(without, book.status) for book in _own_books(call))
+    return bool(mark.places and withheld_entries(call, read_marks(call).only(mark.claim)))

@@ -14,8 +14,6 @@ class Status(BaseModel, frozen=True, defer_build=True):
     blockers: list[str]
     next: str
     updated_at: float
-    # Some of it was withheld where it was exported, by marks that an import cannot bring along.
-    withheld: bool = False
 
 
 class LearntFrom(NamedTuple):
@@ -49,7 +47,7 @@ class EntryRecord(Record):
     updated_at: float
     # Oldest first, and empty unless learning wrote it.
     sources: list[LearntFrom] = Field(default_factory=list)
-    # As for a status.
+    # The sentence that it was learnt from was withheld where it was exported, and an import cannot tell which it is.
     withheld: bool = False
 
     @property

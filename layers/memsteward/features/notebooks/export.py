@@ -31,7 +31,6 @@ class _Exported(Output):
 
 class _ExportedStatus(StatusInput, extra="ignore"):
     updated_at: Time
-    withheld: bool = False
 
 
 class _ExportedNotebook(_Exported):
@@ -56,11 +55,6 @@ def _whose(call: Call, head: NotebookHead) -> dict[str, Any]:
     return {"project": head.project, "expires_at": as_time(head.expires_at(call.tenant))}
 
 
-def _exported_status(call: Call, status: Status) -> dict[str, Any]:
-    data = status.model_dump(exclude={"withheld"}) | {"updated_at": as_time(status.updated_at)}
-    return data if Sieve(call, read_marks(call)).status(status) == status else data | {"withheld": True}
-
-
 def _exported_source(call: Call, source: LearntFrom) -> dict[str, Any]:
     said_in = portable(call.as_agent(source.agent), source.session_id, source.session)
     return {"session_id": source.session_id, "said_in": said_in, "seq": source.seq, "agent": source.agent}
@@ -76,7 +70,7 @@ def export_notebook(call: Call, head: Head) -> Iterator[ExportRecord]:
     if alive(call, head):
         status, runs = head.record.status, head.record.unclosed
         data = {
-            "status": _exported_status(call, status) if status else None,
+            "status": status.model_dump() | {"updated_at": as_time(status.updated_at)} if status else None,
             "open_runs": [{"id": run.id, "opened_at": as_time(run.opened_at)} for run in reversed(runs)],
         }
         yield ExportRecord(type="notebook", data=_whose(call, head.record) | data)
@@ -89,7 +83,7 @@ def export_entry(call: Call, entry: Stored[EntryRecord]) -> Iterator[ExportRecor
         data = show_entry(call, entry.record).model_dump(exclude={"age_seconds", "etag"})
         if entry.record.sources:
             data["sources"] = [_exported_source(call, source) for source in entry.record.sources]
-        if Sieve(call, read_marks(call)).entry(entry.record) != entry.record:
+        if Sieve(call, read_marks(call)).has_lost_its_source(entry.record):
             data["withheld"] = True
         yield ExportRecord(type="notebook_entry", data=_whose(call, head.record) | data)
 

@@ -186,7 +186,7 @@ def _show_open_run(call: Call, run: UnclosedRun) -> OpenRun:
 
 def _show_status(call: Call, status: Status) -> NotebookStatus:
     return NotebookStatus(
-        **status.model_dump(exclude={"updated_at", "withheld"}),
+        **status.model_dump(exclude={"updated_at"}),
         updated_at=as_time(status.updated_at),
         age_seconds=_age(call, status.updated_at),
     )

@@ -35,7 +35,6 @@ def details_from(now: float, before: SessionDetails, body: SessionInput) -> Sess
         **body.model_dump(include=set(SessionDetails.model_fields)),
         anchor_marks=marks,
         goal_set_at=before.goal_set_at if before.goal == body.goal else now,
-        goal_withheld=before.goal_withheld and before.goal == body.goal,
     )
 
 

@@ -49,7 +49,7 @@ class _Session(Output):
     expires_at: Time
     ends_by: Time
     archive_after: Annotated[int, Field(ge=0, lt=10**11)] = 0
-    goal_withheld: bool = False
+    goal_set_at: Time | None = None
 
 
 class _Turn(ExportedPart):
@@ -73,7 +73,6 @@ class _Note(ExportedPart):
     version: Seq
     updated_at: Time
     expires_at: Time
-    withheld: bool = False
 
 
 def export_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:
@@ -112,8 +111,8 @@ def import_session(call: Call, data: dict[str, Any]) -> str | None:
             return EXISTS if same and origin_of(call, living) == exported.origin else DIFFERS
         ttl = record.native_ttl
         head = transaction.put(records.session_key(call, record.id), record, replaces=stored, due=expires_at, ttl=ttl)
-        details = details_from(record.life.renewed_at, SessionDetails(), body)
-        details = changed(details, goal_withheld=exported.goal_withheld)
+        goal_set_at = exported.goal_set_at.timestamp() if exported.goal_set_at else record.life.renewed_at
+        details = details_from(min(goal_set_at, call.now), SessionDetails(), body)
         transaction.put(records.details_key(head), details, state, ttl=ttl)
         transaction.put(origin_key(head), SessionOrigin(origin=exported.origin, last_seq=exported.last_seq), ttl=ttl)
         return None
@@ -230,7 +229,6 @@ def import_note(call: Call, data: dict[str, Any]) -> str | None:
             incarnation=random_id(),
             version=exported.version,
             life=life,
-            withheld=exported.withheld,
         )
         transaction.check(head.key, head)
         scratch.save_note(transaction, head, note, payload, old)

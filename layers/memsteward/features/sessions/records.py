@@ -73,6 +73,8 @@ class SessionHead(Resource, Owned):
     # Counts whatever outdates a summary in the making: a deleted turn, or a summary put in its place.
     summary_epoch: int = 0
     scratch_epoch: int = 0
+    # False only if it never had a goal or a note, so that a forget need not look for any.
+    has_writings: bool = True
     # Whether a prompt has held a document. Until then, an append need not look up what a reply drew on.
     drew_on_documents: bool = False
     # Turns up to here were in an episode that has been deleted, and are not archived again.
@@ -115,8 +117,6 @@ class SessionDetails(Record):
 
     goal: str | None = None
     goal_set_at: float = 0
-    # Some of the goal was withheld where it was exported, by marks that an import cannot bring along.
-    goal_withheld: bool = False
     project: str | None = None
     anchors: dict[str, str] = Field(default_factory=dict)
     # New whenever an anchor changes, so that changing it back revives no note.
@@ -262,7 +262,15 @@ def open_session(transaction: Transaction, session_id: str) -> tuple[Head | None
 
 def new_session(call: Call, session_id: str) -> SessionHead:
     idle, cap = call.life(SessionHead.LIFETIME), call.life("session_max_seconds")
-    return SessionHead(id=session_id, agent=call.caller.agent, incarnation=random_id(), life=idle, cap=cap, version=0)
+    return SessionHead(
+        id=session_id,
+        agent=call.caller.agent,
+        incarnation=random_id(),
+        life=idle,
+        cap=cap,
+        version=0,
+        has_writings=False,
+    )
 
 
 def save_session(transaction: Transaction, replaces: Head | None, record: SessionHead) -> Head:

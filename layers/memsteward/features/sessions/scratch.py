@@ -24,8 +24,6 @@ class NoteRecord(Resource):
     key: str
     depends_on: dict[str, str]
     anchor_marks: dict[str, str]
-    # As `goal_withheld` is for a goal.
-    withheld: bool = False
 
 
 class DropOutdatedNotes(Job):
@@ -82,14 +80,14 @@ def get_scratch(call: Call, session_id: str, key: str) -> Note:
 
 
 def page_of_notes(
-    call: Call, head: Head, limit: int, cursor: str | None, shown_value: Callable[[NoteRecord, object], object]
+    call: Call, head: Head, limit: int, cursor: str | None, served: Callable[[NoteRecord, Note], Note | None]
 ) -> Listing[Note]:
     details = details_of(call, head)
 
     def show(note: Stored[NoteRecord]) -> Note | None:
         if not is_current(call, note, details):
             return None
-        return show_note(call, head, note.record, shown_value(note.record, value_of(call.table, note)))
+        return served(note.record, show_note(call, head, note.record, value_of(call.table, note)))
 
     return paging.listing(call.table, NoteRecord, notes_area(head).everything, show, limit, cursor)
 
@@ -112,7 +110,7 @@ def put_scratch(call: Call, session_id: str, key: str, body: ScratchInput) -> No
         if not body.depends_on.items() <= details.anchors.items():
             raise AnchorChangedError("An anchor in depends_on is not the session's. Read the session again.")
         record = living.record if living else changed(records.new_session(call, session_id), version=1)
-        head = records.save_session(transaction, stored, record)
+        head = records.save_session(transaction, stored, changed(record, has_writings=True))
         old = load(call.table, NoteRecord, _key(call, head, key))
         current = old if old and is_current(call, old, details) else None
         call.conditions.check(etag_of(current))

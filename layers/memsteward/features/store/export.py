@@ -30,7 +30,7 @@ class _ExportedItem(StoreItemInput):
 def export_item(call: Call, stored: Stored[ItemRecord]) -> Iterator[ExportRecord]:
     if under_consent(call, "memories", stored.key) and alive(call, stored):
         item = records.show_item(call, stored, value_of(call.table, stored))
-        yield ExportRecord(type="store_item", data=item.model_dump(exclude={"etag", "score", "size"}))
+        yield ExportRecord(type="store_item", data=item.model_dump(exclude={"etag", "score", "size", "withheld"}))
 
 
 def import_item(call: Call, data: dict[str, Any]) -> str | None:

@@ -7,9 +7,11 @@ from typing import Any
 from memsteward import jsontext, limits
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError
-from memsteward.features.store import records
+from memsteward.features.claims.marks import read_marks
+from memsteward.features.store import records, withholding
 from memsteward.features.store.records import ItemRecord
 from memsteward.kernel import guards
+from memsteward.kernel.background import read_ahead
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, load, random_id, value_of
 from memsteward.kernel.resources import alive, etag_of
@@ -56,10 +58,12 @@ def new_record(call: Call, body: StoreItemInput) -> ItemRecord:
 
 
 def get_store_item(call: Call, body: StoreLookup) -> StoreItem:
-    """Read an item. With `refresh_ttl`, its lifetime starts again."""
+    """Read an item, without what the user has had forgotten. With `refresh_ttl`, its lifetime starts again."""
+    marks = read_ahead(call.backend.table, read_marks, call)
     stored = _require(call, body)
     value = value_of(call.table, stored)
-    return records.show_item(call, refreshed(call, [stored])[0] if body.refresh_ttl else stored, value)
+    item = records.show_item(call, refreshed(call, [stored])[0] if body.refresh_ttl else stored, value)
+    return withholding.served(call, marks.result(), stored.record, item)
 
 
 def put_store_item(call: Call, body: StoreItemInput) -> StoreItem:

@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from memsteward import jsontext
-from memsteward.features.store import operations, records, vectors
+from memsteward.features.claims.marks import Marks, read_marks
+from memsteward.features.claims.writings import PLACEHOLDER
+from memsteward.features.store import operations, records, vectors, withholding
 from memsteward.features.store.cache import ItemEntry, Items, living_items, with_values
 from memsteward.kernel import paging
+from memsteward.kernel.background import read_ahead
 from memsteward.kernel.call import Call
 from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.indexes import active_embedder, embeds
@@ -20,7 +23,7 @@ from memsteward.models.store import NamespaceSearch, StoreItem, StoreNamespace, 
 from memsteward.retrieval.arrays import Scores
 from memsteward.retrieval.memory_ranking import Times, rank
 from memsteward.retrieval.query import EmbeddedQuery
-from memsteward.retrieval.value_matching import starts_like, value_filter
+from memsteward.retrieval.value_matching import starts_like, value_filter, words_in
 
 
 class _Position(NamedTuple):
@@ -38,6 +41,12 @@ def _relevances(items: Items, query: EmbeddedQuery) -> Scores:
     relevances = np.zeros(len(items))
     relevances[ranking.places] = ranking.relevances
     return relevances.round(6)
+
+
+def nearest(items: Items, query: EmbeddedQuery, count: int) -> Items:
+    """The best matches, and then the latest written."""
+    items.analyse()
+    return items[np.lexsort((-items.column("updated_at"), -_relevances(items, query)))[:count]]
 
 
 def _matching(call: Call, body: StoreSearch) -> tuple[Items, Scores, list[str]]:
@@ -78,6 +87,31 @@ def _in_order(items: Items, scores: Scores, after: _Position | None) -> Iterator
         yield from (pair for pair in sorted(equals) if after is None or pair[0] > after)
 
 
+def _is_listed(call: Call, marks: Marks, body: StoreSearch, entry: ItemEntry) -> bool:
+    """An item is not found by what is withheld of it."""
+    record = entry.head.record
+    if not withholding.shows_address(call, marks, record, body.prefix):
+        return False
+    if not (body.query or body.filter):
+        return True
+    item = records.show_item(call, entry.head, with_values(call, [entry])[0].value)
+    left = withholding.served(call, marks, record, item)
+    if not left.withheld:
+        return True
+    has_words = any(text != PLACEHOLDER for text in words_in(left.value))
+    return has_words and (not body.filter or value_filter(body.filter)(left.value))
+
+
+def _listed(
+    call: Call, marks: Marks, body: StoreSearch, items: Items, ordered: Iterator[tuple[_Position, int]]
+) -> Iterator[tuple[_Position, int]]:
+    while batch := dict(islice(ordered, body.limit + 1)):
+        entries = items[np.fromiter(batch.values(), np.intp)].entries()
+        for pair, entry in zip(batch.items(), entries, strict=True):
+            if _is_listed(call, marks, body, entry):
+                yield pair
+
+
 def search_store(call: Call, body: StoreSearch) -> StoreResults:
     """List the items under a namespace prefix: the best matches of `query` first, then the latest written.
 
@@ -88,15 +122,21 @@ def search_store(call: Call, body: StoreSearch) -> StoreResults:
     job makes an item's vector after each write. Items that have none, or one of another model, get theirs after the
     next search with a query.
     """
+    pending_marks = read_ahead(call.backend.table, read_marks, call)
     items, scores, degraded = _matching(call, body)
+    marks = pending_marks.result()
     after, skipped = (None, body.offset) if body.cursor is None else (position_in(body.cursor, _Position), 0)
+    ordered = _in_order(items, scores, after)
+    if marks.withholds:
+        ordered = _listed(call, marks, body, items, ordered)
     # One more than a page, which tells whether there is a next one.
-    ranked = dict(islice(_in_order(items, scores, after), skipped, skipped + body.limit + 1))
+    ranked = dict(islice(ordered, skipped, skipped + body.limit + 1))
     entries = items[np.fromiter(ranked.values(), np.intp)].entries()
 
     def show(position: _Position, entry: ItemEntry) -> tuple[str, StoreItem]:
         value = with_values(call, [entry])[0].value if body.include_values else None
-        return cursor_for(position), records.show_item(call, entry.head, value, -position.score or None)
+        item = records.show_item(call, entry.head, value, -position.score or None)
+        return cursor_for(position), withholding.served(call, marks, entry.head.record, item)
 
     page = paging.fill(map(show, ranked, entries), body.limit)
     if body.refresh_ttl:

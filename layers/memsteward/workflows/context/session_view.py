@@ -13,7 +13,7 @@ from memsteward.domain.packing import affordable
 from memsteward.domain.pieces import Piece, day
 from memsteward.domain.window import RecentTurn, steps_of
 from memsteward.features.claims.marks import read_marks
-from memsteward.features.claims.messages import CORRECTED, PLACEHOLDER, corrected_at, marked, without_withheld
+from memsteward.features.claims.messages import CORRECTED, corrected_at, marked, without_withheld
 from memsteward.features.sessions import drawn_on, records, scratch, summaries
 from memsteward.features.sessions.records import Head, SessionDetails, SummaryRecord, TurnRecord
 from memsteward.features.sessions.scratch import NoteRecord
@@ -137,7 +137,7 @@ class SessionView:
         return sent if served != sent and is_latest and self._awaits_reply else served
 
     def _note_text(self, note: NoteRecord, payload: bytes) -> str:
-        return self._marks.result().note_text(self._call, self.head, note, jsontext.readable(jsontext.loads(payload)))
+        return jsontext.readable(self._marks.result().note_value(self._call, self.head, note, jsontext.loads(payload)))
 
     def between(self, after: int, up_to: int | None = None) -> list[RecentTurn]:
         """Oldest first, and whole."""
@@ -225,13 +225,14 @@ class SessionView:
     def notes(self, budget: int) -> tuple[list[Piece], list[Dropped]]:
         """Newest first, and those left unread because they could not all fit."""
         current = [note for note in self._notes.result() if scratch.is_current(self._call, note, self._details)]
+        current = [note for note in current if self._marks.result().shows_note(self._call, self.head, note.record)]
         current.sort(key=lambda note: -note.record.life.renewed_at)
         kept, left = affordable(current, lambda note: note.payload_size, budget)
         pieces = [
             Piece(
                 "scratch",
                 note.record.key,
-                self._note_text(note.record, payload) or PLACEHOLDER,
+                self._note_text(note.record, payload),
                 "session",
                 {"source": "session", "date": day(note.record.life.renewed_at, self._timezone)},
                 version=note.record.version,

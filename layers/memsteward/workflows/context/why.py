@@ -9,7 +9,7 @@ from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.documents import texts
 from memsteward.features.documents.records import Head, Version
 from memsteward.features.episodes import records as episodes
-from memsteward.features.memories import history
+from memsteward.features.memories import history, past_claims
 from memsteward.features.memories.records import MemoryContent, MemoryHead
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.sessions import drawn_on
@@ -52,8 +52,7 @@ def _memory(call: Call, marks: Marks, referents: Referents, reference: Reference
         return named | _UNAVAILABLE
     text = jsontext.readable(value_of(call.table, version))
     is_current = version is head and head.record.valid_until is None
-    # Forgetting withholds a memory by its current value, so an earlier one is asked about here.
-    if not (is_current or reference.shared) and marks.forgotten_since(call, text, version.record.updated_at):
+    if not (is_current or reference.shared) and past_claims.withheld_by(call, marks, head.record, version):
         return _GONE
     state = "replaced"
     if is_current:

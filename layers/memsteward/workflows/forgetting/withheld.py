@@ -1,13 +1,16 @@
 """Listing what is withheld, restoring a guess, and deleting a sentence's turn from the transcript."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 
 from memsteward.errors import ConflictError, ForbiddenError, InvalidRequestError, NotFoundError
 from memsteward.features.claims.marking import load_mark, save_mark
-from memsteward.features.claims.marks import Marks, read_marks
+from memsteward.features.claims.marks import Effect, Marks, read_marks
 from memsteward.features.claims.places import read_places
-from memsteward.features.claims.records import RESTORABLE, WITHHOLDING, Mark, Place
+from memsteward.features.claims.records import RESTORABLE, WITHHOLDING, Mark, Place, lineage_of
+from memsteward.features.claims.writings import Writing
 from memsteward.features.memories import siblings
 from memsteward.features.memories.entry import MemoryEntry
 from memsteward.features.memories.records import MemoryHead, is_for
@@ -22,10 +25,11 @@ from memsteward.kernel.transaction import Transaction, earlier_result, no_answer
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time
 from memsteward.models.forgetting import Withheld
 from memsteward.workflows.forgetting.operations import delete_turn
+from memsteward.workflows.forgetting.writings import every_writing
 from memsteward.workflows.transcript.turns import withheld_in
 
 SHOWN_CHARACTERS = 500
-_MEMORY, _NOTEBOOK = "memory.", "notebook."
+_MEMORY, _NOTEBOOK, _WRITING = "memory.", "notebook.", "writing."
 _ID = re.compile(r"[0-9a-z.-]{1,200}")
 
 
@@ -76,7 +80,7 @@ def memories_withheld(call: Call, claim: str | None = None) -> list[Withheld]:
 
 
 def notebook_entries_withheld(call: Call, marks: Marks, claim: str | None = None) -> list[Withheld]:
-    """Each is listed under the earliest mark that withholds any of it."""
+    """Those that were learnt from a withheld sentence, each under the earliest mark that withholds it."""
     found: dict[str, Withheld] = {}
     withholding = [mark for mark in marks.all if mark.standing in WITHHOLDING and claim in (None, mark.claim)]
     for mark in sorted(withholding, key=lambda mark: mark.at) if withheld_entries(call, marks) else ():
@@ -97,6 +101,39 @@ def notebook_entries_withheld(call: Call, marks: Marks, claim: str | None = None
     return list(found.values())
 
 
+def _in_writings(call: Call, marks: Marks, writings: Iterable[Writing]) -> Iterator[tuple[Writing, list[Effect]]]:
+    """Each withheld sentence of the writings that the caller may read, with what each mark does to it."""
+    for writing in writings:
+        is_common = writing.agent is None and (writing.project or writing.type == "memory_version")
+        if not (is_common or call.caller.lists(writing.agent)):
+            continue
+        by_sentence: dict[str, list[Effect]] = defaultdict(list)
+        for effect in marks.withheld_from(call, writing):
+            if effect.mark.owner is None or call.caller.lists(effect.mark.owner):
+                by_sentence[effect.id].append(effect)
+        yield from ((writing, effects) for effects in by_sentence.values())
+
+
+def writings_withheld(call: Call, marks: Marks, writings: Iterable[Writing], lineage: str = "") -> list[Withheld]:
+    """In the order of their ids. A sentence has one id wherever it is written, so its first place stands for all."""
+    found: dict[str, Withheld] = {}
+    for writing, effects in _in_writings(call, marks, writings):
+        if lineage and all(lineage_of(effect.mark.claim) != lineage for effect in effects):
+            continue
+        firmest = min(effects, key=lambda effect: effect.grounds in RESTORABLE)
+        shown = Withheld(
+            **{name: getattr(writing, name) for name in ("type", "key", "session_id", "project", "namespace", "agent")},
+            id=_WRITING + firmest.id,
+            text=firmest.text[:SHOWN_CHARACTERS],
+            standing="disputed" if firmest.mark.standing == "disputed" else "forgotten",
+            evidence=firmest.grounds,
+            restorable=firmest.grounds in RESTORABLE,
+            withheld_at=as_time(firmest.mark.at),
+        )
+        found.setdefault(shown.id, shown)
+    return [found[name] for name in sorted(found)]
+
+
 def _every_entry(call: Call, after: str) -> Iterator[Withheld]:
     """In the order of their ids. A sentence that several marks withhold is listed under the first."""
     marks = read_marks(call)
@@ -113,6 +150,8 @@ def _every_entry(call: Call, after: str) -> Iterator[Withheld]:
             listed.add(name)
     others = [*memories_withheld(call), *notebook_entries_withheld(call, marks)]
     yield from sorted((each for each in others if each.id > after), key=lambda each: each.id)
+    if marks.withholds:
+        yield from (each for each in writings_withheld(call, marks, every_writing(call)) if each.id > after)
 
 
 def list_withheld(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Listing[Withheld]:
@@ -155,43 +194,66 @@ def _not_a_guess() -> ConflictError:
     return ConflictError("This was cited or named, so it is no guess and cannot be restored. Say it again instead.")
 
 
+def _restore_memory(withheld_id: str, transaction: Transaction) -> None:
+    call = transaction.call
+    view = ScopeView.of_user(call)
+    head = _require_memory(call, view, withheld_id)
+    if call.caller.agent and head.record.agent is None:
+        raise ForbiddenError("This memory is common to all of the user's agents, so a named one cannot restore it.")
+    if any(why.grounds not in RESTORABLE for why in head.record.withheld_by.values()):
+        raise _not_a_guess()
+    for claim in head.record.withheld_by:
+        _note_restored(transaction, claim, ref_of(head.key))
+    siblings.let_go(transaction, view, head, head.record.withheld_by)
+
+
+def _restore_sentence(withheld_id: str, transaction: Transaction) -> None:
+    call = transaction.call
+    marks = read_marks(call)
+    turn = _turn_of(call, marks, withheld_id)
+    verdict = marks.verdict(call, turn)
+    effects = verdict.withheld if verdict else []
+    starts = {effect.start for effect in effects if withheld_id.endswith(f".{effect.id}")}
+    for effect in (effect for effect in effects if effect.start in starts):
+        if effect.grounds not in RESTORABLE:
+            raise _not_a_guess()
+    for claim, name in {(each.mark.claim, each.id) for each in effects if each.start in starts}:
+        _note_restored(transaction, claim, name)
+
+
+def _restore_writing(withheld_id: str, transaction: Transaction) -> None:
+    call = transaction.call
+    found = _in_writings(call, read_marks(call), every_writing(call))
+    effects = [effect for _, each in found for effect in each if _WRITING + effect.id == withheld_id]
+    if not effects:
+        raise _not_found()
+    if any(effect.grounds not in RESTORABLE for effect in effects):
+        raise _not_a_guess()
+    if call.caller.agent and any(effect.mark.owner is None for effect in effects):
+        raise ForbiddenError("This is withheld from all of the user's agents, so a named one cannot restore it.")
+    for claim in {effect.mark.claim for effect in effects}:
+        _note_restored(transaction, claim, effects[0].id)
+
+
 def restore_withheld(call: Call, withheld_id: str) -> None:
     """Serve a sentence or a memory again that was withheld on a guess. The judge does not withhold it again."""
 
-    def restore_memory(transaction: Transaction) -> None:
-        view = ScopeView.of_user(call)
-        head = _require_memory(call, view, withheld_id)
-        if call.caller.agent and head.record.agent is None:
-            raise ForbiddenError("This memory is common to all of the user's agents, so a named one cannot restore it.")
-        if any(why.grounds not in RESTORABLE for why in head.record.withheld_by.values()):
-            raise _not_a_guess()
-        for claim in head.record.withheld_by:
-            _note_restored(transaction, claim, ref_of(head.key))
-        siblings.let_go(transaction, view, head, head.record.withheld_by)
-
-    def restore_sentence(transaction: Transaction) -> None:
-        marks = read_marks(call)
-        turn = _turn_of(call, marks, withheld_id)
-        verdict = marks.verdict(call, turn)
-        effects = verdict.withheld if verdict else []
-        starts = {effect.start for effect in effects if withheld_id.endswith(f".{effect.id}")}
-        for effect in (effect for effect in effects if effect.start in starts):
-            if effect.grounds not in RESTORABLE:
-                raise _not_a_guess()
-        for claim, name in {(each.mark.claim, each.id) for each in effects if each.start in starts}:
-            _note_restored(transaction, claim, name)
-
     if withheld_id.startswith(_NOTEBOOK):
-        raise ConflictError("An entry of a notebook cannot be restored. Write it again instead.")
-    transact(call, "user", restore_memory if withheld_id.startswith(_MEMORY) else restore_sentence, no_answer)
+        raise ConflictError("This entry follows the sentence that it was learnt from. Restore that, or write it again.")
+    restore = _restore_sentence
+    if withheld_id.startswith(_MEMORY):
+        restore = _restore_memory
+    elif withheld_id.startswith(_WRITING):
+        restore = _restore_writing
+    transact(call, "user", partial(restore, withheld_id), no_answer)
 
 
 def delete_withheld(call: Call, withheld_id: str) -> None:
     """Delete the whole turn that holds a withheld sentence, from its session and from the archive."""
     if withheld_id.startswith(_MEMORY):
         raise InvalidRequestError("This is a memory. Forget it under its key.")
-    if withheld_id.startswith(_NOTEBOOK):
-        raise InvalidRequestError("This is an entry of a notebook. Delete it there, under its key.")
+    if withheld_id.startswith(_WRITING):
+        raise InvalidRequestError("This is not in a turn. Rewrite or delete the note, entry or item that holds it.")
     if earlier_result(call, "user") is not None:
         return
     turn = _turn_of(call, read_marks(call), withheld_id)

@@ -3,10 +3,12 @@
 from typing import Any
 
 from memsteward.errors import NotFoundError
-from memsteward.features.claims.marking import put_mark
+from memsteward.features.claims.candidates import FOR_A_REQUEST
+from memsteward.features.claims.marking import put_mark, some_sessions
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.places import read_places
 from memsteward.features.claims.records import Finding, Mark, Place, lineage_of, sentence_id, whole_turn_id
+from memsteward.features.claims.writings import Wanted
 from memsteward.features.episodes import records as episodes
 from memsteward.features.episodes.deletion import copy_of
 from memsteward.features.episodes.records import EpisodeTurn
@@ -23,12 +25,15 @@ from memsteward.kernel.transaction import Transaction, no_answer, transact
 from memsteward.models.common import as_time
 from memsteward.models.forgetting import ArchivedTurn, ForgetInput, Forgotten, Withheld, Withholding, WithholdInput
 from memsteward.models.memories import SimilarMemory
+from memsteward.retrieval.query import EmbeddedQuery
 from memsteward.text.sentences import sentences
+from memsteward.workflows.forgetting import writings
 from memsteward.workflows.forgetting.withheld import (
     SHOWN_CHARACTERS,
     memories_withheld,
     notebook_entries_withheld,
     sentences_withheld,
+    writings_withheld,
 )
 
 _MOST_SHOWN = 100
@@ -69,7 +74,7 @@ def _still_remembered(call: Call, mark: Mark) -> list[SimilarMemory]:
     return [SimilarMemory(key=head.record.key, text=MemoryEntry(head).text[:SHOWN_CHARACTERS]) for head in shown]
 
 
-def _outcome(call: Call, claim: str) -> Withholding:
+def _outcome(call: Call, claim: str, text: str) -> Withholding:
     """What the caller may see of all that is withheld for a claim, and for the earlier claims of its memory."""
     marks, outcome = read_marks(call), Withholding(judging=is_judging(call, claim))
     own = [mark for mark in marks.all if lineage_of(mark.claim) == lineage_of(claim)]
@@ -82,6 +87,8 @@ def _outcome(call: Call, claim: str) -> Withholding:
             outcome.still_remembered = _still_remembered(call, mark)
     outcome.withheld = [*withheld.values(), *memories_withheld(call, claim)[:_MOST_SHOWN]]
     outcome.withheld += notebook_entries_withheld(call, marks, claim)[:_MOST_SHOWN]
+    found = writings.gather(call, Wanted(some_sessions(call)[0], FOR_A_REQUEST.writings, EmbeddedQuery(text)))
+    outcome.withheld += writings_withheld(call, marks, found.writings, lineage_of(claim))[:_MOST_SHOWN]
     return outcome
 
 
@@ -92,28 +99,32 @@ def _claim_in(result: dict[str, Any]) -> str:
 def forget(call: Call, body: ForgetInput) -> Withholding:
     """Withhold something that was said, with or without a memory of it, from all that a model is shown.
 
-    It reaches the sentences of earlier turns, summaries, excerpts and the user's memories, and deletes none of them.
-    A pending proposal that says the same is removed. A named agent reaches only its own.
+    It reaches the sentences of earlier turns, summaries, excerpts, the user's memories and their earlier versions,
+    goals, notes, their own notebooks and their store's items, and deletes none of them. A pending proposal that says
+    the same is removed. A named agent reaches only its own.
     """
 
     def plan(transaction: Transaction) -> str:
         transaction.result = {"claim": withhold_claim(transaction, body.about or "", phrases=body.phrases)}
         return _claim_in(transaction.result)
 
-    return _outcome(call, transact(call, "user", plan, _claim_in))
+    return _outcome(call, transact(call, "user", plan, _claim_in), " ".join([body.about or "", *body.phrases]))
 
 
 def forget_and_offer(call: Call, key: str, common: bool = False) -> Forgotten:
     """Forget one of the user's memories as DELETE does. List what was withheld with it, and the doubtful cases."""
     USER.require_writer(call)
 
+    texts = [key]
+
     def plan(transaction: Transaction) -> str:
-        record = operations.forget(transaction, USER, key).record
-        transaction.result = {"claim": record.claim}
+        head = operations.forget(transaction, USER, key)
+        texts.append(MemoryEntry(head).text)
+        transaction.result = {"claim": head.record.claim}
         return _claim_in(transaction.result)
 
     claim = transact(ownership.to_change(call, USER, key, common=common), "user", plan, _claim_in)
-    return Forgotten(key=key, **dict(_outcome(call, claim)))
+    return Forgotten(key=key, **dict(_outcome(call, claim, " ".join(texts))))
 
 
 def withhold_turns(call: Call, episode_id: str, body: WithholdInput) -> None:

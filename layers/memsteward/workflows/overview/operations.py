@@ -10,6 +10,7 @@ from memsteward.features.memories.proposals import is_visible
 from memsteward.features.memories.records import org_area, project_area
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.sessions.records import SessionHead
+from memsteward.features.store.owners import store_owners
 from memsteward.kernel import projects
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
@@ -18,7 +19,6 @@ from memsteward.kernel.resources import alive
 from memsteward.models.overview import Overview, PolicyKey
 from memsteward.routes import PERSONAL
 from memsteward.workflows.erasure.ledger import own_erasure_id
-from memsteward.workflows.overview.stores import store_owners
 
 # The projects are taken from this many of the user's sessions.
 _SESSIONS_READ = 1000
@@ -45,7 +45,10 @@ def get_overview(call: Call) -> Overview:
         return overview
     if memories := call.areas.consented("memories"):
         overview.remembers, overview.pending_proposals = True, _pending(call, memories)
-        overview.stores, overview.mandatory = list(store_owners(call, memories)), _mandatory(call)
+        overview.stores, overview.mandatory = (
+            list(store_owners(call, memories, every_agent=call.caller.sees_every_agent)),
+            _mandatory(call),
+        )
     if call.caller.has_role(SUPPORTING):
         return overview
     overview.may_export_and_erase = call.caller.claims.export_and_erase and not call.caller.claims.agent

@@ -77,7 +77,7 @@ def list_review(
                 stored = review_queue.waiting(view, ref_of(entry.key))
                 if stored is None:
                     review_queue.drop(call, entry)
-                elif not proposals.is_only_for_its_user(view.call, stored):
+                elif not proposals.is_only_for_its_user(view, stored):
                     yield position, _shown(call, view, stored)
             if time.monotonic() > deadline:
                 stopped_at = position

@@ -54,7 +54,7 @@ def _version_at(call: Call, view: ScopeView, marks: Marks, entry: MemoryEntry, t
         return None
     if version is head:
         return entry
-    if past_claims.is_withheld(call, marks, head.record, version):
+    if past_claims.withheld_by(call, marks, head.record, version):
         return None
     # The subject is the same, so today's vector stands in for the one that was not kept.
     vector = head.record.model_dump(include={"vector", "vector_model"})

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from memsteward import jsontext
 from memsteward.features.claims.marks import read_marks
-from memsteward.features.claims.messages import PLACEHOLDER
 from memsteward.features.sessions import records, scratch
 from memsteward.features.sessions.origins import exported_part
 from memsteward.features.sessions.scratch import NoteRecord
@@ -18,20 +16,18 @@ from memsteward.models.sessions import Note
 def list_scratch(
     call: Call, session_id: str, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None, for_model: bool = False
 ) -> Listing[Note]:
-    """List a session's notes. With `for_model`, a note that has withheld sentences is given as text without them."""
+    """List a session's notes. With `for_model`, they come without what is withheld."""
     head = records.require_session(call, session_id)
     marks = read_marks(call) if for_model else None
 
-    def shown_value(note: NoteRecord, value: object) -> object:
+    def served(record: NoteRecord, note: Note) -> Note | None:
         if marks is None:
-            return value
-        text = jsontext.readable(value)
-        left = marks.note_text(call, head, note, text)
-        if left == text:
-            return value
-        return left or PLACEHOLDER
+            return note
+        if not marks.shows_note(call, head, record):
+            return None
+        return note.model_copy(update={"value": marks.note_value(call, head, record, note.value)})
 
-    return scratch.page_of_notes(call, head, limit, cursor, shown_value)
+    return scratch.page_of_notes(call, head, limit, cursor, served)
 
 
 def export_note(call: Call, note: Stored[NoteRecord]) -> Iterator[ExportRecord]:
@@ -41,7 +37,4 @@ def export_note(call: Call, note: Stored[NoteRecord]) -> Iterator[ExportRecord]:
     if scratch.is_current(call, note, scratch.details_of(call, head)):
         value = value_of(call.table, note)
         data = scratch.show_note(call, head, note.record, value).model_dump(exclude={"etag"})
-        text = jsontext.readable(value)
-        if read_marks(call).note_text(call, head, note.record, text) != text:
-            data["withheld"] = True
         yield exported_part(call, head, "scratch_note", data)

@@ -67,7 +67,7 @@ def _unstored(call: Call, marks: Marks, text: str, after: Spoken | None) -> str:
         if is_recalled(part) and (after is None or marks.withholds_since(after)):
             return ""
         if after is None:
-            return marks.written_text(call, part, 0, call.caller.agent)
+            return marks.cutter(call, 0, call.caller.agent)(part)
         return marks.served_text(call, after._replace(text=part, role="assistant", documents=()), is_part=True)
 
     return cut_text(text, cut) if marks.withholds else text

@@ -99,6 +99,7 @@ def _write(
         if record.project_ref not in (None, project_ref):
             record = changed(record, project_left_at=record.last_seq)
         record = changed(record, version=record.version + 1, ttl_seconds=body.ttl_seconds, project_ref=project_ref)
+        record = changed(record, has_writings=record.has_writings or bool(body.goal))
         head = records.save_session(transaction, stored, record)
 
         before = old.record if old else SessionDetails()
@@ -146,6 +147,6 @@ def export_session(call: Call, head: Head) -> Iterator[ExportRecord]:
         more = {"origin": origin_of(call, head), "last_seq": head.record.last_seq, "ends_by": ends_by}
         more["archive_after"] = head.record.archive_after
         details = scratch.details_of(call, head)
-        if details.goal and read_marks(call).goal_text(call, head, details) != details.goal:
-            more["goal_withheld"] = True
+        if details.goal:
+            more["goal_set_at"] = as_time(details.goal_set_at)
         yield ExportRecord(type="session", data=show_session(call, head).model_dump(exclude={"etag"}) | more)

@@ -26,7 +26,7 @@ async function forgetSomething() {
   const body = [
     labelled("What should be forgotten?", about, "Say it as a statement, such as “I have asthma”."),
     labelled("Exact words (optional)", exact, "A name or a code on each line. What holds one cannot be restored."),
-    h("p.quiet", "Messages and memories that say it are withheld from the assistant. Its notes are not searched."),
+    h("p.quiet", "Messages, memories and notes that say it are withheld from the assistant."),
   ];
   if (!(await ask({ title: "Forget something I said", body, action: "Forget", danger: true, act }))) return;
   if (!(await showOutcome("What was found", outcome)))

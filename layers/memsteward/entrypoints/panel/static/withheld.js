@@ -17,9 +17,20 @@ const GROUNDS = {
 const LATER = "You can come back to these under Withheld.";
 const JUDGING = "A language model is still checking, and may withhold more or release a look-alike.";
 
+const TYPES = {
+  memory_version: "Earlier version of ",
+  proposal: "Suggestion ",
+  goal: "Goal",
+  note: "Note ",
+  notebook_entry: "Notebook entry ",
+  notebook_status: "Notebook status",
+  store_item: "Stored item ",
+};
+const UNDELETABLE = new Set(Object.keys(TYPES).filter((type) => type !== "notebook_entry"));
+
 export function titleOf(item) {
-  if (!item.key) return speaker(item.role);
-  return [item.project ? "Notebook entry " : "Memory ", h("bdi", item.key)];
+  if (item.type in TYPES) return [TYPES[item.type], item.key && h("bdi", item.key)];
+  return item.key ? ["Memory ", h("bdi", item.key)] : speaker(item.role);
 }
 
 const isGiven = ({ scope }) => Boolean(scope) && scope !== "user";
@@ -93,7 +104,7 @@ export function actionButton(label, action, done, look) {
 
 export const withheldActions = (item, done) => [
   item.restorable && actionButton("Restore", () => restore(item), done),
-  actionButton("Delete", () => deleteWithheld(item), done, "danger"),
+  !UNDELETABLE.has(item.type) && actionButton("Delete", () => deleteWithheld(item), done, "danger"),
 ];
 
 function entry(item, about, actionsFor) {

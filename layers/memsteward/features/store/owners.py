@@ -23,10 +23,11 @@ def _agents_stores(call: Call, memories: Area) -> Iterator[Area]:
         rest = replace(rest, after=f"{memories.prefix}{name}$")
 
 
-def store_owners(call: Call, memories: Area) -> Iterator[str | None]:
-    """The agent of each store with an item that the caller may read, and None for the common store."""
-    others = _agents_stores(call, memories) if call.caller.sees_every_agent else ()
-    for area in filter(None, (readable_area(call), *others)):
+def store_owners(call: Call, memories: Area, *, every_agent: bool) -> Iterator[str | None]:
+    """The agent of each store that has an item, and None for the common store."""
+    others = _agents_stores(call, memories) if every_agent else ()
+    own = readable_area(call.as_agent(None) if every_agent else call)
+    for area in filter(None, (own, *others)):
         items = scan(call.table, ItemRecord, area.heads, size=10)
         if item := next((item for item in items if alive(call, item)), None):
             yield item.record.agent
