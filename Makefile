@@ -66,6 +66,8 @@ lock: | $(UV) ## Resolve the dependencies again after a change to pyproject.toml
 	$(COMPILE) --all-extras --group dev --output-file $(LOCK)
 	$(COMPILE) --extra aws --constraints $(LOCK) $(addprefix --no-emit-package ,$(NOT_IN_LAYER)) \
 		--output-file infra/layer-requirements.txt
+	$(COMPILE) --extra otel --constraints $(LOCK) $(addprefix --no-emit-package ,$(filter-out protobuf,$(NOT_IN_LAYER))) \
+		--output-file infra/tracing-requirements.txt
 
 openapi: $(DEV) ## Write the OpenAPI file again after a change to the routes or models
 	$(BIN)/python -m memsteward.entrypoints.openapi > .venv/openapi.json

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from aws_cdk import Stack
+from aws_cdk import SecretValue, Stack
 from aws_cdk import aws_iam as iam
 from constructs import Construct
 
@@ -58,8 +58,8 @@ class Memsteward(Construct):
             self,
             "Compute",
             names=[each for each in GRANTS if each != "agentcore" or options.agentcore_api],
-            bundle=bundle or Bundle.build(),
-            environment=self.environment,
+            bundle=bundle or Bundle.build(tracing=bool(options.traces_endpoint)),
+            environment=self.environment | self._tracing(),
             log_days=options.log_days,
             key=key,
         )
@@ -128,6 +128,18 @@ class Memsteward(Construct):
             "POWERTOOLS_METRICS_NAMESPACE": NAMESPACE,
         }
 
+    def _tracing(self) -> dict[str, str]:
+        """These stay out of the outputs, since the headers hold a key."""
+        options = self.options
+        if not options.traces_endpoint:
+            return {}
+        # An answer waits for its spans to be sent, so a collector that is down may cost only a second.
+        variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": options.traces_endpoint, "OTEL_EXPORTER_OTLP_TIMEOUT": "1"}
+        if options.traces_headers_secret:
+            headers = SecretValue.secrets_manager(options.traces_headers_secret)
+            variables["OTEL_EXPORTER_OTLP_HEADERS"] = headers.unsafe_unwrap()
+        return variables | {"OTEL_SERVICE_NAME": self.name}
+
     def _grant(self) -> None:
         roles = [(role, GRANTS[name]) for name, role in self.compute.roles.items()]
         for role, can in roles:
@@ -139,6 +151,7 @@ class Memsteward(Construct):
         functions, roles, options = self.compute.functions, self.compute.roles, self.options
         self.jobs.deliver_to(functions["worker"], roles["worker"], options.worker_concurrency)
         self.jobs.schedule(functions["retention_sweep"])
+        self.compute.add_up_usage_in("retention_sweep")
         self.erasure.run_with(functions["erasure_steps"])
         self.events.deliver_deletions_to(functions["deletion_events"], options.deletion_sources)
 

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Self
@@ -17,6 +18,7 @@ from uv import find_uv_bin
 PYTHON_VERSION = "3.14"
 PLATFORM = "aarch64-manylinux_2_28"
 LOCK = Path(__file__).with_name("layer-requirements.txt")
+TRACING_LOCK = Path(__file__).with_name("tracing-requirements.txt")
 # The folders and files, at any depth, that only a laptop runs.
 LEFT_OUT = frozenset(
     {"__main__.py", "asgi.py", "cli", "client", "in_process.py", "integrations", "local", "readers", "testing.py"}
@@ -32,24 +34,30 @@ class Bundle:
     has_bytecode: bool
 
     @classmethod
-    def build(cls, *, python_version: str = PYTHON_VERSION, platform: str | None = PLATFORM) -> Self:
+    def build(
+        cls, *, python_version: str = PYTHON_VERSION, platform: str | None = PLATFORM, tracing: bool = False
+    ) -> Self:
         """Build the layers, or find them in the cache. With `platform=None` they run on this machine."""
         compiler = _find_python(python_version)
         target = f"{python_version} {platform} {compiler is not None}".encode()
         package = Path(str(files("memsteward")))
         sources = package_files(package)
+
+        def installed(pins: list[str]) -> Path:
+            fill = partial(_install, pins, python_version=python_version, platform=platform)
+            return _cached_layer([target, *map(str.encode, pins)], fill, compiler)
+
+        needed = LOCK.read_text().splitlines()
         layers = {
-            "Dependencies": _cached_layer(
-                [target, LOCK.read_bytes()],
-                lambda site: _install_dependencies(site, python_version, platform),
-                compiler,
-            ),
+            "Dependencies": installed(needed),
             "Package": _cached_layer(
                 [target, *(bytes(name) + b"\0" + (package / name).read_bytes() for name in sources)],
                 lambda site: _copy(sources, package, site / "memsteward"),
                 compiler,
             ),
         }
+        if tracing:
+            layers["Tracing"] = installed([pin for pin in TRACING_LOCK.read_text().splitlines() if pin not in needed])
         return cls(layers, Path(str(files("memsteward_functions"))), has_bytecode=compiler is not None)
 
 
@@ -83,9 +91,9 @@ def _cached_layer(inputs: Iterable[bytes], fill: Callable[[Path], None], compile
     return layer
 
 
-def _install_dependencies(site: Path, python_version: str, platform: str | None) -> None:
+def _install(pins: list[str], site: Path, python_version: str, platform: str | None) -> None:
     command = [find_uv_bin(), "pip", "install", "--quiet", "--python", sys.executable, "--target", str(site)]
-    command += ["--no-deps", "--only-binary", ":all:", "--link-mode", "copy", "--requirements", str(LOCK)]
+    command += ["--no-deps", "--only-binary", ":all:", "--link-mode", "copy", *pins]
     command += ["--python-version", python_version, *(["--python-platform", platform] if platform else [])]
     _run(command, "install the layer's dependencies")
     for unused in [*site.glob("bin"), *site.glob("numpy/**/tests")]:

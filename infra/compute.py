@@ -10,6 +10,7 @@ from aws_cdk import aws_lambda as lambda_
 from aws_cdk import aws_logs as logs
 from constructs import Construct
 
+from memsteward.routes import HTTP_FUNCTIONS
 from memsteward.runtime.settings import ENVIRONMENT_PREFIX
 
 from .bundle import PYTHON_VERSION, Bundle
@@ -82,9 +83,10 @@ class Compute(Construct):
         ]
         self.roles: dict[str, iam.Role] = {}
         self.functions: dict[str, lambda_.Function] = {}
+        self._log_groups: dict[str, logs.CfnLogGroup] = {}
         for name in names:
             home = Construct(self, name.title().replace("_", ""))
-            group = log_group(home, log_days, key)
+            group = self._log_groups[name] = log_group(home, log_days, key)
             role = iam.Role(home, "Role", assumed_by=iam.ServicePrincipal("lambda.amazonaws.com"))
             allow(role, ["logs:CreateLogStream", "logs:PutLogEvents"], [group.attr_arn])
             size = SIZES.get(name, _HTTP_SIZE)
@@ -106,3 +108,10 @@ class Compute(Construct):
                 # A long job continues as a new message, which Lambda would stop at the sixteenth.
                 recursive_loop=lambda_.RecursiveLoop.ALLOW if name == "worker" else None,
             )
+
+    def add_up_usage_in(self, name: str) -> None:
+        """Let this function query the logs of those that serve requests and run jobs."""
+        groups = [group for each, group in self._log_groups.items() if each in (*HTTP_FUNCTIONS, "agentcore", "worker")]
+        allow(self.roles[name], ["logs:StartQuery", "logs:GetQueryResults"], [group.attr_arn for group in groups])
+        names = ",".join(group.ref for group in groups)
+        self.functions[name].add_environment(f"{ENVIRONMENT_PREFIX}USAGE_LOG_GROUPS", names)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from aws_cdk import aws_cloudwatch as cloudwatch
 from constructs import Construct
 
+from memsteward.adapters.cloudwatch_usage import SUMS
+
 from .signals import PERIOD, Signals
 
 _DAY = 86_400
-# The fields of a log line that `memsteward.kernel.usage` fills.
-USAGE_FIELDS = ("context_tokens", "model_calls", "model_input_tokens", "model_output_tokens", "embedding_calls")
 
 
 class Dashboard(Construct):
@@ -86,14 +86,13 @@ def _background(signals: Signals) -> list[cloudwatch.IWidget]:
 
 def _load(signals: Signals) -> list[cloudwatch.IWidget]:
     # From the logs, because a metric with a tenant dimension would be billed for each tenant.
-    sums = ", ".join(f"sum({field}) as total_{field}" for field in USAGE_FIELDS)
     by_tenant = cloudwatch.LogQueryWidget(
         title="Use by tenant",
         log_group_names=signals.log_groups,
         query_lines=[
             "filter ispresent(tenant)",
-            f"stats count(route) as requests, {sums} by tenant",
-            "sort requests desc",
+            f"stats {SUMS} by tenant",
+            "sort total_requests desc",
             "limit 100",
         ],
         width=16,

@@ -21,6 +21,8 @@ class Encryption(Construct):
     def grant(self, role: iam.Role, can: Can) -> None:
         if Can.READ_CONTROL in can:
             self._allow_through("dynamodb", role, ["kms:Decrypt"])
+        if Can.READ_LOGS in can:
+            self._allow_through("logs", role, ["kms:Decrypt"])
         if can & (Can.WRITE_DATA | Can.DEAD_LETTER):
             self._allow_through("sqs", role, ["kms:Decrypt", "kms:GenerateDataKey"])
 

@@ -17,6 +17,8 @@ class Can(Flag):
     AUDIT = auto()
     DELETE_IN_BULK = auto()
     LIST_DUE = auto()
+    # Usage is added up from the log.
+    READ_LOGS = auto()
     EMBED = auto()
     GENERATE = auto()
     READ_INDEX = auto()
@@ -61,5 +63,5 @@ GRANTS: dict[str, Can] = {
     "worker": _PURGE | Can.EMBED | Can.GENERATE | Can.PUBLISH | Can.START_ERASURE,
     "erasure_steps": _PURGE | Can.SIGN | Can.READ_PUBLIC_KEY | Can.PUBLISH,
     "deletion_events": Can.READ_CONTROL | Can.WRITE_CONTROL | Can.START_ERASURE | Can.PUBLISH | Can.DEAD_LETTER,
-    "retention_sweep": _WRITE_BOTH | Can.LIST_DUE | Can.START_ERASURE,
+    "retention_sweep": _WRITE_BOTH | Can.LIST_DUE | Can.START_ERASURE | Can.READ_LOGS,
 }

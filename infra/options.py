@@ -145,6 +145,12 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     worker_concurrency: int = Field(default=10, ge=2, le=1000)
     # Addresses to subscribe to the alarm topic. Without a subscriber, alarms reach nobody.
     alarm_emails: Names = ()
+    # The OTLP/HTTP address of a collector or a vendor, without `/v1/traces`. It adds a layer with OpenTelemetry, and
+    # each function then sends its spans before it answers. It must be reachable from outside a VPC.
+    traces_endpoint: str = ""
+    # The name or ARN of a Secrets Manager secret that holds that address's headers, as `name=value,name=value`. The
+    # deployment copies them into the functions' environment.
+    traces_headers_secret: str = ""
 
     @classmethod
     def from_context(cls, context: Mapping[str, object]) -> Self:
@@ -231,6 +237,14 @@ class Options(BaseModel, frozen=True, extra="forbid"):
             raise ValueError("iam_roles needs iam_issuer")
         for grant in self.iam_roles:
             _require(r"arn:[\w-]+:iam::\d{12}:role/\S+", grant.arn, "each of iam_roles needs the ARN of a role")
+        return self
+
+    @model_validator(mode="after")
+    def _check_traces(self) -> Self:
+        problem = "traces_endpoint is an http or https URL, without /v1/traces"
+        _require(r"|https?://(?!\S*/v1/traces/?$)\S+", self.traces_endpoint, problem)
+        if self.traces_headers_secret and not self.traces_endpoint:
+            raise ValueError("traces_headers_secret needs traces_endpoint")
         return self
 
     @model_validator(mode="after")

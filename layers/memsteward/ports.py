@@ -148,6 +148,11 @@ class Events(Protocol):
     def publish(self, detail_type: str, detail: Mapping[str, object]) -> None: ...
 
 
+class UsageLog(Protocol):
+    def totals(self, start: int, end: int) -> Mapping[str, Mapping[str, int]]:
+        """By tenant, the sums of the counts that were logged from `start` until before `end`."""
+
+
 class Meter(Protocol):
     def record(self, name: str, value: float, unit: Literal["Count", "Percent", "Seconds"]) -> None: ...
 

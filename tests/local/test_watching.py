@@ -8,6 +8,7 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -21,6 +22,8 @@ from memsteward.adapters.openai_model import OpenAiModel
 from memsteward.local.metrics import PrometheusMeter
 from memsteward.runtime.telemetry import count_model_call
 from tests.support.every_route import MARKER
+from tests.support.functions import cold_start
+from tests.support.gateways import through_lambda
 from tests.support.server import eventually, running_server
 from tests.support.world import URL
 
@@ -88,8 +91,50 @@ def test_a_request_its_job_and_their_model_call_are_one_trace_without_content(lo
     assert not any(MARKER in span.to_json() for span in spans.get_finished_spans())
 
 
+def test_on_lambda_one_trace_is_sent_before_each_function_freezes(local_world, monkeypatch, model_url):
+    world, exporter, queued = local_world, InMemorySpanExporter(), []
+    monkeypatch.delenv("OTEL_SDK_DISABLED", raising=False)
+    monkeypatch.setenv("OTEL_SERVICE_NAME", "test")
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://127.0.0.1")
+    monkeypatch.setattr("opentelemetry.exporter.otlp.proto.http.trace_exporter.OTLPSpanExporter", lambda: exporter)
+    monkeypatch.setattr(
+        trace, "set_tracer_provider", lambda new: monkeypatch.setattr(trace, "get_tracer", new.get_tracer)
+    )
+    parts = {
+        "language_model": OpenAiModel(model_url, "small", count=count_model_call),
+        "queue": SimpleNamespace(notify=lambda keys, *_: queued.extend(keys)),
+        "workflow": SimpleNamespace(start=lambda *_: None),
+    }
+
+    def invoke(name, event):
+        return cold_start(world.backend, name, **parts)(event)
+
+    def sent():
+        return [span.name for span in exporter.get_finished_spans() if f"{span.context.trace_id:032x}" == TRACE]
+
+    headers = {
+        "Authorization": f"Bearer {world.key}",
+        "Memory-User": MARKER,
+        "traceparent": f"00-{TRACE}-{'1' * 16}-01",
+    }
+    http = httpx.Client(base_url=URL, headers=headers, transport=httpx.MockTransport(through_lambda(invoke)))
+    http.post(f"/v1/sessions/{MARKER}/turns", json={"turns": TURNS})
+    assert sent() == ["POST /v1/sessions/{session_id}/turns"]
+    invoke("worker", {"Records": [{"messageId": "m", "body": json.dumps(key)} for key in queued]})
+    assert sent()[1:] == ["chat", "job summarise"]
+    ids = {"tenant": exporter.get_finished_spans()[0].attributes["memsteward.tenant"]}
+    ids["erasure"] = http.post("/v1/erasures", json={}).json()["id"]
+    for step in ("purge", "verify"):
+        invoke("erasure_steps", ids | {"step": step})
+    assert sent()[3:] == ["POST /v1/erasures", "erasure purge", "erasure verify"]
+    assert not any(MARKER in span.to_json() for span in exporter.get_finished_spans())
+
+
 def test_without_opentelemetry_nothing_loads_it():
-    program = "import sys, memsteward.entrypoints.gateway; sys.exit('opentelemetry' in sys.modules)"
+    program = (
+        "import sys, memsteward.entrypoints.gateway, memsteward_functions.admin.handler as admin;"
+        "admin.handler._send_spans(); sys.exit('opentelemetry' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 

@@ -29,6 +29,10 @@ def needs(service, operation, parameters):
         case "events":
             buses = [entry["EventBusName"] for entry in parameters["Entries"]]
             return [(f"events:{operation}", f"arn:aws:events:{_PLACE}:event-bus/{bus}") for bus in buses]
+        case "logs":
+            # The results are read with the same groups' permission, which a query's id does not name.
+            actions = ("logs:StartQuery", "logs:GetQueryResults")
+            return [(action, f"{group}.Arn") for group in parameters.get("logGroupNames", ()) for action in actions]
         case "bedrock-runtime":
             return [("bedrock:InvokeModel", resource) for resource in _model(parameters["modelId"])]
     return [(f"{service}:{operation}", "*")]

@@ -51,6 +51,10 @@ def _answer_as_bedrock(model, params, **_):
     return SimpleNamespace(status_code=200), answer
 
 
+def _answer_as_logs(**_):
+    return SimpleNamespace(status_code=200), {"queryId": "only", "status": "Complete", "results": []}
+
+
 class WatchedIndex:
     """An embedded index in OpenSearch's place."""
 
@@ -116,6 +120,8 @@ class Deployment:
         client.meta.events.register("provide-client-params", note)
         if service == "bedrock-runtime":
             client.meta.events.register("before-call", _answer_as_bedrock)
+        if service == "logs":
+            client.meta.events.register("before-call", _answer_as_logs)
         return client
 
     def invoke(self, function, event):

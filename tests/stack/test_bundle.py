@@ -15,7 +15,7 @@ def pins(path):
 
 
 def test_the_layer_pins_the_versions_that_are_tested():
-    assert pins("infra/layer-requirements.txt") <= pins("requirements/dev.txt")
+    assert pins("infra/layer-requirements.txt") | pins("infra/tracing-requirements.txt") <= pins("requirements/dev.txt")
 
 
 def test_the_lock_holds_everything_that_the_handlers_ask_for():

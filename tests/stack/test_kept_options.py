@@ -4,44 +4,28 @@ import json
 
 import boto3
 import pytest
-from botocore.stub import Stubber
+from moto import mock_aws
 
 
-def left_out(*arguments):
+def test_an_option_must_be_repeated_or_changed(tmp_path, monkeypatch):
     # The CDK is imported late, so that collecting tests stays quick.
-    from infra import kept_options
+    from infra import Options, kept_options
 
-    return kept_options.left_out(*arguments)
+    def check(**context):
+        """As `make deploy` does. Returns the template."""
+        given = {kept_options.GIVEN_OPTIONS: Options.from_context(context).given}
+        template = json.dumps({"Metadata": given, "Resources": {"Queue": {"Type": "AWS::SQS::Queue"}}})
+        (tmp_path / "template.json").write_text(template)
+        kept_options.main()
+        return template
 
-
-def metadata(**context):
-    from infra import Options
-    from infra.kept_options import GIVEN_OPTIONS
-
-    return {GIVEN_OPTIONS: Options.from_context(context).given}
-
-
-@pytest.fixture
-def cloudformation():
-    client = boto3.client("cloudformation", "eu-west-1", aws_access_key_id="dummy", aws_secret_access_key="dummy")
-    with Stubber(client) as stubber:
-        yield stubber
-
-
-@pytest.mark.parametrize(
-    ("context", "lacking"),
-    [
-        ({"search": "domain"}, {"restored_data_table": "restored"}),
-        ({"search": "serverless", "restored_data_table": "restored"}, {}),
-    ],
-)
-def test_an_option_must_be_repeated_or_changed(cloudformation, context, lacking):
-    deployed = metadata(search="domain", restored_data_table="restored")
-    cloudformation.add_response("get_template_summary", {"Metadata": json.dumps(deployed)})
-    assert left_out(cloudformation.client, "memsteward-prod", {"Metadata": metadata(**context)}) == lacking
-
-
-def test_a_first_deployment_lacks_nothing(cloudformation):
-    message = "Stack with id memsteward-prod does not exist"
-    cloudformation.add_client_error("get_template_summary", "ValidationError", message)
-    assert left_out(cloudformation.client, "memsteward-prod", {"Metadata": metadata()}) == {}
+    stack = {"type": "aws:cloudformation:stack", "environment": "aws://unknown-account/eu-west-1"}
+    stack["properties"] = {"templateFile": "template.json"}
+    (tmp_path / "manifest.json").write_text(json.dumps({"artifacts": {"prod": stack, "Tree": {"type": "cdk:tree"}}}))
+    monkeypatch.setattr("sys.argv", ["kept_options", str(tmp_path), "-c", "search=domain"])
+    with mock_aws():
+        first = check(search="domain", restored_data_table="restored")
+        boto3.client("cloudformation", "eu-west-1").create_stack(StackName="prod", TemplateBody=first)
+        check(search="serverless", restored_data_table="restored")
+        with pytest.raises(SystemExit, match=r'deployed with {"restored_data_table": "restored"}'):
+            check(search="domain")

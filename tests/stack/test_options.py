@@ -50,6 +50,8 @@ def with_what_exists():
         extra_embedding_models="amazon.titan-embed-text-v1",
         oidc_issuer="https://issuer.example.com",
         oidc_audiences="web,mobile",
+        traces_endpoint="https://otlp.example.com",
+        traces_headers_secret="otlp",
     )
 
 
@@ -63,6 +65,15 @@ def settings_of(template):
 
 def services_granted(template):
     return {action.partition(":")[0] for name in template.functions for action, _ in template.grants(name)}
+
+
+def test_a_collectors_key_reaches_the_functions_and_no_output():
+    template = with_what_exists()
+    for function in template.functions.values():
+        variables = function["Environment"]["Variables"]
+        assert variables["OTEL_EXPORTER_OTLP_ENDPOINT"] == "https://otlp.example.com"
+        assert variables["OTEL_EXPORTER_OTLP_HEADERS"].startswith("{{resolve:secretsmanager:otlp:")
+    assert "OTEL" not in json.dumps(template.outputs)
 
 
 def test_without_search_or_models_none_is_made_or_granted():
@@ -239,6 +250,7 @@ def test_cdk_nag_would_report_a_finding():
         ({"language_model": "openai:gpt"}, "language_model"),
         ({"customer_key": "alias/mine"}, "not an alias"),
         ({"recovery_days": "36"}, "recovery_days"),
+        ({"traces_endpoint": "https://otlp.example.com/v1/traces"}, "without /v1/traces"),
         ({"log_days": "10"}, "CloudWatch Logs takes"),
         ({"oidc_issuer": "https://issuer.example.com"}, "oidc_audiences"),
         ({"deletion_sources": ""}, "deletion_sources"),

@@ -73,9 +73,10 @@ def test_the_settings_output_is_every_functions_environment(template, settings):
     environment = json.loads(template.outputs["Settings"])
     assert set(template.outputs) == {"Url", "EventBus", "Settings"}
     patience = "MEMSTEWARD_LANGUAGE_MODEL_SECONDS"
-    for function in template.functions.values():
+    for name, function in template.functions.items():
         variables = function["Environment"]["Variables"]
-        assert variables == environment | {patience: variables[patience]}
+        own = [patience, "MEMSTEWARD_USAGE_LOG_GROUPS"] if name == "retention_sweep" else [patience]
+        assert variables == environment | {each: variables[each] for each in own}
         assert 2 * int(variables[patience]) < function["Timeout"]
     assert int(template.functions["worker"]["Environment"]["Variables"][patience]) > 120
     assert {settings.control_table, settings.data_table} == set(template.all("DynamoDB::Table"))

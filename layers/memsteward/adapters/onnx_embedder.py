@@ -5,7 +5,7 @@ import json
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Literal
@@ -57,8 +57,9 @@ atexit.register(_NATIVE_CALLS.finish)
 class OnnxEmbedder:
     """`source` is a Hugging Face repository, or a folder with `tokenizer.json` and `model.onnx`."""
 
-    def __init__(self, source: str) -> None:
-        self._source = source
+    def __init__(self, source: str, count: Callable[[], None] = lambda: None) -> None:
+        """`count` is told of each run of the model."""
+        self._source, self._count = source, count
         self._lock = threading.Lock()
         self._passages_turn = threading.Lock()
         self._encoder: _Encoder | None = None
@@ -82,6 +83,7 @@ class OnnxEmbedder:
             # One batch already uses every core. So jobs take turns, and a query never waits for them.
             with self._passages_turn if purpose == "passage" else nullcontext(), _NATIVE_CALLS:
                 vectors.update(zip(batch, encoder.encode([texts[number] for number in batch]), strict=True))
+            self._count()
         return [vectors[number] for number in range(len(texts))]
 
     def _loaded(self) -> "_Encoder":

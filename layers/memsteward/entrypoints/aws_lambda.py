@@ -16,7 +16,7 @@ from memsteward.kernel.caller import Claims
 from memsteward.kernel.faults import log_failure
 from memsteward.kernel.usage_reports import report_usage
 from memsteward.routes import ROUTES
-from memsteward.runtime import wiring
+from memsteward.runtime import traces, wiring
 from memsteward.runtime.settings import Settings
 
 T = TypeVar("T")
@@ -45,7 +45,12 @@ class LambdaHandler(Generic[T]):
     def _application(self) -> Application:
         return Application(wiring.aws_backend(Settings.from_environment()))
 
+    @cached_property
+    def _send_spans(self) -> Callable[[], object]:
+        return traces.export_if_configured()
+
     def __call__(self, event: Event, _context: object = None) -> T:
+        send_spans = self._send_spans
         try:
             return self.run(self._application, event)
         finally:
@@ -53,6 +58,7 @@ class LambdaHandler(Generic[T]):
             # A function is frozen between invocations, so it has no other moment.
             with without_content():
                 report_usage(self._application.backend)
+                send_spans()
 
     def run(self, application: Application, event: Event) -> T:
         try:

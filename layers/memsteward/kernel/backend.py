@@ -65,6 +65,8 @@ class Backend:
     # Audit entries of reads that were answered while a local disk was full.
     unwritten_audit: list[Item] = field(default_factory=list)
     tally: Tally = field(default_factory=Tally)
+    # Where the sweep finds what the tally does not keep.
+    usage_log: ports.UsageLog | None = None
     # Told of each finished request and job, where metrics are served.
     on_usage: Callable[[Usage], None] | None = None
 

@@ -24,8 +24,8 @@ class UsageShard(Record):
     day: int
     counts: dict[str, int]
     # The latest minute in which it was written, and the requests of that minute that count against a limit.
-    minute: int
-    admitted: int
+    minute: int = 0
+    admitted: int = 0
 
 
 def usage_area(tenant_id: str) -> Area:
@@ -39,17 +39,20 @@ def day_area(tenant_id: str, day: int) -> Area:
 def _added(backend: Backend, report: Report, day: int) -> Put:
     key = day_area(report.tenant_id, day).key(str(random.randrange(_SHARDS)))
     stored = load(backend.table, UsageShard, key)
-    old = stored.record if stored else UsageShard(day=day, counts={}, minute=0, admitted=0)
+    old = stored.record if stored else UsageShard(day=day, counts={})
     minute = max(old.minute, report.minute)
     admitted = sum(each.admitted for each in (old, report) if each.minute == minute)
-    shard = UsageShard(day=day, counts=Counter(old.counts) + report.by_day[day], minute=minute, admitted=admitted)
+    shard = UsageShard(
+        day=day, counts=Counter(old.counts) + report.by_day.get(day, Counter()), minute=minute, admitted=admitted
+    )
     return Put(encode(key, shard, ttl=(day + KEPT_DAYS) * DAY), stored.item.revision if stored else ABSENT)
 
 
 def _write(backend: Backend, report: Report) -> None:
+    days = report.by_day or [report.minute * 60 // DAY]
     for _ in range(_ATTEMPTS):
         with suppress(ConditionFailedError):
-            return backend.table.write([_added(backend, report, day) for day in report.by_day])
+            return backend.table.write([_added(backend, report, day) for day in days])
     raise ThrottledError("Too many processes are reporting at once.")
 
 
@@ -58,14 +61,19 @@ def _admitted_by_all(backend: Backend, report: Report) -> int:
     return sum(shard.record.admitted for shard in shards if shard.record.minute == report.minute)
 
 
+def open_tenant(backend: Backend, tenant_id: str) -> owners.Tenant | None:
+    """It is read and not checked in the transaction, which would make the tenant's item hot."""
+    tenant = load(backend.table, owners.Tenant, owners.tenant_key(tenant_id))
+    return tenant.record if tenant and not tenant.record.closed else None
+
+
 def _store(backend: Backend, report: Report) -> None:
-    # It is read and not checked in the transaction, which would make the tenant's item hot.
-    tenant = load(backend.table, owners.Tenant, owners.tenant_key(report.tenant_id))
-    if tenant and not tenant.record.closed:
+    tenant = open_tenant(backend, report.tenant_id)
+    if tenant:
         _write(backend, report)
     admitted = 0
     try:
-        if tenant and tenant.record.requests_per_minute:
+        if tenant and tenant.requests_per_minute:
             admitted = _admitted_by_all(backend, report)
     finally:
         backend.tally.settle(report, admitted)

@@ -65,13 +65,11 @@ class PrometheusMeter:
         """Prometheus comes to fetch them."""
 
     def observe(self, used: Usage) -> None:
-        counts = dict(used.counts)
         if used.answer:
             self._requests.labels(used.answer.route, used.answer.status).inc()
             self._latency.labels(used.answer.route).observe(used.answer.seconds)
-            counts["requests"] = 1
         if used.tenant:
-            for measure, amount in counts.items():
+            for measure, amount in used.counts.items():
                 self._used.labels(used.tenant, measure).inc(amount)
 
 

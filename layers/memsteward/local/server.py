@@ -16,9 +16,10 @@ from memsteward.entrypoints.asgi import asgi_app
 from memsteward.environment.locations import CREDENTIALS_FILE, HOST_LOCK_FILE
 from memsteward.errors import ConflictError, UnavailableError
 from memsteward.kernel import registry
-from memsteward.local import background, folder, metrics, traces
+from memsteward.local import background, folder, metrics
 from memsteward.local.owner_key import owner_key
 from memsteward.local.restoring.opening import LedgerChoice
+from memsteward.runtime import traces
 from memsteward.runtime.settings import Settings
 from memsteward.runtime.telemetry import logger
 

@@ -13,8 +13,11 @@ class DayUsage(Output):
     model_calls: int = 0
     model_input_tokens: int = 0
     model_output_tokens: int = 0
-    # Requests to a remote embedder.
+    # Requests to a remote embedder, or runs of a local one.
     embedding_calls: int = 0
+
+
+MEASURES = tuple(name for name in DayUsage.model_fields if name != "day")
 
 
 class TenantUsage(Output):

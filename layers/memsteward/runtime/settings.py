@@ -53,6 +53,8 @@ class Settings(BaseModel, frozen=True):
     oidc_roles_claim: str = "roles"
     # The claim that lists the groups.
     oidc_groups_claim: str = "groups"
+    # The log groups from which usage is added up, comma-separated. Only the sweep has them.
+    usage_log_groups: str = ""
     # An `IamSignIn` as JSON. Only the authorizer has it.
     iam_sign_in: str = ""
 

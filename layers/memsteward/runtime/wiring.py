@@ -10,7 +10,9 @@ from memsteward import ports
 from memsteward.application import FEATURES
 from memsteward.environment.aws_region import region_from_environment
 from memsteward.errors import InvalidRequestError
+from memsteward.kernel import usage
 from memsteward.kernel.backend import Backend
+from memsteward.kernel.tally import Tally
 from memsteward.runtime.settings import Settings
 from memsteward.runtime.telemetry import CloudWatchMeter, LoggedEvents, SilentMeter, count_model_call, count_model_use
 
@@ -56,7 +58,7 @@ def _embedders(settings: Settings, aws: AwsClients) -> Callable[[str], ports.Emb
         if provider == "onnx" and name:
             from memsteward.adapters.onnx_embedder import OnnxEmbedder
 
-            return OnnxEmbedder(name)
+            return OnnxEmbedder(name, partial(usage.add, embedding_calls=1))
         model_id, _, dimensions = name.rpartition("@")
         if provider == "bedrock" and model_id and dimensions.isdigit():
             from memsteward.adapters.bedrock_embedder import BedrockEmbedder
@@ -144,6 +146,14 @@ def _common_parts(settings: Settings, aws: AwsClients, data_dir: Path | None) ->
     }
 
 
+def _usage_log(settings: Settings, aws: AwsClients) -> ports.UsageLog | None:
+    if not settings.usage_log_groups:
+        return None
+    from memsteward.adapters.cloudwatch_usage import CloudWatchUsageLog
+
+    return CloudWatchUsageLog(partial(aws, "logs"), settings.usage_log_groups.split(","))
+
+
 def aws_backend(settings: Settings, aws: AwsClients | None = None) -> Backend:
     from memsteward.adapters.aws_services import EventBridgeEvents, KmsSigner, SqsQueue, StepFunctionsWorkflow
     from memsteward.adapters.dynamo_table import DynamoTable
@@ -156,6 +166,8 @@ def aws_backend(settings: Settings, aws: AwsClients | None = None) -> Backend:
         events=EventBridgeEvents(partial(aws, "events"), settings.event_bus),
         signer=KmsSigner(partial(aws, "kms"), settings.signing_key_arn),
         meter=CloudWatchMeter(),
+        tally=Tally(keeps_counts=False),
+        usage_log=_usage_log(settings, aws),
         **_common_parts(settings, aws, None),
     )
 

@@ -13,6 +13,7 @@ from memsteward.features.access import (
     usage,
     users,
 )
+from memsteward.kernel.logged_usage import UsagePosition
 from memsteward.kernel.portability import not_portable
 from memsteward.kernel.projects import ProjectRecord
 from memsteward.kernel.registry import Feature, Kind
@@ -41,6 +42,7 @@ FEATURE = Feature(
     kinds=[
         Kind(ProjectRecord),
         Kind(UsageShard),
+        Kind(UsagePosition),
         Kind(records.KeyRecord, expire=jobs.expire_key),
         Kind(records.KeyPointer, export=export.export_key, erase=jobs.erase_key),
         Kind(records.ConsentChangeRecord, export=export.export_earlier_change),

@@ -17,13 +17,13 @@ from memsteward.models.usage import DayUsage, TenantUsage
 def get_usage(call: Call, days: Annotated[int, Field(ge=1, le=KEPT_DAYS)] = 30) -> TenantUsage:
     """The tenant's requests, model calls and tokens on each of the last `days`, today included.
 
-    A local server counts exactly. On AWS a function that is never invoked again takes up to its last five seconds of
-    requests with it; model calls and their tokens are stored at once.
+    A local server counts exactly. On AWS the counts come from the log, and are up to ten minutes behind.
     """
     report_usage(call.backend, early=True)
     first = day_area(call.tenant.id, int(call.now // DAY) - days + 1)
     totals: dict[int, Counter[str]] = defaultdict(Counter)
     for shard in scan(call.table, UsageShard, replace(usage_area(call.tenant.id).everything, after=first.prefix)):
-        totals[shard.record.day].update(shard.record.counts)
+        if shard.record.counts:
+            totals[shard.record.day].update(shard.record.counts)
     shown = [DayUsage(day=as_time(day * DAY).date().isoformat(), **totals[day]) for day in sorted(totals, reverse=True)]
     return TenantUsage(days=shown, requests_per_minute=call.tenant.requests_per_minute)

@@ -41,6 +41,8 @@ class ErasureRecord(Record):
     # Items up to this position are in the counts, so a repeated step does not count them twice.
     counted_to: str = ""
     receipt: Receipt | None = None
+    # Of the request that began it, whose trace its steps join.
+    traceparent: str | None = None
 
 
 class ErasureReference(Record):

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from memsteward.environment import tracing
 from memsteward.errors import ForbiddenError, InvalidRequestError, LimitExceededError, NotFoundError
 from memsteward.features.access import authentication
 from memsteward.kernel import audit, owners, paging, projects
@@ -42,6 +43,7 @@ def _retire_generation(transaction: Transaction, body: ErasureInput) -> ErasureR
         block=body.block,
         had_consent=bool(root.memories or root.episodes),
         requested_at=call.now,
+        traceparent=tracing.traceparent(),
     )
     blocked_by = erasure.id if body.block else root.blocked_by
     fenced = Root(

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from memsteward.domain.items import Check, ConditionFailedError, Operation, Put
+from memsteward.environment import tracing
 from memsteward.errors import MemstewardError, UnavailableError
 from memsteward.kernel import owners, projects
 from memsteward.kernel.backend import Backend
@@ -151,11 +152,10 @@ def run_step(backend: Backend, tenant_id: str, erasure_id: str, step: Step) -> O
     if call is None or stored is None:
         return Outcome("done")
     steps = {"purge": _purge_step, "verify": _verify, "fail": _fail}
-    try:
+    with tracing.span(f"erasure {step}", "CONSUMER", stored.record.traceparent), suppress(ConditionFailedError):
         return (_finish if stored.record.status == "completed" else steps[step])(Progress(call, stored))
-    except ConditionFailedError:
-        # Someone else moved the ledger on: another attempt, or a request that joined this erasure.
-        return run_step(backend, tenant_id, erasure_id, step) if step == "fail" else Outcome("purge", 1)
+    # Someone else moved the ledger on: another attempt, or a request that joined this erasure.
+    return run_step(backend, tenant_id, erasure_id, step) if step == "fail" else Outcome("purge", 1)
 
 
 def restart_stalled(call: Call, stored: Stored[ErasureRecord]) -> None:

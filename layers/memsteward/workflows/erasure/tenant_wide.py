@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from memsteward.domain.items import ConditionFailedError, Put
+from memsteward.environment import tracing
 from memsteward.errors import NotFoundError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
@@ -21,7 +22,7 @@ class Operation(NamedTuple):
 def record(transaction: Transaction, scope: Scope) -> ErasureRecord:
     """It is due at once, so the sweep starts it for an operator who cannot reach the workflow."""
     call = transaction.call
-    erasure = ErasureRecord(id=random_id(), scope=scope, requested_at=call.now)
+    erasure = ErasureRecord(id=random_id(), scope=scope, requested_at=call.now, traceparent=tracing.traceparent())
     transaction.put(ledger.erasure_key(call.tenant.id, erasure.id), erasure, due=int(call.now))
     return erasure
 
