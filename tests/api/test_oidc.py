@@ -36,6 +36,16 @@ def test_a_token_is_its_subject_and_nobody_else(ada, token):
     assert token(sub="bob").error("GET", "/v1/memories/city", None, {"Memory-User": "ada"}) == "forbidden"
 
 
+def test_a_token_that_has_signed_out_is_refused_and_the_next_one_works(world, token):
+    first, second = token(jti="1"), token(jti="2")
+    keys = world.owner.all("/v1/keys")
+    first.delete("/v1/keys/current")
+    world.pass_time(500)
+    assert first.error("GET", "/v1/memories") == "unauthenticated"
+    assert second.all("/v1/memories") == []
+    assert world.owner.all("/v1/keys") == keys
+
+
 def test_roles_and_groups_come_from_claims(ada, token):
     ada.remember("city", "Oslo")
     assert token(roles="agent").get("/v1/memories/city", {"Memory-User": "ada"})["value"] == "Oslo"

@@ -1,12 +1,12 @@
 from playwright.sync_api import expect
 
-from tests.panel.browser import card, dialog, finish, go_to, press
+from tests.panel.browser import card, dialog, finish, go_to, press, toast
 
 
 def test_a_maintainer_approves_exactly_the_text_that_was_read(visit, owner, maintainer_link):
     owner.put_document("ops/runbook", "Log in with AKIA" + "Q7ZP3M5XW2LRT6YB.\U000e0041", title="Runbook")
     page = visit(maintainer_link)
-    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Documents", "Shared memories"])
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Documents", "Shared memories", "Review"])
     expect(card(page, "Runbook")).to_contain_text("1 warning")
     press(card(page, "Runbook"), "Review")
     for shown in ("Log in with", "holds a credential", "⟨U+E0041⟩"):
@@ -124,3 +124,18 @@ def test_what_is_added_reaches_those_it_was_meant_for(visit, owner, maintainer_l
     expect(dialog(page).get_by_text("This is long")).to_be_visible()
     finish(page, "Save")
     assert owner.get_memory("lint", scope="project:atlas").groups == ["eng", "ops"]
+
+
+def test_a_maintainer_reviews_a_projects_suggestions_without_learning_whose(visit, owner, person, maintainer_link):
+    owner.put_project("initech", members_write="review")
+    person.create_proposal("database", "Initech runs Postgres", scope="project:initech")
+    own = person.create_proposal("diet", "Is vegan")
+    page = visit(maintainer_link)
+    go_to(page, "Review")
+    expect(card(page, "database")).to_contain_text("For everyone in Project initech")
+    expect(card(page, "diet")).to_have_count(0)
+    assert person.user not in page.content()
+    press(card(page, "database"), "Approve")
+    expect(toast(page)).to_have_text("Approved. It is now a memory.")
+    assert owner.get_memory("database", scope="project:initech").approved_by == "maintainer"
+    person.reject_proposal(own.id)

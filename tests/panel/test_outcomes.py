@@ -8,7 +8,7 @@ from tests.panel.network import Delay
 
 def test_a_memory_is_pinned_and_doubts_and_sensitive_suggestions_are_marked(visit, person):
     person.append_turns("chat", [{"role": "user", "content": "I use a wheelchair."}])
-    person.put_memory("access", "Uses a wheelchair", sources=[{"session_id": "chat", "seq": 1}])
+    before = person.put_memory("access", "Uses a wheelchair", sources=[{"session_id": "chat", "seq": 1}])
     person.put_memory("city", "Lisbon")
     person.create_proposal("city", "Porto", sensitive=True)
     page = visit(person.panel_link())
@@ -18,6 +18,7 @@ def test_a_memory_is_pinned_and_doubts_and_sensitive_suggestions_are_marked(visi
         expect(card(page, "access")).to_contain_text(shown)
     expect(card(page, "access").get_by_text("I use a wheelchair.")).to_be_visible()
     assert "wheelchair" in person.context(2000).system
+    assert person.get_memory("access") == before.model_copy(update={"always": True, "similar": []})
     press(card(page, "access"), "Unpin")
     expect(card(page, "access")).not_to_contain_text("Always present")
     go_to(page, "Suggestions")

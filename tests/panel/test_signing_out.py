@@ -1,5 +1,7 @@
 """Signing out ends the link, wherever it is opened again."""
 
+from types import SimpleNamespace
+
 import httpx
 import pytest
 from playwright.sync_api import expect
@@ -76,7 +78,8 @@ def test_a_lasting_key_is_revoked_only_after_a_warning(visit, owner):
     assert_revoked(link)
 
 
-def test_signing_out_holds_while_the_gateway_caches_the_authorizers_answer(browser, server, local_world):
+@pytest.mark.parametrize("is_jwt", [False, True])
+def test_signing_out_holds_while_the_gateway_caches_the_authorizers_answer(browser, server, local_world, is_jwt):
     verdicts = {}
 
     def with_cache(function, event):
@@ -94,6 +97,9 @@ def test_signing_out_holds_while_the_gateway_caches_the_authorizers_answer(brows
         route.fulfill(status=answer.status_code, headers=dict(answer.headers), body=answer.content)
 
     key = local_world.owner.post("/v1/keys", {"roles": ["user"], "user": "ada"})["key"]
+    if is_jwt:
+        key, verified = "header.payload.signature", {"tenant": "acme", "sub": "ada", "exp": local_world.clock.now + 600}
+        local_world.backend.token_verifier = SimpleNamespace(claims={key: verified}.__getitem__)
     link = f"{server.url}/panel#token={key}"
     with Tab(browser, server.url) as tab:
         tab.page.route("**/*", through_lambda)

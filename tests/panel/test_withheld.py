@@ -1,5 +1,7 @@
 """The person sees what else a change reached, and decides about each piece."""
 
+import re
+
 from playwright.sync_api import expect
 
 from tests.panel.browser import PHONE, card, click, dialog, finish, go_to, press, retype, toast
@@ -122,3 +124,49 @@ def test_of_the_doubtful_messages_only_the_chosen_one_is_withheld(visit, person)
     press(page.get_by_role("dialog", name="Withhold this message?"), "Withhold")
     expect(entry(page, hints[0])).to_contain_text("Withheld.")
     assert [hit.seq for hit in person.search("satay").items] == [2]
+
+
+def test_a_forget_shows_the_notebook_entry_and_the_gift_that_it_withheld(visit, owner, person):
+    owner.put_project("hooli", members_write="direct")
+    person.create_proposal("vendor", "The company buys its servers from Zebrafinch", scope="project:hooli")
+    person.put_notebook_entry("hooli", "supplier", kind="term", text="Our company buys its servers from Zebrafinch")
+    page = visit(person.panel_link())
+    press(page, "Forget something I said")
+    dialog(page).get_by_label("What should be forgotten?").fill("Our company buys its servers from Zebrafinch")
+    press(dialog(page), "Forget")
+    gift, entry = (dialog(page).get_by_role("listitem").filter(has_text=key) for key in ("vendor", "supplier"))
+    expect(gift).to_contain_text("You gave it to Project hooli")
+    expect(entry).to_contain_text("In your notebook of hooli")
+    finish(page, "Close")
+    go_to(page, "Withheld")
+    for title in ("Memory vendor", "Notebook entry supplier"):
+        press(card(page, title), "Delete")
+        finish(page, "Delete")
+        expect(card(page, title)).to_have_count(0)
+    assert person.get_notebook("hooli").withheld_keys == []
+    assert not [record for record in person.paginate(person.export) if record.type == "contribution"]
+
+
+def test_no_chip_names_a_memory_that_was_forgotten(visit, person):
+    for key, value in (("asthma", "Has asthma"), ("pet", "Has a tortoise"), ("debt", "Owes Tom Reyes money")):
+        person.put_memory(key, value, kind="preference")
+    person.append_turns("chat", [{"role": "user", "content": "Hello"}])
+    person.context(4000, session_id="chat")
+    person.append_turns("chat", [{"role": "assistant", "content": "Good morning"}])
+    page = visit(person.panel_link())
+    go_to(page, "Conversations")
+    chips = card(page, "chat").get_by_role("list", name="Memories used").get_by_role("listitem")
+    expect(chips).to_have_count(3)
+
+    go_to(page, "Memories")
+    press(card(page, "asthma"), "Delete")
+    finish(page, "Delete")
+    go_to(page, "Conversations")
+    expect(chips).to_have_count(2)
+    # Another device forgets one while the list is open.
+    person.forget_memory("debt")
+    press(card(page, "chat"), "debt")
+    expect(chips).to_have_text(["pet"])
+    press(card(page, "chat"), "Read")
+    expect(dialog(page).get_by_role("list", name="Drew on")).to_contain_text("A memory that has since gone")
+    expect(dialog(page).get_by_role("button", name=re.compile("asthma|debt"))).to_have_count(0)

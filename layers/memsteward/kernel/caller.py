@@ -26,6 +26,8 @@ class Claims(BaseModel, frozen=True):
     roles: frozenset[str]
     # When the stored key that `actor` names was read, or None for a token.
     key_read_at: float | None = None
+    # For an issuer's token, a keyed hash by which it can be revoked here.
+    token_ref: str | None = None
     groups: tuple[str, ...] = ()
     projects: tuple[str, ...] = ()
     user_ref: str | None = None

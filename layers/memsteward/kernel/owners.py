@@ -54,6 +54,8 @@ class Tenant(Record):
     # The generations and grants of consent that have ended, while what they gave to projects is still stored.
     # Every request reads the tenant anyway, so readers learn of them at no cost.
     ended_givers: list[str] = Field(default_factory=list)
+    # When the last of its revoked tokens expires. Until then, each request with a token looks that token up.
+    tokens_revoked_until: float = 0
     # The operator's limit. It is no setting, so the tenant cannot change it.
     requests_per_minute: int | None = None
     # When a `user` key and a `service` key were last revoked or rotated. The former happens far more often.

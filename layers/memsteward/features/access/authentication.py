@@ -60,7 +60,7 @@ def _names(claim: object) -> list[str]:
     return [name for name in claim if isinstance(name, str)] if isinstance(claim, list) else []
 
 
-def _jwt_claims(backend: Backend, verified: Mapping[str, object]) -> Claims | None:
+def _jwt_claims(backend: Backend, token: str, verified: Mapping[str, object]) -> Claims | None:
     name, subject, expires_at = verified.get("tenant"), verified.get("sub"), verified.get("exp")
     tenant = find_tenant(backend, name) if isinstance(name, str) else None
     if tenant is None or not subject or not isinstance(subject, str) or not isinstance(expires_at, int | float):
@@ -70,6 +70,8 @@ def _jwt_claims(backend: Backend, verified: Mapping[str, object]) -> Claims | No
     return Claims(
         tenant_id=tenant.id,
         actor=tenant.ref("subject", subject),
+        # Without a JWT's signature, which can be spelt in several ways.
+        token_ref=tenant.ref("token", ".".join(token.split(".")[:2])),
         roles=roles - {"agent", "support"} if is_person else roles,
         groups=tuple(_names(verified.get("groups"))),
         user_ref=tenant.ref("user", subject) if is_person else None,
@@ -90,7 +92,7 @@ def authenticate(backend: Backend, authorization: str) -> Claims:
         else:
             claims = _receipt_claims(backend, tenant_id, name, token)
     elif backend.token_verifier:
-        claims = _jwt_claims(backend, backend.token_verifier.claims(token))
+        claims = _jwt_claims(backend, token, backend.token_verifier.claims(token))
     if claims is None:
         raise UnauthenticatedError("The credential is not valid; it may have been revoked.")
     return claims

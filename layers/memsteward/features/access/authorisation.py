@@ -1,7 +1,7 @@
 """Checking all about a credential that can change while the authorizer's answer is cached."""
 
 from memsteward.errors import ForbiddenError, UnauthenticatedError
-from memsteward.features.access.records import KeyRecord, key_key
+from memsteward.features.access.records import KeyRecord, key_key, token_key
 from memsteward.kernel import audit, owners
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
@@ -23,6 +23,9 @@ def _require_unexpired(expires_at: float | None, now: float) -> None:
 
 def _require_unrevoked(fence: Fence, claims: Claims) -> None:
     """The key is read again only if the tenant, which every request reads, says that it may have changed."""
+    may_be_revoked = fence.tenant.tokens_revoked_until > fence.now
+    if claims.token_ref and may_be_revoked and fence.get(token_key(claims.tenant_id, claims.token_ref)):
+        raise UnauthenticatedError("The token has been revoked. Sign in again.")
     changed_at = fence.tenant.keys_changed_at.get("user" if claims.user_ref else "service")
     if claims.key_read_at is None or changed_at is None or claims.key_read_at > changed_at + _SETTLING_SECONDS:
         return

@@ -44,6 +44,7 @@ FEATURE = Feature(
         Kind(UsageShard),
         Kind(UsagePosition),
         Kind(records.KeyRecord, expire=jobs.expire_key),
+        Kind(records.RevokedToken),
         Kind(records.KeyPointer, export=export.export_key, erase=jobs.erase_key),
         Kind(records.ConsentChangeRecord, export=export.export_earlier_change),
         Kind(records.DropEndedGrants, run=jobs.drop_ended_grants),

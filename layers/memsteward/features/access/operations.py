@@ -5,15 +5,15 @@ import secrets
 from dataclasses import replace
 from typing import Any
 
-from memsteward.domain.items import Key
+from memsteward.domain.items import Key, Put
 from memsteward.errors import ForbiddenError, InvalidRequestError, NotFoundError
 from memsteward.features.access import signing
 from memsteward.features.access.authentication import key_token, secret_hash
-from memsteward.features.access.records import KeyPointer, KeyRecord, key_key
+from memsteward.features.access.records import KeyPointer, KeyRecord, RevokedToken, key_key, token_key
 from memsteward.kernel import audit, owners, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
-from memsteward.kernel.records import Stored, changed, load, random_id
+from memsteward.kernel.records import Stored, changed, encode, load, random_id
 from memsteward.kernel.transaction import Owner, Transaction, no_answer, transact
 from memsteward.models.admin import DAY, ApiKey, Identity, KeyInput, RotationInput
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
@@ -184,10 +184,23 @@ def revoke_key(call: Call, key_id: str) -> None:
 
 
 def revoke_current_key(call: Call) -> None:
-    """Revoke the key that makes this request, whatever its roles. It stops working at once."""
-    if call.caller.claims.key_read_at is None:
-        raise InvalidRequestError("This credential is a token and not a key, so only its issuer can end it.")
-    revoke_key(call, call.caller.claims.actor)
+    """Revoke the key that makes this request, whatever its roles. It stops working at once.
+
+    A JWT stops working here too. Only its issuer can end it elsewhere.
+    """
+    claims = call.caller.claims
+    token_ref, expires_at = claims.token_ref, claims.expires_at
+    if token_ref is None or expires_at is None:
+        revoke_key(call, claims.actor)
+        return
+
+    def plan(transaction: Transaction) -> None:
+        until = max(call.tenant.tokens_revoked_until, expires_at)
+        transaction.update(call.fence.stored_tenant, changed(call.tenant, tokens_revoked_until=until))
+        transaction.add(Put(encode(token_key(call.tenant.id, token_ref), RevokedToken(), ttl=int(expires_at) + DAY)))
+        audit.note(transaction, "key.revoked", token_ref, claims.user_ref)
+
+    transact(call, "shared", plan, no_answer)
 
 
 def rotate_key(call: Call, key_id: str, body: RotationInput) -> ApiKey:

@@ -33,6 +33,16 @@ def key_key(tenant_id: str, key_id: str) -> Key:
     return owners.tenant_control(tenant_id, "keys").key(key_id)
 
 
+class RevokedToken(Record):
+    """An issuer's token that has signed out. It is kept until the token has expired."""
+
+    KIND = "revoked_token"
+
+
+def token_key(tenant_id: str, token_ref: str) -> Key:
+    return key_key(tenant_id, f"token#{token_ref}")
+
+
 class KeyPointer(Pointer):
     """It holds the user's id, which so stays out of the control table and goes with the user."""
 

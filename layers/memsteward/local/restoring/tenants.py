@@ -10,7 +10,7 @@ from functools import cached_property, partial
 
 from memsteward.domain.items import MAX_TRANSACTION_ITEMS, Delete, Key, Put
 from memsteward.features.access.operations import remove_key
-from memsteward.features.access.records import KeyRecord
+from memsteward.features.access.records import KeyRecord, RevokedToken
 from memsteward.features.documents import records as documents
 from memsteward.features.documents.operations import revoke_document
 from memsteward.features.documents.records import DocumentHead
@@ -82,6 +82,9 @@ class _Comparison:
         return made_at < self.parted_at or name in self._ended_there
 
     def revoke_keys(self) -> None:
+        for token in scan(self.newer, RevokedToken, owners.tenant_control(self.tenant_id, "keys").everything):
+            until = max(self.tenant(table).record.tokens_revoked_until for table in (self.own, self.newer))
+            self.own.write([Put(token.item), self.put_tenant(tokens_revoked_until=until)])
         for stored in scan(self.own, KeyRecord, owners.tenant_control(self.tenant_id, "keys").everything):
             key, theirs = stored.record, load(self.newer, KeyRecord, stored.key)
             if theirs is None and self.has_ended(key.id, key.created_at):

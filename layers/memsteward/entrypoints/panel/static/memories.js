@@ -130,7 +130,7 @@ export const shared = {
         openButton,
         button("Add a memory", add, "primary"),
       ),
-      projects.length > 0 && chips("Projects", projects.sort().map(chip)),
+      projects.length > 0 && chips("Choose from", projects.sort().map(chip)),
       list,
     ];
   },
