@@ -128,6 +128,7 @@ def test_what_is_added_reaches_those_it_was_meant_for(visit, owner, maintainer_l
 
 def test_a_maintainer_reviews_a_projects_suggestions_without_learning_whose(visit, owner, person, maintainer_link):
     owner.put_project("initech", members_write="review")
+    owner.put_memory("database", "Initech runs MySQL", scope="project:initech")
     person.create_proposal("database", "Initech runs Postgres", scope="project:initech")
     own = person.create_proposal("diet", "Is vegan")
     page = visit(maintainer_link)
@@ -136,6 +137,17 @@ def test_a_maintainer_reviews_a_projects_suggestions_without_learning_whose(visi
     expect(card(page, "diet")).to_have_count(0)
     assert person.user not in page.content()
     press(card(page, "database"), "Approve")
+    expect(dialog(page)).to_contain_text("MySQL")
+    owner.put_memory("database", "Initech runs Oracle", scope="project:initech")
+    press(dialog(page), "Replace")
+    expect(dialog(page)).to_contain_text("Oracle")
+    finish(page, "Replace")
     expect(toast(page)).to_have_text("Approved. It is now a memory.")
     assert owner.get_memory("database", scope="project:initech").approved_by == "maintainer"
     person.reject_proposal(own.id)
+
+    go_to(page, "Shared memories")
+    press(page, "initech")
+    expect(card(page, "database")).to_contain_text("From a member")
+    press(card(page, "database"), "Confirm")
+    expect(card(page, "database")).not_to_contain_text("From a member")

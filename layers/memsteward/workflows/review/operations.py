@@ -14,7 +14,6 @@ from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel import audit, owners, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
-from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.kernel.owners import UserName
 from memsteward.kernel.records import Stored, load, ref_of, scan, value_of
 from memsteward.models.common import DEFAULT_LIMIT, Id, Limit, Listing
@@ -92,14 +91,17 @@ def list_review(
 def _decide(call: Call, review_id: str, decide: Callable[[Call, str], Proposal]) -> ReviewItem:
     if parts := _ID.fullmatch(review_id):
         user_ref, proposal_id = parts.groups()
-        user = _open(replace(call, conditions=NO_CONDITIONS), user_ref).call
+        user = _open(replace(call, conditions=replace(call.conditions, idempotency=None)), user_ref).call
         if _sees_users(call) or proposals.get_proposal(user, proposal_id).scope != "user":
             return _item(user, decide(user, proposal_id), partial(_name, user))
     raise NotFoundError("There is no such proposal. Pass an `id` from GET /v1/review.")
 
 
 def approve_review(call: Call, review_id: str) -> ReviewItem:
-    """Approve a proposal from the review. Approving it again changes nothing."""
+    """Approve a proposal from the review. Approving it again changes nothing.
+
+    If-Match and If-None-Match are held against the memory that it would replace.
+    """
     return _decide(call, review_id, decisions.approve_proposal)
 
 

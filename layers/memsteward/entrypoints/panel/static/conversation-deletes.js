@@ -4,7 +4,7 @@ import { ifMatch, path, request, whose } from "./api.js";
 import { ask, stillHere } from "./dialog.js";
 import { fill, h } from "./dom.js";
 import { announce, markOutdated } from "./feedback.js";
-import { count } from "./parts.js";
+import { count, scopeName } from "./parts.js";
 
 const OUTCOMES = { forgotten: "is forgotten", reverted: "goes back to what it said before" };
 
@@ -19,7 +19,10 @@ function cascadeList({ memories, episode_turns: archived, proposal_ids: proposal
     (memory.removed_versions.length > 0
       ? "stays, but loses earlier versions"
       : "stays: it does not rest on this alone");
-  const items = memories.map((memory) => h("li", "The memory ", h("bdi.strong", memory.key), ` ${outcome(memory)}`));
+  const given = ({ scope }) => scope !== "user" && [", which you gave to ", h("bdi", scopeName(scope)), ","];
+  const items = memories.map((memory) =>
+    h("li", "The memory ", h("bdi.strong", memory.key), given(memory), ` ${outcome(memory)}`),
+  );
   for (const { key, project, removed } of entries) {
     const fate = removed ? " is deleted" : " stays: it does not rest on this alone";
     items.push(h("li", "The entry ", h("bdi.strong", key), " in the notebook of ", h("bdi", project), fate));

@@ -41,7 +41,7 @@ async function closedProjects(open) {
 export const policy = {
   id: "policy",
   title: "Policy",
-  lead: "Rules and standards from your organisation and your projects. They are not about you, and only a maintainer can change them.",
+  lead: "Rules and standards from your organisation and your projects. They are not about you, and are not changed here.",
   async load() {
     const projects = await projectIds();
     const lists = [];

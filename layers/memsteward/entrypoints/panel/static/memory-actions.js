@@ -111,6 +111,7 @@ export function actionsFor(memory, update) {
 
   async function confirm() {
     await change("POST", "/reaffirm");
+    if (memory.contributed) return announce("Confirmed. It now stays if the member takes it back or is erased.");
     announce(latest.expires_at ? "Confirmed. Its lifetime starts again." : "Confirmed.");
   }
 
@@ -174,7 +175,7 @@ export function actionsFor(memory, update) {
   const unused = memory.disputed || memory.withheld || Boolean(memory.valid_until);
   const doubtful = unused || memory.needs_confirmation;
   return [
-    (own || doubtful) && button("Confirm", thenRedraw(confirm), doubtful ? "primary" : "plain"),
+    (own || doubtful || memory.contributed) && button("Confirm", thenRedraw(confirm), doubtful ? "primary" : "plain"),
     memory.approved_by === "policy" && !memory.valid_until && button("Undo", thenRedraw(undo)),
     button("Edit", thenRedraw(edit)),
     own && !memory.disputed && button("Dispute", thenRedraw(dispute)),

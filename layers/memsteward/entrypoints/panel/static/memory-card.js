@@ -65,6 +65,7 @@ function memoryCard(memory, rivals, actions) {
       badge(capitalised(memory.kind)),
       memory.mandatory && badge("Mandatory", "good"),
       memory.always && badge("Always present", "good"),
+      memory.contributed && badge("From a member"),
       memory.project && badge(["Only in project ", h("bdi", memory.project)]),
       standingBadge(memory),
       overriddenBadge(memory, rivals),

@@ -19,10 +19,9 @@ function reviewCard(proposal, update) {
     location.hash = people.id;
   }
   function decide(decision, conditions) {
-    // Only the user's own route holds an approval against the memory that was shown.
-    if (!proposal.user) return request("POST", path`review/${proposal.reviewId}/${decision}`);
-    const headers = { ...conditions, ...whose({ user: proposal.user }) };
-    return request("POST", path`proposals/${proposal.id}/${decision}`, { headers });
+    // Without the user's id, the memory that a proposal of their own would replace cannot be read first.
+    const headers = proposal.user || proposal.scope !== "user" ? conditions : {};
+    return request("POST", path`review/${proposal.reviewId}/${decision}`, { headers });
   }
   const unnamed = proposal.scope === "user" ? "From an unnamed user" : "From a member of the project";
   const from = proposal.user ? button(["From ", h("bdi", proposal.user)], lookUp, "link") : unnamed;
