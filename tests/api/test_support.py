@@ -52,6 +52,7 @@ def test_another_role_on_the_key_does_not_turn_reading_into_more(local_world):
 
 def test_support_is_not_shown_what_was_forgotten(local_world, support):
     ada = local_world.user("ada")
+    ada.put("/v1/sessions/s", {"goal": "Treat my asthma", "state": {"note": "asthma"}})
     ada.say("s", "I have asthma. My landlord is Mr Pike.")
     ada.post("/v1/sessions/s/archive")
     ada.remember("health", "Has asthma")
@@ -59,10 +60,12 @@ def test_support_is_not_shown_what_was_forgotten(local_world, support):
     ada.remember("lungs", "Breathes well")
     local_world.pass_time(10)
     ada.post("/v1/forget", {"phrases": ["asthma"]})
-    paths = ("sessions/s/turns", "episodes/s/turns", "openings", "memories", "memories/lungs/history")
-    shown = str([Caller(support.key, "ada").get(f"/v1/{path}") for path in paths])
-    assert "Mr Pike" in shown
-    assert "asthma" not in shown
+    local_world.user("moved").post("/v1/import", {"records": ada.all("/v1/export")})
+    paths = ("sessions", "sessions/s/turns", "episodes/s/turns", "openings", "memories", "memories/lungs/history")
+    for name in ("ada", "moved"):
+        shown = str([Caller(support.key, name).get(f"/v1/{path}") for path in paths])
+        assert "Mr Pike" in shown
+        assert "asthma" not in shown
 
 
 def test_the_review_crosses_users_and_stores_no_content_outside_them(world):

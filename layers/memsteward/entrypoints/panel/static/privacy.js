@@ -117,6 +117,7 @@ async function eraseEverything({ next_erasure_id: id, next_receipt_token: token 
       "p",
       "Your memories, conversations, archive and everything else held about you are deleted for good, and this link stops working.",
     ),
+    h("p.quiet", "What you gave to a project goes too, unless a colleague or a maintainer has confirmed it."),
     labelled("Type “erase” to confirm", typed),
   ];
   await ask({ title: "Erase everything?", body, action: "Erase everything", danger: true, act });
