@@ -11,7 +11,7 @@ class Can(Flag):
     READ_DATA = auto()
     # With the checks on control items that fence a write, and the queue for the jobs that it leaves.
     WRITE_DATA = auto()
-    # A user's first write makes their root in the control table, and their activity is noted there.
+    # A user's first write makes their root in the control table, and their activity and deletes are noted there.
     CREATE_USERS = auto()
     # The audit trail is in the control table, and notes each user whom the role `support` opens.
     AUDIT = auto()

@@ -16,8 +16,9 @@ _READ = ["dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query"]
 _CHECK = ["dynamodb:ConditionCheckItem"]
 _WRITE = ["dynamodb:PutItem", "dynamodb:DeleteItem", *_CHECK]
 _PARTITION = "dynamodb:LeadingKeys"
-# Only the root is put. The transaction's other partitions are named in case IAM holds the condition against them too.
-_FIRST_WRITE = ["roots*", "tenant#*", "user#*", "shared#*"]
+# Only the root and the notes of deletes are put. The transaction's other partitions are named in case IAM holds the
+# condition against them too.
+_FIRST_WRITE = ["roots*", "deletions#*", "tenant#*", "user#*", "shared#*"]
 _AUDIT_ENTRY = ["audit#*", "tenant#*"]
 
 

@@ -197,6 +197,47 @@ def test_a_replay_revokes_the_keys_that_an_erasure_could_no_longer_find(world):
     assert (older.all("/v1/sessions"), newer.error("GET", "/v1/sessions")) == ([], "unauthenticated")
 
 
+def test_a_replay_repeats_deletes_and_forgets_and_spares_what_came_since(world):
+    ada = filled(world, "ada", WORD)
+    ada.say("ended", "My bike is a numbat.")
+    ada.remember("bike", "Rides a numbat", sources=[{"session_id": "ended", "seq": 1}])
+    ada.delete("/v1/sessions/ended/turns/1?keep_archive=true")
+    ada.say("talk", "I have asthma. My landlord is Mr Pike.", "Noted.", "I owe Tom money.")
+    ada.post("/v1/sessions/talk/archive")
+    ada.remember("debt", "Owes Tom money", sources=[{"session_id": "talk", "seq": 3}])
+    ada.remember("health", "Has asthma")
+    ada.remember("job", "Works at Globex")
+    ada.publish("rules", "Feed the axolotl.")
+    backup = snapshot(world)
+    ada.say("talk", "Still asthma.")
+    ada.post("/v1/forget", {"phrases": ["asthma"]})
+    ada.post("/v1/memories/job/dispute", {})
+    ada.post("/v1/documents/rules/revoke")
+    ada.post("/v1/store/delete", {"namespace": ["prefs", "ada"], "key": "word"})
+    for path in ("sessions/talk/turns/3?cascade=true", "sessions/ended?cascade=true", "sessions/s", "memories/locker"):
+        ada.delete(f"/v1/{path}")
+    for path in ("notebooks/web/entries/term", f"documents/about-{WORD}"):
+        ada.delete(f"/v1/{path}")
+    notes = str([item for item in world.items("control") if item.kind == "deletion"])
+    assert not any(word in notes for word in (WORD, "asthma", "Tom", "Globex", "locker"))
+
+    restore(world, backup)
+    world.clock.advance(1)
+    ada.say("talk", "I like tea.")
+    for _ in range(2):
+        replay(world)
+        ada.post("/v1/sessions/talk/archive")
+        ada.say("s", "A new one.")
+        served = str(ada.search(f"{WORD} asthma landlord Tom money Globex numbat axolotl tea", limit=100))
+        assert not any(word in served for word in (WORD, "asthma", "Tom", "Globex", "numbat", "axolotl"))
+        assert "Mr Pike" in served
+        assert "I like tea" in served
+        assert WORD not in str(ada.all("/v1/export"))
+    assert len(ada.all("/v1/sessions/s/turns")) == 2
+    world.erase(ada)
+    assert {item.key.sort[:6] for item in world.items("control") if item.kind == "deletion"} == {"shared"}
+
+
 def test_erased_users_stay_unreadable_in_a_restored_backup_and_a_replay_purges_them(world):
     ada, bob = filled(world, "ada", WORD), filled(world, "bob", "wombat")
     backup, bobs = snapshot(world), bob.all("/v1/export")

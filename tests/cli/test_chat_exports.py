@@ -98,6 +98,50 @@ def test_a_conversation_arrives_as_the_person_last_saw_it(local_world, run, tmp_
     assert turns[1]["occurred_at"][:10] == time[:10]
 
 
+FORGETTING = {
+    "session": lambda ada: ada.delete("/v1/sessions/c1"),
+    "turn": lambda ada: ada.delete("/v1/sessions/c1/turns/1"),
+    "episode": lambda ada: ada.delete("/v1/episodes/c1"),
+    "words": lambda ada: ada.post("/v1/episodes/c1/withhold", {"seqs": [1]}),
+}
+
+
+@pytest.mark.parametrize("days", [0, 40])
+@pytest.mark.parametrize("what", FORGETTING)
+def test_a_second_import_leaves_out_what_was_deleted_here(local_world, run, tmp_path, what, days):
+    ada, file = local_world.user("ada"), saved(tmp_path, "file", "conversations.json", CLAUDE)
+    command = ("import", "--from", "claude", file, "-u", "ada")
+    run(*command)
+    FORGETTING[what](ada)
+    local_world.clock.advance(days * 86_400)
+    is_left_out = days or what in ("session", "turn")
+    report = run(*command, code=5 if is_left_out else 0).out
+    assert ("deleted" in report) == bool(is_left_out)
+    assert "Lisbon" not in str(ada.search("Lisbon"))
+
+
+def test_a_second_import_does_not_double_an_archive_whose_session_has_ended(local_world, run, tmp_path):
+    ada, file = local_world.user("ada"), saved(tmp_path, "file", "conversations.json", CLAUDE)
+    run("import", "--from", "claude", file, "-u", "ada")
+    local_world.clock.advance(40 * 86_400)
+    assert "already here: 3" in run("import", "--from", "claude", file, "-u", "ada").out
+    assert [hit["text"] for hit in ada.search("Lisbon")].count("I live in Lisbon") == 1
+
+
+def test_a_forgotten_memory_is_imported_again_only_on_request(local_world, run, tmp_path):
+    ada, file = local_world.user("ada"), tmp_path / "memories.json"
+    memory = {"id": "1", "user_id": "ada", "memory": "Has asthma", "created_at": "2025-03-01T09:00:00Z"}
+    file.write_text(json.dumps([memory]))
+    run("import", "--from", "mem0", file)
+    ada.delete("/v1/memories/mem0-1")
+    file.write_text(json.dumps([memory, memory | {"id": "2"}, memory | {"id": "3", "memory": "Sings"}]))
+    for options in (["--dry-run"], []):
+        assert "Left out 2: deleted or forgotten here" in run("import", "--from", "mem0", file, *options, code=5).out
+    assert [each["value"] for each in ada.all("/v1/memories")] == ["Sings"]
+    run("import", "--from", "mem0", file, "--include-erased")
+    assert len(ada.all("/v1/memories")) == 3
+
+
 def test_a_teams_export_is_not_filed_under_one_member(local_world, run, tmp_path):
     ada, team = local_world.user("ada"), [*CLAUDE, CLAUDE[0] | {"uuid": "c2", "account": {"uuid": "a-2"}}]
     file = saved(tmp_path, "file", "conversations.json", team)

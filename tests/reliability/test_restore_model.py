@@ -18,6 +18,7 @@ from memsteward.errors import UnauthenticatedError
 from memsteward.local.backup import back_up
 from memsteward.testing import Deployment
 from memsteward.workflows.erasure.backups import update_lineage
+from memsteward.workflows.erasure.tenants import replay_erasures
 from tests.support.soak import size
 
 USERS = ("ada", "bob")
@@ -51,9 +52,9 @@ class Restores(RuleBasedStateMachine):
         self.cleanup, self.numbers = ExitStack(), count()
         self.root = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
         self.serve(self.root / "first", time.time() + 3600)
-        self.key = self.deployment.key
+        self.key, self.words = self.deployment.key, []
         self.people, self.backups = {user: Person() for user in USERS}, []
-        self.keys, self.revoked, self.holds = set(), set(), {}
+        self.keys, self.revoked, self.withheld, self.holds = set(), set(), set(), {}
 
     def serve(self, folder, now):
         self.deployment = self.cleanup.enter_context(Deployment(folder, tenant=folder.name, now=now))
@@ -78,9 +79,10 @@ class Restores(RuleBasedStateMachine):
         client, person = self.client(user), self.people[user]
         spoken, remembered = (f"word{next(self.numbers)}x" for _ in range(2))
         client.put_consent(memories=True, episodes=True)
-        client.append_turns(spoken, [{"role": "user", "content": f"said {spoken}y"}])
+        client.append_turns(spoken, [{"role": "user", "content": f"{spoken}y"}])
         client.archive_session(spoken)
-        client.put_memory(remembered, f"said {remembered}y")
+        client.put_memory(remembered, f"{remembered}y")
+        self.words += [spoken, remembered]
         person.consents = True
         person.turns.add(spoken)
         person.archived.add(spoken)
@@ -94,9 +96,36 @@ class Restores(RuleBasedStateMachine):
                 client.delete_session(word, keep_archive=keep_archive)
             else:
                 client.delete_turn(word, 1, keep_archive=keep_archive)
-            person.turns.remove(word)
-            if not keep_archive:
-                person.archived.discard(word)
+            for version in self.versions_of(user):
+                version.turns.discard(word)
+                if not keep_archive:
+                    version.archived.discard(word)
+
+    @rule(user=users)
+    def delete_episode(self, user):
+        if word := min(self.people[user].archived, default=None):
+            self.client(user).delete_episode(word)
+            for version in self.versions_of(user):
+                version.archived.discard(word)
+
+    @rule(user=users)
+    def forget_memory(self, user):
+        if word := min(self.people[user].memories, default=None):
+            self.client(user).forget_memory(word)
+            for version in self.versions_of(user):
+                version.memories.discard(word)
+
+    @rule(user=users)
+    def forget_what_was_said(self, user):
+        person = self.people[user]
+        if word := min((person.archived | person.memories) - self.withheld, default=None):
+            self.client(user).forget(phrases=[f"{word}y"])
+            self.withheld.add(word)
+
+    @rule()
+    def replay(self):
+        replay_erasures(self.deployment.backend)
+        self.deployment.advance(60)
 
     @rule(user=users)
     def withdraw(self, user):
@@ -161,12 +190,13 @@ class Restores(RuleBasedStateMachine):
 
     @invariant()
     def nothing_deleted_is_served(self):
+        everything = " ".join(f"{word}y" for word in self.words)
         for user, person in self.people.items():
             client = self.client(user)
-            found = words_in(client.search("said", limit=100))
-            assert found == person.archived | person.memories
-            assert words_in(client.context(4000, query="said")) <= found
-            assert words_in(client.export(limit=1000)) == found | person.turns
+            found = words_in(client.search(everything, limit=100))
+            assert found == (person.archived | person.memories) - self.withheld
+            assert words_in(client.context(4000, query=everything)) <= found
+            assert words_in(client.export(limit=1000)) == person.archived | person.memories | person.turns
             assert person.consents or not client.get_consent().memories
         assert set(filter(self.works, self.keys | self.revoked)) == self.keys
         assert {hold.user: hold.id for hold in self.client().list_holds().items} == self.holds

@@ -8,9 +8,13 @@ from moto.kms.utils import ECDSAPrivateKey
 from typer.testing import CliRunner
 
 from memsteward.cli import watching
+from memsteward.cli.commands import erasures
 from memsteward.cli.main import build_app
+from memsteward.domain.items import Put
 from memsteward.domain.receipts import why_invalid
+from memsteward.kernel.call import Call
 from memsteward.runtime.telemetry import SilentMeter
+from memsteward.workflows.erasure import tenants
 
 
 def command(*words):
@@ -48,3 +52,20 @@ def test_a_tenant_is_deleted_and_replayed_within_the_functions_grants(deployment
     ]
     assert set(deployment.finished_executions().values()) == {"SUCCEEDED"}
     assert all(deployment.template.allows("erasure_steps", *call) for call in deployment.calls["erasure_steps"])
+
+
+def test_a_restored_table_obeys_the_deletes_before_the_stack_switches_to_it(deployment, monkeypatch):
+    ada, operator = deployment.user("ada"), deployment.operator
+    ada.remember("locker", "zebrafinch")
+    call = tenants.operator_call(operator, "acme")
+    partition = Call.internal(operator, call.tenant.id, call.tenant.ref("user", "ada")).areas.user_partition
+    backup = operator.table.query(partition.everything).items
+    ada.delete("/v1/memories/locker")
+    operator.table.delete_many([item.key for item in operator.table.query(partition.everything).items])
+    operator.table.write([Put(item) for item in backup])
+    assert ada.all("/v1/memories")
+    opened = []
+    monkeypatch.setattr(erasures, "open_stack", lambda _, data_table: opened.append(data_table) or operator)
+    assert command("erasures", "replay", "--before-switching-to", "restored") == {"notes": 2}
+    assert (opened, ada.all("/v1/memories")) == (["restored"], [])
+    assert all(deployment.template.allows("memories", *call) for call in deployment.calls["memories"])

@@ -25,7 +25,7 @@ from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.messages import without_withheld
 from memsteward.features.sessions import summaries, turns
 from memsteward.features.sessions.records import Head, TurnRecord, find_session, require_session, turn_key
-from memsteward.kernel import paging
+from memsteward.kernel import deletions, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, decode, load, random_id, value_of
 from memsteward.kernel.resources import alive
@@ -208,6 +208,7 @@ def delete_event(call: Call, memory_id: str, actor_id: ActorId, session_id: _Any
         event = _require(user, session_id, event_id)
         job = records.DeleteEventTurns(event=event.key.sort, seqs=event.record.seqs)
         transaction.delete(event)
+        deletions.note(transaction, event)
         if job.seqs:
             transaction.enqueue(job)
         return job

@@ -13,6 +13,7 @@ from memsteward.agentcore.records import EventRecord, event_key
 from memsteward.features.sessions.export import REMOVED
 from memsteward.features.sessions.origins import ExportedPart, exported_part, into_session, load_origin
 from memsteward.features.sessions.records import Head, session_of
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import EXISTS, EXPIRED, carried_life
 from memsteward.kernel.records import Stored, random_id, value_of
@@ -62,6 +63,8 @@ def import_event(call: Call, data: dict[str, Any]) -> str | None:
         # An event comes before its turns, and holds their text, so it must not bring back one that was deleted here.
         origin = load_origin(call, head)
         if event.seqs and (origin is None or min(event.seqs) <= origin.record.loaded_to):
+            return REMOVED
+        if any(note.target == key for note in deletions.notes_on(call, key)):
             return REMOVED
         transaction.check(head.key, head)
         save_event(transaction, head, event, payload)

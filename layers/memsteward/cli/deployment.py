@@ -48,14 +48,18 @@ def data_folder(data_dir: Path | None, stack: str | None, *, may_be_new: bool = 
     return folder
 
 
+def open_stack(stack: str, **changes: str) -> "Backend":
+    environment = json.loads(stack_outputs(stack)["Settings"])
+    from memsteward.runtime.settings import Settings
+    from memsteward.runtime.wiring import aws_backend
+
+    return aws_backend(Settings.from_environment(environment).model_copy(update=changes))
+
+
 def open_deployment(data_dir: Path | None, stack: str | None, *, may_be_new: bool = False) -> "Backend":
     """Jobs stored through a local backend are picked up by the server's sweep."""
     if (folder := data_folder(data_dir, stack, may_be_new=may_be_new)) is None:
-        environment = json.loads(stack_outputs(str(stack))["Settings"])
-        from memsteward.runtime.settings import Settings
-        from memsteward.runtime.wiring import aws_backend
-
-        return aws_backend(Settings.from_environment(environment))
+        return open_stack(str(stack))
     with needing("server"):
         from memsteward.local.folder import open_folder
 

@@ -9,6 +9,7 @@ _RECORDS_PER_REQUEST, _BYTES_PER_REQUEST = 100, 2 * limits.MB
 # Leaving these out loses nothing that the user still had.
 HARMLESS = {
     "exists": "already here",
+    "archived": "already in the archive",
     "expired": "expired since",
     "not_portable": "keys, old consent history and replies' sources, which are never imported",
 }
@@ -17,6 +18,7 @@ _TO_LOOK_AT = {
     "consent_required": "the user has not consented here",
     "session_not_imported": "their session expired, or another one here has its id",
     "memory_not_imported": "history of a memory that was left out",
+    "deleted": "deleted or forgotten here, in whole or in part, which only --include-erased undoes",
     "deleted_or_out_of_order": "deleted here, or not in the order of the export",
     "needs_maintainer": "documents, which need the `maintainer` role for both export and import",
     "unknown_type": "of a type that this server does not know",

@@ -23,10 +23,16 @@ class Privacy(Base):
 
     @operation
     def import_records(
-        self, records: Iterable[ExportRecord | Mapping[str, Any]], **options: Unpack[Once]
+        self,
+        records: Iterable[ExportRecord | Mapping[str, Any]],
+        *,
+        skip_deleted: bool | None = None,
+        dry_run: bool | None = None,
+        **options: Unpack[Once],
     ) -> Plan[Imported]:
         """Write up to 100 records of an export for the user, in the export's order."""
-        return self._ask(Imported, "import_records", body={"records": list(records)}, options=options)
+        body = {"records": list(records), **given(skip_deleted=skip_deleted, dry_run=dry_run)}
+        return self._ask(Imported, "import_records", body=body, options=options)
 
     @operation
     def request_erasure(

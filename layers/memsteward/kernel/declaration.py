@@ -3,6 +3,7 @@
 from memsteward.kernel import (
     announcements,
     audit,
+    deletions,
     embedding,
     fan_out,
     idempotency,
@@ -24,6 +25,7 @@ FEATURE = Feature(
         Kind(owners.Root),
         Kind(owners.UserName),
         Kind(audit.AuditRecord),
+        Kind(deletions.Deletion),
         Kind(indexes.IndexState),
         Kind(embedding.Allowance),
         Kind(transaction.Chunk),

@@ -120,6 +120,11 @@ class PagePiece(Output):
 
 class ImportInput(Input):
     records: Annotated[list[ExportRecord], Field(min_length=1, max_length=100)]
+    # Leave out, as `deleted`, the memories and conversations that were deleted or forgotten here, and as `archived` a
+    # conversation whose session has ended and whose episode is here.
+    skip_deleted: StrictBool = False
+    # Write nothing. What `skip_deleted` does not leave out is skipped as `dry_run`.
+    dry_run: StrictBool = False
 
 
 class Imported(Output):

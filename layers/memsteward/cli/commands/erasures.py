@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.deployment import DataDir, Stack
+from memsteward.cli.deployment import DataDir, Stack, open_stack
 from memsteward.cli.options import AsJson, connect
 from memsteward.cli.watching import Deployment, Timeout
 
@@ -51,12 +51,29 @@ def unblock(erasure_id: str, as_json: AsJson = False) -> None:
 
 
 @erasures.command()
-def replay(data_dir: DataDir = None, stack: Stack = None, timeout: Timeout = 3600, as_json: AsJson = False) -> None:
-    """After a restore of the data table, purge again erased users, withdrawn consents and deleted tenants.
+def replay(
+    data_dir: DataDir = None,
+    stack: Stack = None,
+    before_switching_to: Annotated[
+        str | None,
+        typer.Option(metavar="TABLE", help="Only repeat the deletes, in a restored table that is not in use yet."),
+    ] = None,
+    timeout: Timeout = 3600,
+    as_json: AsJson = False,
+) -> None:
+    """After a restore of the data table, repeat the erasures, deletes, forgets, withdrawals and revocations.
 
     It also deletes passages that no document accounts for. It leaves what users have stored since, and issues no new
     receipts. For a user under a legal hold, what it purges goes to the hold's vault.
     """
+    if before_switching_to is not None:
+        if not (stack and before_switching_to) or data_dir:
+            raise typer.BadParameter("--before-switching-to takes a table's name, and goes with --stack")
+        from memsteward.workflows.erasure.tenants import repeat_deletions
+
+        notes = repeat_deletions(open_stack(stack, data_table=before_switching_to))
+        output.report({"notes": notes}, as_json, f"The table obeys the ledger's {output.count(notes, 'note')}.")
+        return
     deployment = Deployment(data_dir, stack)
     from memsteward.workflows.erasure.tenants import replay_erasures
 

@@ -103,7 +103,7 @@ def import_file(
     into: Annotated[str | None, typer.Option(help="The id of the AgentCore memory here that is to hold it.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would be imported.")] = False,
     include_erased: Annotated[
-        bool, typer.Option("--include-erased", help="With --from, also bring back users who were erased here.")
+        bool, typer.Option("--include-erased", help="With --from, also bring back what was erased or deleted here.")
     ] = False,
     account: Annotated[str | None, typer.Option(help="The member's uuid, in the export of a Claude team.")] = None,
 ) -> None:

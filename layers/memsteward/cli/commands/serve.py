@@ -49,8 +49,8 @@ def serve(
         bool,
         typer.Option(
             "--accept-stale-ledger",
-            help="Serve a backup whose data folder is lost. That undoes later erasures, withdrawals, holds and "
-            "revocations, which you must then repeat.",
+            help="Serve a backup whose data folder is lost. That undoes later erasures, deletes, withdrawals, "
+            "holds and revocations, which you must then repeat.",
         ),
     ] = False,
 ) -> None:

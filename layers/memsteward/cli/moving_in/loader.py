@@ -77,17 +77,17 @@ class Loader:
         except _OF_ONE_ENTRY as error:
             self.report.left_out.append(LeftOut(entry.where, error.detail))
 
-    def _send(self, entry: Entry, client: Memsteward, records: list[Json]) -> int:
-        """Returns how many of these records, which are of one type, were new."""
-        imported, skipped = 0, Counter[str]()
+    def _send(self, entry: Entry, client: Memsteward, records: list[Json]) -> Counter[str]:
+        """What became of these records, which are of one type: `imported`, or why they were skipped."""
+        became = Counter[str]()
         for batch in batches(records):
-            outcome = client.import_records(batch)
-            imported += outcome.imported
-            skipped.update(outcome.skipped)
-        self.report.already_here += skipped["exists"]
-        self.report.expired += skipped["expired"]
-        self.report.left_out += [LeftOut(entry.where, explained(why)) for why in skipped if why not in HARMLESS]
-        return imported
+            outcome = client.import_records(batch, skip_deleted=not self._include_erased, dry_run=self._dry_run)
+            became += Counter(outcome.skipped | {"imported": outcome.imported})
+        self.report.already_here += became["exists"] + became["archived"] * len(entry.records)
+        self.report.expired += became["expired"]
+        faults = [why for why in became if why not in (*HARMLESS, "imported", "dry_run")]
+        self.report.left_out += [LeftOut(entry.where, explained(why)) for why in faults]
+        return became
 
     def _count(self, entry: Entry, record_type: str, number: int) -> None:
         if number:
@@ -101,12 +101,14 @@ class Loader:
         elif self._dry_run and ends is not None and ends <= datetime.now(UTC):
             self.report.expired += 1
         elif self._dry_run:
+            if not self._send(entry, client, entry.records)["dry_run"]:
+                return
             try:
                 client.get_memory(key)
                 self.report.already_here += 1
             except NotFoundError:
                 self._count(entry, "memory", 1)
-        elif self._send(entry, client, entry.records):
+        elif self._send(entry, client, entry.records)["imported"]:
             self._count(entry, "memory", 1)
             # All that have no end of their own get the same lifetime, so one of those is asked for.
             has_own_end = ends is not None
@@ -116,6 +118,8 @@ class Loader:
 
     def _foresee(self, entry: Entry, client: Memsteward) -> None:
         """Of a conversation that is here already, only the further messages are counted."""
+        if not self._send(entry, client, entry.records[:1])["dry_run"]:
+            return
         session, types = entry.records[0]["data"], Counter(record["type"] for record in entry.records)
         with suppress(NotFoundError):
             here = client.get_session(session["id"])
@@ -129,12 +133,13 @@ class Loader:
         self.report.not_archived += not self._consent(entry.user).episodes
 
     def _load_conversation(self, entry: Entry, client: Memsteward) -> None:
-        session_id, faults = entry.records[0]["data"]["id"], len(self.report.left_out)
+        session_id = entry.records[0]["data"]["id"]
         for record_type in ("session", "event", "turn"):
             if records := [record for record in entry.records if record["type"] == record_type]:
-                self._count(entry, record_type, self._send(entry, client, records))
-            if record_type == "session" and len(self.report.left_out) > faults:
-                return
+                became = self._send(entry, client, records)
+                self._count(entry, record_type, became["imported"])
+                if record_type == "session" and not (became["imported"] or became["exists"]):
+                    return
         if self._consent(entry.user).episodes:
             client.archive_session(session_id)
         else:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable
 
+from memsteward.domain.items import Delete
 from memsteward.features.claims.marking import REVIEW_SECONDS, as_each_agent, living_sessions
 from memsteward.features.claims.records import Mark, MarksToken, lineage_of, marks_area, renew_token, token_key
 from memsteward.features.episodes.records import EpisodeHead, head_key, live_head
 from memsteward.features.sessions.records import SessionHead
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, load, scan
 from memsteward.kernel.resources import alive
@@ -63,6 +65,7 @@ def expire_mark(call: Call, due: Stored[Mark], is_quoted: Callable[[Call, Mark],
             transaction.update(stored, mark, due=call.now + REVIEW_SECONDS)
             return
         transaction.delete(stored)
+        transaction.add(Delete(deletions.key_of(call, "marked", stored.key)))
         if token is None or _has_several(call, heads):
             renew_token(transaction)
         else:

@@ -8,6 +8,7 @@ from pydantic import Field
 from memsteward.domain import summaries as rules
 from memsteward.domain.items import Key
 from memsteward.domain.summaries import Stretch
+from memsteward.features.claims.ledger import note_mark
 from memsteward.features.claims.records import WITHHOLDING, Finding, Mark, Place, marks_area, renew_token
 from memsteward.features.sessions import records, summaries
 from memsteward.features.sessions.records import Head, SessionHead
@@ -97,7 +98,9 @@ def fitting(findings: Iterable[Finding]) -> list[Finding]:
 def save_mark(transaction: Transaction, old: Stored[Mark] | None, mark: Mark, outdated: Collection[Place] = ()) -> None:
     """`outdated` are the turns whose verdict this changes."""
     call = transaction.call
-    transaction.put(marks_area(call).head(mark.claim), mark, replaces=old, due=call.now + REVIEW_SECONDS)
+    saved = transaction.put(marks_area(call).head(mark.claim), mark, replaces=old, due=call.now + REVIEW_SECONDS)
+    if mark.standing in WITHHOLDING or (old and old.record.standing in WITHHOLDING):
+        note_mark(transaction, saved.key, mark)
     renew_token(transaction)
     _outdate_summaries(transaction, mark, outdated)
 

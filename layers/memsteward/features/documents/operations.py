@@ -7,7 +7,7 @@ from memsteward import jsontext
 from memsteward.errors import ConflictError, NotFoundError, VersionConflictError
 from memsteward.features.documents import ledgers, records, texts
 from memsteward.features.documents.records import DocumentHead, Head, Version
-from memsteward.kernel import audit, paging
+from memsteward.kernel import audit, deletions, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import etag_matches
 from memsteward.kernel.records import changed, load, random_id, ref_of
@@ -133,6 +133,8 @@ def _review(call: Call, document_id: str, action: str, decide: Callable[[Documen
         call.conditions.check(record.etag)
         if (decided := decide(record)) != record:
             records.save(transaction, stored, stored.key, decided)
+            if decided.revocations > record.revocations:
+                deletions.note(transaction, stored, "revoked", revocations=decided.revocations)
             audit.note(transaction, action, f"{ref_of(stored.key)}/{record.latest.number}")
         return show_document(call, decided, decided.latest)
 
@@ -163,21 +165,27 @@ def _without_passages(version: Version) -> Version:
     return version.model_copy(update={"revision": None})
 
 
+def _revoked(record: DocumentHead) -> DocumentHead:
+    return changed(
+        record,
+        latest=_without_passages(record.latest),
+        withdrawn=_without_passages(record.approved) if record.approved else record.withdrawn,
+        approved=None,
+        serving=None,
+        revoked=True,
+        revocations=record.revocations + (not record.revoked),
+    )
+
+
 def revoke_document(call: Call, document_id: str) -> Document:
     """Take a document out of search at once. The revoked version and any draft stay, and the `etag` changes."""
+    return _review(call, document_id, "document.revoked", _revoked)
 
-    def revoked(record: DocumentHead) -> DocumentHead:
-        return changed(
-            record,
-            latest=_without_passages(record.latest),
-            withdrawn=_without_passages(record.approved) if record.approved else record.withdrawn,
-            approved=None,
-            serving=None,
-            revoked=True,
-            revocations=record.revocations + (not record.revoked),
-        )
 
-    return _review(call, document_id, "document.revoked", revoked)
+def catch_up_with_revocations(call: Call, head: Head, revocations: int) -> None:
+    """Revoke a restored document if it has been revoked more often than it knows."""
+    if head.record.revocations < revocations and records.visible_head(call, head):
+        _review(call, head.record.id, "document.revoked", lambda old: changed(_revoked(old), revocations=revocations))
 
 
 def reject_document(call: Call, document_id: str) -> None:
@@ -207,6 +215,7 @@ def delete_document(call: Call, document_id: str) -> None:
         stored, record, _ = _require(call, document_id)
         call.conditions.check(record.etag)
         records.remove(transaction, stored)
+        deletions.note(transaction, stored)
         audit.note(transaction, "document.deleted", ref_of(stored.key))
 
     transact(call, "shared", plan, no_answer)

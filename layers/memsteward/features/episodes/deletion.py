@@ -7,6 +7,7 @@ from memsteward.features.episodes.catalog import IndexEdit
 from memsteward.features.episodes.jobs import compact_later
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, require_episode, turn_key, turns_of
 from memsteward.features.sessions.records import find_session
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import expire
 from memsteward.kernel.records import Stored, changed, load, scan
@@ -20,6 +21,7 @@ def delete_episode(call: Call, episode_id: str) -> None:
     def plan(transaction: Transaction) -> None:
         _, head = require_episode(call, episode_id)
         remove(transaction, head)
+        deletions.note(transaction, head)
         session = find_session(call, episode_id)
         if session and session.record.incarnation == head.record.session:
             transaction.update(session, changed(session.record, archive_after=head.record.watermark))

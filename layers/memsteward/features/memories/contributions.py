@@ -8,7 +8,7 @@ from memsteward.features.memories import cascade, history
 from memsteward.features.memories.gifts import RECHECK_SECONDS, Contribution, Given, follow, has_gift, pointers
 from memsteward.features.memories.records import Evidence, project_area
 from memsteward.features.memories.scope import C, CatalogRecord, ScopeView
-from memsteward.kernel import projects
+from memsteward.kernel import deletions, projects
 from memsteward.kernel.call import Call
 from memsteward.kernel.projects import RecheckContributions
 from memsteward.kernel.purge import RETRY_SECONDS
@@ -58,7 +58,12 @@ def _take_back(transaction: Transaction, pointer: Stored[Contribution]) -> bool:
 
 def withdraw(call: Call, pointer: Stored[Contribution]) -> None:
     """The pointer stays until the project's index has dropped the text too, so that an erasure waits for that."""
-    transact(call, "shared", partial(_take_back, pointer=pointer))
+
+    def plan(transaction: Transaction) -> None:
+        _take_back(transaction, pointer)
+        deletions.note(transaction, pointer)
+
+    transact(call, "shared", plan)
     transact(call, "user", partial(_recheck, pointer.key))
 
 

@@ -13,7 +13,7 @@ from memsteward.kernel.records import Area, Stored, scan
 from memsteward.kernel.transaction import Transaction, transact
 
 
-def apply_tombstones(call: Call, _: Stored[ApplyTombstones]) -> float | None:
+def apply_tombstones(call: Call, _: Stored[ApplyTombstones] | None = None) -> float | None:
     def plan(transaction: Transaction) -> float | None:
         area = call.areas.consented("memories")
         if area is None or not (view := ScopeView.read(call, area)).catalog.tombstones:

@@ -29,7 +29,7 @@ from memsteward.features.memories.records import (
 )
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.upgrade import put_result
-from memsteward.kernel import audit, guards, paging
+from memsteward.kernel import audit, deletions, guards, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import OFFICER, SUPPORTING
 from memsteward.kernel.records import Stored, changed, value_of
@@ -189,6 +189,7 @@ def forget(transaction: Transaction, target: Scope, key: str) -> Stored[MemoryHe
     view, head = _require(call, target, key)
     call.conditions.check(head.record.etag)
     transaction.retire(head)
+    deletions.note(transaction, head)
     view.save(transaction)
     marks.forget(transaction, view, head)
     if target.owner == "user":
@@ -247,6 +248,8 @@ def _amend(call: Call, key: str, scope: str, common: bool, amended: Callable[[Me
         view, head = _require(call, target, key)
         call.conditions.check(head.record.etag)
         saved = heads.save(transaction, view, head, amended(head.record))
+        if saved.record.disputes > head.record.disputes:
+            deletions.note(transaction, head, "disputed", claim=head.record.claim, disputes=saved.record.disputes)
         return show_memory(call, saved.record, value_of(call.table, head))
 
     return transact(call, target.owner, plan, lambda _: get_memory(call, key, scope))

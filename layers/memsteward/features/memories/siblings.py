@@ -19,6 +19,7 @@ from memsteward.features.memories.proposal_records import ProposalRecord, propos
 from memsteward.features.memories.records import MemoryHead, WithheldFor
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.search import rank
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.records import Stored, changed, load, ref_of, scan, value_of
@@ -108,9 +109,12 @@ def find_at(view: ScopeView, key: Key) -> Stored[MemoryHead] | None:
     return given.as_own if given else None
 
 
-def _set_withheld(
+def set_withheld(
     transaction: Transaction, view: ScopeView, head: Stored[MemoryHead], withheld_by: dict[str, WithheldFor]
 ) -> None:
+    for claim in {*withheld_by, *head.record.withheld_by}:
+        if withheld_by.get(claim) != head.record.withheld_by.get(claim):
+            deletions.note(transaction, head, "withheld", claim=claim, state=withheld_by.get(claim))
     if head.record.scope == "user":
         transaction.update(head, changed(head.record, withheld_by=withheld_by))
         view.save(transaction)
@@ -134,7 +138,7 @@ def _withhold(mark: Mark, sibling: Sibling, grounds: Grounds, transaction: Trans
         gifts.forget(transaction, head.key)
     elif head.record.withheld_by.get(mark.claim) != why:
         transaction.check(stored.key, stored)
-        _set_withheld(transaction, view, head, head.record.withheld_by | {mark.claim: why})
+        set_withheld(transaction, view, head, head.record.withheld_by | {mark.claim: why})
 
 
 def withhold(call: Call, mark: Mark, sibling: Sibling, grounds: Grounds) -> None:
@@ -151,7 +155,7 @@ def withheld_memories(call: Call) -> list[MemoryEntry]:
 
 def let_go(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead], claims: Collection[str]) -> None:
     left = {claim: why for claim, why in head.record.withheld_by.items() if claim not in claims}
-    _set_withheld(transaction, view, head, left)
+    set_withheld(transaction, view, head, left)
 
 
 def _release(claim: str, entry: MemoryEntry, transaction: Transaction) -> None:

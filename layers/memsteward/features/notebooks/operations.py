@@ -17,6 +17,7 @@ from memsteward.features.notebooks.records import (
     owner_for,
     show_entry,
 )
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, load, random_id
 from memsteward.kernel.resources import etag_of
@@ -71,6 +72,7 @@ def delete_notebook(call: Call, project: str, scope: NotebookScope = "user") -> 
         head = open_to_write(call, project, scope, with_entries=False).require_head()
         call.conditions.check(head.record.etag)
         transaction.retire(head)
+        deletions.note(transaction, head)
 
     transact(call, owner_for(scope), plan, no_answer)
 
@@ -122,6 +124,7 @@ def remove_entry(transaction: Transaction, book: Book, entry: Stored[EntryRecord
     record = book.require_head().record
     book.save(transaction, changed(record, entry_count=record.entry_count - 1, version=record.version + 1))
     transaction.delete(entry)
+    deletions.note(transaction, entry)
 
 
 def put_notebook_entry(

@@ -7,7 +7,7 @@ from memsteward.domain.items import Key
 from memsteward.errors import AnchorChangedError, NotFoundError
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SessionDetails
-from memsteward.kernel import guards, paging
+from memsteward.kernel import deletions, guards, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, changed, load, random_id, value_of
 from memsteward.kernel.resources import Resource, alive, etag_of, parts
@@ -139,6 +139,7 @@ def delete_scratch(call: Call, session_id: str, key: str) -> None:
         note = _require(call, records.require_session(call, session_id), key)
         call.conditions.check(note.record.etag)
         transaction.delete(note)
+        deletions.note(transaction, note)
 
     transact(call, "user", plan, no_answer)
 

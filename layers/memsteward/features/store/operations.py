@@ -10,7 +10,7 @@ from memsteward.errors import NotFoundError
 from memsteward.features.claims.marks import read_marks
 from memsteward.features.store import records, withholding
 from memsteward.features.store.records import ItemRecord
-from memsteward.kernel import guards
+from memsteward.kernel import deletions, guards
 from memsteward.kernel.background import read_ahead
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, load, random_id, value_of
@@ -100,5 +100,6 @@ def delete_store_item(call: Call, body: StoreAddress) -> None:
         stored = _require(call, body)
         call.conditions.check(stored.record.etag)
         records.remove(transaction, stored)
+        deletions.note(transaction, stored)
 
     transact(call, "user", plan, no_answer)

@@ -1,4 +1,4 @@
-"""Taking a tenant's deletion, holds and revocations from a newer ledger.
+"""Taking a tenant's deletion, deletes, holds and revocations from a newer ledger.
 
 Taking them twice changes nothing, and leaves alone what was made in this folder after the restore.
 """
@@ -8,25 +8,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from memsteward.domain.items import MAX_TRANSACTION_ITEMS, Delete, Key, Put
+from memsteward.domain.items import MAX_TRANSACTION_ITEMS, Delete, Put
 from memsteward.features.access.operations import remove_key
 from memsteward.features.access.records import KeyRecord, RevokedToken
 from memsteward.features.documents import records as documents
-from memsteward.features.documents.operations import revoke_document
+from memsteward.features.documents.operations import catch_up_with_revocations
 from memsteward.features.documents.records import DocumentHead
-from memsteward.kernel import owners
+from memsteward.kernel import deletions, owners
 from memsteward.kernel.audit import AuditRecord
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
+from memsteward.kernel.deletions import Deletion
 from memsteward.kernel.owners import Root, Tenant
 from memsteward.kernel.records import Stored, changed, encode, load, scan
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import transact
 from memsteward.kernel.vault import Vault
 from memsteward.local.restoring import users
 from memsteward.local.restoring.users import Change
 from memsteward.ports import Table
 from memsteward.workflows.erasure import ledger
 from memsteward.workflows.erasure.backups import read_lineage, update_lineage
+from memsteward.workflows.erasure.repeating import repeat
 from memsteward.workflows.erasure.tenants import DELETED, DeletedTenant
 from memsteward.workflows.holds.records import HoldRecord
 from memsteward.workflows.reindex.coordination import every_tenant
@@ -35,11 +37,6 @@ from memsteward.workflows.reindex.handover import hand_over
 
 def _audit(table: Table, tenant_id: str) -> list[Stored[AuditRecord]]:
     return list(scan(table, AuditRecord, owners.tenant_control(tenant_id, "audit").everything))
-
-
-def _count_revocations(key: Key, revocations: int, transaction: Transaction) -> None:
-    if head := load(transaction.call.table, DocumentHead, key):
-        transaction.update(head, changed(head.record, revocations=revocations))
 
 
 @dataclass
@@ -132,11 +129,17 @@ class _Comparison:
         call = self.call()
         for head in scan(self.own, DocumentHead, documents.documents_area(call).heads):
             theirs = load(self.newer, DocumentHead, head.key)
-            if theirs is None or theirs.record.incarnation != head.record.incarnation:
+            if theirs and theirs.record.incarnation == head.record.incarnation:
+                catch_up_with_revocations(call, head, theirs.record.revocations)
+
+    def repeat_deletions(self) -> None:
+        """A note is kept here only once it has been obeyed, so a crash loses none."""
+        for noted in scan(self.newer, Deletion, deletions.of_tenant(self.tenant_id).everything):
+            known = load(self.own, Deletion, noted.key)
+            if known and (known.item.revision == noted.item.revision or known.record.at > noted.record.at):
                 continue
-            if theirs.record.revocations > head.record.revocations and documents.visible_head(call, head):
-                revoke_document(call, head.record.id)
-                transact(call, "shared", partial(_count_revocations, head.key, theirs.record.revocations))
+            if repeat(self.backend, self.tenant_id, noted.record):
+                self.own.write([Put(noted.item)])
 
     def deletion(self) -> Iterator[Change]:
         entry = load(self.newer, DeletedTenant, DELETED.key(self.tenant_id))
@@ -157,6 +160,8 @@ class _Comparison:
         yield from self.holds()
         self.revoke_keys()
         yield from self.default_consent()
+        self.repeat_deletions()
+        # Release 0.2 left no notes of these.
         self.revoke_documents()
         yield from self.deletion()
 

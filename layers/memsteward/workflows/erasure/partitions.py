@@ -5,7 +5,7 @@ from contextlib import suppress
 from memsteward.domain.items import ConditionFailedError, Delete
 from memsteward.errors import UnavailableError
 from memsteward.features.memories import review_queue
-from memsteward.kernel import owners, registry
+from memsteward.kernel import deletions, owners, registry
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import load_index_state
@@ -84,7 +84,8 @@ def erase_generation(progress: Progress, place: str, area: Area) -> float | None
     wait = _delete(progress, place, area, spared=pointers)
     if wait is None:
         wait = _follow_pointers(progress, pointers)
-    if wait is None and not all(purge_some(call.table, each) for each in review_queue.areas_of(call, area)):
+    elsewhere = [*review_queue.areas_of(call, area), deletions.of_partition(call.tenant.id, area.partition)]
+    if wait is None and not all(purge_some(call.table, each) for each in elsewhere):
         wait = 0
     if wait is None:
         wait = _shared_leftovers(progress)

@@ -9,7 +9,7 @@ from memsteward.domain.items import ABSENT, ConditionFailedError, Delete, Put
 from memsteward.errors import ConflictError, NotFoundError
 from memsteward.features.access.authentication import find_tenant
 from memsteward.features.access.operations import issue_key
-from memsteward.kernel import audit, owners
+from memsteward.kernel import audit, deletions, owners
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import ALL_ROLES
@@ -22,6 +22,7 @@ from memsteward.models.ids import check_id
 from memsteward.models.privacy import TenantStatus
 from memsteward.workflows.erasure import tenant_wide
 from memsteward.workflows.erasure.ledger import ErasureRecord, Scope, show_erasure
+from memsteward.workflows.erasure.repeating import repeat
 from memsteward.workflows.erasure.tenant_wide import Operation
 from memsteward.workflows.reindex.handover import hand_over
 from memsteward.workflows.reindex.terms_version import note_new_deployment
@@ -146,3 +147,13 @@ def replay_erasures(backend: Backend) -> list[tuple[str, Operation]]:
         erasure = transact(call, "shared", partial(tenant_wide.record, scope=scope))
         started.append((tenant.name, tenant_wide.start(call, erasure)))
     return started
+
+
+def repeat_deletions(backend: Backend) -> int:
+    """In this process, for a data table that no worker knows yet. Its jobs wait there for the sweep."""
+    areas = {entry.record.id: deletions.of_tenant(entry.record.id) for entry in _directory(backend)}
+    return sum(
+        repeat(backend, tenant_id, noted.record)
+        for tenant_id, area in areas.items()
+        for noted in scan(backend.table, deletions.Deletion, area.everything)
+    )

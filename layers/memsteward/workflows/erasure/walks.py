@@ -17,8 +17,9 @@ from memsteward.features.documents import records
 from memsteward.features.documents.ledgers import Ledger
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.memories import contributions
-from memsteward.kernel import owners
+from memsteward.kernel import deletions, owners
 from memsteward.kernel.call import Call
+from memsteward.kernel.deletions import Deletion
 from memsteward.kernel.indexes import load_index_state
 from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.lapsing import CopyLapsing
@@ -31,13 +32,14 @@ from memsteward.kernel.vault import Vault
 from memsteward.workflows.erasure import ledger, parking, partitions
 from memsteward.workflows.erasure.ledger import ErasureRecord, ErasureReference
 from memsteward.workflows.erasure.progress import Progress
+from memsteward.workflows.erasure.repeating import repeat
 
 # Gets its place's name, and returns the seconds to wait before running it again, or None when it is done.
 Work = Callable[[str], float | None]
 Places = Iterator[tuple[str, Work]]
 _ERASURE_POLL_SECONDS = 2
 # The stages begin the places' names, which the ledger stores, so their values cannot change.
-_ERASED_USERS, _USERS, _PASSAGES, _STRAYS, _SHARED, _KEYS, _AUDIT, _USAGE = "12345678"
+_DELETED, _ERASED_USERS, _USERS, _PASSAGES, _STRAYS, _SHARED, _KEYS, _AUDIT, _USAGE, _DELETION_NOTES = "0123456789"
 
 
 def _left(progress: Progress, stage: str, area: Area) -> Range | None:
@@ -133,6 +135,7 @@ def _whole_tenant(progress: Progress) -> Places:
         (_KEYS, call.tenant.control("keys")),
         (_AUDIT, call.tenant.control("audit")),
         (_USAGE, usage_area(call.tenant.id)),
+        (_DELETION_NOTES, deletions.of_tenant(call.tenant.id)),
     ):
         yield place, partial(partitions.empty, progress, area=area)
 
@@ -192,7 +195,16 @@ def _erase_again(progress: Progress, area: Area, place: str) -> float | None:
     return partitions.erase_generation(progress, place, area)
 
 
+def _repeat(call: Call, noted: Stored[Deletion], _place: str) -> None:
+    repeat(call.backend, call.tenant.id, noted.record)
+
+
 def _replay(progress: Progress) -> Places:
+    call = progress.call
+    # These come first, because restored data is served until they are done.
+    if span := _left(progress, _DELETED, deletions.of_tenant(call.tenant.id)):
+        for noted in scan(call.table, Deletion, span):
+            yield _DELETED + noted.key.sort, partial(_repeat, call, noted)
     for place, erasure, area in _retired_generations(progress, _ERASED_USERS):
         # One that is not completed yet reads its partition again by itself.
         if erasure.record.status == "completed" or ledger.is_parked(erasure):

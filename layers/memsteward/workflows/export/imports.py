@@ -18,13 +18,14 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.transaction import Transaction, earlier_result, transact
 from memsteward.models.common import Id, Output, validated
 from memsteward.models.privacy import ExportRecord, Imported, ImportInput
+from memsteward.workflows.export.deleted import reason_to_skip
 
 
 class _Whose(Output):
     agent: Id | None = None
 
 
-def _load_some(call: Call, records: Sequence[ExportRecord]) -> list[str | None]:
+def _load_some(call: Call, records: Sequence[ExportRecord], body: ImportInput) -> list[str | None]:
     """Load the first records. A bad one is reported and not raised, because those before it have been written."""
     first = records[0]
     if (importer := registry.importers(call.backend).get(first.type)) is None:
@@ -32,20 +33,26 @@ def _load_some(call: Call, records: Sequence[ExportRecord]) -> list[str | None]:
     kind = first.type, first.data.get("agent")
     alike = [first, *takewhile(lambda record: (record.type, record.data.get("agent")) == kind, records[1:])]
     try:
-        return importer(call.as_agent(validated(_Whose, first.data).agent), [record.data for record in alike])
+        owner = call.as_agent(validated(_Whose, first.data).agent)
+        skipped = reason_to_skip(owner, first) if body.skip_deleted else None
+        if skipped:
+            return [skipped]
+        if body.dry_run:
+            return ["dry_run"]
+        return importer(owner, [record.data for record in alike])
     except (ConsentRequiredError, ForbiddenError) as error:
         reason = error.code
     except (InvalidRequestError, LimitExceededError, SecretDetectedError, TooLargeError) as error:
         reason = f"{error.code}: {first.type}: {error.detail}"
     # The fault may lie in any of them.
-    return [reason] if len(alike) == 1 else _load_some(call, alike[: len(alike) // 2])
+    return [reason] if len(alike) == 1 else _load_some(call, alike[: len(alike) // 2], body)
 
 
 def import_records(call: Call, body: ImportInput) -> Imported:
     """Load records of an export, in their order, for the user in Memory-User. Sending them again changes nothing.
 
-    It needs the role `agent` to write memories and consent. It adds what is missing and replaces nothing, so it
-    brings back what was deleted after the export, and a user who was erased without `block`.
+    It needs the role `agent` to write memories and consent. It adds what is missing and replaces nothing. So it
+    restores a user who was erased without `block` and, unless `skip_deleted` is set, what was deleted after the export.
 
     - Turns keep their `seq`, memories their versions and sources, and an episode's turns their source. So a cascade
       still reaches what was derived from an imported turn, and archiving again adds only new turns.
@@ -63,7 +70,9 @@ def import_records(call: Call, body: ImportInput) -> Imported:
         return Imported.model_validate(earlier)
     reasons: list[str | None] = []
     while rest := body.records[len(reasons) :]:
-        reasons += _load_some(call, rest)
+        reasons += _load_some(call, rest, body)
+    if body.dry_run:
+        return Imported(imported=0, skipped=Counter(filter(None, reasons)))
     if any(record.type in ("memory", "memory_version") and "claim" not in record.data for record in body.records):
         upgrade_memories(call)
     outcome = Imported(imported=reasons.count(None), skipped=Counter(reason for reason in reasons if reason))

@@ -26,7 +26,7 @@ from memsteward.kernel.resources import alive
 from memsteward.models.forgetting import Cascade, CascadedEntry, CascadedMemory
 
 # For a tombstone's `earlier_deletions`: every source that cites the whole session may rest on the turn, or none can.
-_ALWAYS, _NEVER = 10**12, -1
+_ALWAYS, NEVER = 10**12, -1
 
 
 class Derived:
@@ -118,7 +118,7 @@ class Derived:
             return [Tombstone(session, None, True, _ALWAYS) for session in sessions]
         if (session := self._turns_session()) is None:
             return []
-        gone_before = _ALWAYS if self.archived else _NEVER
+        gone_before = _ALWAYS if self.archived else NEVER
         earlier = self.session.record.deleted_turns if self.session and self.has_turn else gone_before
         return [Tombstone(session, self._seq, True, earlier)]
 

@@ -2,24 +2,30 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError, ThrottledError, UnavailableError
 from memsteward.features.episodes import deletion
-from memsteward.features.episodes.records import head_key
+from memsteward.features.episodes.records import EpisodeHead, head_key, live_head, origin_of
 from memsteward.features.memories import contributions
+from memsteward.features.memories.cache import may_cite, stored_memories
 from memsteward.features.memories.cascade import apply_to_memory
+from memsteward.features.memories.jobs import apply_tombstones
 from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.scope import ScopeView
+from memsteward.features.memories.tombstones import Tombstone
 from memsteward.features.notebooks import derived as notebooks
 from memsteward.features.sessions import records, turns
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
+from memsteward.kernel.deletions import Deletion
 from memsteward.kernel.records import load
-from memsteward.kernel.resources import etag_of
+from memsteward.kernel.resources import alive, etag_of
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Seq
 from memsteward.models.forgetting import Cascade
-from memsteward.workflows.forgetting.derived import Derived
+from memsteward.workflows.forgetting.derived import NEVER, Derived
 
 # The job takes over after this many.
 _MEMORIES_AT_ONCE = 20
@@ -36,6 +42,20 @@ def _not_found(seq: int | None) -> NotFoundError:
     return NotFoundError(f"There is no such {'turn' if seq else 'session'}, and nothing that was derived from one.")
 
 
+def _note(transaction: Transaction, derived: Derived, session_id: str, seq: int | None, **how: Any) -> None:
+    """The ledger holds no ids, so it names the session and the episode by their keys."""
+    episode = derived.episode
+    deletions.note_at(
+        transaction,
+        "session_deleted" if seq is None else "turn_deleted",
+        records.session_key(transaction.call, session_id),
+        seq=seq,
+        sessions=[tombstone.session for tombstone in derived.tombstones],
+        episode=[episode.key.sort, episode.record.incarnation] if episode else None,
+        **how,
+    )
+
+
 def _plan(
     session_id: str, seq: int | None, transaction: Transaction, *, cascade: bool, keep_archive: bool
 ) -> list[Key]:
@@ -46,6 +66,7 @@ def _plan(
     if not (derived.is_in_session or is_archived or (derived.exists if cascade else derived.is_quoted)):
         raise _not_found(seq)
     call.conditions.check(etag_of(derived.session))
+    _note(transaction, derived, session_id, seq, cascade=cascade, keep_archive=keep_archive)
     if derived.session and derived.is_in_session:
         _remove(transaction, derived.session, seq)
     if derived.view:
@@ -79,6 +100,49 @@ def _delete(call: Call, session_id: str, seq: int | None, *, cascade: bool, keep
         notebooks.cascade(call, covers)
         with suppress(ThrottledError, UnavailableError):
             contributions.apply_tombstones(call, ScopeView.of_user(call))
+
+
+def _noted_conversation(call: Call, note: Deletion) -> records.SessionHead | EpisodeHead | None:
+    """What a noted delete has yet to reach, unless a later session or turn has taken its id."""
+    seq, episode_named = note.details["seq"], note.details["episode"]
+    session = alive(call, load(call.table, records.SessionHead, note.target))
+    if session and session.record.incarnation in note.details["sessions"]:
+        if seq is None:
+            return session.record
+        if turn := load(call.table, records.TurnRecord, records.turn_key(session, seq)):
+            return session.record if turn.record.appended_at <= note.at else None
+    elif session:
+        return None
+    if episode_named is None or note.details["keep_archive"]:
+        return None
+    episode = live_head(call, call.areas.personal.key(episode_named[0]))
+    if episode is None or episode.record.incarnation != episode_named[1]:
+        return None
+    copy = deletion.copy_of(call, episode, None, seq) if seq else None
+    if seq and not (copy and origin_of(episode.record, copy.record)[0] in note.details["sessions"]):
+        return None
+    return episode.record
+
+
+def _bury(note: Deletion, transaction: Transaction) -> None:
+    """For the memories that cite a session which has ended."""
+    call, details = transaction.call, note.details
+    view, living = ScopeView.of_user(call), alive(call, load(call.table, records.SessionHead, note.target))
+    ended = [session for session in details["sessions"] if not (living and living.record.incarnation == session)]
+    if view.stored_catalog and ended and may_cite(stored_memories(call, view), ended).any():
+        view.add_tombstones(transaction, [Tombstone(each, details["seq"], details["cascade"], NEVER) for each in ended])
+
+
+def delete_again(call: Call, note: Deletion) -> None:
+    """Repeat a delete on restored data."""
+    if found := _noted_conversation(call, note):
+        how = {name: note.details[name] for name in ("cascade", "keep_archive")}
+        _delete(call.as_agent(found.agent), found.id, note.details["seq"], **how)
+    else:
+        transact(call, "user", partial(_bury, note))
+    # A scope holds only so many tombstones, and no worker may be running yet.
+    while ScopeView.of_user(call).catalog.tombstones:
+        apply_tombstones(call)
 
 
 def delete_session(call: Call, session_id: str, cascade: bool = False, keep_archive: bool = False) -> None:

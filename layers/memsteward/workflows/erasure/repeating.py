@@ -1,0 +1,195 @@
+"""Doing again to restored data what the ledger has noted. Data that has been through it already stays as it is."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from memsteward.errors import NotFoundError
+from memsteward.features.claims.ledger import noted_mark, with_names, without_names
+from memsteward.features.claims.marking import fitting, living_sessions, save_mark
+from memsteward.features.claims.records import WITHHOLDING, Mark, Place
+from memsteward.features.documents import operations as documents
+from memsteward.features.documents import records as document_records
+from memsteward.features.documents.records import DocumentHead
+from memsteward.features.episodes.deletion import delete_episode
+from memsteward.features.episodes.records import EpisodeHead
+from memsteward.features.memories import contributions, heads, siblings
+from memsteward.features.memories.cache import stored_memories
+from memsteward.features.memories.gifts import Contribution
+from memsteward.features.memories.operations import forget
+from memsteward.features.memories.records import MemoryHead, Scope, WithheldFor
+from memsteward.features.memories.scope import ScopeView
+from memsteward.features.notebooks.entries import EntryRecord
+from memsteward.features.notebooks.operations import remove_entry
+from memsteward.features.notebooks.records import Book, NotebookHead
+from memsteward.features.sessions.records import SessionHead, TurnRecord, turn_key
+from memsteward.features.store import records as store
+from memsteward.kernel import deletions, registry
+from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
+from memsteward.kernel.deletions import Action, Deletion
+from memsteward.kernel.records import Area, Stored, changed, decode, load, scan
+from memsteward.kernel.transaction import Transaction, transact
+from memsteward.workflows.forgetting.operations import delete_again
+
+
+def _target(call: Call, note: Deletion) -> Stored[Any] | None:
+    """The very thing that the note is about, and not a later one under its id."""
+    item = call.table.get(note.target)
+    if item is None:
+        return None
+    stored = registry.kind_of(call.backend, item.kind).decode(item)
+    return stored if deletions.incarnation_of(stored) == note.incarnation else None
+
+
+def _on_target(change: Callable[[Transaction, Stored[Any], Deletion], None], call: Call, note: Deletion) -> None:
+    def plan(transaction: Transaction) -> None:
+        if stored := _target(call, note):
+            change(transaction, stored, note)
+
+    transact(call, "user" if call.caller.user_ref else "shared", plan)
+
+
+def _remove(transaction: Transaction, stored: Stored[Any], _: Deletion) -> None:
+    call = transaction.call
+    match stored.record:
+        case MemoryHead(scope=scope, key=key):
+            forget(transaction, Scope(scope), key)
+        case DocumentHead():
+            document_records.remove(transaction, stored)
+        case store.ItemRecord():
+            store.remove(transaction, stored)
+        case NotebookHead():
+            transaction.retire(stored)
+        case EntryRecord():
+            project_ref = stored.key.sort.split("#")[1]
+            book = Book.read(call, project_ref, "user" if call.caller.user_ref else "project", with_entries=False)
+            if book.entry_key(book.require_head(), stored.record.key) == stored.key:
+                remove_entry(transaction, book, stored)
+        case _:
+            transaction.delete(stored)
+
+
+def _is_under_consent(call: Call, note: Deletion) -> bool:
+    """What lies under a grant that has ended is purged whole, and its id may be in use under the next."""
+    kind = note.sort.partition("#")[0]
+    if call.caller.user_ref is None or kind not in ("memories", "episodes"):
+        return True
+    area = call.areas.consented("memories" if kind == "memories" else "episodes")
+    return area is not None and note.sort.startswith(area.prefix)
+
+
+def _delete(call: Call, note: Deletion) -> None:
+    stored = _target(call, note)
+    if stored is None:
+        return
+    call = call.as_agent(getattr(stored.record, "agent", None))
+    if isinstance(stored.record, EpisodeHead):
+        delete_episode(call, stored.record.id)
+    elif isinstance(stored.record, Contribution):
+        contributions.withdraw(call, stored)
+    else:
+        _on_target(_remove, call, note)
+
+
+def _revoke(call: Call, note: Deletion) -> None:
+    if stored := _target(call, note):
+        documents.catch_up_with_revocations(call, stored, note.details["revocations"])
+
+
+def _view_of(call: Call, head: Stored[MemoryHead]) -> ScopeView:
+    return ScopeView.read(call, Area(head.key.partition, head.key.sort.rpartition("head#")[0]))
+
+
+def _dispute(transaction: Transaction, head: Stored[MemoryHead], note: Deletion) -> None:
+    record = head.record
+    is_the_claim = record.claim == note.details["claim"]
+    if is_the_claim and record.disputes < note.details["disputes"] and record.life.renewed_at <= note.at:
+        disputed = changed(record, disputed=True, disputes=note.details["disputes"])
+        heads.save(transaction, _view_of(transaction.call, head), head, disputed)
+
+
+def _withhold(call: Call, note: Deletion) -> None:
+    """The note has no state once the memory has been let go."""
+    claim = note.details["claim"]
+
+    def plan(transaction: Transaction) -> None:
+        view = ScopeView.of_user(call)
+        head = siblings.find_at(view, note.target)
+        if head is None or head.record.incarnation != note.incarnation or claim in head.record.withheld_by:
+            return
+        if head.record.life.renewed_at <= note.at:
+            siblings.set_withheld(transaction, view, head, head.record.withheld_by | {claim: WithheldFor(*note.state)})
+
+    if note.state:
+        transact(call, "user", plan)
+
+
+def _lost_places(call: Call, mark: Mark, noted_at: float) -> set[Place]:
+    """The turns that the restore has lost, whose numbers other turns will take."""
+    places = {*mark.sources, *(finding.place for finding in mark.findings)}
+    sessions = living_sessions(call, mark, places)
+    keys = {turn_key(sessions[p.session], p.seq): p for p in places if p.seq and p.session in sessions}
+    found = call.table.get_many(list(keys)) if keys else {}
+    lost = {place for place in keys.values() if (place.seq or 0) > sessions[place.session].record.last_seq}
+    return lost | {keys[key] for key, item in found.items() if decode(TurnRecord, item).record.appended_at > noted_at}
+
+
+def _names(call: Call) -> set[str]:
+    """The ids of the sessions and agents that the user's data has."""
+    found: list[SessionHead | EpisodeHead] = []
+    found += (head.record for head in scan(call.table, SessionHead, call.areas.personal.within("sessions").heads))
+    if area := call.areas.consented("episodes"):
+        found += (head.record for head in scan(call.table, EpisodeHead, area.heads))
+    names = {name for head in found for name in (head.id, head.agent)}
+    for entry in stored_memories(call, ScopeView.of_user(call)).entries():
+        memory = entry.head.record
+        names.update([memory.agent, *memory.cited_agents, *(source.session_id for source in memory.sources)])
+    return set(filter(None, names))
+
+
+def _mark(call: Call, note: Deletion) -> None:
+    copy = noted_mark(note)
+
+    def plan(transaction: Transaction) -> None:
+        here = load(call.table, Mark, note.target)
+        is_known = here and (here.record.at > copy.at or without_names(call, here.record) == copy)
+        if is_known or copy.standing not in WITHHOLDING:
+            return
+        mark = with_names(call, copy, _names(call))
+        lost = _lost_places(call, mark, note.at)
+        mark = changed(
+            mark,
+            sources=[place for place in mark.sources if place not in lost],
+            findings=fitting(finding for finding in mark.findings if finding.place not in lost),
+        )
+        save_mark(transaction, here, mark, mark.places)
+
+    transact(call, "user", plan)
+
+
+_REPEATS: dict[Action, Callable[[Call, Deletion], None]] = {
+    "marked": _mark,
+    "withheld": _withhold,
+    "disputed": partial(_on_target, _dispute),
+    "revoked": _revoke,
+    "deleted": _delete,
+    "turn_deleted": delete_again,
+    "session_deleted": delete_again,
+}
+
+
+def repeat(backend: Backend, tenant_id: str, note: Deletion) -> bool:
+    """False if the note's owner has been erased since."""
+    user_ref = note.partition.split("#")[2] if note.partition.startswith("user#") else None
+    call = Call.internal(backend, tenant_id, user_ref)
+    if call is None or call.tenant.closed:
+        return False
+    if user_ref and call.areas.user_partition.partition != note.partition:
+        return False
+    # What has expired meanwhile is not found.
+    with suppress(NotFoundError):
+        if _is_under_consent(call, note):
+            _REPEATS[note.action](call, note)
+    return True
