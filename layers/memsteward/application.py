@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
@@ -11,7 +12,7 @@ from memsteward import jsontext
 from memsteward.agentcore.routes import AGENTCORE_ROUTES
 from memsteward.errors import InvalidRequestError
 from memsteward.features.access import authentication, authorisation
-from memsteward.kernel import activity, registry, usage
+from memsteward.kernel import activity, usage
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import Caller, Claims
@@ -20,7 +21,7 @@ from memsteward.kernel.witness import until_consistent
 from memsteward.models.common import invalid
 from memsteward.routes import ROUTES
 
-# Every package with a `declaration.py`. The route table names each by its last word.
+# Every package with a `declaration.py`.
 FEATURES = (
     "memsteward.kernel",
     "memsteward.features.access",
@@ -37,18 +38,13 @@ FEATURES = (
     "memsteward.workflows.context",
     "memsteward.workflows.chat",
     "memsteward.workflows.search",
-    "memsteward.workflows.overview",
-    "memsteward.workflows.review",
     "memsteward.workflows.learning",
     "memsteward.workflows.forgetting",
     "memsteward.workflows.erasure",
-    "memsteward.workflows.export",
     "memsteward.workflows.holds",
     "memsteward.workflows.reindex",
-    "memsteward.workflows.tools",
     "memsteward.agentcore",
 )
-_PACKAGES = {package.rpartition(".")[2]: package for package in FEATURES}
 _ROUTES = ROUTES | AGENTCORE_ROUTES
 
 Arguments = Mapping[str, Any]
@@ -66,9 +62,12 @@ class Parameter(NamedTuple):
 
 
 class Operation:
-    """A feature's function. Its signature is its contract, and its docstring goes into the OpenAPI file."""
+    """A feature's function. Its signature is its contract, and its docstring goes into the OpenAPI file.
 
-    def __init__(self, function: registry.Operation) -> None:
+    It takes the `Call` (for a public route, the `Backend`), then the path's parameters, `body`, and the query's.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
         hints = get_type_hints(function, include_extras=True)
         _, *parameters = inspect.signature(function).parameters.values()
         self.function, self.returns = function, hints["return"]
@@ -94,8 +93,9 @@ class Operation:
 
 @cache
 def find_operation(name: str) -> Operation:
-    declared = registry.feature(_PACKAGES[_ROUTES[name].feature]).operations
-    return Operation({function.__name__: function for function in declared}[name])
+    """Only its own module is imported, so a Lambda function loads no more than it serves."""
+    route = _ROUTES[name]
+    return Operation(getattr(import_module(f"memsteward.{route.package}.{route.module}"), name))
 
 
 class Application:

@@ -7,9 +7,8 @@ import pytest
 
 import memsteward
 from memsteward.agentcore.routes import AGENTCORE_ROUTES
-from memsteward.application import FEATURES
+from memsteward.application import find_operation
 from memsteward.entrypoints import openapi
-from memsteward.kernel import registry
 from memsteward.kernel.agents import agent_tag
 from memsteward.routes import ROUTES
 from tests.support.every_route import ID, MARKER, Stocked
@@ -55,10 +54,9 @@ COMMON = ("documents", "notebooks")
 
 def test_every_route_has_a_rule_and_is_served_by_its_own_feature():
     assert ALLOWED.keys() == ROUTES.keys()
-    for package in FEATURES:
-        served = {operation.__name__ for operation in registry.feature(package).operations}
-        routes = (ROUTES | AGENTCORE_ROUTES).items()
-        assert served == {name for name, route in routes if package.endswith(f".{route.feature}")}
+    for name, route in (ROUTES | AGENTCORE_ROUTES).items():
+        if route.feature not in ("panel", "discovery"):
+            assert find_operation(name).function.__module__ == f"memsteward.{route.package}.{route.module}"
 
 
 def test_the_openapi_file_is_current():

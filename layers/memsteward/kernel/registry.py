@@ -1,4 +1,4 @@
-"""How a feature declares what it serves and stores, and how jobs, expiry, export and erasure look that up.
+"""How a feature declares what it stores, and how jobs, expiry, export and erasure look that up.
 
 A declaration is imported when it is first needed, so a Lambda function loads only the features that it uses.
 """
@@ -16,8 +16,6 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import R, Stored, decode
 from memsteward.models.privacy import ExportRecord
 
-# Takes the `Call` (for a public route, the `Backend`), then the path's parameters by name, `body`, and the query's.
-Operation = Callable[..., Any]
 Exporter = Callable[[Call, Stored[Any]], Iterable[ExportRecord]]
 # Loads one exported record, and returns None or the reason why it was left out.
 Importer = Callable[[Call, dict[str, Any]], str | None]
@@ -48,8 +46,6 @@ class Kind(Generic[R]):
 
 @dataclass(frozen=True)
 class Feature:
-    # Each serves the route that has its name.
-    operations: Sequence[Operation] = ()
     kinds: Sequence[Kind[Any]] = ()
     # By the type of the exported record.
     importers: Mapping[str, Importer] = field(default_factory=dict)

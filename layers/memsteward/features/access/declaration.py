@@ -1,17 +1,9 @@
-"""What access control serves and stores."""
+"""What access control stores."""
 
 from memsteward.features.access import (
-    about,
-    audit,
-    consent,
     export,
     jobs,
-    operations,
-    projects,
     records,
-    settings,
-    usage,
-    users,
 )
 from memsteward.kernel.logged_usage import UsagePosition
 from memsteward.kernel.portability import not_portable
@@ -20,25 +12,6 @@ from memsteward.kernel.registry import Feature, Kind
 from memsteward.kernel.usage_reports import UsageShard
 
 FEATURE = Feature(
-    operations=[
-        about.health,
-        about.ready,
-        about.openapi,
-        operations.whoami,
-        operations.create_key,
-        operations.list_keys,
-        operations.revoke_current_key,
-        operations.revoke_key,
-        operations.rotate_key,
-        projects.put_project,
-        consent.get_consent,
-        consent.put_consent,
-        settings.get_settings,
-        settings.patch_settings,
-        audit.list_audit,
-        usage.get_usage,
-        users.list_users,
-    ],
     kinds=[
         Kind(ProjectRecord),
         Kind(UsageShard),

@@ -1,19 +1,9 @@
-"""What checkpoints serve and store."""
+"""What checkpoints store."""
 
-from memsteward.features.checkpoints import blobs, export, jobs, operations, queries, records
+from memsteward.features.checkpoints import blobs, export, jobs, records
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
-    operations=[
-        operations.put_checkpoint,
-        operations.append_checkpoint_write,
-        operations.delete_checkpoints,
-        queries.get_checkpoint,
-        queries.list_checkpoints,
-        queries.list_checkpoint_writes,
-        blobs.put_blob,
-        blobs.get_blob,
-    ],
     kinds=[
         Kind(records.CheckpointBody, export=export.export_checkpoint),
         Kind(records.CheckpointEntry),

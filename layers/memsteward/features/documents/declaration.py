@@ -1,9 +1,8 @@
-"""What documents serve and store."""
+"""What documents store."""
 
 from memsteward.features.documents import (
     catalog,
     copies,
-    drafts,
     erased,
     export,
     folders,
@@ -19,18 +18,6 @@ from memsteward.features.documents import (
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
-    operations=[
-        operations.list_documents,
-        drafts.put_document,
-        drafts.put_document_part,
-        operations.get_document,
-        operations.delete_document,
-        operations.approve_document,
-        operations.reject_document,
-        operations.revoke_document,
-        folders.get_document_folder,
-        folders.put_document_folder,
-    ],
     kinds=[
         Kind(records.DocumentHead, expire=operations.expire_document),
         Kind(records.DocumentText),

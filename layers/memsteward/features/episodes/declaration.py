@@ -1,15 +1,9 @@
-"""What episodes serve and store."""
+"""What episodes store."""
 
-from memsteward.features.episodes import archive, catalog, deletion, export, jobs, operations, reanalysis, records
+from memsteward.features.episodes import catalog, deletion, export, jobs, reanalysis, records
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
-    operations=[
-        archive.archive_session,
-        operations.list_episodes,
-        operations.get_episode,
-        deletion.delete_episode,
-    ],
     kinds=[
         Kind(records.EpisodeHead, expire=deletion.expire_episode, export=export.export_episode),
         Kind(records.EpisodeTurn, export=export.export_turn),

@@ -1,15 +1,12 @@
-"""What memories serve and store."""
+"""What memories store."""
 
 from memsteward.features.claims.inquiry import Inquiry
 from memsteward.features.memories import (
     contributions,
-    decisions,
     entry,
     export,
     gifts,
     jobs,
-    operations,
-    proposals,
     records,
     review_queue,
     scope,
@@ -23,20 +20,6 @@ from memsteward.kernel.projects import RecheckContributions
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
-    operations=[
-        operations.list_memories,
-        operations.put_memory,
-        operations.get_memory,
-        operations.forget_memory,
-        operations.memory_history,
-        operations.reaffirm_memory,
-        operations.pin_memory,
-        operations.dispute_memory,
-        proposals.create_proposal,
-        proposals.list_proposals,
-        decisions.approve_proposal,
-        decisions.reject_proposal,
-    ],
     kinds=[
         Kind(records.MemoryHead, expire=jobs.expire_memory, export=export.export_memory),
         Kind(records.PastMemory, export=export.export_version),

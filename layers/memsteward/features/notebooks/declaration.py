@@ -1,20 +1,11 @@
-"""What notebooks serve and store."""
+"""What notebooks store."""
 
-from memsteward.features.notebooks import derived, entries, export, operations, records, runs
+from memsteward.features.notebooks import derived, entries, export, records
 from memsteward.kernel.expiry import expire
 from memsteward.kernel.projects import DropLearntEntries
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
-    operations=[
-        operations.get_notebook,
-        operations.put_notebook,
-        operations.delete_notebook,
-        operations.put_notebook_entry,
-        operations.delete_notebook_entry,
-        runs.open_run,
-        runs.close_run,
-    ],
     kinds=[
         Kind(records.NotebookHead, expire=expire, export=export.export_notebook),
         Kind(entries.EntryRecord, export=export.export_entry),

@@ -1,4 +1,4 @@
-"""What sessions serve and store."""
+"""What sessions store."""
 
 from memsteward.features.sessions import (
     export,
@@ -7,17 +7,10 @@ from memsteward.features.sessions import (
     origins,
     records,
     scratch,
-    turns,
 )
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
-    operations=[
-        turns.append_turns,
-        scratch.put_scratch,
-        scratch.get_scratch,
-        scratch.delete_scratch,
-    ],
     kinds=[
         Kind(records.SessionHead, expire=learning.visit),
         Kind(records.SessionDetails),

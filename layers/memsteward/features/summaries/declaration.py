@@ -1,4 +1,4 @@
-"""What summaries serve. Their records are parts of a session."""
+"""The job and the export of summaries. Their records are parts of a session."""
 
 from memsteward.features.sessions.records import SummaryRecord
 from memsteward.features.sessions.summaries import Summarise
@@ -6,7 +6,6 @@ from memsteward.features.summaries import jobs, operations
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
-    operations=[operations.get_summary, operations.put_summary, operations.regenerate_summary],
     kinds=[Kind(Summarise, run=jobs.summarise)],
     export_after={SummaryRecord.KIND: operations.export_summary},
 )

@@ -1,10 +1,9 @@
-"""What chats serve and store."""
+"""What chats store."""
 
 from memsteward.features.sessions.exchange import KeptFrame
 from memsteward.kernel.registry import Feature, Kind
-from memsteward.workflows.chat import frames, operations
+from memsteward.workflows.chat import frames
 
 FEATURE = Feature(
-    operations=[operations.next_prompt, operations.record_reply],
     kinds=[Kind(KeptFrame, expire=frames.expire)],
 )

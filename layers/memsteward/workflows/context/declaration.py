@@ -1,13 +1,12 @@
-"""What contexts serve and store."""
+"""What contexts store."""
 
 from memsteward.features.sessions import upgrade
 from memsteward.features.sessions.drawn_on import DrawnOnRecord
 from memsteward.kernel.portability import not_portable
 from memsteward.kernel.registry import Feature, Kind
-from memsteward.workflows.context import operations, replies, why
+from memsteward.workflows.context import replies
 
 FEATURE = Feature(
-    operations=[operations.context, replies.list_reply_sources, why.explain_reply],
     kinds=[
         Kind(DrawnOnRecord, export=replies.export_record),
         Kind(upgrade.PartNote, export=replies.export_note),

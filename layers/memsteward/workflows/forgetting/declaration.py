@@ -1,4 +1,4 @@
-"""What forgetting serves."""
+"""When a mark may go, and what forgetting adds to an export."""
 
 from functools import partial
 
@@ -8,7 +8,7 @@ from memsteward.features.memories.excerpts import is_quoted
 from memsteward.features.notebooks.derived import relies_on
 from memsteward.kernel.call import Call
 from memsteward.kernel.registry import Feature, Kind
-from memsteward.workflows.forgetting import operations, withheld, withholding, writings
+from memsteward.workflows.forgetting import writings
 
 
 def _is_quoted(call: Call, mark: Mark) -> bool:
@@ -16,17 +16,6 @@ def _is_quoted(call: Call, mark: Mark) -> bool:
 
 
 FEATURE = Feature(
-    operations=[
-        operations.delete_session,
-        operations.delete_turn,
-        operations.preview_cascade,
-        withholding.forget,
-        withholding.forget_and_offer,
-        withholding.withhold_turns,
-        withheld.list_withheld,
-        withheld.restore_withheld,
-        withheld.delete_withheld,
-    ],
     kinds=[Kind(Mark, expire=partial(expire_mark, is_quoted=_is_quoted))],
     export_after=writings.EXPORTERS,
     writings=writings.gather,

@@ -1,10 +1,9 @@
-"""What legal holds serve and store."""
+"""What legal holds store."""
 
 from memsteward.kernel.registry import Feature, Kind
-from memsteward.workflows.holds import export, operations, records
+from memsteward.workflows.holds import operations, records
 
 FEATURE = Feature(
-    operations=[operations.place_hold, operations.list_holds, operations.release_hold, export.export_hold],
     kinds=[
         Kind(records.HoldRecord),
         Kind(records.HeldName),

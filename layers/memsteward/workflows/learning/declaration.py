@@ -1,12 +1,11 @@
-"""What learning serves and stores."""
+"""What learning stores."""
 
 from memsteward.features.sessions.learning import Archive, Learn
 from memsteward.kernel import daily_calls
 from memsteward.kernel.registry import Feature, Kind
-from memsteward.workflows.learning import close, extraction, follow_up, jobs
+from memsteward.workflows.learning import follow_up, jobs
 
 FEATURE = Feature(
-    operations=[extraction.extract_proposals, close.close_session],
     kinds=[
         Kind(Learn, run=jobs.learn),
         Kind(Archive, run=jobs.archive),
