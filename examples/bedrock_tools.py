@@ -6,6 +6,8 @@
 from memsteward import Memsteward
 from memsteward.client.tools import bedrock_tools
 
+MODEL = "us.anthropic.claude-sonnet-5-6"
+
 
 def converse(*, messages, system=(), **_):
     if "Please always" in str(messages[-1]["content"][-1]):
@@ -17,10 +19,10 @@ def converse(*, messages, system=(), **_):
 
 
 def answer(user, session_id, question):
-    chat = user.chat(session_id, "bedrock", system="You are a cooking assistant.")
+    chat = user.chat(session_id, "bedrock", model=MODEL, tools=bedrock_tools(), system="You are a cooking assistant.")
     request = chat.ask(question)
     while True:
-        reply = converse(modelId="us.anthropic.claude-sonnet-5-6", toolConfig={"tools": bedrock_tools()}, **request)
+        reply = converse(**request)
         if not (calls := chat.record(reply)):
             return reply["output"]["message"]["content"][0]["text"]
         request = chat.answer(chat.tools.dispatch(call) for call in calls)

@@ -22,7 +22,7 @@ def chat(state: MessagesState, *, store: BaseStore) -> dict[str, Any]:
     if said.startswith("Remember"):
         store.put(("preferences",), "drink", {"text": said})
     notes = [item.value["text"] for item in store.search(("preferences",), query=said)]
-    prompt = memory.prompt([SystemMessage("\n".join(notes)), *state["messages"]])
+    prompt = memory.prompt([SystemMessage("\n".join(notes)), *state["messages"]], model=model)
     print("The model reads:", prompt[-1].text)
     return {"messages": model.invoke(prompt)}
 

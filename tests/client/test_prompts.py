@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from memsteward.client.tools import anthropic_tools, bedrock_tools
 from tests.support.providers import PROVIDERS, Reply, stand_in
 from tests.support.providers.converse import CLAUDE, LLAMA, NOVA
 
@@ -25,7 +26,7 @@ def marks_in(request):
 
 @pytest.mark.parametrize(("provider", "name"), [("anthropic", None), ("bedrock", CLAUDE), ("bedrock", NOVA)])
 def test_the_stable_start_is_read_from_the_cache(grace, provider, name):
-    options = {"cache": True} if provider == "bedrock" else {}
+    options = {"model": name} if provider == "bedrock" else {}
     reads = []
     with stand_in(provider, name) as model:
         for dish in ("soup", "bread", "salad", "stew", "cake"):
@@ -39,9 +40,9 @@ def test_the_stable_start_is_read_from_the_cache(grace, provider, name):
     assert reads[0] == 0 < len(INSTRUCTIONS) // 4 < reads[1] < reads[2] < reads[3] < reads[4]
 
 
-@pytest.mark.parametrize("model", ["anthropic"], indirect=True)
+@pytest.mark.parametrize("model", ["anthropic", "bedrock"], indirect=True)
 def test_a_step_of_a_tool_loop_reads_the_whole_step_before(grace, model):
-    chat, uses = grace.chat("s", "anthropic", system=INSTRUCTIONS), []
+    chat, uses = grace.chat("s", model.provider, model=model.model, system=INSTRUCTIONS), []
     request = chat.ask("Do I keep bees?")
     for _ in range(4):
         response = model.script(LOOKING)(request)
@@ -66,15 +67,34 @@ def test_stored_cache_marks_never_add_up_past_the_limit(grace, model, lifetime):
     assert marks_in(grace.chat("s", model.provider, system="Be brief.", cache=False).ask("And?")) == 0
 
 
-@pytest.mark.parametrize("model", ["bedrock", "openai", "openai-responses"], indirect=True)
-def test_breakpoints_that_some_models_refuse_are_set_only_on_request(grace, model):
+@pytest.mark.parametrize(
+    ("provider", "takes", "refuses"),
+    [("bedrock", NOVA, LLAMA), ("openai", "gpt-6.2-sol", "gpt-4o"), ("openai-responses", "gpt-6.2-sol", "gpt-5")],
+)
+def test_breakpoints_go_only_to_a_model_that_is_known_to_take_them(grace, provider, takes, refuses):
     counts = []
-    for cache in ({}, {}, {"cache": True}):
-        chat = grace.chat("s", model.provider, system="Be brief.", **cache)
-        request = chat.ask("Hello")
-        chat.record(model(request))
-        counts.append(marks_in(request))
-    assert counts == [0, 0, 3]
+    with stand_in(provider, takes) as model:
+        for options in ({}, {}, {"model": takes}, {"model": refuses}, {"cache": True}):
+            chat = grace.chat("s", provider, system="Be brief.", **options)
+            request = chat.ask("Hello")
+            chat.record(model(request))
+            counts.append(marks_in(request))
+    assert counts == [0, 0, 3, 0, 3]
+
+
+@pytest.mark.parametrize("model", ["anthropic", "bedrock"], indirect=True)
+def test_thinking_is_left_out_once_the_tools_have_changed(grace, model):
+    tools = anthropic_tools() if model.provider == "anthropic" else bedrock_tools()
+    chat = grace.chat("s", model.provider, model=model.model, tools=tools)
+    request, thoughts = chat.ask("Do I keep bees?"), []
+    for is_changed in (False, True, False):
+        calls = chat.record(model.script(LOOKING)(request, tools=False, stream=True))
+        if is_changed:
+            tools.pop()
+        request = chat.answer(map(chat.tools.dispatch, calls))
+        thoughts.append(str(request).count("'signature'"))
+    model(request, tools=False)
+    assert thoughts == [1, 0, 1]
 
 
 @pytest.mark.parametrize("model", PROVIDERS, indirect=True)

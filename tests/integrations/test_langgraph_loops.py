@@ -4,14 +4,18 @@ import json
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import wrap_model_call
 from langchain_anthropic import ChatAnthropic
+from langchain_anthropic.middleware import AnthropicPromptCachingMiddleware
 from langchain_aws import ChatBedrockConverse
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
 from memsteward.integrations.langchain import MemstewardMiddleware
 from memsteward.integrations.langgraph import MemstewardMemory, MemstewardSaver
 from memsteward.testing import Deployment
 from tests.support.providers import Reply, stand_in
+from tests.support.providers.converse import LLAMA, NOVA
+from tests.support.providers.story import blocks_in
 
 THREAD = {"configurable": {"thread_id": "t"}}
 
@@ -58,7 +62,8 @@ def thoughts_in(request):
 
 
 def grew(earlier, later):
-    return later == earlier | {"messages": earlier["messages"] + later["messages"][len(earlier["messages"]) :]}
+    is_same_start = blocks_in(later)[: len(blocks_in(earlier))] == blocks_in(earlier)
+    return is_same_start and all(later.get(name) == earlier.get(name) for name in ("tools", "toolConfig"))
 
 
 @pytest.mark.parametrize("version", ["v0", "v1"])
@@ -106,3 +111,34 @@ def test_thinking_goes_once_a_graph_edits_its_history(ada, config):
             ada.put_memory(f"city-{number}", f"Visited city number {number}")
             messages += [reply, ToolMessage("Remembered.", tool_call_id=reply.tool_calls[0]["id"])]
     assert [thoughts_in(request) for request in model.requests] == [0, 1, 0, 1]
+
+
+def marks_in(request):
+    return str(request).count("'cache_control'") + str(request).count("'cachePoint'")
+
+
+@pytest.mark.parametrize(("provider", "name"), [("anthropic", None), ("bedrock", None), ("bedrock", NOVA)])
+def test_the_stable_start_is_read_from_the_cache(ada, provider, name):
+    with stand_in(provider, name) as model:
+        model.script("One. " * 50, "Two. " * 50, remembering("pet", "Has a cat"), remembering("job", "Is a nurse"))
+        middleware = [MemstewardMiddleware(ada)]
+        agent = create_agent(chat_model(model), tools_of(ada), system_prompt="Be kind. " * 600, middleware=middleware)
+        messages = []
+        for question in ("Which city is mine?", "And its bridge?", "I am a nurse with a cat."):
+            messages = agent.invoke({"messages": [*messages, HumanMessage(question)]}, THREAD)["messages"]
+    reads = [each.usage_metadata["input_token_details"]["cache_read"] for each in messages if each.type == "ai"]
+    assert reads[0] == 0 < 1000 < reads[1] < reads[2] <= reads[3] < reads[4]
+    assert marks_in(messages) == 0
+
+
+def test_no_breakpoint_joins_the_caller_s_own_or_goes_to_a_model_that_refuses_it(ada):
+    question = {"messages": [HumanMessage("Hello"), AIMessage("Hello."), HumanMessage("Which city is mine?")]}
+    with stand_in("anthropic") as claude, stand_in("bedrock", LLAMA) as llama:
+        to_llama = wrap_model_call(lambda request, handler: handler(request.override(model=chat_model(llama))))
+        for later in (AnthropicPromptCachingMiddleware(ttl="1h"), to_llama):
+            middleware = [MemstewardMiddleware(ada), later]
+            create_agent(chat_model(claude), tools_of(ada), middleware=middleware).invoke(question, THREAD)
+        for model in (claude, llama):
+            bound = chat_model(model).bind_tools(tools_of(ada))
+            bound.invoke(MemstewardMemory(ada).prompt(question["messages"], model=bound))
+    assert [*map(marks_in, claude.requests + llama.requests)] == [3, 2, 0, 0]

@@ -47,3 +47,9 @@ def test_the_turns_of_a_reply_and_the_answers_to_its_calls(name):
 
 def test_a_tool_s_definition_in_each_form():
     assert {provider: chat._FORMS[provider].tool(SPEC) for provider in PROVIDERS} == FIXTURES["tool"]
+
+
+def test_which_models_take_breakpoints():
+    assert [[*case[:2], chat.takes_breakpoints(*case[:2])] for case in FIXTURES["breakpoints"]] == FIXTURES[
+        "breakpoints"
+    ]

@@ -1,11 +1,24 @@
 import type { Memsteward } from "./client.js";
 import { sha256 } from "./digest.js";
 import { MemstewardError } from "./errors.js";
-import { type Arguments, PROVIDERS, type Provider, argumentsFor, openCalls, replyTurns, resultTurns } from "./providers/chat.js";
+import {
+  type Arguments,
+  PROVIDERS,
+  type Provider,
+  argumentsFor,
+  openCalls,
+  ownArguments,
+  replyTurns,
+  resultTurns,
+} from "./providers/chat.js";
 import { MemoryTools } from "./tools.js";
 import type { Schemas } from "./types.js";
 
 export interface ChatOptions {
+  /** The model's name or id. It joins the arguments, and tells whether they may have cache breakpoints. */
+  model?: string;
+  /** The definitions of your tools, in the provider's form. They join the arguments. */
+  tools?: object[];
   /** Your own instructions. They come first, and do not count against the budget. */
   system?: string;
   budgetTokens?: number;
@@ -14,7 +27,7 @@ export interface ChatOptions {
   timezone?: string;
   /** False leaves archiving to `closeSession` or to the tenant's learning job. */
   archive?: boolean;
-  /** Whether to set cache breakpoints. True by default only for `anthropic`, as elsewhere some models refuse them. */
+  /** Whether to set cache breakpoints. By default they are set for `anthropic`, and for each `model` that takes them. */
   cache?: boolean;
 }
 
@@ -24,7 +37,7 @@ const invalid = (detail: string) => new MemstewardError("invalid_request", detai
 const MOST_RETURNED_TOKENS = 100_000;
 
 /** A conversation that remembers. All its state is on the server, so make one for each request if you like. */
-export class Chat<P extends Provider> {
+export class Chat<P extends Provider, O = unknown> {
   /** What the latest arguments were made from, with what was used and dropped. */
   context?: Schemas["Context"];
   /** Whether other sessions can recall the latest exchange. It stays false without consent to episodes. */
@@ -49,7 +62,7 @@ export class Chat<P extends Provider> {
   }
 
   /** Store the user's message, and give the arguments for the model. Without one, only give them again. */
-  async ask(content?: string | object[], { name }: { name?: string } = {}): Promise<Arguments<P>> {
+  async ask(content?: string | object[], { name }: { name?: string } = {}): Promise<Arguments<P, O>> {
     if (content === undefined && name !== undefined) throw invalid("name: pass it with the message that this person sent.");
     if (content === undefined) return this.#promptAfter([]);
     if ((typeof content === "string" ? content.trim() : content).length === 0) {
@@ -77,7 +90,7 @@ export class Chat<P extends Provider> {
   }
 
   /** Store the results of those calls, in the provider's form, and give the next arguments. */
-  async answer(results: object[]): Promise<Arguments<P>> {
+  async answer(results: object[]): Promise<Arguments<P, O>> {
     if (!results.length) throw invalid("results: pass a list with one result for each tool call.");
     return this.#promptAfter(resultTurns(this.provider, results));
   }
@@ -87,15 +100,17 @@ export class Chat<P extends Provider> {
     return { session_id: this.sessionId, budget_tokens: budgetTokens, project, timezone };
   }
 
-  async #promptAfter(turns: any[]): Promise<Arguments<P>> {
-    const { system } = this.#options;
-    const setup = await sha256(`${this.provider}\n${system ?? ""}`);
+  async #promptAfter(turns: any[]): Promise<Arguments<P, O>> {
+    const { system, model, tools, cache } = this.#options;
+    const own = ownArguments(this.provider, model, tools);
+    // Claude's thinking is bound to all of this, so the server leaves it out once this has changed.
+    const setup = await sha256(JSON.stringify([this.provider, system ?? "", own]));
     const prompt = await this.#client.nextPrompt({ ...this.#sharedFields(), turns, prompt_id: this.#promptId, setup });
     this.context = prompt.context;
     this.#promptId = prompt.id;
     this.#awaitsReply = true;
     if (turns.length > 0) this.archived = false;
-    return argumentsFor(this.provider, this.context, system, this.#options.cache) as Arguments<P>;
+    return { ...own, ...argumentsFor(this.provider, this.context, system, cache, model) } as Arguments<P, O>;
   }
 
   /** The server stores a context only once a reply calls tools. Sending it back saves a second search. */

@@ -91,8 +91,8 @@ export class Memsteward {
   }
 
   /** A conversation that remembers across sessions, as far as the user has consented. */
-  chat<P extends Provider>(sessionId: string, provider: P, options: ChatOptions = {}): Chat<P> {
-    return new Chat(this, sessionId, provider, options);
+  chat<P extends Provider, O extends ChatOptions>(sessionId: string, provider: P, options?: O): Chat<P, O> {
+    return new Chat(this, sessionId, provider, options ?? {});
   }
 
   /** Every item of a list, fetched a page at a time: `client.paginate(client.listTurns, { session_id })`. */

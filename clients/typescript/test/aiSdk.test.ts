@@ -294,3 +294,18 @@ for (const provider of ["ai-sdk", "openai"] as const) {
     assert.deepEqual(await archived(ada), ["user: Weather?", "assistant: Rain."]);
   });
 }
+
+test("only a model that takes cache breakpoints gets them", async () => {
+  const marks: number[] = [];
+  for (const [provider, modelId] of [
+    ["anthropic.messages", "claude-sonnet-5-6"],
+    ["amazon-bedrock", "us.amazon.nova-2-lite-v1:0"],
+    ["amazon-bedrock", "us.meta.llama4-maverick-17b-instruct-v1:0"],
+  ]) {
+    const model = Object.assign(scripted(), { provider, modelId });
+    const messages = [user("Hello"), assistant("Hello."), user("And now?")];
+    await generateText(withMemory(await newUser(), "s", { model, system: "Be brief.", messages }));
+    marks.push(JSON.stringify(model.prompts[0]).split(/cacheControl|cachePoint/).length - 1);
+  }
+  assert.deepEqual(marks, [2, 2, 0]);
+});

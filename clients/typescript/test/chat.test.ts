@@ -88,3 +88,23 @@ test("a loop only grows across chats, and a reply to a deleted question is refus
   await ada.deleteSession({ session_id: "s" });
   await assert.rejects(chat().record("In Lisbon."), { code: "conflict" });
 });
+
+test("a chat that names its model and tools sets breakpoints, takes a stream, and notices other tools", async () => {
+  const tools = [{ toolSpec: { name: "weather" } }, { toolSpec: { name: "tides" } }];
+  const chat = newUser().chat("s", "bedrock", { model: "us.anthropic.claude-sonnet-5-6", tools, system: "Be brief." });
+  const { modelId, toolConfig, system } = await chat.ask("How is the weather?");
+  assert.deepEqual([modelId.length, toolConfig, system?.[1]], [30, { tools }, { cachePoint: { type: "default" } }]);
+  const delta = (contentBlockIndex: number, delta: object) => ({ contentBlockDelta: { contentBlockIndex, delta } });
+  const events = [
+    { messageStart: { role: "assistant" } },
+    ...[{ text: "H" }, { text: "m." }, { signature: "s" }].map((reasoningContent) => delta(0, { reasoningContent })),
+    { contentBlockStart: { contentBlockIndex: 1, start: { toolUse: { toolUseId: "c1", name: "weather" } } } },
+    ...["{", "}"].map((input) => delta(1, { toolUse: { input } })),
+  ];
+  assert.deepEqual(await chat.record(events), [CALLS.bedrock]);
+  const [, reply, results] = (await chat.answer([RESULTS.bedrock])).messages;
+  assert.deepEqual(reply.content[0], { reasoningContent: { reasoningText: { text: "Hm.", signature: "s" } } });
+  assert.deepEqual(results.content, [RESULTS.bedrock, system?.[1]]);
+  tools.pop();
+  assert.deepEqual((await chat.ask()).messages[1].content, [CALLS.bedrock]);
+});

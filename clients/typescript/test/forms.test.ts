@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { MemoryTools, Memsteward } from "../src/index.js";
+import { takesBreakpoints } from "../src/providers/caching.js";
 import { FORMS, type Provider, argumentsFor, openCalls, replyTurns, resultTurns } from "../src/providers/chat.js";
 
 const fixtures = JSON.parse(readFileSync(new URL("../../../../tests/providers/forms.json", import.meta.url), "utf8"));
@@ -27,6 +28,10 @@ for (const [name, { provider, reply, turns, answers }] of Object.entries<any>(fi
     assert.deepEqual(results.length > 0 ? resultTurns(provider, results) : [], answers);
   });
 }
+
+test("which models take breakpoints", () => {
+  for (const [provider, model, takes] of fixtures.breakpoints) assert.equal(takesBreakpoints(provider, model) ?? null, takes, model);
+});
 
 test("a tool's definition in each form", () => {
   const spec = { name: "look", description: "Look.", inputSchema: { type: "object", properties: {} } };

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, get_args
 
-from memsteward.client.encoding import given, with_base64
+from memsteward.client.encoding import given, request_json, with_base64
 from memsteward.client.memories import Memories
 from memsteward.client.plans import Plan
 from memsteward.client.retrieval import Retrieval
@@ -27,6 +27,10 @@ Content = str | Sequence[Mapping[str, Any]]
 
 
 class ChatOptions(TypedDict, total=False):
+    # The model's name or id. It joins the arguments, and tells whether they may have cache breakpoints.
+    model: str
+    # The definitions of your tools, in the provider's form. They join the arguments.
+    tools: Sequence[Mapping[str, Any]]
     # Your own instructions. They come first, and do not count against the budget.
     system: str
     # For the history and all that is remembered; 8,000 by default. A tool loop can outgrow it.
@@ -37,7 +41,7 @@ class ChatOptions(TypedDict, total=False):
     timezone: str
     # False leaves archiving to `close_session` or to the tenant's learning job.
     archive: bool
-    # Whether to set cache breakpoints. True by default only for `anthropic`, as elsewhere some models refuse them.
+    # Whether to set cache breakpoints. By default they are set for `anthropic`, and for each `model` that takes them.
     cache: bool
 
 
@@ -76,15 +80,17 @@ class _Chat:
         return {name: value for name, value in self._options.items() if name in _SERVER_OPTIONS}
 
     def _prompt_after(self, turns: Sequence[Json]) -> Plan[Json]:
-        system = self._options.get("system")
-        setup = hashlib.sha256(f"{self.provider}\n{system or ''}".encode(errors="replace")).hexdigest()
+        system, model = self._options.get("system"), self._options.get("model")
+        own = providers.own_arguments(self.provider, model, self._options.get("tools"))
+        # Claude's thinking is bound to all of this, so the server leaves it out once this has changed.
+        setup = hashlib.sha256(request_json([self.provider, system or "", own])).hexdigest()
         prompt = yield from Retrieval.next_prompt.plan(
             self._operations, self.session_id, turns, prompt_id=self._prompt_id, setup=setup, **self._shared_options()
         )
         self.context, self._prompt_id, self._awaits_reply = prompt.context, prompt.id, True
         if turns:
             self.archived = False
-        return providers.arguments(self.provider, self.context, system, self._options.get("cache"))
+        return own | providers.arguments(self.provider, self.context, system, self._options.get("cache"), model)
 
     def _ask(self, content: Content | None, name: str | None) -> Plan[Json]:
         if content is None and name is not None:
@@ -150,8 +156,8 @@ class Chat(_Chat):
     def record(self, reply: object) -> list[Json]:
         """Store the model's reply, and give the tool calls in it.
 
-        Pass the response, its message or its text; of a stream, pass the final response. If the question has been
-        erased or deleted meanwhile, it raises `ConflictError` and stores nothing.
+        Pass the response, its message or its text. Of a stream, pass the final response, or from Converse the list of
+        its events. If the question has been erased or deleted meanwhile, it raises `ConflictError` and stores nothing.
         """
         return self._client._run(self._record(reply))
 

@@ -11,7 +11,9 @@ with needing("langchain"):
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, PIIDetectionError
     from langchain_core.messages import BaseMessage, SystemMessage
     from langchain_core.runnables import ensure_config
+    from langchain_core.utils.function_calling import convert_to_openai_tool
 
+    from memsteward.integrations.langgraph.caching import setting_breakpoints
     from memsteward.integrations.langgraph.memory import MemstewardMemory
     from memsteward.integrations.langgraph.recording import Recording
     from memsteward.integrations.langgraph.runs import graph_run
@@ -22,6 +24,7 @@ def _messages_of(request: ModelRequest[Any]) -> list[BaseMessage]:
 
 
 def _with_messages(request: ModelRequest[Any], messages: list[Any]) -> ModelRequest[Any]:
+    request = request.override(model=setting_breakpoints(request.model))
     if messages and isinstance(messages[0], SystemMessage):
         return request.override(system_message=messages[0], messages=messages[1:])
     return request.override(messages=messages)
@@ -73,7 +76,7 @@ class MemstewardMiddleware(AgentMiddleware[Any, Any]):
     def _prompt(self, request: ModelRequest[Any]) -> list[BaseMessage]:
         self._follow_run()
         # Thinking is bound to the tools too, and other middleware may choose them anew for each step.
-        tools = [tool if isinstance(tool, dict) else [tool.name, tool.description] for tool in request.tools]
+        tools = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
         return self._memory._prompt(_messages_of(request), None, tools)
 
     def wrap_model_call(

@@ -5,7 +5,8 @@ from typing import Literal
 
 from memsteward.errors import InvalidRequestError
 from memsteward.models.retrieval import Context
-from memsteward.providers import ai_sdk, anthropic, converse, messages, openai_chat, openai_responses
+from memsteward.providers import ai_sdk, anthropic, converse, converse_stream, messages, openai_chat, openai_responses
+from memsteward.providers.caching import takes_breakpoints
 from memsteward.providers.form import Call, ForeignTurnError, Form, Json, Message, Prompt, is_text, listed_blocks
 
 # Bedrock's Converse, Anthropic's Messages, OpenAI's Chat Completions and Responses, and Vercel's AI SDK.
@@ -80,7 +81,33 @@ def _add_retrieved(exchanges: list[list[Json]], retrieved: str, provider: Provid
     latest[0] = latest[0] | {"content": content}
 
 
-def arguments(provider: Provider, context: Context, instructions: str | None, cache: bool | None = None) -> Json:
+def _with_one_mark(tools: Sequence[Message]) -> list[Json]:
+    """A request has room for one cache mark among its tools, and the last covers those before it."""
+    marked = [place for place, tool in enumerate(tools) if "cache_control" in tool or "cachePoint" in tool]
+    kept = []
+    for place, tool in enumerate(tools):
+        if place not in marked[:-1]:
+            kept.append(dict(tool))
+        elif "cachePoint" not in tool:
+            kept.append({name: value for name, value in tool.items() if name != "cache_control"})
+    return kept
+
+
+def own_arguments(provider: Provider, model: str | None, tools: Sequence[Message] | None) -> Json:
+    """The caller's model and tools, under the provider's names."""
+    named: Json = {}
+    if model:
+        named["modelId" if provider == "bedrock" else "model"] = model
+    if tools and provider == "bedrock":
+        named["toolConfig"] = {"tools": _with_one_mark(tools)}
+    elif tools:
+        named["tools"] = _with_one_mark(tools)
+    return named
+
+
+def arguments(
+    provider: Provider, context: Context, instructions: str | None, cache: bool | None = None, model: str | None = None
+) -> Json:
     """Within an exchange, more turns only make the prompt longer. Its cache marks move, which changes no prefix."""
     exchanges = _exchanges(_results_first([_with_speaker(turn) for turn in context.messages]))
     if provider != "ai-sdk":
@@ -88,8 +115,10 @@ def arguments(provider: Provider, context: Context, instructions: str | None, ca
     if context.retrieved:
         _add_retrieved(exchanges, context.retrieved, provider)
     system = [text for text in (instructions, context.system) if text]
+    if cache is None:
+        cache = takes_breakpoints(provider, model)
     try:
-        return _FORMS[provider].arguments(Prompt(system, exchanges, cache))
+        return _FORMS[provider].arguments(Prompt(system, exchanges, cache, model))
     except ForeignTurnError:
         raise InvalidRequestError(
             f"The session has tool calls or media that are not in the form of {provider}. "
@@ -100,6 +129,8 @@ def arguments(provider: Provider, context: Context, instructions: str | None, ca
 def _turns_in(reply: object) -> list[Json]:
     if isinstance(reply, str):
         return [{"role": "assistant", "content": reply}]
+    if isinstance(reply, list) and converse_stream.is_stream(reply):
+        return [converse_stream.message_of(reply)]
     if isinstance(reply, list) and all(isinstance(turn, dict) and "role" in turn for turn in reply):
         return reply
     if isinstance(reply, dict):
@@ -110,7 +141,8 @@ def _turns_in(reply: object) -> list[Json]:
         if reply.get("role") == "assistant":
             return [reply]
     raise InvalidRequestError(
-        "Pass the provider's response, its message, or its text. Of a stream, pass the final response."
+        "Pass the provider's response, its message, or its text. "
+        "Of a stream, pass the final response, or from Converse the list of its events."
     )
 
 

@@ -1,10 +1,11 @@
-"""Bedrock's Converse API. The model is not known here, so a request keeps to what all of them take."""
+"""Bedrock's Converse API. The model may not be known, so a request keeps to what all of them take."""
 
 import json
 from collections.abc import Sequence
 
 from memsteward.models.tool import ToolSpec
 from memsteward.providers import alternating
+from memsteward.providers.caching import is_claude
 from memsteward.providers.form import (
     NO_OUTPUT,
     Call,
@@ -19,6 +20,7 @@ from memsteward.providers.form import (
 )
 
 _BETWEEN = "I have the tools' results."
+_POINT: Json = {"cachePoint": {"type": "default"}}
 
 
 def _ids(turn: Message, name: str) -> list[object]:
@@ -102,7 +104,7 @@ def _with_results_apart(message: Json) -> list[Json]:
     """Some models refuse a user's message that has both results and words."""
     results = [block for block in message["content"] if "toolResult" in block]
     others = [block for block in message["content"] if "toolResult" not in block]
-    if message["role"] != "user" or not (results and others):
+    if message["role"] != "user" or not results or all("cachePoint" in block for block in others):
         return [message]
     between = {"role": "assistant", "content": [_text_block(_BETWEEN)]}
     return [{"role": "user", "content": results}, between, {"role": "user", "content": others}]
@@ -115,8 +117,12 @@ def _take_points(blocks: list[Json]) -> list[Json]:
     return points
 
 
-def _put_point(contents: list[list[Json]], point: Json) -> None:
-    """Nova takes a cache point only directly after text."""
+def _put_point(contents: list[list[Json]], point: Json, model: str | None) -> None:
+    """Nova takes a cache point only directly after text. Claude also takes one after the results of tools."""
+    last = contents[-1] if contents else []
+    if is_claude(model) and last and all("toolResult" in block for block in last):
+        last.append(dict(point))
+        return
     places = [(blocks, place) for blocks in contents for place, block in enumerate(blocks) if "text" in block]
     for blocks, place in places[-1:]:
         blocks.insert(place + 1, dict(point))
@@ -126,23 +132,26 @@ def _contents(exchange: list[Json]) -> list[list[Json]]:
     return [message["content"] for message in exchange]
 
 
-def _set_breakpoints(system: list[Json], exchanges: list[list[Json]], cache: bool | None) -> None:
+def _set_breakpoints(system: list[Json], exchanges: list[list[Json]], prompt: Prompt) -> None:
     sections = [[system], *map(_contents, exchanges)]
     stored = [[point for blocks in section for point in _take_points(blocks)] for section in sections]
     # A model without a prompt cache refuses cache points. One that was stored shows that this model has a cache.
-    if not (any(stored) if cache is None else cache):
+    if not (any(stored) if prompt.cache is None else prompt.cache):
         return
-    point = next((points[-1] for points in reversed(stored) if points), {"cachePoint": {"type": "default"}})
+    point = next((points[-1] for points in reversed(stored) if points), _POINT)
+    if "amazon.nova" in (prompt.model or ""):
+        # It takes no lifetime, which a point that was stored for Claude may have.
+        point = _POINT
     ends = exchanges[-2:] if stored[-1] else worth_caching(exchanges)
     for contents in ([system], *map(_contents, ends)):
-        _put_point(contents, point)
+        _put_point(contents, point, prompt.model)
 
 
 def arguments(prompt: Prompt) -> Json:
     system, exchanges = alternating.split(prompt, _blocks, is_thinking)
     for finished in exchanges[:-1]:
         _tell_calls_as_text(finished)
-    _set_breakpoints(system, exchanges, prompt.cache)
+    _set_breakpoints(system, exchanges, prompt)
     messages = [part for message in alternating.joined(exchanges) for part in _with_results_apart(message)]
     return alternating.request(system, messages)
 

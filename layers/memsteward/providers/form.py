@@ -26,6 +26,7 @@ class Prompt:
     exchanges: list[list[Json]]
     # Whether to set cache breakpoints. None leaves that to the form.
     cache: bool | None
+    model: str | None = None
 
     @property
     def turns(self) -> list[Json]:

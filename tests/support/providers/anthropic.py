@@ -9,7 +9,7 @@ from anthropic.types import message_create_params
 from anthropic.types.beta import message_create_params as beta_params
 
 from memsteward.client.tools import anthropic_tools
-from tests.support.providers import claude
+from tests.support.providers import claude, streams
 from tests.support.providers.base import StandIn, require, require_type
 
 
@@ -78,6 +78,7 @@ def _check_tools(tools):
 
 class Anthropic(StandIn):
     provider, serves, default_model = "anthropic", "/v1/messages", "claude-sonnet-5-6"
+    as_stream = staticmethod(streams.anthropic)
 
     def __init__(self, model=None):
         super().__init__(model)
@@ -89,11 +90,15 @@ class Anthropic(StandIn):
     def sdk(self):
         return anthropic.Anthropic(api_key="unused", base_url=self.url, max_retries=0)
 
-    def __call__(self, arguments, tools=True, **options):
+    def __call__(self, arguments, tools=True, stream=False, **options):
         """`tools` is True for the memory tools, False for none, or a list."""
         if tools:
             options["tools"] = anthropic_tools() if tools is True else tools
-        return self.sdk.messages.create(model=self.model, max_tokens=2000, **options, **arguments)
+        options = {"model": self.model, "max_tokens": 2000} | options | arguments
+        if not stream:
+            return self.sdk.messages.create(**options)
+        with self.sdk.messages.stream(**options) as events:
+            return events.get_final_message()
 
     def error(self, message):
         return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}

@@ -83,6 +83,8 @@ class StandIn:
 
     def respond(self, path, body):
         request = self.whole(json.loads(body))
+        is_streamed = request.pop("stream", False) or path.endswith("-stream")
+        request.pop("stream_options", None)
         try:
             self.check(request, path)
         except RefusalError as refusal:
@@ -92,7 +94,8 @@ class StandIn:
         reply = self._replies.pop(0) if self._replies else self.default
         if callable(reply):
             reply = reply(request)
-        return 200, self.answer(request, Reply(reply) if isinstance(reply, str) else reply, path)
+        answer = self.answer(request, Reply(reply) if isinstance(reply, str) else reply, path)
+        return 200, self.as_stream(answer) if is_streamed else answer
 
     def whole(self, request):
         """The request with any history that the provider holds for it."""

@@ -10,7 +10,7 @@ import boto3
 from botocore.config import Config
 
 from memsteward.client.tools import bedrock_tools
-from tests.support.providers import claude
+from tests.support.providers import claude, streams
 from tests.support.providers.base import StandIn, require
 
 CLAUDE, NOVA = "us.anthropic.claude-sonnet-5-6", "us.amazon.nova-2-lite-v1:0"
@@ -90,6 +90,7 @@ def _check_nova(parts):
 
 class Converse(StandIn):
     provider, serves, default_model = "bedrock", "/converse", CLAUDE
+    as_stream = staticmethod(streams.converse)
 
     def __init__(self, model=None):
         super().__init__(model)
@@ -100,11 +101,12 @@ class Converse(StandIn):
         config = Config(retries={"total_max_attempts": 1})
         return boto3.client("bedrock-runtime", endpoint_url=self.url, config=config)
 
-    def __call__(self, arguments, tools=True, **options):
+    def __call__(self, arguments, tools=True, stream=False, **options):
         """`tools` is True for the memory tools, False for none, or a list."""
         if tools:
             options["toolConfig"] = {"tools": bedrock_tools() if tools is True else tools}
-        return self.sdk.converse(modelId=self.model, **options, **arguments)
+        options = {"modelId": self.model} | options | arguments
+        return list(self.sdk.converse_stream(**options)["stream"]) if stream else self.sdk.converse(**options)
 
     def error(self, message):
         return {"__type": "ValidationException", "message": message}

@@ -10,6 +10,7 @@ from openai.types.chat.completion_create_params import CompletionCreateParamsNon
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
 
 from memsteward.client.tools import openai_responses_tools, openai_tools
+from tests.support.providers import streams
 from tests.support.providers.base import StandIn, names_in, require, require_type
 
 MODELS = names_in(ChatModel)
@@ -37,6 +38,10 @@ class _OpenAI(StandIn):
     def check(self, request, _path):
         require_type(self.params, request)
         require(request["model"] in MODELS, f"The model {request['model']} does not exist")
+        breakpoints = json.dumps(request).count('"prompt_cache_breakpoint"')
+        is_older = request["model"] < "gpt-5.6" or request["model"].startswith("o")
+        require(not (breakpoints and is_older), "prompt_cache_breakpoint is not supported on this model")
+        require(breakpoints <= 4, "A request can write at most four cache breakpoints")
         for tool in request.get("tools", ()):
             if tool["type"] == "function":
                 _check_function(tool.get("function", tool))
@@ -45,12 +50,17 @@ class _OpenAI(StandIn):
 
 class OpenAIChat(_OpenAI):
     provider, serves, params = "openai", "/chat/completions", CompletionCreateParamsNonStreaming
+    as_stream = staticmethod(streams.openai_chat)
 
-    def __call__(self, arguments, tools=True, **options):
+    def __call__(self, arguments, tools=True, stream=False, **options):
         """`tools` is True for the memory tools, False for none, or a list."""
         if tools:
             options["tools"] = openai_tools() if tools is True else tools
-        return self.sdk.chat.completions.create(model=self.model, **options, **arguments)
+        options = {"model": self.model} | options | arguments
+        if not stream:
+            return self.sdk.chat.completions.create(**options)
+        with self.sdk.chat.completions.stream(**options) as events:
+            return events.get_final_completion()
 
     def check_history(self, request):
         require(request["messages"], "Invalid 'messages': empty array")
@@ -84,17 +94,22 @@ class OpenAIChat(_OpenAI):
 
 class OpenAIResponses(_OpenAI):
     provider, serves, params = "openai-responses", "/responses", ResponseCreateParamsNonStreaming
+    as_stream = staticmethod(streams.openai_responses)
 
     def __init__(self, model=None):
         super().__init__(model)
         # From the id of an item that followed a reasoning item to that one's id.
         self._reasoning_of = {}
 
-    def __call__(self, arguments, tools=True, **options):
+    def __call__(self, arguments, tools=True, stream=False, **options):
         """`tools` is True for the memory tools, False for none, or a list."""
         if tools:
             options["tools"] = openai_responses_tools() if tools is True else tools
-        return self.sdk.responses.create(model=self.model, **options, **arguments)
+        options = {"model": self.model} | options | arguments
+        if not stream:
+            return self.sdk.responses.create(**options)
+        with self.sdk.responses.stream(**options) as events:
+            return events.get_final_response()
 
     def check_history(self, request):
         require(request.get("input"), "'input' must be provided")

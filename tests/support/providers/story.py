@@ -3,9 +3,9 @@
 import random
 from contextlib import suppress
 
+from memsteward.client import tools
 from memsteward.errors import ConflictError
 from tests.support.providers import Reply
-from tests.support.providers.converse import LLAMA
 
 SUBJECTS = ("city", "job", "pet", "diet")
 WORDS = ["Porto", "Lisbon", "nurse", "baker", "ferret", "vegan", "Zürich", "<b>", "東京", "bees"]
@@ -63,7 +63,8 @@ class Story:
 
     def send(self, request, reply, has_tools=True):
         options = {"thinking": {"type": "enabled", "budget_tokens": 1024}} if self.has_budget_for_thinking else {}
-        return self.chat().record(self.model.script(reply)(request, has_tools, **options))
+        stream = self.random.random() < 0.3
+        return self.chat().record(self.model.script(reply)(request, has_tools, stream, **options))
 
     def thinks(self, step):
         # An older Claude thinks at the start of its turn, and only there.
@@ -71,16 +72,19 @@ class Story:
 
     def disturb(self):
         """Something that may change the prompt in the middle of a loop."""
-        if self.random.random() < 0.5:
+        change = self.random.choice(["system", "tools", "memory"])
+        if change == "system":
             self.options["system"] = f"Be {self.words(2)}."
-        for memory in self.user.list_memories().items[:1]:
+        if change == "tools":
+            definitions = getattr(tools, f"{self.model.provider.replace('-', '_')}_tools")()
+            self.options["tools"] = self.random.sample(definitions, 3)
+        for memory in self.user.list_memories().items[: change == "memory"]:
             self.user.forget_memory(memory.key)
 
     def exchange(self):
         choose, chance = self.random.choice, self.random.random
         self.options = {"budget_tokens": choose([700, 1500, 8000]), "system": choose(["Be brief.", "Be kind."])}
-        if self.model.model != LLAMA:
-            self.options["cache"] = choose([True, True, False])
+        self.options |= choose([{"model": self.model.model}, {"model": self.model.model}, {}, {"cache": False}])
         question = f"{choose(['My', 'No, I meant that my'])} {choose(SUBJECTS)} is {self.words(40)}."
         request = self.chat().ask(question, name=choose([None, "Ilse", "Tomasz Wójcik"]))
         steps = choose([0, 0, 1, 2, 5])

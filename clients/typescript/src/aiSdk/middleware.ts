@@ -4,6 +4,7 @@ import type { LanguageModelMiddleware } from "ai";
 import type { Memsteward } from "../client.js";
 import { MemstewardError } from "../errors.js";
 import type { Json } from "../providers/form.js";
+import { withBreakpoints } from "./caching.js";
 import { isInsideTool } from "./delegation.js";
 import { screened } from "./history.js";
 import { withContext } from "./prompt.js";
@@ -23,26 +24,26 @@ function requireOwnTools(offered: Json[] = [], own: Json = {}): void {
 export function memoryFor(client: Memsteward, sessionId: string, call: Json, options: MemoryOptions) {
   let latest: Step | undefined;
 
-  async function prepare(params: any) {
+  async function prepare(params: any, model: any) {
     requireOwnTools(params.tools, call.tools);
     const isDelegated = isInsideTool();
     const step = await beginStep(client, sessionId, params.prompt, isDelegated ? { ...options, record: false } : options);
     const history = isDelegated ? params.prompt : await screened(client, sessionId, params.prompt);
     const { prompt, binding } = await withBoundThinking(withContext(history, step.context), params.tools);
     latest = step;
-    return { step, binding, params: { ...params, prompt } };
+    return { step, binding, params: { ...params, prompt: withBreakpoints(prompt, params, model) } };
   }
 
   const middleware: LanguageModelMiddleware = {
     specificationVersion: "v3",
     async wrapGenerate({ model, params }) {
-      const { step, binding, params: prepared } = await prepare(params);
+      const { step, binding, params: prepared } = await prepare(params, model);
       const result = await model.doGenerate(prepared);
       await step.record(result.content);
       return { ...result, content: result.content.map((part) => bound(part, binding)) };
     },
     async wrapStream({ model, params }) {
-      const { step, binding, params: prepared } = await prepare(params);
+      const { step, binding, params: prepared } = await prepare(params, model);
       const result = await model.doStream(prepared);
       const binder = new TransformStream({ transform: (part, stream) => stream.enqueue(bound(part, binding)) });
       const stream = result.stream.pipeThrough(binder);

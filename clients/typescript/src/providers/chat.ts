@@ -4,7 +4,9 @@ import { MemstewardError } from "../errors.js";
 import type { Schemas } from "../types.js";
 import * as aiSdk from "./aiSdk.js";
 import * as anthropic from "./anthropic.js";
+import { takesBreakpoints } from "./caching.js";
 import * as converse from "./converse.js";
+import * as converseStream from "./converseStream.js";
 import { ForeignTurnError, type Form, type Json, isBlank, isText, listedBlocks } from "./form.js";
 import * as openaiChat from "./openaiChat.js";
 import * as openaiResponses from "./openaiResponses.js";
@@ -14,13 +16,15 @@ export const PROVIDERS = ["bedrock", "anthropic", "openai", "openai-responses", 
 export type Provider = (typeof PROVIDERS)[number];
 
 /** Spread it into the provider's call. The items are `any`, since this package depends on no provider's types. */
-export type Arguments<P extends Provider> = {
+export type Arguments<P extends Provider, O = unknown> = {
   bedrock: { system?: any[]; messages: any[] };
   anthropic: { system?: any[]; messages: any[] };
   openai: { messages: any[] };
   "openai-responses": { input: any[] };
   "ai-sdk": { system?: string; messages: any[] };
-}[P];
+}[P] &
+  (O extends { model: string } ? Record<P extends "bedrock" ? "modelId" : "model", string> : unknown) &
+  (O extends { tools: object[] } ? (P extends "bedrock" ? { toolConfig?: any } : { tools?: any }) : unknown);
 
 export const FORMS: Record<Provider, Form> = {
   bedrock: converse,
@@ -85,14 +89,39 @@ function withRetrieved(exchange: Json[], retrieved: string, provider: Provider):
   return [{ ...question, content }, ...rest];
 }
 
+/** A request has room for one cache mark among its tools, and the last covers those before it. */
+function withOneMark(tools: Json[]): Json[] {
+  const earlier = tools.filter((tool) => tool.cache_control || tool.cachePoint).slice(0, -1);
+  return tools.flatMap((tool) => {
+    if (!earlier.includes(tool)) return [tool];
+    const { cache_control: _, ...plain } = tool;
+    return tool.cachePoint ? [] : [plain];
+  });
+}
+
+/** The caller's model and tools, under the provider's names. */
+export function ownArguments(provider: Provider, model?: string, tools: Json[] = []): Json {
+  const named: Json = {};
+  if (model) named[provider === "bedrock" ? "modelId" : "model"] = model;
+  if (tools.length > 0 && provider === "bedrock") named.toolConfig = { tools: withOneMark(tools) };
+  else if (tools.length > 0) named.tools = withOneMark(tools);
+  return named;
+}
+
 /** Within an exchange, more turns only make the prompt longer. Its cache marks move, which changes no prefix. */
-export function argumentsFor(provider: Provider, context: Schemas["Context"], instructions = "", cache?: boolean): Json {
+export function argumentsFor(
+  provider: Provider,
+  context: Schemas["Context"],
+  instructions = "",
+  cache?: boolean,
+  model?: string,
+): Json {
   let exchanges = exchangesOf(resultsFirst(context.messages.map(withSpeaker)));
   if (provider !== "ai-sdk") exchanges = exchanges.map(aiSdk.asText);
   if (context.retrieved) exchanges.push(withRetrieved(exchanges.pop() ?? [], context.retrieved, provider));
   const system = [instructions, context.system].filter(Boolean);
   try {
-    return FORMS[provider].argumentsFor({ system, exchanges, cache });
+    return FORMS[provider].argumentsFor({ system, exchanges, model, cache: cache ?? takesBreakpoints(provider, model) });
   } catch (error) {
     if (!(error instanceof ForeignTurnError)) throw error;
     const advice = "Go on with the provider that it began with, or in a new session.";
@@ -103,14 +132,15 @@ export function argumentsFor(provider: Provider, context: Schemas["Context"], in
 
 function turnsIn(reply: any): Json[] {
   if (typeof reply === "string") return [{ role: "assistant", content: reply }];
+  if (converseStream.isStream(reply)) return [converseStream.messageOf(reply)];
   if (Array.isArray(reply) && reply.every((turn) => turn?.role)) return reply;
   for (const form of Object.values(FORMS)) {
     const turns = form.replyTurns(reply ?? {});
     if (turns) return turns;
   }
   if (reply?.role === "assistant") return [reply];
-  const wanted = "Pass the provider's response, its message, or its text. Of a stream, pass the final response.";
-  throw new MemstewardError("invalid_request", wanted);
+  const ofStream = "Of a stream, pass the final response, or from Converse the list of its events.";
+  throw new MemstewardError("invalid_request", `Pass the provider's response, its message, or its text. ${ofStream}`);
 }
 
 /** From a whole response, its message, or plain text. */

@@ -1,6 +1,7 @@
-// Bedrock's Converse API. The model is not known here, so a request keeps to what all of them take.
+// Bedrock's Converse API. The model may not be known, so a request keeps to what all of them take.
 
 import { joined, request, split } from "./alternating.js";
+import { isClaude } from "./caching.js";
 import {
   type Call,
   type Json,
@@ -15,6 +16,7 @@ import {
 } from "./form.js";
 
 const BETWEEN = "I have the tools' results.";
+const POINT = { cachePoint: { type: "default" } };
 
 const isObject = (value: unknown) => typeof value === "object" && value !== null && !Array.isArray(value);
 const isThinking = (block: Json) => "reasoningContent" in block;
@@ -71,7 +73,7 @@ function tellCallsAsText(exchange: Json[]): void {
 function withResultsApart(message: Json): Json[] {
   const results = listedBlocks(message).filter((block) => block.toolResult);
   const others = listedBlocks(message).filter((block) => !block.toolResult);
-  if (message.role !== "user" || results.length === 0 || others.length === 0) return [message];
+  if (message.role !== "user" || results.length === 0 || others.every((block) => block.cachePoint)) return [message];
   const between = { role: "assistant", content: [textBlock(BETWEEN)] };
   return [{ role: "user", content: results }, between, { role: "user", content: others }];
 }
@@ -83,8 +85,13 @@ function takePoints(message: Json): Json[] {
   return blocks.filter((block) => block.cachePoint);
 }
 
-/** Nova takes a cache point only directly after text. */
-function putPoint(exchange: Json[], point: Json): void {
+/** Nova takes a cache point only directly after text. Claude also takes one after the results of tools. */
+function putPoint(exchange: Json[], point: Json, model?: string): void {
+  const last: Json[] = exchange.at(-1)?.content ?? [];
+  if (isClaude(model) && last.length > 0 && last.every((block) => block.toolResult)) {
+    last.push({ ...point });
+    return;
+  }
   for (const { content } of [...exchange].reverse()) {
     const place = content.map((block: Json) => "text" in block).lastIndexOf(true);
     if (place < 0) continue;
@@ -93,20 +100,22 @@ function putPoint(exchange: Json[], point: Json): void {
   }
 }
 
-function setBreakpoints(system: Json, exchanges: Json[][], cache?: boolean): void {
+function setBreakpoints(system: Json, exchanges: Json[][], { cache, model }: Prompt): void {
   const stored = [[system], ...exchanges].map((exchange) => exchange.flatMap(takePoints));
   const latest = stored.flat().at(-1);
   // A model without a prompt cache refuses cache points. One that was stored shows that this model has a cache.
   if (!(cache ?? latest)) return;
   const ends = stored.at(-1)?.length ? exchanges.slice(-2) : worthCaching(exchanges);
-  for (const exchange of [[system], ...ends]) putPoint(exchange, latest ?? { cachePoint: { type: "default" } });
+  // Nova takes no lifetime, which a point that was stored for Claude may have.
+  const point = latest && !model?.includes("amazon.nova") ? latest : POINT;
+  for (const exchange of [[system], ...ends]) putPoint(exchange, point, model);
 }
 
 export function argumentsFor(prompt: Prompt): Json {
   const { system: content, exchanges } = split(prompt, blocksOf, isThinking);
   const system = { content };
   exchanges.slice(0, -1).forEach(tellCallsAsText);
-  setBreakpoints(system, exchanges, prompt.cache);
+  setBreakpoints(system, exchanges, prompt);
   return request(system.content, joined(exchanges).flatMap(withResultsApart));
 }
 

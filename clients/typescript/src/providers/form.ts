@@ -15,6 +15,7 @@ export interface Prompt {
   exchanges: Json[][];
   /** Whether to set cache breakpoints. Undefined leaves that to the form. */
   cache?: boolean;
+  model?: string;
 }
 
 export interface Call {

@@ -8,7 +8,7 @@ from memsteward.domain import summaries as rules
 from memsteward.domain.summaries import Stretch
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SessionHead, SummaryPart, SummaryRecord
-from memsteward.kernel.records import Record, changed, decode, load
+from memsteward.kernel.records import changed, decode, load
 from memsteward.kernel.transaction import Job, Transaction
 from memsteward.models.common import as_time
 from memsteward.models.sessions import Summary
@@ -63,9 +63,6 @@ def withdraw(transaction: Transaction, head: Head, record: SessionHead, seqs: Co
     keys = [records.summary_part_key(head, stretch) for stretch in stretches]
     for item in table.get_many(keys).values() if keys else ():
         transaction.delete(decode(SummaryPart, item))
-    # The frame of an open tool loop may quote a summary.
-    if record.exchange and (frame := load(table, Record, records.frame_key(head))):
-        transaction.delete(frame)
     if min(seqs) > record.summary_to:
         return record
     if summary := load(table, SummaryRecord, records.summary_key(head)):

@@ -174,6 +174,9 @@ def remove_turn(transaction: Transaction, head: Head, seq: int) -> None:
     transaction.delete(turn)
     if turn.record.copy_in and (copy := load(call.table, Record, parts(head).key(turn.record.copy_in))):
         transaction.delete(copy)
+    # The frame of an open tool loop may quote the turn through a summary.
+    if head.record.exchange and (frame := load(call.table, Record, records.frame_key(head))):
+        transaction.delete(frame)
     record = changed(head.record, version=head.record.version + 1, turn_count=head.record.turn_count - 1)
     if seq == record.last_user_seq:
         record = changed(record, last_user_seq=_user_turn_before(call, head, seq))

@@ -21,6 +21,7 @@ from memsteward.integrations._exchange import (
     not_among,
 )
 from memsteward.integrations._support import blocking
+from memsteward.integrations.langgraph.caching import with_breakpoints
 from memsteward.integrations.langgraph.history import for_model
 from memsteward.integrations.langgraph.owner import Owner
 from memsteward.integrations.langgraph.recording import FRAMEWORK, ID, Recording, end_of_question, is_spoken
@@ -108,9 +109,17 @@ class MemstewardMemory:
         recording = Recording(self._owner.client_for(config), str(thread_id), run, archive=self._archive)
         return cast(Recording, run.notes.setdefault(self, recording))
 
-    def prompt(self, messages: Sequence[BaseMessage], config: RunnableConfig | None = None) -> list[BaseMessage]:
-        """The messages with the user's context in them. They are for the model, and not for the graph's state."""
-        return self._prompt(messages, config, tools=None)
+    def prompt(
+        self, messages: Sequence[BaseMessage], config: RunnableConfig | None = None, *, model: Any = None
+    ) -> list[BaseMessage]:
+        """The messages with the user's context in them. They are for the model, and not for the graph's state.
+
+        Pass the `model` that will be called, with its tools bound. The prompt then gets cache breakpoints if that
+        model takes them, and a change of tools is noticed.
+        """
+        options = getattr(model, "kwargs", {})
+        prompt = self._prompt(messages, config, options.get("tools"))
+        return with_breakpoints(prompt, getattr(model, "bound", model), options)
 
     def _prompt(
         self, messages: Sequence[BaseMessage], config: RunnableConfig | None, tools: object
@@ -146,8 +155,10 @@ class MemstewardMemory:
         if recording := self._recording(config, run, needs_thread=True):
             recording.finish(messages)
 
-    async def aprompt(self, messages: Sequence[BaseMessage], config: RunnableConfig | None = None) -> list[BaseMessage]:
-        return await to_thread(self.prompt, messages, config)
+    async def aprompt(
+        self, messages: Sequence[BaseMessage], config: RunnableConfig | None = None, *, model: Any = None
+    ) -> list[BaseMessage]:
+        return await to_thread(self.prompt, messages, config, model=model)
 
     async def arecord(self, state: Any, config: RunnableConfig | None = None) -> None:
         await to_thread(self.record, state, config)

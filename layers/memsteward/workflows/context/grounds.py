@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from memsteward import jsontext
 from memsteward.domain.drawn_on import Reference
 from memsteward.features.claims.marks import Marks
+from memsteward.features.claims.records import WITHHOLDING
 from memsteward.features.documents import records as documents
 from memsteward.features.episodes.search import archived_at
 from memsteward.features.memories.entry import whole_texts
@@ -22,11 +23,12 @@ from memsteward.workflows.search.sources import Sources
 
 # These have no reference of their own. A summary needs none, as it goes only when a turn is deleted or withheld.
 _NAMED_TYPES = ("goal", "scratch", "notebook")
+_WITHHOLD_NOTHING = {"released", "restored", "doubtful_memories", "is_complete"}
 
 
 def withheld_hash(call: Call, marks: Marks) -> str:
     """It changes when anything of the user's is withheld."""
-    withheld = [mark.model_dump_json() for mark in marks.all if mark.standing in ("disputed", "forgotten")]
+    withheld = [mark.model_dump_json(exclude=_WITHHOLD_NOTHING) for mark in marks.all if mark.standing in WITHHOLDING]
     return call.tenant.ref("withheld", jsontext.dumps(sorted(withheld)))
 
 
