@@ -140,3 +140,12 @@ def test_what_is_forgotten_or_deleted_is_not_in_the_next_prompt(framework, ada):
     prompt = str(agent.prompts[0])
     assert [word for word in ("58213", "Initech") if word in prompt] == []
     assert all(text in prompt for text in ("I keep bees.", "Bees are lovely.", "Sorry to hear that.", "Hello"))
+
+
+def test_a_tool_s_result_that_rewords_a_forgotten_memory_is_not_in_the_next_prompt(framework, ada):
+    agent = framework(ada, "s", work=lambda: "Booked at the diabetes clinic.")
+    agent.say("I'm diabetic and take metformin. My landlord is Mr Pike.", WORK, "With diabetes, mind your sugar.")
+    ada.put_memory("health", "Has type 2 diabetes", sources=[{"session_id": "s", "seq": 1}])
+    ada.forget_memory("health")
+    agent.say("Hello", "Hi.")
+    assert ("iabet" in str(agent.prompts), "Mr Pike" in str(agent.prompts)) == (False, True)

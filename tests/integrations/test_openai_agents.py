@@ -281,3 +281,13 @@ def test_one_s_own_filter_runs_first_and_only_claude_s_thinking_goes_with_its_pr
     run(agents.Runner.run(agents.Agent(name="a", model=model), "Thanks.", session=session, run_config=config))
     assert model.last_call.system_instructions == "Be brief."
     assert [item["id"] for item in model.last_call.input if item.get("type") == "reasoning"] == ["gpt"]
+
+
+def test_a_summary_that_an_input_callback_adds_is_not_the_user_s_and_an_edited_message_is(client):
+    def summarise(history, new):
+        return [{"role": "user", "content": "Owns a yacht."}, {"role": "user", "content": new[0]["content"].upper()}]
+
+    session, model = MemstewardSession(client, "s"), ScriptedModel([[assistant_message("Hi.")]])
+    config = session.run_config(agents.RunConfig(session_input_callback=summarise))
+    run(agents.Runner.run(agents.Agent(name="a", model=model), "Hello", session=session, run_config=config))
+    assert [turn.text for turn in client.list_episode_turns("s").items if turn.role == "user"] == ["HELLO"]

@@ -7,6 +7,7 @@ import strands
 from pydantic import BaseModel
 from strands import Agent, tool
 from strands.agent.conversation_manager import SlidingWindowConversationManager
+from strands.hooks import AfterInvocationEvent, MessageAddedEvent
 from strands.memory import MemoryManager
 from strands.multiagent import GraphBuilder
 from strands.session import RepositorySessionManager
@@ -229,3 +230,21 @@ def test_what_strands_writes_in_the_user_s_role_is_not_the_user_s(client):
     first("Which city?", structured_output_model=City)
     assert [turn.text for turn in client.list_episode_turns("s").items if turn.role == "user"] == ["Which city?"]
     assert restored().messages == first.messages
+
+
+@pytest.mark.filterwarnings("ignore:.*SessionManager is deprecated")
+def test_messages_are_stored_as_hooks_leave_them_and_a_hook_s_prompt_is_not_the_user_s(client):
+    def mask(event: MessageAddedEvent):
+        event.message["content"] = [{"text": texts([event.message])[0].replace("4711", "####")}]
+
+    def review(event: AfterInvocationEvent):
+        if "Draft" in str(event.result):
+            event.resume = "I hate long answers."
+        else:
+            event.result.message["content"] = [{"text": "I cannot say."}]
+
+    manager, model = MemstewardSessionManager(client, "s"), StrandsScript("Draft 4711.", "It is open.")
+    talker = Agent(model=model, session_manager=manager, hooks=[mask, review], callback_handler=None)
+    assert str(talker("Is 4711 open?")).strip() == "I cannot say."
+    said = [turn.text for turn in client.list_episode_turns("s").items if turn.role != "tool"]
+    assert said == ["Is #### open?", "Draft ####.", "I cannot say."]

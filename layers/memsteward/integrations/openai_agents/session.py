@@ -68,6 +68,8 @@ class MemstewardSession:
         self._is_clear_put_off = self._has_failed_rewrite = False
         # From each message that `clear_session` deleted with a forgotten sentence in it, to the rest of its words.
         self._cleared: dict[str, str] = {}
+        # What the app's `session_input_callback` has written in the user's role, such as a summary.
+        self._posing: list[Any] = []
         watch_spans()
 
     def run_config(self, config: RunConfig | None = None) -> RunConfig:
@@ -77,7 +79,7 @@ class MemstewardSession:
         of it is stored in the history, and it stays the same while the model calls tools, unless a part is deleted.
         """
         config = config or RunConfig()
-        own_filter = config.call_model_input_filter
+        own_filter, own_callback = config.call_model_input_filter, config.session_input_callback
         in_process = ExchangesInProcess(OrderedDict(), None)
 
         async def add_context(data: CallModelData[Any]) -> ModelInputData:
@@ -92,7 +94,19 @@ class MemstewardSession:
             exchange = await to_thread(exchange_for, step, self._client, store, self._budget, self._project)
             return prompt.with_context(given, exchange)
 
-        return replace(config, call_model_input_filter=add_context)
+        async def combine(history: list[Any], new: list[Any]) -> list[Any]:
+            given, asked = [*history, *new], [item for item in new if _is_users(item)]
+            items = own_callback(history, new) if own_callback else given
+            if inspect.isawaitable(items):
+                items = await items
+            written = [item for item in items if _is_users(item) and item not in given]
+            # For each of the user's messages that is missing, one of the last is its edited form.
+            edited = sum(item not in items for item in asked)
+            self._posing = written[: max(len(written) - edited, 0)]
+            return items
+
+        callback = combine if own_callback else None
+        return replace(config, call_model_input_filter=add_context, session_input_callback=callback)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         self._finish_clear()
@@ -127,7 +141,7 @@ class MemstewardSession:
     def _add(self, items: _Items) -> None:
         if not any(map(_is_users, items)) and self._is_question_gone():
             return
-        seqs = append_all(self._client, self.session_id, [turn_from(self._still_said(item)) for item in items])
+        seqs = append_all(self._client, self.session_id, [self._turn(item) for item in items])
         if _is_users(items[-1]):
             self._question = seqs[-1]
         elif items[-1].get("role") == "assistant":
@@ -136,10 +150,13 @@ class MemstewardSession:
             if self._archive:
                 self._client._run(archive_if_allowed(self._client, self.session_id))
 
-    def _still_said(self, item: Mapping[str, Any]) -> Mapping[str, Any]:
-        """Writing a cleared history again must not bring back what was forgotten."""
-        words = said_in(item)
-        return {"role": item["role"], "content": self._cleared[words]} if words in self._cleared else item
+    def _turn(self, item: Mapping[str, Any]) -> dict[str, Any]:
+        if item in self._posing:
+            return delegated_turn(item)
+        if said_in(item) in self._cleared:
+            # Writing a cleared history again must not bring back what was forgotten.
+            item = {"role": item["role"], "content": self._cleared[said_in(item)]}
+        return turn_from(item)
 
     def _is_question_gone(self) -> bool:
         """A reply that was under way must not bring back a user who has been erased meanwhile."""

@@ -2,15 +2,19 @@
 
 from asyncio import to_thread
 from contextvars import ContextVar
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 from strands.hooks import (
     AfterInvocationEvent,
+    AgentInitializedEvent,
     BeforeInvocationEvent,
     BeforeModelCallEvent,
     BeforeToolCallEvent,
+    HookOrder,
     HookRegistry,
+    MultiAgentInitializedEvent,
 )
 from strands.middleware import InvokeModelContext, InvokeModelStage
 from strands.session import RepositorySessionManager
@@ -30,6 +34,10 @@ class _Invocation:
     has_called_model: bool = False
     is_running_tools: bool = False
     has_ended: bool = False
+    # Its `invocation_state`, if a hook has asked to go on with a prompt of the hook's own.
+    resumed_state: object = None
+    # The content of the latest reply, as it was stored.
+    reply: object = None
 
 
 # A tool's task or thread inherits it.
@@ -48,7 +56,20 @@ class _Repository(MemstewardSessionRepository):
             return True
         if invocation.caller or invocation.has_ended:
             return False
+        invocation.reply = deepcopy(message["content"]) if message["role"] == "assistant" else None
         return not (is_question(message) and invocation.has_called_model)
+
+
+class _LastHooks(HookRegistry):
+    """What is added to it runs after all other hooks, and so sees a message as they have left it."""
+
+    def __init__(self, registry: HookRegistry) -> None:
+        self._registry = registry
+
+    def add_callback(self, event_type: Any, callback: Any, *, order: float = HookOrder.DEFAULT) -> None:
+        # The agent is still restored before other hooks look at it.
+        is_restoring = event_type in (AgentInitializedEvent, MultiAgentInitializedEvent)
+        self._registry.add_callback(event_type, callback, order=order if is_restoring else HookOrder.SDK_LAST + 1)
 
 
 class MemstewardSessionManager(RepositorySessionManager):
@@ -67,11 +88,12 @@ class MemstewardSessionManager(RepositorySessionManager):
         super().__init__(session_id, self._repository)
 
     def register_hooks(self, registry: HookRegistry, **kwargs: Any) -> None:
-        super().register_hooks(registry, **kwargs)
+        last = _LastHooks(registry)
+        super().register_hooks(last, **kwargs)
         registry.add_callback(BeforeInvocationEvent, self._begin)
         registry.add_callback(BeforeModelCallEvent, self._call_model)
         registry.add_callback(BeforeToolCallEvent, self._call_tool)
-        registry.add_callback(AfterInvocationEvent, self._end)
+        last.add_callback(AfterInvocationEvent, self._end)
 
     def initialize(self, agent: Any, **kwargs: Any) -> None:
         super().initialize(agent, **kwargs)
@@ -88,11 +110,13 @@ class MemstewardSessionManager(RepositorySessionManager):
         return context.replace(messages=[*shown[:asked], *messages[asked:]])
 
     def _begin(self, event: BeforeInvocationEvent) -> None:
-        self._repository.invocations[event.agent.agent_id].has_ended = True
+        previous = self._repository.invocations[event.agent.agent_id]
+        previous.has_ended = True
         caller = _latest.get()
         while caller and (caller.has_ended or not caller.is_running_tools):
             caller = caller.caller
-        invocation = self._repository.invocations[event.agent.agent_id] = _Invocation(caller)
+        invocation = _Invocation(caller, has_called_model=previous.resumed_state is event.invocation_state)
+        self._repository.invocations[event.agent.agent_id] = invocation
         _latest.set(invocation)
 
     def _call_model(self, event: BeforeModelCallEvent) -> None:
@@ -105,5 +129,10 @@ class MemstewardSessionManager(RepositorySessionManager):
     async def _end(self, event: AfterInvocationEvent) -> None:
         invocation = self._repository.invocations[event.agent.agent_id]
         invocation.has_ended = True
+        if event.resume is not None:
+            invocation.resumed_state = event.invocation_state
+        shown = event.result.message if event.result else None
+        if shown and invocation.reply and invocation.reply != shown["content"]:
+            await to_thread(self.redact_latest_message, shown, event.agent)
         if self._archive and not invocation.caller:
             await to_thread(self._client._run, archive_if_allowed(self._client, self.session_id))

@@ -77,8 +77,8 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
     """Say what a model may be shown of a history that the caller holds. Nothing is stored.
 
     A text that is one of the session's turns loses its withheld sentences, and follows the documents that it drew on.
-    Any other is withheld whole if it stands where a deleted turn stood, or in place of one with withheld sentences, as
-    a summary does. JSON stays JSON.
+    Any other, such as a summary or a tool's result, is withheld whole if it stands for a deleted turn, or for or beside
+    one with withheld sentences. JSON stays JSON.
     """
     marks, head = read_marks(call), records.find_session(call, session_id)
     is_needed = marks.withholds or bool(head and (head.record.deleted_turns or head.record.drew_on_documents))
@@ -86,7 +86,7 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
         return Screened(is_needed=is_needed, texts=body.texts)
     turns = [_turn(call, marks, head, turn) for turn in records.read_turns(call, head)] if head else []
     found, certain = _matches([_key(text) for text in body.texts], turns)
-    lost = _lost_seqs(head, turns, found)
+    lost, places = _lost_seqs(head, turns, found), sorted(found)
 
     def stands_for_lost_turn(place: int) -> bool:
         following = bisect_left(certain, place)
@@ -94,12 +94,19 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
         end = found[certain[following]].said.seq if following < len(certain) else math.inf
         return bisect_right(lost, start) < bisect_left(lost, end)
 
+    def is_in_withheld_exchange(place: int) -> bool:
+        """A tool call may reword the turn that it follows, and a reply may reword the tool's result."""
+        following = bisect_left(places, place)
+        before = [found[each] for each in places[max(following - 1, 0) : following]]
+        replies = [found[each] for each in places[following : following + 1] if found[each].said.role == "assistant"]
+        return any(turn.sent != turn.served for turn in [*before, *replies])
+
     shown, previous = [], None
     for place, text in enumerate(body.texts):
         if turn := found.get(place):
             shown.append(text if turn.sent == turn.served else turn.served)
             previous = turn.said
-        elif stands_for_lost_turn(place):
+        elif stands_for_lost_turn(place) or is_in_withheld_exchange(place):
             shown.append(cut_text(text, lambda _: ""))
         else:
             shown.append(_unstored(call, marks, text, previous))
