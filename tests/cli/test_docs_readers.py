@@ -150,6 +150,22 @@ def test_a_restriction_that_cannot_be_read_refuses_the_file(run, served, text):
     assert "new.md" not in served()
 
 
+def test_an_erased_document_that_is_renamed_and_edited_stays_a_draft(run, served, local_world):
+    review = (
+        "Bob Reyes missed four deadlines in spring. His manager gave him a written warning in May. He has appealed."
+    )
+    write("help", {"bob.md": review})
+    run(*SYNC)
+    local_world.owner.put(f"/v1/documents/{encode_id('help/bob.md')}", {"text": review, "subjects": ["bob"]})
+    local_world.erase(local_world.user("bob"))
+    Path("help/bob.md").unlink()
+    edited = "# Review\n\n" + review.replace("four", "five").replace("He has appealed", "The appeal failed")
+    write("help", {"people/reyes.md": edited, "lunch.md": "The canteen closes in May. It opens again in spring."})
+    for options in (["--dry-run"], [], []):
+        assert run(*SYNC, *options).err.count("much like a document that an erasure removed") == 1
+    assert ("people/reyes.md" in served(), "lunch.md" in served()) == (False, True)
+
+
 def test_a_sync_does_not_bring_back_what_an_erasure_removed(run, served, local_world):
     local_world.owner.put(f"/v1/documents/{encode_id('help/internal/pay.md')}", {"text": PAY, "subjects": ["bob"]})
     Path("help/internal/pay.md").unlink()

@@ -171,10 +171,10 @@ class Loader:
 
     def _review(self, document: Document, readers: Readers, loaded: Loaded) -> DocumentStatus:
         """Approve it if that was asked and nothing speaks against it. Returns the status that it has, or would have."""
-        if document.status == "draft" and readers.doubt:
+        doubt = review_note(document) or readers.doubt
+        if document.status == "draft" and doubt:
             loaded.warnings.append(
-                f"it stays a draft, because {readers.doubt}; "
-                "run `docs approve`, or name the file with --group or --everyone"
+                f"it stays a draft, because {doubt}; run `docs approve`, or name the file with --group or --everyone"
             )
         elif not self._options.approve or document.status == "approved":
             pass

@@ -24,6 +24,7 @@ FEATURE = Feature(
         Kind(texts.LineChecksums),
         Kind(uploads.Upload, expire=uploads.expire_upload),
         Kind(erased.ErasedDocument),
+        Kind(erased.ErasedSketch),
         Kind(folders.FolderGroups),
         Kind(
             subjects.DocumentPointer,

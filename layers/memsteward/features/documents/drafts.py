@@ -6,13 +6,13 @@ from typing import Any
 from memsteward import jsontext
 from memsteward.domain import credentials
 from memsteward.errors import InvalidRequestError
-from memsteward.features.documents import erased, folders, records, uploads
+from memsteward.features.documents import erased, folders, records, texts, uploads
 from memsteward.features.documents.operations import show_document
 from memsteward.features.documents.records import DocumentHead, DocumentText, Head, Subject, Version
 from memsteward.features.documents.subjects import SubjectFence
 from memsteward.features.documents.uploads import Upload
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import changed, random_id
+from memsteward.kernel.records import changed, parts_of, random_id
 from memsteward.kernel.resources import etag_of
 from memsteward.kernel.transaction import Transaction, json_field, no_answer, replay_fields, transact
 from memsteward.models.documents import NEEDS_REVIEW, Document, DocumentInput, DocumentPartInput
@@ -28,13 +28,22 @@ def _credentials(call: Call, body: DocumentInput, upload: Upload | None) -> list
     return list(dict.fromkeys([*(upload.credentials if upload else ()), *found]))
 
 
-def _warnings(body: DocumentInput, kinds: list[str]) -> list[str]:
+def _warnings(body: DocumentInput, kinds: list[str], resembles_erased: bool) -> list[str]:
     warnings = [
         f"secret_detected: this looks like it holds a credential ({kind}). Check before approving." for kind in kinds
     ]
-    if body.review_note:
+    if resembles_erased:
+        warnings.append(f"{NEEDS_REVIEW}: it is much like a document that an erasure removed")
+    elif body.review_note:
         warnings.append(f"{NEEDS_REVIEW}: {body.review_note}")
     return warnings
+
+
+def _opening(call: Call, ref: str, upload: Upload | None, last_part: str) -> str:
+    if upload is None:
+        return last_part
+    home = parts_of(records.documents_area(call).head(ref), upload.incarnation)
+    return texts.read(call, texts.uploaded_key(records.upload_area(home, upload.id), 0))
 
 
 def _groups(call: Call, document_id: str, body: DocumentInput, current: Head | None) -> list[str]:
@@ -85,7 +94,8 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
     """Make a draft version. The approved one keeps serving until this one is approved.
 
     If an erasure removed a document with this id or text, the write is refused with `user_erased` unless it gives
-    `subjects`, and `groups` if that document had any. `dry_run` gives the answer and stores nothing.
+    `subjects`, and `groups` if that document had any. A new one with a `folder` that only resembles it is marked for a
+    review. `dry_run` gives the answer and stores nothing.
     """
     uploaded = body.part if body.part and (body.part.offset or dry_run) else None
     if not (uploaded or body.text.strip()):
@@ -111,6 +121,8 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
         if uploaded and not dry_run:
             upload, text = uploads.finish(transaction, ref, current, subjects, uploaded, text)
         found = _credentials(call, body, upload)
+        is_routine = current is None and body.folder is not None and body.subjects is None
+        resembles = is_routine and erased.resembles_erased(call, _opening(call, ref, upload, text))
         version = Version(
             number=current.record.version + 1 if current else 1,
             title=body.title,
@@ -118,7 +130,7 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
             groups=_groups(call, document_id, body, current),
             subjects=subjects,
             metadata=json_field(body.metadata),
-            warnings=_warnings(body, found),
+            warnings=_warnings(body, found, resembles),
             life=call.life(None, body.ttl_seconds),
             parts=upload.parts + 1 if upload else 1,
             upload=upload.id if upload else "",
@@ -131,7 +143,7 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
         answer = show_document(call, record, version)
         transaction.result = replay_fields(
             answer, "status", "approved_version", "revoked_version", "indexed", "revocations", "folder", "parts"
-        ) | {"credentials": found}
+        ) | {"credentials": found, "resembles_erased": resembles}
         return answer
 
     def replay(result: dict[str, Any]) -> Document:
@@ -142,7 +154,7 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
             in_use = current.record.approved
             result = result | {"approved_title": in_use.title, "approved_groups": in_use.groups}
         sent = body.model_dump(include={"title", "metadata"}) | readers
-        warnings = _warnings(body, result.get("credentials", []))
+        warnings = _warnings(body, result.get("credentials", []), result.get("resembles_erased", False))
         return Document(**result, **sent, id=document_id, sha256=sha256, warnings=warnings)
 
     if dry_run:

@@ -1,10 +1,14 @@
 """What keeps a routine write from bringing back a document that an erasure removed."""
 
+import time
+from contextlib import suppress
+
 from memsteward.domain.items import ANY, Key, Put
-from memsteward.errors import UserErasedError
+from memsteward.errors import UnavailableError, UserErasedError
+from memsteward.features.documents import likeness, texts
 from memsteward.features.documents.records import Head, names_erased_user
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Record, Stored, decode, encode, ref_of
+from memsteward.kernel.records import Area, Record, Stored, decode, encode, random_id, ref_of, scan
 from memsteward.kernel.transaction import Transaction
 from memsteward.models.documents import DocumentInput, DocumentPartInput
 
@@ -15,6 +19,16 @@ class ErasedDocument(Record):
     KIND = "erased_document"
 
     had_groups: bool
+
+
+class ErasedSketch(Record):
+    """Its payload is the sketch of an erased text."""
+
+    KIND = "erased_sketch"
+
+
+def _sketches_area(call: Call) -> Area:
+    return call.areas.shared.within("erased_sketches")
 
 
 def _id_key(call: Call, ref: str) -> Key:
@@ -31,9 +45,29 @@ def _had_groups(head: Head) -> bool:
 
 def note_erased(transaction: Transaction, head: Head) -> None:
     call, record = transaction.call, ErasedDocument(had_groups=_had_groups(head))
-    texts = [_text_key(call, version.sha256) for version in head.record.versions]
-    for key in (_id_key(call, ref_of(head.key)), *texts):
+    digests = [_text_key(call, version.sha256) for version in head.record.versions]
+    for key in (_id_key(call, ref_of(head.key)), *digests):
         transaction.add(Put(encode(key, record), ANY))
+    for version in head.record.versions:
+        # A text that cannot be read must not hold up the erasure.
+        with suppress(UnavailableError):
+            sketch = likeness.sketch(texts.read_part(call, head, version, 0), call.tenant.salt)
+            key = _sketches_area(call).key(f"{time.time_ns():020d}-{random_id()}")
+            transaction.put(key, ErasedSketch(), sketch)
+
+
+def resembles_erased(call: Call, opening: str) -> bool:
+    """`opening` is a text's first part. The latest sketch tells a warm process whether it has them all."""
+    span = _sketches_area(call).everything
+    latest = call.table.query(span, limit=1, descending=True).items
+    if not latest:
+        return False
+    sketches = call.backend.cache.get(latest[0].key)
+    if sketches is None:
+        sketches = [stored.item.payload for stored in scan(call.table, ErasedSketch, span)]
+        call.backend.cache.put(latest[0].key, sketches, sum(map(len, sketches)))
+    own = likeness.sketch(opening, call.tenant.salt)
+    return any(likeness.are_alike(own, each) for each in sketches)
 
 
 def require_deliberate(
