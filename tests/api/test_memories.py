@@ -244,3 +244,14 @@ def test_a_revision_keeps_the_groups_and_mandatory_that_it_leaves_out(local_worl
     assert outsider.error("GET", path) == "not_found"
     owner.remember("discount", "All get 5%", "org", groups=[])
     assert outsider.get(path)["mandatory"] is False
+
+
+def test_a_plain_revision_keeps_the_kind_and_the_same_value_also_its_metadata_and_lifetime(local_world):
+    ada, fields = local_world.user("ada"), ("kind", "metadata", "ttl_seconds")
+    ada.remember("door", "Use the blue door", kind="correction", ttl_seconds=3600, metadata={"ticket": 7})
+    for _ in range(2):
+        same = ada.put("/v1/memories/door", {"value": "Use the blue door"}, {"Idempotency-Key": "again"})
+        assert [same[name] for name in ("version", *fields)] == [1, "correction", {"ticket": 7}, 3600]
+    assert ada.remember("door", "Use the blue door", ttl_seconds=None)["expires_at"] is None
+    assert [ada.remember("door", "Use the red door")[name] for name in fields] == ["correction", {}, None]
+    assert ada.remember("door", "Use the red door", kind="fact")["kind"] == "fact"

@@ -62,6 +62,7 @@ class Memories(Base):
         keep_sources: bool | None = None,
         metadata: Mapping[str, Any] | None = None,
         ttl_seconds: int | None = None,
+        lasting: bool = False,
         mandatory: bool | None = None,
         groups: Sequence[str] | None = None,
         common: bool | None = None,
@@ -70,11 +71,14 @@ class Memories(Base):
     ) -> Plan[Memory]:
         """Write or revise a memory. The same content renews it, and an older `valid_from` only joins its history.
 
-        A revision keeps the `groups`, `mandatory` and `always` that it leaves out. `groups=[]` opens the memory to all.
+        A revision keeps the `kind`, `groups`, `mandatory` and `always` that it leaves out, and the same value also its
+        metadata and lifetime. `groups=[]` opens the memory to all, and `lasting` gives it the default lifetime again.
         """
         body = {"value": value, **given(kind=kind, source=source, sources=sources, metadata=metadata, common=common)}
         body |= given(keep_sources=keep_sources, ttl_seconds=ttl_seconds, mandatory=mandatory, groups=groups)
         body |= given(valid_from=valid_from, always=always)
+        if lasting:
+            body.setdefault("ttl_seconds", None)
         return self._ask(Memory, "put_memory", {"key": key}, query={"scope": scope}, body=body, options=options)
 
     @operation

@@ -61,7 +61,8 @@ class Source(Output):
 class MemoryInput(Input):
     # Text, or any JSON.
     value: Json
-    # Preferences and corrections go into every context's `system`, and the other kinds into `retrieved`.
+    # Preferences and corrections go into every context's `system`, and the other kinds into `retrieved`. Left out, a
+    # revision keeps its kind.
     kind: MemoryKind = "fact"
     # It goes into `system` whatever its kind, ahead of the preferences: for an allergy or a wheelchair, which matter
     # to requests that never mention them. Left out, it stays as it is.
@@ -73,10 +74,10 @@ class MemoryInput(Input):
     sources: Sources = []
     # Leaves the sources as they are, for an edit. Naming them again would cite a new session that has taken one's id.
     keep_sources: StrictBool = False
-    # Your own fields, which a `filter` can test.
+    # Your own fields, which a `filter` can test. Left out, they stay only if the value does.
     metadata: Metadata = {}
     # Its lifetime, which runs from the write. By default a user's memory stays while the user is active, and a shared
-    # one until it is removed.
+    # one until it is removed. The same value keeps its lifetime, unless this is null.
     ttl_seconds: Seconds | None = None
     # For a shared memory: it is in every context, overrides a user's memory of the same key, and cannot be disputed.
     # Left out, it stays as it is, and a new memory is not mandatory.

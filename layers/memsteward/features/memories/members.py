@@ -146,4 +146,5 @@ class Membership:
 
 def as_memory(body: ProposalInput) -> MemoryInput:
     fields = ("value", "kind", "metadata", "valid_from", "ttl_seconds", "always")
-    return MemoryInput(**{name: getattr(body, name) for name in fields})
+    # A proposal cannot tell a default from a field that was left out.
+    return MemoryInput(**body.model_dump(include=set(fields), exclude_defaults=True))

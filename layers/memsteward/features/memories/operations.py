@@ -168,6 +168,8 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
         memory.similar = [] if current else heads.similar(call, view, head)
         noted = ("source", "created_at", "affirmed_at", "needs_confirmation", "disputed", "agent", "valid_from")
         transaction.result = replay_fields(memory, *noted, "sources_kept", "mandatory", "groups", "always")
+        transaction.result |= {"kind": memory.kind, "ttl_seconds": memory.ttl_seconds}
+        transaction.result["metadata_kept"] = bool(memory.metadata) and not body.metadata
         transaction.result["displaced"] = jsontext.dumps(memory.value) != jsontext.dumps(body.value)
         return memory
 
@@ -176,6 +178,9 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
             return get_memory(call, key, scope)
         sent = body.model_dump(exclude={"source", "valid_from", "always"})
         memory = Memory(**(sent | put_result(result)), key=key, scope=scope)
+        if result.get("metadata_kept"):
+            with suppress(NotFoundError):
+                memory.metadata = get_memory(call, key, scope).metadata
         if body.keep_sources:
             with suppress(NotFoundError):
                 memory.sources = get_memory(call, key, scope).sources

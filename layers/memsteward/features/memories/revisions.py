@@ -189,6 +189,17 @@ def _access(current: Stored[MemoryHead] | None, body: MemoryInput) -> dict[str, 
     return kept | body.model_dump(include=fields, exclude_none=True)
 
 
+def _with_kept_fields(call: Call, current: Stored[MemoryHead] | None, body: MemoryInput) -> MemoryInput:
+    """A revision keeps the kind that it leaves out. The same claim also keeps its metadata and its lifetime."""
+    if current is None:
+        return body
+    old = current.record
+    kept: dict[str, Any] = {"kind": old.kind}
+    if same_claim(value_of(call.table, current), body.value):
+        kept |= {"metadata": jsontext.loads(old.metadata), "ttl_seconds": old.ttl_seconds}
+    return body.model_copy(update={name: kept[name] for name in kept.keys() - body.model_fields_set})
+
+
 def write(
     transaction: Transaction,
     view: ScopeView,
@@ -212,6 +223,7 @@ def write(
     time, the write only joins the history. With `refines`, the new value only adds detail and supersedes nothing.
     """
     call, incarnation = transaction.call, random_id()
+    body = _with_kept_fields(call, view.visible(stored), body)
     current = view.latest(stored)
     lineage = lineage_of(current.record.claim) if current else incarnation
     record = MemoryHead(
