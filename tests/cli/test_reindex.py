@@ -5,7 +5,11 @@ from typer.testing import CliRunner
 
 from memsteward.cli.main import build_app
 from memsteward.client import Memsteward
+from memsteward.domain.items import Put
+from memsteward.environment.locations import DEFAULT_EMBEDDER
 from memsteward.errors import ConflictError, InvalidRequestError, NotFoundError
+from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, IndexState
+from memsteward.kernel.records import encode
 from memsteward.local.index_homes import Home, Homes
 from tests.support.server import running_server
 
@@ -44,6 +48,17 @@ def test_the_whole_migration_beside_a_server_and_step_by_step_without_one(tmp_pa
     assert second in reindex(folder, "status")
     reindex(folder, "rollback")
     assert [file.stem for file in folder.glob("passages-*")] == [second]
+
+
+def test_serve_keeps_the_model_that_a_reindex_chose(local_world, tmp_path, monkeypatch):
+    served = []
+    monkeypatch.setattr("memsteward.local.server.serve", lambda _, __, settings, *___: served.append(settings.embedder))
+    monkeypatch.delenv("MEMSTEWARD_EMBEDDER", raising=False)
+    chosen = IndexState(active=IndexSpace("passages-new", "onnx:multilingual"))
+    local_world.table.write([Put(encode(INDEX_STATE_KEY, chosen))])
+    for folder, *options in ([local_world.data_dir], [local_world.data_dir, "--embedder", "none"], [tmp_path / "new"]):
+        CliRunner().invoke(build_app(), ["serve", "--data-dir", str(folder), *options], catch_exceptions=False)
+    assert served == ["onnx:multilingual", "none", DEFAULT_EMBEDDER]
 
 
 def test_bad_input_is_named_and_starts_nothing(local_world, tmp_path):

@@ -21,6 +21,7 @@ _LOCK_POLL_SECONDS = 1
 def _settings(data_dir: Path, chosen: dict[str, str | None]) -> Settings:
     """The arguments come first, then the environment, then what the folder was last used with."""
     before = folder.remembered_settings(data_dir) or Settings(search_kind="embedded", embedder=DEFAULT_EMBEDDER)
+    before = before.model_copy(update={"embedder": folder.embedder_in_use(data_dir) or before.embedder})
     environment = Settings.from_environment().model_dump(exclude_unset=True)
     return before.model_copy(update=environment | {name: value for name, value in chosen.items() if value})
 

@@ -3,10 +3,13 @@
 import json
 import os
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from memsteward.adapters.sqlite_table import SqliteTable
 from memsteward.errors import UnavailableError
+from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexState
+from memsteward.kernel.records import load
 from memsteward.local import reserve
 from memsteward.local.index_homes import FolderIndexes
 from memsteward.local.restoring.opening import LedgerChoice, obey_newer_ledger
@@ -59,6 +62,21 @@ def remember_settings(data_dir: Path, settings: Settings) -> None:
 def remembered_settings(data_dir: Path) -> Settings | None:
     file = data_dir / _SETTINGS_FILE
     return Settings.model_validate_json(file.read_bytes()) if file.exists() else None
+
+
+def embedder_in_use(data_dir: Path) -> str | None:
+    """That of the folder's index, or of the one that a server was building. A reindex may have changed it."""
+    if not (data_dir / "tables.db").exists():
+        return None
+    reserve.release_if_full(data_dir)
+    with closing(SqliteTable(data_dir / "tables.db")) as table:
+        stored = load(table, IndexState, INDEX_STATE_KEY)
+    if stored is None:
+        return None
+    state = stored.record
+    is_moving = state.automatic and state.phase != "promoted"
+    space = state.standby if is_moving and state.standby else state.active
+    return None if space.embedder == "none" else space.embedder
 
 
 def open_as_it_is(data_dir: Path, settings: Settings | None = None) -> Runner:

@@ -19,12 +19,13 @@ def serve(
         int, typer.Option(min=0, max=65535, envvar="MEMSTEWARD_PORT", help="0 picks a free one.")
     ] = DEFAULT_PORT,
     embedder: Annotated[
-        str,
+        str | None,
         typer.Option(
             envvar="MEMSTEWARD_EMBEDDER",
-            help="`onnx:<Hugging Face model or folder>`, `bedrock:<model>@<size>`, or `none` for keywords alone.",
+            help="`onnx:<Hugging Face model or folder>`, `bedrock:<model>@<size>`, or `none` for keywords alone. "
+            f"By default the model that the folder uses, or else `{DEFAULT_EMBEDDER}`.",
         ),
-    ] = DEFAULT_EMBEDDER,
+    ] = None,
     opensearch_url: Annotated[str | None, typer.Option(help="Index documents there, not in the folder.")] = None,
     language_model: Annotated[
         str,
@@ -64,12 +65,13 @@ def serve(
     """
     with needing("server"):
         from memsteward.local import server
+        from memsteward.local.folder import embedder_in_use
         from memsteward.local.restoring.opening import LedgerChoice
         from memsteward.runtime.settings import Settings
 
     folder = data_dir or default_data_dir()
     chosen = {
-        "embedder": embedder,
+        "embedder": embedder or embedder_in_use(folder) or DEFAULT_EMBEDDER,
         "search_kind": "plain" if opensearch_url else "embedded",
         "search_url": opensearch_url,
         "language_model": language_model,
