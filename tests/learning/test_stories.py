@@ -5,6 +5,9 @@ from functools import partial
 
 import pytest
 
+from memsteward.features.episodes.catalog import unpacked
+from memsteward.retrieval.episodes.entries import term_hashes
+from memsteward.text.terms import terms
 from tests.support.learner import learning, values, verdicts
 
 DAY = 86_400
@@ -247,6 +250,12 @@ def test_a_secret_that_only_a_model_can_tell_is_not_learnt_served_or_archived(wo
     assert ("marmalade" in prompt(ada, "How does the door open?"), values(ada)) == (False, {})
     archived = [record["data"]["text"] for record in ada.all("/v1/export") if record["type"] == "episode_turn"]
     assert archived == ["The door opens if you say [redacted]", "Yes, [redacted]"]
+    world.settle()
+    entries = [
+        entry for item in world.items("data") if item.kind == "episode_segment" for entry in unpacked(item).entries()
+    ]
+    assert len(entries) == 2
+    assert not any(term in entry.counts for entry in entries for term in term_hashes(terms("marmalade sky")))
 
 
 def test_a_secret_in_more_turns_than_a_transaction_holds_leaves_them_all(world, ada):

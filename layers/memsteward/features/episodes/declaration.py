@@ -11,6 +11,7 @@ FEATURE = Feature(
         Kind(catalog.StoredSegment),
         Kind(jobs.EmbedEpisodes, run=jobs.embed),
         Kind(reanalysis.ReanalyseEpisodes, run=reanalysis.reanalyse),
+        Kind(reanalysis.ReindexEpisode, run=reanalysis.reindex_episode),
         Kind(jobs.CompactEpisodes, run=jobs.compact),
     ],
     importers={"episode": export.import_episode},

@@ -52,6 +52,7 @@ def embed(call: Call, _: Stored[EmbedEpisodes]) -> float | None:
         return 0
     lacking = [entry for entry in segment.entries_for(model) if not entry.vector]
     vectors = dict(_vectors(call, area, embedder, lacking[:MOST_TEXTS]))
+    embedded = {(entry.episode, entry.seq): entry.counts for entry in lacking}
 
     def plan(transaction: Transaction) -> bool:
         # The index is read again: the tail may have grown meanwhile, and what was compacted must stay gone.
@@ -61,6 +62,10 @@ def embed(call: Call, _: Stored[EmbedEpisodes]) -> float | None:
         edit.use_model(model)
         for listed in edit.catalog.waiting_for(model)[:1]:
             entries = read_segments(call, area, [listed])[0].entries_for(model)
+            for entry in entries:
+                # A turn that was redacted meanwhile must not get the vector of its old text.
+                if embedded.get((entry.episode, entry.seq)) != entry.counts:
+                    vectors.pop((entry.episode, entry.seq), None)
             filled = [replace(e, vector=vectors.get((e.episode, e.seq), e.vector)) for e in entries]
             kept = [e for e in filled if e.vector or (e.episode, e.seq) not in vectors]
             edit.replace(listed, kept, model)

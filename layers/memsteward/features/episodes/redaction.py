@@ -6,7 +6,8 @@ from collections.abc import Collection
 from memsteward.domain.credentials import REDACTED
 from memsteward.features.episodes.catalog import IndexEdit
 from memsteward.features.episodes.deletion import copy_of
-from memsteward.features.episodes.records import EpisodeHead, head_key
+from memsteward.features.episodes.reanalysis import ReindexEpisode
+from memsteward.features.episodes.records import EpisodeHead, head_key, index_name
 from memsteward.features.episodes.turn_text import archived_text
 from memsteward.features.sessions.records import Head, TurnRecord, turn_key
 from memsteward.kernel.records import changed, load, payloads, value_of
@@ -39,3 +40,5 @@ def redact_turn(transaction: Transaction, session: Head, seq: int, secrets: Coll
         # Warm processes drop what they have read of an episode whose head is written with the catalog.
         transaction.update(episode, episode.record)
         IndexEdit(transaction, area).touch()
+        name = index_name(key, episode.record.incarnation)
+        transaction.enqueue(ReindexEpisode(episode=name), name)

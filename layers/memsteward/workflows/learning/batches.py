@@ -38,6 +38,8 @@ class _Outcome(NamedTuple):
     # False if the model had more to say about these turns, or said nothing that could be read.
     whole: bool = True
     filtered: bool = False
+    # The answer was sound, so fewer turns are read at once without a wait.
+    too_much: bool = False
 
 
 _NOTHING = _Outcome([], Withholding([], []))
@@ -74,9 +76,9 @@ def _study(call: Call, model: LanguageModel, batch: Batch, before_verifying: Cal
     lessons = policy.decided(lessons, verdicts, known, settings, batch)
     withholding = Withholding.of(lessons, suggestions.entries, batch)
     lessons = [lesson for lesson in lessons if lesson.action not in WITHHOLDING and not withholding.covers(lesson)]
-    if len(lessons) + len(withholding) > MOST_SUGGESTIONS and len(batch.turns) > 1:
-        # A secret may be in many turns, and one transaction holds only so much.
-        return _NOTHING._replace(whole=False)
+    if len(lessons) + 2 * len(withholding) > MOST_SUGGESTIONS and len(batch.turns) > 1:
+        # A secret may be in many turns, and one transaction holds only so much. Withholding writes most.
+        return _NOTHING._replace(whole=False, too_much=True)
     return _Outcome(lessons, withholding, suggestions.whole)
 
 
@@ -184,7 +186,7 @@ def learn_batch(
         with suppress(UnavailableError, ThrottledError):
             approved = carry_out(call, batch.head, follow_up)
     decided = [approved[each.id].model_copy(update={"key": each.key}) if each.id in approved else each for each in made]
-    return Learnt(decided, stalled=not done and not outcome.filtered)
+    return Learnt(decided, stalled=not (done or outcome.filtered or outcome.too_much))
 
 
 def stalled() -> UnavailableError:
