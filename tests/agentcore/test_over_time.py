@@ -33,6 +33,24 @@ def test_an_expired_event_leaves_the_archive_of_a_session_that_goes_on(aws, mode
     assert person.get("/v1/episodes/s", {"Memory-Agent": memory})["turn_count"] == len(aws.events(memory)) == 2
 
 
+def test_an_expired_events_turns_are_absent_before_any_sweep(aws, model):
+    memory, person = aws.memory(days=3), aws.world.with_roles("user", user="ada")
+    aws.say(memory, "To zanzibar")
+    talk_for(aws, memory, 2)
+    agent, query = {"Memory-Agent": memory}, {"query": "zanzibar"}
+
+    def reads():
+        paths = ("sessions/s/turns", "episodes/s/turns", "openings", "openings?of=episodes")
+        answers = [person.get(f"/v1/{path}", agent) for path in paths]
+        answers.append(person.post("/v1/search", query, agent)["items"])
+        answers.append(person.post("/v1/context", {"session_id": "s", "budget_tokens": 2000} | query, agent))
+        return ["zanzibar" in str(answer) for answer in [*answers, person.all("/v1/export")]]
+
+    assert all(reads())
+    aws.world.clock.advance(DAY)
+    assert not any(reads())
+
+
 def test_the_other_turns_of_an_event_that_lost_one_still_expire(aws, model):
     memory = aws.memory(days=3)
     aws.say(memory, "To zanzibar", "and timbuktu", "and kyoto")

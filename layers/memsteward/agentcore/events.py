@@ -97,7 +97,7 @@ def _add(user: Call, resource: MemoryResource, body: NewContent, draft: EventRec
             copy_in=name_of_copy,
             learn=extracts and resource.learns,
             summarise=summarises,
-            last_seconds=draft.life.seconds,
+            life=draft.life,
         )
         if summarises and said:
             summaries.ask_when_idle(transaction, head)

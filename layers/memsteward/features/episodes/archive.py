@@ -128,6 +128,7 @@ def _copy(call: Call, session: records.Head, turn: records.SentTurn, seq: int) -
         name=sent.get("name"),
         occurred_at=records.said_at(turn),
         documents=stored.record.documents,
+        life=stored.record.life,
     )
     text = blanked(archived_text(sent), stored.record.secrets)
     return new_turn(call, record, text, sent.get("metadata") or {})

@@ -12,7 +12,7 @@ from memsteward.features.episodes.draft import BATCH_TURNS, Draft, NewTurn, new_
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, live_head, origin_of
 from memsteward.features.sessions.drawn_on import ExportedDocuments
 from memsteward.features.sessions.origins import Origin, portable, same_session
-from memsteward.features.sessions.records import SessionHead
+from memsteward.features.sessions.records import SessionHead, has_ended
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, under_consent
 from memsteward.kernel.records import Stored, changed, owner_of, payloads
@@ -63,6 +63,8 @@ def export_episode(call: Call, stored: Stored[EpisodeHead]) -> Iterator[ExportRe
 
 def episode_of(call: Call, turn: Stored[EpisodeTurn]) -> EpisodeHead | None:
     """The episode that a turn belongs to, if both can still be seen."""
+    if has_ended(call, turn.record.life):
+        return None
     key, incarnation = owner_of(turn.key)
     head = _visible(call, live_head(call, key))
     return head if head and head.incarnation == incarnation and head.shows(turn.record.seq) else None

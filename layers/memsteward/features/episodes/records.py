@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memsteward.domain.drawn_on import DrawnDocument
+from memsteward.domain.expiry import Life
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError
 from memsteward.features.sessions.spoken import UNTRACED, Spoken
@@ -64,6 +65,8 @@ class EpisodeTurn(Record):
     # JSON text.
     metadata: str = "{}"
     documents: tuple[DrawnDocument, ...] = ()
+    # That of its source, if it has one of its own.
+    life: Life | None = None
 
 
 def origin_of(head: EpisodeHead, turn: EpisodeTurn) -> tuple[str, int]:

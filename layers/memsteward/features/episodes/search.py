@@ -8,6 +8,7 @@ from memsteward import jsontext
 from memsteward.features.episodes.cache import FoundTurn as FoundTurn
 from memsteward.features.episodes.cache import Snapshot, current_snapshot
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, as_spoken, index_name, locate, turn_key
+from memsteward.features.sessions.records import has_ended
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
@@ -141,9 +142,12 @@ class _Search:
                 shown.append((candidate, head, decode(EpisodeTurn, items[key])))
         found = {}
         for (candidate, head, turn), data in zip(shown, payloads(call.table, [t for _, _, t in shown]), strict=True):
+            if has_ended(call, turn.record.life):
+                continue
             text = data.decode()
             read = FoundTurn(_hit(head, turn.record, text), as_spoken(head, turn.record, text))
-            self._snapshot.keep((candidate.episode, candidate.seq), read, len(data) + len(turn.item.fields))
+            if turn.record.life is None:
+                self._snapshot.keep((candidate.episode, candidate.seq), read, len(data) + len(turn.item.fields))
             found[candidate.position] = read
         return found
 

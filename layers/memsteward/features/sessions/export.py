@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from memsteward import jsontext, limits
+from memsteward.domain.expiry import Life
 from memsteward.features.sessions import records, scratch
 from memsteward.features.sessions.details import details_from, stored_fields
 from memsteward.features.sessions.drawn_on import ExportedDocuments
@@ -28,6 +29,7 @@ from memsteward.kernel import guards, projects
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input, carried_life
 from memsteward.kernel.records import Stored, changed, decode, load, random_id, value_of
+from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Id, Output, Seq, Time, as_time, validated
 from memsteward.models.privacy import ExportRecord
@@ -76,6 +78,8 @@ class _Note(ExportedPart):
 
 
 def export_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:
+    if records.has_ended(call, turn.record.life):
+        return
     if (head := records.session_of(call, turn.key)) and turn.record.seq <= head.record.last_seq:
         position = {"seq": turn.record.seq, "appended_at": as_time(turn.record.appended_at)}
         position |= turn.record.model_dump(include=_TURN_MARKS, exclude_defaults=True)
@@ -141,6 +145,11 @@ def import_turns(call: Call, lines: Sequence[dict[str, Any]]) -> list[str | None
     return transact(call, "user", plan)
 
 
+def _life_of_copy(call: Call, head: Head, copy_in: str | None) -> Life | None:
+    copy = load(call.table, Resource, parts(head).key(copy_in)) if copy_in else None
+    return copy.record.life if copy else None
+
+
 def _add_turns(transaction: Transaction, head: Head, turns: Sequence[tuple[_Turn, TurnInput]]) -> list[str | None]:
     """The turns' numbers rise."""
     table, record, stored_origin = transaction.call.table, head.record, load_origin(transaction.call, head)
@@ -160,6 +169,7 @@ def _add_turns(transaction: Transaction, head: Head, turns: Sequence[tuple[_Turn
             by_user = is_real_user_turn(turn.sent())
             opened_by = seq if by_user else min(record.last_user_seq, seq)
             marks = exported.model_dump(include=_TURN_MARKS)
+            marks["life"] = _life_of_copy(transaction.call, head, exported.copy_in)
             appended_at = min(exported.appended_at.timestamp(), transaction.call.now)
             documents = ExportedDocuments.imported(transaction.call, exported.drew_on_documents)
             stored = TurnRecord(seq=seq, appended_at=appended_at, opened_by=opened_by, documents=documents, **marks)

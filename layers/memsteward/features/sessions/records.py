@@ -144,6 +144,8 @@ class TurnRecord(Record):
     documents: tuple[DrawnDocument, ...] = ()
     # Where learning found secrets in its text, which the archive then leaves out.
     secrets: list[tuple[int, int]] = Field(default_factory=list)
+    # For a turn that ends before its session does, with the event that brought it.
+    life: Life | None = None
 
 
 class SummaryRecord(Record):
@@ -178,6 +180,11 @@ class SummaryPart(SummaryRecord):
 Head = Stored[SessionHead]
 # A turn's record, and the turn as it was sent.
 SentTurn = tuple[Stored[TurnRecord], dict[str, Any]]
+
+
+def has_ended(call: Call, life: Life | None) -> bool:
+    """For the `life` of a turn, or of its archived copy."""
+    return life is not None and call.tenant.end_of(life, SessionHead.LIFETIME) <= call.now
 
 
 def said_at(turn: SentTurn) -> float:
@@ -246,7 +253,8 @@ def read_turns(
     size: int = 200,
 ) -> Iterator[SentTurn]:
     for stored in scan(call.table, TurnRecord, turn_range(head, after, up_to), size=size, descending=newest_first):
-        yield stored, value_of(call.table, stored)
+        if not has_ended(call, stored.record.life):
+            yield stored, value_of(call.table, stored)
 
 
 def open_session(transaction: Transaction, session_id: str) -> tuple[Head | None, Head | None]:

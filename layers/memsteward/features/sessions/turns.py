@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field
 
 from memsteward.domain.drawn_on import DrawnDocument
+from memsteward.domain.expiry import Life
 from memsteward.errors import NotFoundError
 from memsteward.features.sessions import drawn_on, learning, records, summaries
 from memsteward.features.sessions.records import Head, TurnRecord
@@ -88,23 +89,22 @@ def add_turns(
     copy_in: Callable[[int], str] | None = None,
     learn: bool = True,
     summarise: bool = True,
-    last_seconds: int | None = None,
+    life: Life | None = None,
 ) -> tuple[Head, range]:
     """The session and the new turns' numbers.
 
-    From the session's new version, `copy_in` names their copy. With `last_seconds`, the session may from now on be
+    From the session's new version, `copy_in` names their copy. They end with `life`, and the session may from now on be
     idle for at least that long, whatever becomes of the default.
     """
     stored, living = records.open_session(transaction, session_id)
     transaction.call.conditions.check(etag_of(living))
     version = living.record.version + 1 if living else 1
     copy = copy_in(version) if copy_in else None
-    head, _ = stage_turns(
-        transaction, session_id, living, turns, copy_in=copy, skip_learning=not learn, skip_summary=not summarise
-    )
+    skips = {"skip_learning": not learn, "skip_summary": not summarise}
+    head, _ = stage_turns(transaction, session_id, living, turns, None, copy_in=copy, life=life, **skips)
     record = head.record
-    if last_seconds:
-        record = changed(record, ttl_seconds=max(last_seconds, record.life.seconds or 0))
+    if life and life.seconds:
+        record = changed(record, ttl_seconds=max(life.seconds, record.life.seconds or 0))
     if summarise:
         record = summaries.ask_if_behind(transaction, record)
     seqs = range(record.last_seq - len(turns) + 1, record.last_seq + 1)

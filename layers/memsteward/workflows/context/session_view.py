@@ -108,6 +108,8 @@ class SessionView:
             if after < record.seq <= up_to:
                 yield record, RecentTurn(record.seq, provider_form(jsontext.loads(payload)))
         for stored in self._stored_newest_first(after, up_to):
+            if records.has_ended(self._call, stored.record.life):
+                continue
             yield stored.record, RecentTurn(stored.record.seq, provider_form(self._served(stored)))
 
     @cached_property

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from memsteward import jsontext
+from memsteward.domain.expiry import Life
 from memsteward.domain.items import Key
 from memsteward.domain.pieces import without_rendered
 from memsteward.features.claims.marks import read_marks
@@ -36,6 +37,9 @@ def _episode_turns(head: Stored[episodes.EpisodeHead]) -> list[Key]:
 def _said_by_user(call: Call, keys: list[Key]) -> Iterator[tuple[Key, str]]:
     """A turn so large that it lies in chunks is passed over."""
     for key, item in (call.table.get_many(keys) if keys else {}).items():
+        life = jsontext.loads(item.fields).get("life")
+        if life and sessions.has_ended(call, Life(*life)):
+            continue
         if item.payload and item.kind == episodes.EpisodeTurn.KIND:
             if decode(episodes.EpisodeTurn, item).record.role == "user":
                 yield key, item.payload.decode()
