@@ -23,6 +23,17 @@ def test_archiving_needs_its_own_consent(world):
     assert bo.error("GET", "/v1/episodes/s") == "not_found"
 
 
+def test_an_archive_seldom_rewrites_what_came_before(world, ada):
+    written = {}
+    for text in filler(32):
+        archive(ada, "s", text)
+        written |= {item.key: len(item.payload) for item in world.items("data") if item.kind == "episode_segment"}
+    # One growing segment would cost 16 times the size of the index.
+    assert sum(written.values()) < 6 * sum(item.size for item in world.items("data") if item.key in written)
+    assert len(segments(world)) <= 6
+    assert sorted(entry.seq for entry in entries(world)) == [*range(1, 33)]
+
+
 def test_only_archived_turns_are_found_and_only_by_their_user(world, ada):
     bo = world.user("bo")
     archive(bo, "s", "I keep goats")

@@ -170,6 +170,14 @@ def test_notes_that_the_loop_rewrites_stay_as_they_were_until_one_is_deleted(loc
     assert ("millet" in str(request), thoughts(request)) == (False, 0)
 
 
+def test_answering_a_dispute_takes_nothing_away(grace, claude):
+    grace.put_memory("city", "Lives in Berlin")
+    grace.dispute_memory("city")
+    chat = grace.chat("s", "anthropic")
+    calls = step(claude, chat, chat.ask("I live in Lisbon."), MOVED)
+    assert thoughts(chat.answer(map(chat.tools.dispatch, calls))) == 1
+
+
 def test_other_instructions_leave_the_thinking_out(grace, claude):
     chat = grace.chat("s", "anthropic", system="It is 9:00.")
     calls = step(claude, chat, chat.ask("Hello"))

@@ -67,6 +67,9 @@ class _Chat:
             raise InvalidRequestError(f"provider: use one of {', '.join(get_args(Provider))}.")
         if unknown := options.keys() - ChatOptions.__annotations__.keys():
             raise TypeError(f"chat() got an unexpected keyword argument {min(unknown)!r}")
+        tools = options.get("tools") or ()
+        if not (isinstance(tools, Sequence) and all(isinstance(tool, Mapping) for tool in tools)):
+            raise InvalidRequestError("tools: pass a list of definitions, such as `anthropic_tools()` gives.")
         self._operations, self._options = client, options
         self.session_id, self.provider = session_id, provider
         # What the latest arguments were made from, with what was used and dropped.

@@ -14,9 +14,10 @@ class Exchange(BaseModel, frozen=True, defer_build=True):
     opened_to: int
     # Of the options, the caller's groups and the caller's own part of the prompt.
     setup: str
-    # The frame's hash, and one of what had been deleted or withheld when it was made.
+    # The frame's hash, and what had been deleted and withheld when it was made.
     frame: str
-    removals: str
+    deleted_turns: int
+    withheld: tuple[str, ...]
     # Whether there is a `KeptFrame`.
     is_kept: bool = False
     # How many messages the prompt had, and the hash of it all.

@@ -5,14 +5,12 @@ Its messages are not kept. They are read again for each step, so a deleted one c
 """
 
 from memsteward import jsontext
-from memsteward.features.claims.marks import read_marks
 from memsteward.features.sessions import records
 from memsteward.features.sessions.exchange import KeptFrame
 from memsteward.features.sessions.records import Head
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, load, payloads
 from memsteward.kernel.transaction import Transaction, transact
-from memsteward.workflows.context.grounds import withheld_hash
 from memsteward.workflows.context.sealing import Quoted, Sealer
 
 # The frame of a loop that has been abandoned goes this long after its last step.
@@ -30,11 +28,6 @@ def seqs_in(frame: Quoted) -> list[int]:
 
 def hash_of(call: Call, frame: Quoted) -> str:
     return fingerprint(call, frame.context.system, frame.context.retrieved, seqs_in(frame))
-
-
-def removals(call: Call, head: Head) -> str:
-    """A hash that changes when a turn of the session is deleted, or anything of the user's is withheld."""
-    return fingerprint(call, head.record.deleted_turns, withheld_hash(call, read_marks(call)))
 
 
 def hold_in_process(call: Call, head: Head, frame: Quoted) -> None:

@@ -12,7 +12,6 @@ from memsteward.features.sessions.details import said_in_project
 from memsteward.features.sessions.exchange import Exchange
 from memsteward.features.sessions.records import Head
 from memsteward.features.sessions.turns import stage_turns
-from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.kernel.records import changed
@@ -112,12 +111,11 @@ def _frames_shown(call: Call, session: SessionView, exchange: Exchange, body: Re
 def _stays_open(transaction: Transaction, head: Head, exchange: Exchange, body: ReplyInput) -> Exchange:
     """Keep the frame before any tool can change what a new one would hold."""
     call, session_id = transaction.call, head.record.id
-    if exchange.is_kept:
+    if exchange.is_kept or exchange.deleted_turns != head.record.deleted_turns:
         return exchange
-    removed = in_background(frames.removals, call, head)
     session = SessionView(call, head, SessionView.read_last_parts(call, session_id), body.timezone)
     sealer = prompts.sealer_for(call, session, _context_input(session_id, body), exchange)
-    for frame in _frames_shown(call, session, exchange, body) if removed.result() == exchange.removals else ():
+    for frame in _frames_shown(call, session, exchange, body):
         if frames.hash_of(call, frame) == exchange.frame:
             return exchange.model_copy(update={"is_kept": frames.keep(transaction, head, frame, sealer, None)})
     return exchange

@@ -18,6 +18,7 @@ from memsteward.providers.thinking import has_thinking
 from memsteward.workflows.chat import frames
 from memsteward.workflows.chat.frames import fingerprint
 from memsteward.workflows.context import account
+from memsteward.workflows.context.grounds import withholdings
 from memsteward.workflows.context.operations import Built, build, project_of
 from memsteward.workflows.context.sealing import Quoted, Sealer
 from memsteward.workflows.context.session_view import SessionView
@@ -42,7 +43,7 @@ def build_frame(call: Call, session: SessionView, body: ContextInput, opened_to:
 
 
 def sealer_for(call: Call, session: SessionView, body: ContextInput, exchange: Exchange) -> Sealer:
-    return Sealer(call, exchange.setup + exchange.removals, session, project_of(call, body, session.head))
+    return Sealer(call, exchange.setup, exchange.withheld, session, project_of(call, body, session.head))
 
 
 def _loop_turns(session: SessionView, question: int, cut: Cut | None) -> list[RecentTurn]:
@@ -100,11 +101,12 @@ def _context(frame: Quoted, turns: list[RecentTurn], incomplete: list[RecentTurn
 
 def make(call: Call, session: SessionView, body: ContextInput, own_part: str, kept: Stored[KeptFrame] | None) -> Made:
     head = session.head
-    removed = in_background(frames.removals, call, head)
+    withheld = in_background(withholdings, call)
     question, before = head.record.last_user_seq, head.record.exchange
     if before and before.question != question:
         before = None
-    options = [body.budget_tokens, body.timezone, project_of(call, body, head)]
+    project_ref = project_of(call, body, head)
+    options = [body.budget_tokens, body.timezone, project_ref]
     setup = fingerprint(call, own_part, options, sorted(call.caller.groups))
     cut = before.cut if before else None
     later = _loop_turns(session, question, cut)
@@ -113,8 +115,8 @@ def make(call: Call, session: SessionView, body: ContextInput, own_part: str, ke
         before = None
 
     frame, built = None, None
-    if before and kept and before.removals == removed.result():
-        frame = frames.unsealed(sealer_for(call, session, body, before), kept)
+    if before and kept and before.deleted_turns == head.record.deleted_turns:
+        frame = frames.unsealed(Sealer(call, setup, withheld.result(), session, project_ref), kept)
     if frame:
         opening = session.up_to(opened_to).earlier(frames.seqs_in(frame), body.budget_tokens)
     else:
@@ -126,7 +128,8 @@ def make(call: Call, session: SessionView, body: ContextInput, own_part: str, ke
         opened_to=opened_to,
         setup=setup,
         frame=frames.hash_of(call, frame),
-        removals=removed.result(),
+        deleted_turns=head.record.deleted_turns,
+        withheld=withheld.result(),
         thinking_after=before.thinking_after if before else head.record.last_seq,
         cut=cut,
     )

@@ -25,7 +25,7 @@ from memsteward.text import tokens
 from memsteward.text.small_talk import is_small_talk
 from memsteward.workflows.context import account, hit_offer, replies
 from memsteward.workflows.context.explanation import explain
-from memsteward.workflows.context.grounds import withheld_hash
+from memsteward.workflows.context.grounds import withholdings
 from memsteward.workflows.context.memory_offer import MemoryOffer
 from memsteward.workflows.context.request import Request, query_for
 from memsteward.workflows.context.sealing import Quoted, Sealer
@@ -141,8 +141,9 @@ def _sealer(call: Call, body: ContextInput) -> Sealer | None:
         return None
     if body.session_id or body.as_of:
         raise InvalidRequestError("sealed: it goes with neither `session_id` nor `as_of`. A chat has `next_prompt`.")
-    withheld = withheld_hash(call, read_marks(call)) if call.caller.user_ref else ""
-    return Sealer(call, withheld + body.model_dump_json(exclude={"sealed"}), None, project_of(call, body, None))
+    return Sealer(
+        call, body.model_dump_json(exclude={"sealed"}), withholdings(call), None, project_of(call, body, None)
+    )
 
 
 def _decoded(sealed: str | None) -> bytes:

@@ -28,8 +28,10 @@ class Quoted(NamedTuple):
 @dataclass(frozen=True)
 class Sealer:
     call: Call
-    # A hash of whatever else must stay the same, such as the options and what has been withheld.
+    # A hash of whatever else must stay the same, such as the options.
     setup: str
+    # The `withholdings`: for sealing, those from before the context was made, and for unsealing, those of now.
+    withheld: tuple[str, ...]
     session: SessionView | None
     project_ref: str | None
 
@@ -55,12 +57,12 @@ class Sealer:
         packed = packer.compress(context.model_dump_json(exclude_defaults=True).encode()) + packer.flush()
         nonce = os.urandom(_NONCE_BYTES)
         locked = AESGCM(self._hash("seal", grounds)).encrypt(nonce, packed, None)
-        body = zlib.compress(jsontext.dumps([[list(each) for each in sorted(quoted.references)], names]))
+        body = zlib.compress(jsontext.dumps([[list(each) for each in sorted(quoted.references)], names, self.withheld]))
         body += nonce + locked
         return self._hash("sealed", body) + body
 
     def unseal(self, sealed: bytes) -> Quoted | None:
-        """None if its grounds have changed, or if it was sealed for another reader or setup."""
+        """None if its grounds have changed, more has been withheld, or it was sealed for another reader or setup."""
         from cryptography.exceptions import InvalidTag
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
@@ -68,7 +70,9 @@ class Sealer:
         if not hmac.compare_digest(signature, self._hash("sealed", body)):
             return None
         reader = zlib.decompressobj()
-        rows, names = jsontext.loads(reader.decompress(body))
+        rows, names, withheld = jsontext.loads(reader.decompress(body))
+        if not set(self.withheld) <= set(withheld):
+            return None
         references = frozenset(map(Reference.from_row, rows))
         grounds = grounds_of(self.call, references, names, self.session, self.project_ref)
         if grounds is None:
