@@ -28,7 +28,7 @@ RULES = {
         preview_cascade forget_and_offer withhold_turns forget list_withheld restore_withheld delete_withheld""",
     "agent user maintainer": "list_documents",
     "maintainer": """put_document delete_document approve_document reject_document revoke_document put_notebook
-        put_project get_document_folder put_document_folder""",
+        put_project get_document_folder put_document_folder put_document_part""",
     "agent user privacy": """export export_readable request_erasure list_erasures put_memory
         forget_memory""",
     "agent user privacy receipt": "get_erasure",

@@ -43,8 +43,8 @@ def assignments(pairs: Iterable[str]) -> list[tuple[str, str]]:
     return [(name, value) for name, _, value in split]
 
 
-def chosen_groups(named: list[str] | None, everyone: bool, before: list[str]) -> list[str]:
-    """A revision keeps its readers unless it is told otherwise, so that a forgotten option opens nothing up."""
+def chosen_groups(named: list[str] | None, everyone: bool) -> list[str] | None:
+    """None leaves a revision its readers, so that a forgotten option opens nothing up."""
     if named and everyone:
         raise typer.BadParameter("give --group or --everyone, not both")
-    return [] if everyone else named or before
+    return [] if everyone else named or None

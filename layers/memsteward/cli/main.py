@@ -1,15 +1,15 @@
 """The entry point: it gathers the commands, and turns errors into messages and exit codes."""
 
 import importlib
-import pkgutil
 import sys
 from functools import cache
 from typing import Annotated
 
 import typer
 
-from memsteward.cli import commands, connection, output
+from memsteward.cli import connection, output
 from memsteward.cli.coding.hook_process import start_lean
+from memsteward.cli.commands import COMMANDS
 from memsteward.environment import start_up
 from memsteward.errors import ConsentRequiredError, MemstewardError
 from memsteward.version import __version__
@@ -26,16 +26,6 @@ EXIT_CODE_MEANINGS = {
 }
 # By HTTP status.
 EXIT_CODES = {401: 3, 403: 3, 404: 4, 409: 5, 412: 5, 400: 6, 413: 6, 422: 6, 429: 7, 503: 7}
-# By module, the commands that are not named like it.
-_ALSO_IN = {
-    "audit": ("users",),
-    "evaluate": ("eval",),
-    "forgetting": ("forget", "withheld"),
-    "keys": ("whoami",),
-    "portability": ("export", "import"),
-    "retrieval": ("search", "context"),
-    "sessions": ("episodes",),
-}
 
 
 def _print_version(wanted: bool) -> None:
@@ -53,7 +43,7 @@ def _own_options(
 
 
 @cache
-def build_app(only: str | None = None) -> typer.Typer:
+def build_app(only: str = "") -> typer.Typer:
     """If `only` names a command, the other modules of commands are not loaded."""
     app = typer.Typer(
         help="Memory for AI agents that shows what it put in a prompt and can prove that it forgot.",
@@ -65,10 +55,13 @@ def build_app(only: str | None = None) -> typer.Typer:
         # Its tracebacks would print local variables, and so keys and content.
         pretty_exceptions_enable=False,
     )
-    every = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    wanted = [name for name in every if only == name or only in _ALSO_IN.get(name, ())]
-    for name in wanted or every:
-        importlib.import_module(f"{commands.__name__}.{name}").register(app)
+    for name in [only] if only in COMMANDS else COMMANDS:
+        module, _, attribute = COMMANDS[name].partition(".")
+        command = getattr(importlib.import_module(f"memsteward.cli.commands.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     return app
 
 
@@ -78,7 +71,7 @@ def main() -> None:
         start_lean()
     try:
         with connection.OPENED:
-            app = build_app(sys.argv[1] if sys.argv[1:] else None)
+            app = build_app(sys.argv[1] if sys.argv[1:] else "")
             if not is_hook:
                 start_up.resume_collection()
             app()

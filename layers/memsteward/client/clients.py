@@ -49,6 +49,29 @@ class Operations(
     Store,
     Checkpoints,
 ):
+    @classmethod
+    def embedded(
+        cls,
+        folder: str | Path,
+        *,
+        user: str | None = None,
+        groups: Iterable[str] = (),
+        embedder: str | None = None,
+        language_model: str | None = None,
+        language_model_url: str | None = None,
+    ) -> Self:
+        """A client with no server: the whole backend runs in this process, on a data folder, until it is closed.
+
+        The models are named as for `memsteward serve`. This needs the `server` extra.
+
+        A folder remembers its embedder. Jobs run on background threads until the client is closed, and unfinished
+        ones go on when the folder is next opened. Several programs may open one folder, also beside a running
+        server: the first runs the jobs, and another takes over when it closes. A server cannot start on a folder
+        whose jobs a program is running.
+        """
+        with embedded_connection(folder, embedder, language_model, language_model_url) as connection:
+            return cls(**connection, user=user, groups=groups)
+
     def _call(self, returns: type[M] | None, operation: str, path: PathValues | None, **parts: Any) -> Plan[Any]:
         return self._ask(returns, operation, path, **parts) if returns else self._send(operation, path, **parts)
 
@@ -95,29 +118,6 @@ class Memsteward(Operations, SyncDriver):
     ) -> None:
         super().__init__(url, key, user, groups, timeout, retries)
         self._http = httpx.Client(transport=transport, **self._http_options)
-
-    @classmethod
-    def embedded(
-        cls,
-        folder: str | Path,
-        *,
-        user: str | None = None,
-        groups: Iterable[str] = (),
-        embedder: str | None = None,
-        language_model: str | None = None,
-        language_model_url: str | None = None,
-    ) -> Self:
-        """A client with no server: the whole backend runs in this process, on a data folder, until it is closed.
-
-        The models are named as for `memsteward serve`. This needs the `server` extra.
-
-        A folder remembers its embedder. Jobs run on background threads until the client is closed, and unfinished
-        ones go on when the folder is next opened. Several programs may open one folder, also beside a running
-        server: the first runs the jobs, and another takes over when it closes. A server cannot start on a folder
-        whose jobs a program is running.
-        """
-        with embedded_connection(folder, embedder, language_model, language_model_url) as connection:
-            return cls(**connection, user=user, groups=groups)
 
     def close(self) -> None:
         """Close the connections, unless they are borrowed through `for_user`."""
@@ -199,21 +199,6 @@ class AsyncMemsteward(Operations, AsyncDriver):
     ) -> None:
         super().__init__(url, key, user, groups, timeout, retries)
         self._http = httpx.AsyncClient(transport=transport, **self._http_options)
-
-    @classmethod
-    def embedded(
-        cls,
-        folder: str | Path,
-        *,
-        user: str | None = None,
-        groups: Iterable[str] = (),
-        embedder: str | None = None,
-        language_model: str | None = None,
-        language_model_url: str | None = None,
-    ) -> Self:
-        """See `Memsteward.embedded`."""
-        with embedded_connection(folder, embedder, language_model, language_model_url) as connection:
-            return cls(**connection, user=user, groups=groups)
 
     async def close(self) -> None:
         """Close the connections, unless they are borrowed through `for_user`."""

@@ -85,7 +85,3 @@ def setup(
         f"export AWS_SECRET_ACCESS_KEY={key.secret_access_key}",
     ]
     output.report(found, as_json, "\n".join(lines))
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(agentcore, name="agentcore")

@@ -60,8 +60,3 @@ def users(as_json: AsJson = False) -> None:
     output.print_table(("user", "last active", "held", "subject"), rows, "No users by name.")
     if unnamed:
         output.warn(f"Not listed: {output.count(unnamed, 'user')} whose id will be known from their next write.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(audit)
-    app.command()(users)

@@ -33,7 +33,3 @@ def backup(
     for warning in back_up(source, folder):
         output.warn(warning)
     output.say(f"Backed up {source} to {folder}. It holds users' data and the server's keys, so keep it private.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(backup)

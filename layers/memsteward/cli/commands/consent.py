@@ -60,7 +60,3 @@ def withdraw(purposes: Purposes, user: User = None, yes: Yes = False, as_json: A
     """Withdraw consent, which deletes what it covered."""
     output.confirm(f"Delete all {' and '.join(purposes)} of {user or 'this user'} for good?", yes)
     _set(user, purposes, False, as_json)
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(consent, name="consent")

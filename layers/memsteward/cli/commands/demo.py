@@ -18,7 +18,3 @@ def demo(
 
     with temporary_server(usable_embedder(embedder)) as client:
         play(client)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(demo)

@@ -142,7 +142,7 @@ def add(
     --metadata wins over front matter. A field that leaves the front matter leaves the metadata, and other stored
     fields stay. Plain numbers, `true`, `false` and `null` have those types; `1.10`, `01234` and dates stay text.
     """
-    groups = chosen_groups(group, everyone, []) if group or everyone else None
+    groups = chosen_groups(group, everyone)
     fields = {name: plain_value(value) for name, value in assignments(metadata or [])}
     if prune and not any(path.is_dir() for path in paths):
         raise typer.BadParameter("--prune needs a folder that exists")
@@ -245,7 +245,3 @@ def delete(document_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
     output.confirm(f"Delete {document_id} ({output.brief(document.title, 60)}) with every version?", yes)
     client.delete_document(document_id, if_match=document.etag)
     output.report({"deleted": document_id}, as_json, f"Deleted {document_id}.")
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(docs, name="docs")

@@ -60,7 +60,3 @@ def doctor(
         output.print_json({"ok": healthy, "checks": [finding._asdict() for finding in findings]})
     if not healthy:
         raise typer.Exit(1)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(doctor)

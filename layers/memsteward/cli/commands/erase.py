@@ -72,7 +72,3 @@ def erase(
     output.print_record(receipt, as_json)
     if not receipt.user_found:
         output.warn("Nothing was held about this user. Ids are compared exactly, so check the spelling.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(erase)

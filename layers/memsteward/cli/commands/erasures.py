@@ -85,7 +85,3 @@ def replay(
     ]
     rows = [(i["tenant"], "deleted" if i["deleted"] else "active", i["table_items"], i["counts"] or "") for i in items]
     output.print_list(items, as_json, ("tenant", "status", "items purged", "counts"), rows, "No tenants.")
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(erasures, name="erasures")

@@ -150,7 +150,3 @@ def _print(report: dict[str, Any]) -> None:
         output.print_table(("question", "missing from the context"), shown)
     if len(misses) > _MOST_MISSES_SHOWN:
         output.warn(f"{len(misses) - _MOST_MISSES_SHOWN} more are listed with --json.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command("eval")(evaluate)

@@ -71,8 +71,3 @@ def delete(withheld_id: str, user: User = None, yes: Yes = False, as_json: AsJso
     output.confirm("Delete the whole turn that holds this sentence?", yes)
     connect(user, personal=True).delete_withheld(withheld_id)
     output.report({"deleted": withheld_id}, as_json, "Deleted.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(forget)
-    app.add_typer(withheld, name="withheld")

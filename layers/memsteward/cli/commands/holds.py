@@ -62,7 +62,3 @@ def release(hold_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
     output.confirm(f"Release hold {hold_id}? If it is the user's last, all that it kept is deleted for good.", yes)
     connect().release_hold(hold_id)
     output.report({"released": hold_id}, as_json, f"Released {hold_id}.")
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(holds, name="holds")

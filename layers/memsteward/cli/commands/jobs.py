@@ -36,7 +36,3 @@ def retry(data_dir: DataDir = None, stack: Stack = None, as_json: AsJson = False
     from memsteward.kernel.jobs import restart_stopped
 
     _print_kinds(restart_stopped(backend), "restarted", as_json)
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(jobs, name="jobs")

@@ -107,8 +107,3 @@ def whoami(as_json: AsJson = False) -> None:
     """Show which server and tenant the key leads to, and its roles."""
     client = connect()
     (output.print_json if as_json else output.print_fields)({"url": client.url, **dict(client.whoami())})
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(keys, name="keys")
-    app.command()(whoami)

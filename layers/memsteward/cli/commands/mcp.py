@@ -8,7 +8,8 @@ from typing import Annotated
 import typer
 
 from memsteward import jsontext
-from memsteward.cli.commands.notebook import Project, Scope, choices
+from memsteward.cli.coding.workplace import Choices
+from memsteward.cli.commands.notebook import Project, Scope
 from memsteward.cli.options import Groups, User
 
 
@@ -31,14 +32,10 @@ def mcp(
     from memsteward.cli.coding.stdio import Forwarder
     from memsteward.entrypoints import mcp_protocol
 
-    with closing(Forwarder(Path.cwd(), choices(project, scope, user, groups), session)) as forwarder:
+    with closing(Forwarder(Path.cwd(), Choices(project, scope, user, groups), session)) as forwarder:
         forwarder.host()
         service = forwarder.service()
         for line in sys.stdin.buffer:
             if line.strip() and (reply := mcp_protocol.answer(line, None, service).message):
                 sys.stdout.buffer.write(jsontext.dumps(reply) + b"\n")
                 sys.stdout.buffer.flush()
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(mcp)

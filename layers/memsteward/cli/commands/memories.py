@@ -83,7 +83,7 @@ def put(
         metadata=old.metadata if old else None,
         ttl_seconds=old.ttl_seconds if old and ttl is None else ttl,
         mandatory=mandatory,
-        groups=chosen_groups(group, everyone, []) if group or everyone else None,
+        groups=chosen_groups(group, everyone),
         if_match=old.etag if old else None,
     )
     output.report(memory, as_json, f"Remembered {key}, version {memory.version}.")
@@ -142,7 +142,3 @@ def forget(key: str, user: User = None, scope: Scope = "user", yes: Yes = False,
     outcome = client.forget_and_offer(key, if_match=memory.etag) if offers else Forgotten(key=key)
     found = outcome.model_dump(mode="json", exclude={"key"}, exclude_defaults=True)
     output.report({"forgotten": key, **found}, as_json, "\n".join([f"Forgot {key}.", *describe(outcome)]))
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(memories, name="memories")

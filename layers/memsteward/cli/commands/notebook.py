@@ -1,6 +1,5 @@
 """`memsteward notebook`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +13,7 @@ from memsteward.cli.coding.runs import SessionRun, Target
 from memsteward.cli.coding.workplace import Choices, Workplace
 from memsteward.cli.options import AsJson, Groups, User, Yes, connect
 from memsteward.errors import InvalidRequestError, UserRequiredError
+from memsteward.models.notebooks import EntryKind, NotebookScope
 
 if TYPE_CHECKING:
     from memsteward.client import Memsteward
@@ -34,17 +34,6 @@ This project keeps its hand-over state in a memsteward notebook.
 - Point to code by path, symbol or commit, and to people by role. Never paste code, personal data or credentials."""
 
 
-class ScopeName(StrEnum):
-    user = "user"
-    project = "project"
-
-
-class Kind(StrEnum):
-    decision = "decision"
-    dead_end = "dead_end"
-    term = "term"
-
-
 Project = Annotated[
     str | None,
     typer.Option(
@@ -52,7 +41,7 @@ Project = Annotated[
     ),
 ]
 Scope = Annotated[
-    ScopeName | None,
+    NotebookScope | None,
     typer.Option(
         envvar="MEMSTEWARD_NOTEBOOK_SCOPE",
         show_default=False,
@@ -64,12 +53,10 @@ hook = typer.Typer(help="For a coding agent's hooks: JSON on stdin, JSON on stdo
 notebook.add_typer(hook, name="hook")
 
 
-def choices(project: str | None, scope: ScopeName | None, user: str | None, groups: list[str] | None) -> Choices:
-    return Choices(project, scope.value if scope else None, user, groups)
-
-
-def _workplace(project: str | None, scope: ScopeName | None, user: str | None, groups: list[str] | None) -> Workplace:
-    place = Workplace.open(Path.cwd(), choices(project, scope, user, groups))
+def _workplace(
+    project: str | None, scope: NotebookScope | None, user: str | None, groups: list[str] | None
+) -> Workplace:
+    place = Workplace.open(Path.cwd(), Choices(project, scope, user, groups))
     if place.target.scope == "user" and place.target.user is None and not place.client.whoami().has_user:
         raise UserRequiredError("This is about one user. Name them with --user or MEMSTEWARD_USER.")
     if hint := place.adoption_hint():
@@ -78,7 +65,7 @@ def _workplace(project: str | None, scope: ScopeName | None, user: str | None, g
 
 
 def _locate(
-    project: str | None, scope: ScopeName | None, user: str | None, groups: list[str] | None
+    project: str | None, scope: NotebookScope | None, user: str | None, groups: list[str] | None
 ) -> tuple["Memsteward", Target]:
     place = _workplace(project, scope, user, groups)
     return place.client, place.target
@@ -129,7 +116,7 @@ def open_run(
 
 @notebook.command()
 def add(
-    kind: Kind,
+    kind: EntryKind,
     key: Annotated[str, typer.Argument(help="A short name. Using it again revises the entry.")],
     text: str,
     reason: Annotated[str | None, typer.Option(help="Why; a decision or a dead end needs it.")] = None,
@@ -141,9 +128,7 @@ def add(
 ) -> None:
     """Record a decision, a dead end or a term."""
     client, target = _locate(project, scope, user, groups)
-    entry = client.put_notebook_entry(
-        target.project, key, kind=kind.value, text=text, reason=reason, scope=target.scope
-    )
+    entry = client.put_notebook_entry(target.project, key, kind=kind, text=text, reason=reason, scope=target.scope)
     output.report(entry, as_json, f"Recorded {entry.key}, version {entry.version}.")
 
 
@@ -190,7 +175,7 @@ def scratch_notes(
     """
     from memsteward.cli.coding import scratch
 
-    notes = scratch.use(_workplace(None, ScopeName.user, user, None), key, text)["notes"]
+    notes = scratch.use(_workplace(None, "user", user, None), key, text)["notes"]
     if as_json:
         output.print_json({"notes": notes})
     else:
@@ -237,7 +222,7 @@ def adopt(
     if source == target:
         raise InvalidRequestError(f"{source} is this folder's notebook already. Name the one to copy.")
     binding = binding_of(Path.cwd())
-    chosen = choices(project, scope, user, groups).completed(binding)
+    chosen = Choices(project, scope, user, groups).completed(binding)
     client = connection.open_client(binding, chosen.user, chosen.groups or ())
     copied, kept = adoption.adopt(client, source, target, chosen.scope or "user")
     if kept:
@@ -277,7 +262,7 @@ def start(
     read again and an open run is kept. Each session's run id is kept in `notebook-runs/` in the data folder. If the
     server is down, refuses, or takes over 5 seconds, every hook warns and lets the agent go on.
     """
-    hook_process.answer("start", choices(project, scope, user, groups), cursor)
+    hook_process.answer("start", Choices(project, scope, user, groups), cursor)
 
 
 @hook.command()
@@ -289,7 +274,7 @@ def prompt(
     Its first 100,000 characters become a turn of the session `coding-` and the agent's session id. Nothing is stored
     without consent to memories or episodes.
     """
-    hook_process.answer("prompt", choices(project, scope, user, groups), cursor)
+    hook_process.answer("prompt", Choices(project, scope, user, groups), cursor)
 
 
 @hook.command()
@@ -297,7 +282,7 @@ def reply(
     project: Project = None, scope: Scope = None, user: User = None, groups: Groups = None, cursor: ForCursor = False
 ) -> None:
     """When Cursor's agent has replied: store the reply, which Cursor does not give to the stop hook."""
-    hook_process.answer("reply", choices(project, scope, user, groups), cursor)
+    hook_process.answer("reply", Choices(project, scope, user, groups), cursor)
 
 
 @hook.command()
@@ -314,8 +299,4 @@ def stop(
     The stop after that is allowed, whether the agent wrote back or not, so there is no loop. Once --every minutes
     have passed since a write-back, it opens a new run and asks again.
     """
-    hook_process.answer("stop", choices(project, scope, user, groups), cursor, every_seconds=60 * every)
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(notebook, name="notebook")
+    hook_process.answer("stop", Choices(project, scope, user, groups), cursor, every_seconds=60 * every)

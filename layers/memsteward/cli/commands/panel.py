@@ -55,7 +55,3 @@ def panel(
         output.warn(f"Whoever holds this link can use it until {output.as_text(made.expires_at)}.")
     if open_browser and not webbrowser.open(link):
         output.warn("No browser was found. Open the link yourself.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(panel)

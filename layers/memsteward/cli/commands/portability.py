@@ -3,9 +3,8 @@
 import os
 import sys
 from collections import Counter
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -15,13 +14,7 @@ from memsteward.cli.import_batches import HARMLESS, batches, explained
 from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, Groups, IdFile, User, connect
 from memsteward.errors import InvalidRequestError, MemstewardError
 
-
-class Source(StrEnum):
-    MEM0 = "mem0"
-    AGENTCORE = "agentcore"
-    MESSAGES = "messages"
-    CHATGPT = "chatgpt"
-    CLAUDE = "claude"
+Source = Literal["mem0", "agentcore", "messages", "chatgpt", "claude"]
 
 
 def export(
@@ -108,14 +101,14 @@ def import_file(
     account: Annotated[str | None, typer.Option(help="The member's uuid, in the export of a Claude team.")] = None,
 ) -> None:
     """Load a user's export, or move in from another system. It replaces nothing, and can be run again."""
-    if account and source != Source.CLAUDE:
+    if account and source != "claude":
         raise typer.BadParameter("--account goes with --from claude")
     if source:
         # Imported here so that `--help` stays quick.
         from memsteward.cli.moving_in.command import move_in
         from memsteward.cli.moving_in.records import Target
 
-        target = Target(source.value, user, ttl, into, include_erased, account)
+        target = Target(source, user, ttl, into, include_erased, account)
         complete = move_in(connect(), str(file), target, dry_run, as_json)
         raise typer.Exit(0 if complete else INCOMPLETE_EXIT_CODE)
     if ttl or into or dry_run or include_erased:
@@ -136,8 +129,3 @@ def import_file(
     output.report({"imported": imported, "skipped": skipped}, as_json, "\n".join(lines))
     if skipped.keys() - HARMLESS.keys():
         raise typer.Exit(INCOMPLETE_EXIT_CODE)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(export)
-    app.command("import")(import_file)

@@ -36,7 +36,3 @@ def list_projects(as_json: AsJson = False) -> None:
     found = sorted(client.paginate(client.list_projects), key=lambda project: project.id)
     rows = ((project.id, ", ".join(project.groups), project.members_write) for project in found)
     output.print_list(found, as_json, ("id", "groups", "members write"), rows, "No projects.")
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(projects, name="projects")

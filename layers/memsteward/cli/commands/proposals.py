@@ -56,7 +56,3 @@ def reject(proposal_id: str, user: User = None, yes: Yes = False, as_json: AsJso
     output.confirm(f"Reject {proposal_id}? Its value is not kept.", yes)
     proposal = client.reject_proposal(proposal_id)
     output.report(proposal, as_json, f"Rejected {proposal.key}.")
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(proposals, name="proposals")

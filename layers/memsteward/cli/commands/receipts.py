@@ -73,7 +73,3 @@ def verify(
     output.report({"valid": True, "receipt": receipt}, as_json, "Valid. The key signed exactly this:")
     if not as_json:
         output.print_fields({name: value for name, value in receipt.items() if name != "signature"})
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(receipts, name="receipts")

@@ -148,7 +148,3 @@ def drop(
     """
     with _steps(data_dir, stack) as steps:
         steps.drop(abandon=abandon)
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(reindex, name="reindex")

@@ -9,18 +9,13 @@ from memsteward.cli import output
 from memsteward.cli.arguments import AsOf, json_value
 from memsteward.cli.options import AsJson, Groups, User, connect
 from memsteward.cli.transcript import print_context
-from memsteward.models.retrieval import Hit, HitType
+from memsteward.models.retrieval import Estimator, Hit, HitType
 
 
 class Kind(StrEnum):
     MEMORY = "memory"
     EPISODE = "episode"
     DOCUMENT = "document"
-
-
-class Estimator(StrEnum):
-    CAUTIOUS = "cautious"
-    CLOSE = "close"
 
 
 Types = Annotated[list[Kind] | None, typer.Option("--type", help="Only this type. Repeatable.", show_default=False)]
@@ -100,7 +95,7 @@ def context(
     as_of: AsOf = None,
     min_relevance: Floor = None,
     timezone: Zone = None,
-    estimator: Counting = Estimator.CAUTIOUS,
+    estimator: Counting = "cautious",
     explain: Annotated[bool, typer.Option("--explain", help="Also say what was not recalled, and why.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -118,15 +113,10 @@ def context(
         min_relevance=min_relevance,
         explain=explain,
         timezone=timezone,
-        estimator=estimator.value,
+        estimator=estimator,
     )
     if as_json:
         output.print_json(packed)
     else:
         print_context(packed, budget)
     _warn_of(packed.degraded)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(search)
-    app.command()(context)

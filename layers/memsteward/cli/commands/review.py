@@ -99,7 +99,3 @@ def reject(
     chosen = _chosen(client, ids, every, project, user, shows=not (yes or as_json))
     output.confirm(f"Reject {output.count(len(chosen), 'proposal')}? Their values are not kept.", yes or not chosen)
     _decide(chosen, client.reject_review, "rejected", as_json)
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(review, name="review")

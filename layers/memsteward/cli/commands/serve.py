@@ -88,7 +88,3 @@ def serve(
 
     metrics_at = None if metrics_port is None else (metrics_host, metrics_port)
     server.serve(folder, port, settings, announce, host, LedgerChoice(ledger, accept_stale_ledger), metrics_at)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(serve)

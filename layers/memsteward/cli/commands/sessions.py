@@ -133,8 +133,3 @@ def withhold(episode_id: str, seqs: list[int], user: User = None, yes: Yes = Fal
     output.confirm(f"Withhold {turns} of {episode_id} for good?", yes)
     connect(user, personal=True).withhold_turns(episode_id, seqs)
     output.report({"withheld": seqs}, as_json, f"Withheld {turns} of {episode_id}.")
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(sessions, name="sessions")
-    app.add_typer(episodes, name="episodes")

@@ -83,7 +83,3 @@ def set_settings(
         section, _, field = name.rpartition(".")
         (patch.setdefault(section, {}) if section else patch)[field] = value
     _print(client.patch_settings(**patch), as_json)
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(settings, name="settings")

@@ -1,23 +1,18 @@
 """`memsteward setup`."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from memsteward.cli.commands.notebook import Project, ScopeName, choices
+from memsteward.cli.coding.workplace import Choices
+from memsteward.cli.commands.notebook import Project
 from memsteward.cli.options import Groups, User, Yes
+from memsteward.models.notebooks import NotebookScope
 
-
-class Agent(StrEnum):
-    claude_code = "claude-code"
-    cursor = "cursor"
-    codex = "codex"
-
-
+Agent = Literal["claude-code", "cursor", "codex"]
 Scope = Annotated[
-    ScopeName | None,
+    NotebookScope | None,
     typer.Option(
         envvar="MEMSTEWARD_NOTEBOOK_SCOPE",
         show_default=False,
@@ -45,10 +40,6 @@ def setup(
     from memsteward.cli.coding import setup as steps
 
     if remove:
-        steps.remove(agent.value, Path.cwd(), yes)
+        steps.remove(agent, Path.cwd(), yes)
     else:
-        steps.set_up(agent.value, Path.cwd(), choices(project, scope, user, groups), yes)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(setup)
+        steps.set_up(agent, Path.cwd(), Choices(project, scope, user, groups), yes)

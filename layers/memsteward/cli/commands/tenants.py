@@ -132,7 +132,3 @@ def receipt(
         output.print_record(signed, as_json)
     else:
         raise ConflictError(f"The deletion is {erasure.status}. Run `memsteward tenants delete` again to see it end.")
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(tenants, name="tenants")

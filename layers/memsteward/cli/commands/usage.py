@@ -19,7 +19,3 @@ def usage(days: Annotated[int, typer.Option(min=1, help="Today included.")] = 30
     output.print_table(_COLUMNS, ([str(value) for _, value in day] for day in used.days), "Nothing was used.")
     if used.requests_per_minute:
         output.say(f"The limit is {used.requests_per_minute} requests a minute.")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(usage)

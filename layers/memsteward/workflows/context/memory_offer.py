@@ -104,8 +104,9 @@ class MemoryOffer:
         relevance = self._relevance[positions]
         is_faint = relevance < self._request.floor * PREFERENCE_SHARE
         best = positions[~is_faint][np.argsort(-relevance[~is_faint], kind="stable")]
-        # Without a query they all come after those that were tried, which already fill the budget.
-        most *= bool(self._request.embedded.text)
+        if not self._request.embedded.text:
+            # Without a query they all come after those that were tried, which already fill the budget.
+            most = 0
         self._passed_over.append((best[most:], "budget"))
         self._passed_over.append((positions[is_faint & (relevance != FILTERED)], "below_floor"))
         self._passed_over.append((positions[relevance == FILTERED], "filtered"))

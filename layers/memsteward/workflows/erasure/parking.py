@@ -1,4 +1,4 @@
-"""Erasures under a legal hold. One purges as always, which fills the vault, and is then parked short of its receipt."""
+"""Erasures under a legal hold. Its purge fills the vault, and it then waits for the release to get its receipt."""
 
 import math
 from collections.abc import Sequence

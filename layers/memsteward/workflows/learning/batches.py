@@ -106,10 +106,11 @@ def _require_as_verified(lesson: Lesson, known: Known) -> None:
 
 def _is_stored(lesson: Lesson, head: Head, known: Known, suggester: Suggester) -> bool:
     """Whether an answer that was cut off has already taught this, perhaps in other words."""
-    place, entry = (head.record.incarnation, lesson.last_seq), known.under(lesson.key)
-    return suggester.has_from_turn(lesson.key, lesson.last_seq) or bool(
-        entry and place in (source[1:3] for source in entry.head.record.sources)
-    )
+    if suggester.has_from_turn(lesson.key, lesson.last_seq):
+        return True
+    entry = known.under(lesson.key)
+    sources = entry.head.record.sources if entry else []
+    return any(source.session == head.record.incarnation and source.seq == lesson.last_seq for source in sources)
 
 
 def _was_forgotten(call: Call, marks: Marks, lesson: Lesson) -> bool:

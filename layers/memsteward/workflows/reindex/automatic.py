@@ -44,7 +44,7 @@ def follow_configuration(backend: Backend, misplaced: Collection[str] = ()) -> I
 
 
 def finish(backend: Backend, pause: Pause) -> None:
-    """Promote as soon as the new index is complete. Flags are an order, so no canaries are asked."""
+    """Promote as soon as the new index is complete. The server's options chose it, so it is not compared first."""
     if load_index_state(backend)[0].automatic:
         migration.start(backend)
         migration.wait_until_built(backend, pause)
