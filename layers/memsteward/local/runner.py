@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from memsteward.domain.items import Key
 from memsteward.kernel import audit, jobs
@@ -15,8 +16,10 @@ from memsteward.kernel.usage_reports import report_usage
 from memsteward.local.index_homes import FolderIndexes
 from memsteward.local.job_queue import JobQueue
 from memsteward.workflows.erasure.ledger import ErasureRecord, ledger_area
-from memsteward.workflows.erasure.steps import Step, run_step
 from memsteward.workflows.retention import due_entries, sweep
+
+if TYPE_CHECKING:
+    from memsteward.workflows.erasure.steps import Step
 
 STEP_TRIES = 3
 SHORTEST_SWEEP_PAUSE_SECONDS, LONGEST_SWEEP_PAUSE_SECONDS = 1, 60
@@ -31,7 +34,7 @@ _RESUME_HORIZON_SECONDS = 2 * 3600
 
 @dataclass
 class _Execution:
-    step: Step = "purge"
+    step: "Step" = "purge"
     not_before: float = 0
     failures: int = 0
 
@@ -93,6 +96,9 @@ class Runner:
             log_failure("looking for erasures", error)
 
     def _advance(self, ids: tuple[str, str], execution: _Execution) -> None:
+        # It loads most features, which a short process that erases nobody has no time for.
+        from memsteward.workflows.erasure.steps import run_step
+
         try:
             outcome = run_step(self.backend, *ids, execution.step)
         except Exception as error:

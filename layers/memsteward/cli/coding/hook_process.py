@@ -16,10 +16,11 @@ _OPTIONS = ("MEMSTEWARD_PROJECT", "MEMSTEWARD_NOTEBOOK_SCOPE", "MEMSTEWARD_USER"
 
 
 def start_lean() -> None:
-    """Collecting garbage, starting threads and loading httpx's own command line would only cost time."""
+    """Collecting garbage, starting threads, looking for plugins and loading httpx's own command line would only cost time."""
     gc.disable()
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 

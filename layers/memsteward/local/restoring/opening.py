@@ -1,4 +1,4 @@
-"""Whether a folder may be opened, and the purge that comes first."""
+"""Whether a folder may be opened, and the purge that comes first. What only a backup needs is imported late."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -8,10 +8,8 @@ from filelock import FileLock, Timeout
 
 from memsteward.errors import ConflictError, UnavailableError
 from memsteward.kernel.faults import logger
-from memsteward.local.restoring import ledgers, tenants
 from memsteward.local.runner import Runner
 from memsteward.workflows.erasure.backups import read_lineage, update_lineage
-from memsteward.workflows.erasure.tenants import replay_erasures
 
 # A longer purge goes on in the background.
 _PURGE_SECONDS = 30
@@ -25,6 +23,8 @@ class LedgerChoice(NamedTuple):
 
 
 def _take(runner: Runner, data_dir: Path, source: Path, *, named: bool) -> None:
+    from memsteward.local.restoring import ledgers, tenants
+
     own = runner.backend.table
     lineage = read_lineage(own)
     with ledgers.open_ledger(source, data_dir, own) as newer:
@@ -44,6 +44,8 @@ def _take(runner: Runner, data_dir: Path, source: Path, *, named: bool) -> None:
 
 def _purge(runner: Runner, lock_file: Path) -> None:
     """Beside a server, the work is left to it. What is still to be purged is unreadable meanwhile."""
+    from memsteward.workflows.erasure.tenants import replay_erasures
+
     replay_erasures(runner.backend)
     update_lineage(runner.backend.table, owes_purge=False)
     with suppress(Timeout), FileLock(lock_file, blocking=False):
