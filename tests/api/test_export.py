@@ -38,6 +38,7 @@ NOT_EXPORTED = {
     },
     "only hashes and ids": {"idempotency", "terms_version", "user_name", "review_entry"},
     "only the paths of backups": {"lineage"},
+    "only the address of the index": {"search_endpoint"},
     "only how far the log has been read": {"usage_position"},
     "only counts of model calls": {"learning_calls", "embedding_allowance"},
 }

@@ -1,8 +1,12 @@
 """Any request keeps an OpenSearch Serverless collection awake, and billed, for ten minutes."""
 
+from functools import cache
 from types import SimpleNamespace
 
+import pytest
+
 from benchmarks.performance.metering import MeteredTable
+from memsteward.adapters.sqlite_index import SqliteIndex
 from memsteward.cli import checkup
 from memsteward.domain.items import Delete
 from tests.support.command_line import command_line
@@ -59,3 +63,18 @@ def test_a_warm_filtered_search_does_not_read_every_document(local_world):
                 assert len(world.owner.search("tea", filter={"number": 1})) == 1
         units.append(usage.read_units)
     assert units[0] == units[1]
+
+
+@pytest.mark.parametrize("before", ["https://old.example", ""])
+def test_documents_follow_a_stack_to_another_endpoint(local_world, tmp_path, before):
+    world, backend = local_world, local_world.backend
+    backend.search_endpoint, backend.open_index = before, backend.open_index if before else None
+    for number in range(22):
+        world.owner.publish(f"doc{number}", f"Tea is at {number}.")
+    world.owner.put("/v1/documents/draft", {"title": "Draft", "text": "Tea."})
+    world.pass_time(300)
+    backend.search_endpoint = "https://new.example"
+    backend.open_index = cache(lambda name: SqliteIndex(tmp_path / f"new-{name}.db"))
+    assert world.owner.search("tea") == []
+    world.pass_time(300)
+    assert {hit["id"] for hit in world.owner.search("tea", limit=50)} == {f"doc{number}" for number in range(22)}

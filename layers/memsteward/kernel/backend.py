@@ -56,6 +56,8 @@ class Backend:
     # Where MCP clients are sent to sign in, if anywhere.
     oidc_issuer: str = ""
     backup_days: int = 0
+    # On AWS, where the index is, or empty if there is none. A local server follows its flags in its own way.
+    search_endpoint: str | None = None
     # Whether the index sleeps when idle, so that the table has to answer for it.
     index_sleeps: bool = False
     # The requests a minute that a remote embedder allows; 0 for no limit.

@@ -166,6 +166,7 @@ def aws_backend(settings: Settings, aws: AwsClients | None = None) -> Backend:
         events=EventBridgeEvents(partial(aws, "events"), settings.event_bus),
         signer=KmsSigner(partial(aws, "kms"), settings.signing_key_arn),
         meter=CloudWatchMeter(),
+        search_endpoint=settings.search_url,
         tally=Tally(keeps_counts=False),
         usage_log=_usage_log(settings, aws),
         **_common_parts(settings, aws, None),

@@ -18,6 +18,7 @@ from memsteward.kernel.faults import log_failure
 from memsteward.kernel.resources import Resource, alive
 from memsteward.kernel.transaction import notify
 from memsteward.ports import Table
+from memsteward.workflows.reindex.refilling import refill_if_moved
 from memsteward.workflows.reindex.terms_version import migrate_if_outdated
 
 _MOST_COUNTED = 1000
@@ -85,4 +86,5 @@ def sweep(backend: Backend, *, dry_run: bool = False, most_seconds: float = 60) 
     )
     if not dry_run:
         migrate_if_outdated(backend)
+        refill_if_moved(backend)
     return report

@@ -16,7 +16,7 @@ _OPTIONS = ("MEMSTEWARD_PROJECT", "MEMSTEWARD_NOTEBOOK_SCOPE", "MEMSTEWARD_USER"
 
 
 def start_lean() -> None:
-    """Collecting garbage, starting threads, looking for plugins and loading httpx's own command line would only cost time."""
+    """Garbage collection, threads, plugins and httpx's own command line would only cost time."""
     gc.disable()
     atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
