@@ -19,9 +19,9 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command, interrupt
 
 from memsteward.integrations.langchain import MemstewardMiddleware
-from memsteward.integrations.langgraph import MemstewardMemory
+from memsteward.integrations.langgraph import MemstewardMemory, MemstewardSaver
 from memsteward.integrations.langgraph.runs import watcher
-from tests.integrations.scripted import chat_script
+from tests.integrations.scripted import WORK, chat_script
 
 THREAD = {"configurable": {"thread_id": "t"}}
 
@@ -154,3 +154,18 @@ def test_a_summary_is_withheld_only_while_it_covers_something_forgotten(client):
     client.forget(phrases=["Peanuts"])
     agent.invoke({"messages": ["And blues."]}, THREAD)
     assert ["nut allergy" in str(prompt) for prompt in model.prompts] == [False, True, False]
+
+
+@pytest.mark.parametrize("how", ["forgotten", "deleted"])
+def test_a_question_that_goes_during_a_pause_is_not_sent_when_the_run_resumes(client, how):
+    def work() -> str:
+        """Work."""
+        return "Done."
+
+    model = chat_script(WORK, "Saved.")
+    options = {"middleware": [MemstewardMiddleware(client)], "checkpointer": MemstewardSaver(client)}
+    agent = create_agent(model, [work], interrupt_before=["tools"], **options)
+    agent.invoke({"messages": ["My gate code is 58213."]}, THREAD)
+    client.forget(phrases=["58213"]) if how == "forgotten" else client.delete_turn("t", 1)
+    agent.invoke(None, THREAD)
+    assert [message.text for message in model.prompts[-1]] == ["[withheld]", "", "Done."]

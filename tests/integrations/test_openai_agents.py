@@ -233,7 +233,7 @@ def test_an_agent_in_a_tool_that_shares_the_session_does_not_speak_for_the_user(
     inner = agents.Agent(name="b", model=ScriptedModel([[assistant_message("A million.", item_id="b")]]))
     steps = [[function_call("price", {"input": "I own a yacht."}, call_id="c")], [assistant_message("A lot.")]]
     tool = inner.as_tool("price", "Price", session=session) if how == "as_tool" else price
-    config = session.run_config()
+    config = session.run_config(agents.RunConfig(tracing_disabled=True))
     agent = agents.Agent(name="a", model=ScriptedModel(steps), tools=[tool])
     run(agents.Runner.run(agent, "My worth?", session=session, run_config=config))
     turns = client.list_episode_turns("s").items

@@ -50,6 +50,9 @@ def for_model(
     if end == 0:
         return left
     *earlier, latest = screened(client, session_id, left[:end], _edited)
+    if recording and not recording.has_asked and not is_summary(latest):
+        # The run was resumed, and its question may have been forgotten or deleted during the pause.
+        return [*earlier, latest, *left[end:]]
     if not is_summary(latest):
         latest = left[end - 1]
     elif latest.text == WITHHELD and recording and recording.question:

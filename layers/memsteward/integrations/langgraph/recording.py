@@ -53,7 +53,7 @@ class Recording:
         self._marks = Checkpoints(client, session_id, FRAMEWORK, creates_session=False)
         # A node of one's own may turn the input into a message, or an answer to an interrupt. An agent's does not.
         self.is_input_complete = False
-        self._has_asked = False
+        self.has_asked = False
         self._outlived: list[str] = []
 
     @property
@@ -108,7 +108,7 @@ class Recording:
         append_all(self._client, self._session_id, [_turn(message) for message in new])
         for question in [message for message in new if isinstance(message, HumanMessage)]:
             question.response_metadata = {**question.response_metadata, _STORED_IN: self._session_id}
-            self._has_asked = True
+            self.has_asked = True
         if self._outlived and new:
             self._marks.put("", _OUTLIVED, [json.dumps(self._outlived).encode()])
         # A message that a middleware or a model wrote as the user's must not pass for theirs when the run is resumed.
@@ -124,7 +124,7 @@ class Recording:
         self.store_question()
         replies = self._new_among(messages[end_of_question(messages) :])
         Exchanges(self._marks).close()
-        if self._outlived and not self._has_asked:
+        if self._outlived and not self.has_asked:
             # The run was resumed after its question had gone.
             return
         try:
@@ -137,7 +137,7 @@ class Recording:
             self._client._run(archive_if_allowed(self._client, self._session_id))
 
     def _store_replies(self, turns: list[dict[str, Any]]) -> None:
-        if self._has_asked and turns:
+        if self.has_asked and turns:
             self._client.record_reply(self._session_id, turns[:1], archive=False)
             turns = turns[1:]
         append_all(self._client, self._session_id, turns)
