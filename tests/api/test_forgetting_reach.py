@@ -63,7 +63,8 @@ def test_a_learnt_dead_end_is_withheld_and_restored_with_its_sentence(world, ada
     learn_dead_end(world, ada)
     forget(world, ada, phrases=["Pike"])
     assert "bigger pool" in told(ada)
-    [sentence] = forget(world, ada, "Raising the connection limit did nothing")["withheld"]
+    sentence, entry = forget(world, ada, "Raising the connection limit did nothing")["withheld"]
+    assert entry["key"] == "learnt_pool"
     assert "bigger pool" not in told(ada)
     ada.delete(f"/v1/withheld/{sentence['id']}")
     assert "bigger pool" in told(ada)
@@ -208,7 +209,7 @@ def test_support_does_not_see_what_was_forgotten_in_a_session(world, ada):
     def seen():
         return json.dumps([support.all("/v1/sessions"), support.all("/v1/sessions/s/sources")]).lower()
 
-    assert seen().count("reyes") == 4
+    assert seen().count("reyes") == 3
     forget(world, ada, phrases=["Tom Reyes"])
     assert ("reyes" in seen(), "make a budget." in seen()) == (False, True)
     assert ada.get("/v1/sessions/s")["state"] == {"last": "Tom Reyes"}

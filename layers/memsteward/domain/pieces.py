@@ -15,7 +15,7 @@ from zoneinfo import ZoneInfo
 
 from memsteward import jsontext
 from memsteward.models.common import as_time
-from memsteward.text.tokens import estimate
+from memsteward.text.tokens import estimate, estimate_markup
 
 TAGS = ("keys", "policy", "goal", "notebook", "scratch", "summary", "memory", "episode", "document")
 # People write elements with these names too. A context's open with their key, and show a source or a date.
@@ -52,7 +52,7 @@ def _line_label(text: str) -> str:
 
 
 def _line_tokens(*lines: str) -> int:
-    return sum(estimate(f"\n{line}") for line in lines)
+    return sum(estimate_markup(f"\n{line}") for line in lines)
 
 
 def without_rendered(text: str) -> str:

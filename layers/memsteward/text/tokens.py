@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import lru_cache
 
 from memsteward.text.close_count import close_count
 
@@ -45,6 +46,16 @@ def estimate(text: str) -> int:
     wide = _UP_TO_TWO_BYTES.sub("", rest)
     four_bytes = len(wide.encode(errors="surrogatepass")) - 3 * len(wide)
     return tokens + len(wide) + 2 * four_bytes
+
+
+def estimate_markup(text: str) -> int:
+    """As `estimate`, for a short text such as a tag, which many pieces share."""
+    return _remembered(text, _counts_closely.get())
+
+
+@lru_cache(maxsize=512)
+def _remembered(text: str, _counted_closely: bool) -> int:
+    return estimate(text)
 
 
 def shorten(text: str, most_tokens: int) -> str:

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from memsteward.features.claims import rules
 from memsteward.features.claims.documents import Documents, Fate
 from memsteward.features.claims.records import (
+    KEPT_TERMS,
     RESTORABLE,
     WITHHOLDING,
     WRITTEN,
@@ -23,7 +26,7 @@ from memsteward.features.claims.records import (
     token_key,
     whole_turn_id,
 )
-from memsteward.features.claims.words import Sentence, Text
+from memsteward.features.claims.words import Hash, Sentence, Text, stems
 from memsteward.features.claims.writings import Cut, Writing, cut_value, shows_name, written
 from memsteward.features.sessions.records import Head, SessionDetails, SummaryRecord
 from memsteward.features.sessions.scratch import NoteRecord
@@ -34,6 +37,7 @@ from memsteward.models.forgetting import Grounds
 
 _MEMORY_PER_STORED_BYTE = 8
 _KEPT_VERDICTS, _BYTES_PER_VERDICT = 2000, 500
+_BYTES_PER_TERM = 200
 _SHORT_CHARACTERS = 4000
 
 
@@ -52,7 +56,8 @@ class Effect(NamedTuple):
         return self.mark.standing in WITHHOLDING
 
 
-class Verdict(NamedTuple):
+@dataclass(frozen=True)
+class Verdict:
     effects: list[Effect]
     # The turn without its withheld sentences.
     text: str
@@ -65,7 +70,15 @@ class Verdict(NamedTuple):
     def withheld(self) -> list[Effect]:
         return [effect for effect in self.effects if effect.withholds]
 
-    @property
+    @cached_property
+    def withheld_stems(self) -> set[str]:
+        return {stem for effect in self.withheld for stem in stems(effect.text)}
+
+    @cached_property
+    def served_stems(self) -> set[str]:
+        return set(stems(self.text))
+
+    @cached_property
     def superseded_by(self) -> Mark | None:
         """Of the marks that supersede a sentence that is still served, the earliest."""
         gone = {effect.start for effect in self.withheld}
@@ -105,6 +118,8 @@ class Marks:
         for number, mark in enumerate(self.all):
             self._index(number, mark)
         self._verdicts: dict[tuple[object, ...], Verdict | None] = {}
+        # The tenant's `term_hash` once it is needed, which remembers the usual words.
+        self._hashes: list[Hash] = []
         self._id = random_id()
         self._documents: Documents | None = None
 
@@ -142,9 +157,10 @@ class Marks:
 
     def _bearing_on(self, turn: Spoken, text: Text) -> set[int]:
         numbers = {*self._by_session_id.get(turn.session_id, ()), *self._by_session.get(turn.session, ())}
-        for sentence in text.sentences if self._by_word else ():
-            for word in sentence.words:
-                numbers.update(self._by_word.get(word, ()))
+        words = text.whole.words & self._by_word.keys() if self._by_word else ()
+        for number in set().union(*(self._by_word[word] for word in words)) - numbers:
+            if self.all[number].wording.may_be_stated_in(text.whole):
+                numbers.add(number)
         for word in text.word_positions if self._by_first_word else ():
             numbers.update(self._by_first_word.get(word, ()))
         return numbers
@@ -185,7 +201,9 @@ class Marks:
         return [Effect(id_, each.text, each.start, grounds, mark) for each, (id_, grounds) in effects.items()]
 
     def _judge(self, call: Call, turn: Spoken, is_part: bool) -> Verdict | None:
-        text = Text(turn.text, term_hash(call))
+        if not self._hashes:
+            self._hashes.append(term_hash(call))
+        text = Text(turn.text, self._hashes[0])
         findings = self._findings_in(call, turn, text)
         effects = []
         for number in sorted(self._bearing_on(turn, text) | findings.keys()):
@@ -355,6 +373,6 @@ def _stored_marks(call: Call) -> Marks:
     outdated = {ref for ref, item in read.items() if token.record.outdates(ref, item)}
     marks = Marks(mark.record for mark in by_ref.values())
     size = _MEMORY_PER_STORED_BYTE * sum(len(mark.item.fields) for mark in by_ref.values())
-    size += _KEPT_VERDICTS * _BYTES_PER_VERDICT
+    size += _KEPT_VERDICTS * _BYTES_PER_VERDICT + KEPT_TERMS * _BYTES_PER_TERM
     call.backend.cache.put(area, _Cached(token.item.revision, by_ref, marks, outdated), size)
     return marks

@@ -217,6 +217,12 @@ class Wording(BaseModel):
             return True
         return self.is_repeated_by(sentence, 1 if is_whole_reply else 2)
 
+    def may_be_stated_in(self, whole: Sentence) -> bool:
+        """A quick test of a whole text. If it fails, `stated_in` holds for none of its sentences."""
+        if self.share(whole) >= STATES or not whole.words.isdisjoint(self.telling):
+            return True
+        return bool(self.codes) and not whole.codes.isdisjoint(self.codes)
+
     def is_of_someone_else(self, sentence: Sentence) -> bool:
         """The plainest English cases. The judge sees to the others."""
         opening = _SOMEONE_ELSE.match(sentence.text)

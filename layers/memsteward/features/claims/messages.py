@@ -1,14 +1,17 @@
 """Taking the withheld sentences out of a turn in a provider's form."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 from memsteward import jsontext
 from memsteward.errors import InvalidRequestError
-from memsteward.features.claims.marks import Effect, Marks
+from memsteward.features.claims.marks import Effect, Marks, Verdict
 from memsteward.features.claims.places import with_tool_output
 from memsteward.features.claims.writings import PLACEHOLDER, Cut
 from memsteward.features.episodes.turn_text import is_recalled
 from memsteward.features.sessions.records import Head, SentTurn
+from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.call import Call
 
 SUPERSEDED = "[superseded: this drew on a document that has since changed]"
@@ -69,11 +72,26 @@ def _cut_form(value: Any, cut: Cut) -> Any:
 
 def without_withheld(call: Call, marks: Marks, head: Head, turn: SentTurn) -> dict[str, Any]:
     """The turn as it was sent, in the same form. Calls and their results stay paired."""
-    stored, sent = turn
-    if not (marks.withholds or stored.record.documents):
-        return sent
+    return for_a_prompt(call, marks, head, turn, asked_at=lambda: -math.inf)
+
+
+def for_a_prompt(call: Call, marks: Marks, head: Head, turn: SentTurn, asked_at: Callable[[], float]) -> dict[str, Any]:
+    """Also marked if it was corrected before the user last asked, so that a tool loop's prompt keeps its start."""
+    if not (marks.withholds or marks.supersedes or turn[0].record.documents):
+        return turn[1]
     said = with_tool_output(head, turn)
     verdict = marks.verdict(call, said)
+    served = _without(call, marks, head, turn, said, verdict) if marks.withholds or said.documents else turn[1]
+    if verdict is None or verdict.superseded_by is None or said.role not in ("user", "assistant"):
+        return served
+    corrected_at = min(effect.mark.at for effect in verdict.effects if effect.mark.standing == "superseded")
+    return marked(served, CORRECTED) if corrected_at < asked_at() else served
+
+
+def _without(
+    call: Call, marks: Marks, head: Head, turn: SentTurn, said: Spoken, verdict: Verdict | None
+) -> dict[str, Any]:
+    stored, sent = turn
     if verdict and verdict.fate and verdict.fate.standing == "withheld":
         emptied: dict[str, Any] = _cut_form(sent, lambda _: "")
         return emptied
@@ -98,17 +116,6 @@ def without_withheld(call: Call, marks: Marks, head: Head, turn: SentTurn) -> di
         # A sentence runs over several blocks or values.
         left = _cut_form(sent, lambda _: "")
     return marked(left, SUPERSEDED) if verdict and verdict.fate and said.role == "assistant" else left
-
-
-def corrected_at(call: Call, marks: Marks, head: Head, turn: SentTurn) -> float | None:
-    """When a sentence of the user's or the assistant's turn was first superseded, if one was."""
-    if not marks.supersedes:
-        return None
-    said = with_tool_output(head, turn)
-    verdict = marks.verdict(call, said) if said.role in ("user", "assistant") else None
-    if verdict is None or verdict.superseded_by is None:
-        return None
-    return min(effect.mark.at for effect in verdict.effects if effect.mark.standing == "superseded")
 
 
 def marked(turn: dict[str, Any], note: str) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """How marks are stored. They lie outside both consents and outlast their memories, and they hold no text."""
 
 import math
-from functools import cache
+from functools import lru_cache
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
@@ -23,6 +23,7 @@ WITHHOLDING: tuple[Standing, ...] = ("disputed", "forgotten")
 # What the judge may release. The person may also restore what learning withheld on request.
 GUESSES: tuple[Grounds, ...] = ("drawn_on", "alike", "judged")
 RESTORABLE: tuple[Grounds, ...] = (*GUESSES, "requested")
+KEPT_TERMS = 4000
 # A memory's lineage, a hyphen, and a part of its own.
 ClaimId = Annotated[str, Field(pattern=r"^[0-9a-f]{1,32}-[0-9a-f]{1,32}$")]
 
@@ -120,7 +121,7 @@ def lineage_of(claim: str) -> str:
 
 def term_hash(call: Call) -> Hash:
     tenant = call.tenant
-    return cache(lambda term: tenant.ref("term", term)[:8])
+    return lru_cache(KEPT_TERMS)(lambda term: tenant.ref("term", term)[:8])
 
 
 def sentence_id(call: Call, turn: Spoken | Place, sentence: str) -> str:

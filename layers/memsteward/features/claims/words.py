@@ -124,7 +124,10 @@ class Text:
 
     def __init__(self, text: str, hashed: Hash) -> None:
         self.text, self._hashed = text, hashed
-        self.sentences = [Sentence(text[start:end], start, hashed) for start, end in spans(text)]
+
+    @cached_property
+    def sentences(self) -> list[Sentence]:
+        return [Sentence(self.text[start:end], start, self._hashed) for start, end in spans(self.text)]
 
     @cached_property
     def whole(self) -> Sentence:

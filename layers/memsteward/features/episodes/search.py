@@ -1,6 +1,7 @@
 """Searching a user's episodes. Each turn that the index finds is checked in the table before it is served."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -172,7 +173,7 @@ class _Search:
 def _fill_budget(hits: Sequence[FoundTurn], depth: Depth) -> bool:
     most = depth.tokens_per_hit
     costs = (min(estimate(hit.text[: 6 * most]), most) + _TOKENS_BESIDE_TEXT for hit, _ in hits)
-    return sum(costs) >= (depth.tokens or 0)
+    return any(total >= (depth.tokens or 0) for total in accumulate(costs))
 
 
 def _own_turns(call: Call, index: EpisodeIndex) -> Mask:

@@ -13,7 +13,7 @@ from memsteward.domain.packing import affordable
 from memsteward.domain.pieces import Piece, day
 from memsteward.domain.window import RecentTurn, steps_of
 from memsteward.features.claims.marks import read_marks
-from memsteward.features.claims.messages import CORRECTED, corrected_at, marked, without_withheld
+from memsteward.features.claims.messages import for_a_prompt
 from memsteward.features.sessions import drawn_on, records, scratch, summaries
 from memsteward.features.sessions.records import Head, SessionDetails, SummaryRecord, TurnRecord
 from memsteward.features.sessions.scratch import NoteRecord
@@ -129,12 +129,7 @@ class SessionView:
     def _served(self, stored: Stored[TurnRecord]) -> dict[str, Any]:
         """Without its withheld sentences. An exchange that is under way stays whole, as the model is answering it."""
         sent: dict[str, Any] = value_of(self._call.table, stored)
-        marks = self._marks.result()
-        served = without_withheld(self._call, marks, self.head, (stored, sent))
-        corrected = corrected_at(self._call, marks, self.head, (stored, sent))
-        # A correction shows from the user's next message on, so that a tool loop's prompt keeps its start.
-        if corrected is not None and corrected < self._asked_at:
-            served = marked(served, CORRECTED)
+        served = for_a_prompt(self._call, self._marks.result(), self.head, (stored, sent), lambda: self._asked_at)
         is_latest = stored.record.seq >= self.head.record.last_user_seq
         return sent if served != sent and is_latest and self._awaits_reply else served
 

@@ -178,9 +178,9 @@ def _is_withheld(sources: Sources, asked: set[str], turn: Spoken) -> bool:
     if verdict is None or verdict.text == turn.text:
         return False
     # The rest of a turn must not be found by the words that were taken out of it. A long rest is not searched again.
-    is_asked_for = any(not asked.isdisjoint(stems(effect.text)) for effect in verdict.withheld)
+    is_asked_for = not asked.isdisjoint(verdict.withheld_stems)
     is_short = len(verdict.text) <= _QUERY_CHARACTERS
-    return not verdict.text or (is_asked_for and is_short and asked.isdisjoint(stems(verdict.text)))
+    return not verdict.text or (is_asked_for and is_short and asked.isdisjoint(verdict.served_stems))
 
 
 def _is_outdated(sources: Sources, verdict: Verdict | None) -> bool:
