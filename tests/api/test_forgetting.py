@@ -54,6 +54,14 @@ def with_judge(deployment, is_revealing):
         ("Allergic to peanuts", "I am allergic to peanuts", "peanuts"),
         ("Wohnt in der Lindenstraße 14", "Ich wohne in der Lindenstraße 14.", "Linden"),
         ("猫の名前はミソです", "ミソです。", "ミソ"),
+        ("IBAN is DE89 3704 0044 0532 0130 00", "I paid into DE89370400440532013000.", "0532013"),
+        ("Earns 54,000 a year", "On £54k you can afford it.", "54k"),
+        ("Was diagnosed with epilepsy", "I'm epileptic, so no strobe lights.", "strobe"),
+        ("Prefers tea", "I'm one for tea, always.", "always"),
+        ("Болеет астмой", "У вас астма.", "астма"),
+        ("مصاب بالسكري", "عندك مرض السكري.", "مرض"),
+        ("Astımı var", "Sizde astım var.", "Sizde"),
+        ("Hat eine Erdnussallergie", "Sie sind gegen Erdnüsse allergisch.", "gegen"),
     ],
 )
 def test_what_states_a_memory_without_sources_goes_with_it(deployment, ada, value, said, secret, archive):
@@ -69,6 +77,22 @@ def test_what_states_a_memory_without_sources_goes_with_it(deployment, ada, valu
     for client in (ada, moved(deployment, ada)):
         text = shown(client, f"{value} {said} bees", "s")
         assert (secret in text, "I keep bees" in text) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("value", "said", "other"),
+    [("Likes jazz", "I love jazz.", "I like hiking."), ("उसे मधुमेह है", "मुझे मधुमेह है।", "मेरा भाई दिल्ली में रहता है।")],
+)
+def test_a_sentence_with_only_the_plain_words_of_a_claim_stays(ada, value, said, other):
+    chat(ada, "s", f"{said} {other}")
+    assert [each.text for each in ada.forget(value).withheld] == [said]
+
+
+def test_a_reply_goes_that_repeats_a_cited_turn_in_other_words_than_the_claim(ada):
+    said, reply = "We lost the baby in May.", "I am so sorry about the baby."
+    ada.append_turns("s", [{"role": "user", "content": said}, {"role": "assistant", "content": f"{reply} Rest now."}])
+    ada.put_memory("loss", "Has had a miscarriage", sources=[{"session_id": "s", "seq": 1}])
+    assert [each.text for each in ada.forget_and_offer("loss").withheld] == [said, reply]
 
 
 @pytest.mark.parametrize(

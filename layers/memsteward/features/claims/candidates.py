@@ -1,7 +1,7 @@
 """Finding the turns that may state a claim: the archive's through its index, and the others by reading them."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from memsteward.retrieval.arrays import Mask
 from memsteward.retrieval.episodes.entries import term_hashes
 from memsteward.retrieval.episodes.index import EpisodeIndex
 from memsteward.retrieval.query import EmbeddedQuery
+from memsteward.text.analysis import language_of, query_words
 from memsteward.text.terms import terms
 
 # How many archived turns are read for being the nearest, and for each rare word, code or phrase that they hold.
@@ -127,6 +128,15 @@ def _holding_all(index: EpisodeIndex, own: Mask, texts: Iterable[str]) -> set[in
     return positions
 
 
+def _in_other_forms(index: EpisodeIndex, own: Mask, text: str) -> Iterator[int]:
+    """Outside English, the index knows the turns that inflect a word otherwise."""
+    inflected = [word for word in query_words(text, index.holds) if any(map(language_of, word))]
+    for holders, _ in index.matches(inflected):
+        held = np.zeros(index.size, np.bool_)
+        held[holders] = True
+        yield from _latest(index, held & own, _TURNS_PER_WORD)
+
+
 def _speakers_named(index: EpisodeIndex, text: str) -> dict[str, Mask]:
     """By each of the claim's terms that is in a speaker's name, the turns that such a speaker said."""
     claimed, named = claim_terms(text), {}
@@ -145,7 +155,10 @@ def _choose(
     vectors = index.vectors.get(query.model or "")
     if vectors and query.vector is not None:
         cosines[vectors.embedded] = vectors.cosines(query.vector) * query.sign_scale
-    chosen = _holding_all(index, own, [*phrases, *words.codes(query.text)])
+    chosen = _holding_all(index, own, [*phrases, *words.codes(query.text), *words.numbers(query.text)])
+    chosen.update(_in_other_forms(index, own, query.text))
+    if index.size <= NEAREST_TURNS:
+        chosen.update(np.flatnonzero(own & np.isnan(cosines)).tolist())
     held, total = np.zeros(index.size, np.float32), 1e-9
     for term in claim_terms(query.text):
         holders, rarity = _holders(index, term) & own, frequencies.rarity(term)

@@ -138,7 +138,9 @@ def _grounds(
         found = dict.fromkeys(wording.standing_out(text, cosines), "alike")
     for sentence in text.sentences:
         cosine = cosines.get(sentence.text)
-        if follows and wording.touched_in(sentence, cosine):
+        if cosine is None and not follows and wording.has_only_the_verb_in(sentence):
+            found.pop(sentence, None)
+        elif follows and wording.touched_in(sentence, cosine):
             found[sentence] = "drawn_on"
         elif wording.likeness(sentence, cosine) >= matching.ALIKE and (withholds or wording.has_several_in(sentence)):
             found[sentence] = "alike"
@@ -147,6 +149,19 @@ def _grounds(
     if rules.is_cited(mark, turn):
         found |= dict.fromkeys(wording.standing_out(text, cosines) or text.sentences, "cited")
     return found
+
+
+def _echoes(mark: Mark, found: Candidates, texts: Mapping[Place, Text], cosines: Mapping[str, float]) -> set[Sentence]:
+    """A cited turn may put the claim in quite other words. Its reply then repeats those, and not the claim's."""
+    echoes: set[Sentence] = set()
+    for place in mark.sources if mark.standing in WITHHOLDING else ():
+        cited, following = texts.get(place), place._replace(seq=(place.seq or 0) + 1)
+        if not (cited and following in texts and rules.is_reply(found.turns[following])):
+            continue
+        if not mark.wording.standing_out(cited, cosines):
+            rare = {stem_of(term) for term in matching.claim_terms(cited.text) if found.frequencies.is_rare(term)}
+            echoes.update(each for each in texts[following].sentences if not rare.isdisjoint(each.stems))
+    return echoes
 
 
 def _cosine_of_turn(found: Candidates, place: Place, text: Text, cosines: Mapping[str, float]) -> float | None:
@@ -158,11 +173,11 @@ def _cosine_of_turn(found: Candidates, place: Place, text: Text, cosines: Mappin
 def _nearest(
     call: Call, mark: Mark, found: Candidates, texts: Mapping[Place, Text], cosines: Mapping[str, float]
 ) -> set[Sentence]:
-    """The sentences of the turns that stand out from all the others. Among few turns, any would."""
+    """The sentences of the turns that stand out from all the others. Among few turns any would, so a word must."""
     if mark.standing not in WITHHOLDING or mark.reach != "everything":
         return set()
     if found.frequencies.turns < matching.MANY_TURNS:
-        return set()
+        return {each for text in texts.values() for each in text.sentences if mark.wording.has_its_subject_in(each)}
     # People say "I" for themselves, so a speaker's name is mostly in the other side's turns.
     wording = mark.wording.without({term_hash(call)(stem_of(term)) for term in found.speaker_terms})
     parts: dict[Text | Sentence, float] = {}
@@ -288,11 +303,12 @@ def examine(
         for sentence in text.sentences if embedded or place in found.cosines else ():
             cosines.setdefault(sentence.text, found.cosines.get(place, 0))
     following = _following(call, job, mark, found, texts, cosines)
-    nearest = _nearest(call, mark, found, texts, cosines)
+    by_others: dict[Sentence, Grounds] = dict.fromkeys(_nearest(call, mark, found, texts, cosines), "alike")
+    by_others |= dict.fromkeys(_echoes(mark, found, texts, cosines), "drawn_on")
     sentences = []
     for place, text in texts.items():
         turn = found.turns[place]
-        grounds: dict[Sentence, Grounds] = {each: "alike" for each in text.sentences if each in nearest}
+        grounds = {each: by_others[each] for each in text.sentences if each in by_others}
         of_turn = _cosine_of_turn(found, place, text, cosines)
         grounds |= _grounds(mark, turn, text, cosines, of_turn, place in following)
         for each in text.sentences:

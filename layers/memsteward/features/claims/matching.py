@@ -106,7 +106,16 @@ def _weight(term: str, names: Set[str]) -> int:
 
 def claim_terms(text: str) -> list[str]:
     found = list(dict.fromkeys(words.plain_terms(text[:_MOST_CHARACTERS])))
-    return [term for term in found if words.has_content(term)][:_MOST_TERMS] or found[:_MOST_TERMS]
+    stop_terms = words.foreign_stop_terms(text[:_MOST_CHARACTERS])
+    return [term for term in found if words.has_content(term) and term not in stop_terms][:_MOST_TERMS] or found[
+        :_MOST_TERMS
+    ]
+
+
+def _is_verb_and_object(text: str, claimed: Sequence[str]) -> bool:
+    """As "Prefers tea" is, in which the short word is the one that tells."""
+    opening = text.split()[0]
+    return claimed[1:] == claimed[-1:] and opening.endswith("s") and words.plain_terms(opening) == claimed[:1]
 
 
 def claim_text(key: str, value: object) -> str:
@@ -131,6 +140,7 @@ def adds_detail(old: str, new: str) -> bool:
 def _peculiar_codes(text: str, frequencies: Frequencies) -> set[str]:
     """The claim's codes and its names of two words, unless they are common and the user's turns are full of them."""
     found = {code for code in words.codes(text) if words.is_unique(code) or any(map(frequencies.is_rare, terms(code)))}
+    found |= {number for number in words.numbers(text) if words.is_unique(number) or found}
     for names in _names(text):
         for first, second in pairwise(names):
             if first and second and (frequencies.is_rare(first) or frequencies.is_rare(second)):
@@ -184,8 +194,12 @@ class Wording(BaseModel):
         text, counts = text[:_MOST_CHARACTERS], frequencies or Frequencies()
         names = {name for sentence in _names(text) for name in sentence}
         weights, telling = {}, []
-        for term in claim_terms(text):
-            word, weight = hashed(words.stem_of(term)), _weight(term, names)
+        claimed, roots = claim_terms(text), words.roots(text)
+        for term in claimed:
+            stem = words.stem_of(term)
+            word, weight = hashed(roots.get(stem, stem)), _weight(term, names)
+            if term == claimed[0] and _is_verb_and_object(text, claimed):
+                weight = min(weight, _PLAIN_WEIGHT)
             weights[word] = max(1, round(weight * counts.rarity(term)))
             if weight >= _LONG_WEIGHT and counts.is_rare(term):
                 telling.append(word)
@@ -203,6 +217,12 @@ class Wording(BaseModel):
     def has_only_the_verb_in(self, sentence: Sentence) -> bool:
         """A claim has no subject, so its first word is mostly its verb."""
         return len(self.weights) > 1 and sentence.words & self.weights.keys() == {next(iter(self.weights))}
+
+    def has_its_subject_in(self, sentence: Sentence) -> bool:
+        """For a claim of two words. An embedder may not know that "epileptic" goes with "Diagnosed with epilepsy"."""
+        subject = list(self.weights)[1:]
+        is_held = len(subject) == 1 and subject[0] in self.telling and subject[0] in sentence.words
+        return is_held and self.likeness(sentence) >= ALIKE
 
     def is_repeated_by(self, sentence: Sentence, least_words: int) -> bool:
         said = sentence.content_words

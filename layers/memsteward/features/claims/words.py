@@ -2,23 +2,32 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from memsteward.text.analysis import languages_of
+from memsteward.text.languages import script_of, written_in
 from memsteward.text.normal_form import normalised
 from memsteward.text.sentences import spans
-from memsteward.text.terms import split_words, terms, without_accents
+from memsteward.text.terms import LONGEST_TERM, plain_term, split_words, stem, terms, without_accents
 
 Hash = Callable[[str], str]
 
 # The stemmer leaves "allergic" and "allergy" apart, and their first letters do not.
 _LETTERS = 6
+# Turkish adds its endings to shorter stems, and these letters give it away.
+_TURKISH, _TURKISH_LETTERS = frozenset("ığş"), 5
 # A model puts these around a claim, and they say nothing about which claim it is.
 _FRAMING = ("user", "users")
 # Japanese writes its particles and endings in hiragana.
 _HIRAGANA = re.compile("[\u3040-\u309f]")
 _COMPOUND = re.compile(r"[a-z0-9]+(?:[.,@:/_-][a-z0-9]+)*")
+# "54,000" and "54k", and a telephone or account number in groups.
+_THOUSANDS = re.compile(r"(?<![\d.,])(\d{1,3})(?:[,.' ]?(\d{3})|k\b)(?![.,]?\d)")
+_GROUPED_DIGITS = re.compile(r"\d(?:[ ()-]{0,2}\d){8,40}")
+# A telephone number keeps these with or without its country code.
+_LAST_DIGITS = 9
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _SHORTEST_CODE, _UNIQUE_DIGITS, _UNIQUE_CHARACTERS = 3, 4, 7
 # A time of day, a date or a round number.
@@ -39,6 +48,36 @@ def stems(text: str) -> list[str]:
     return [stem_of(term) for term in plain_terms(text)]
 
 
+@lru_cache(maxsize=10_000)
+def _root(word: str) -> str | None:
+    """For a word whose letters tell its language. Russian and Arabic inflect even short words."""
+    if not _TURKISH.isdisjoint(word[:_TURKISH_LETTERS]):
+        return without_accents(word[:_TURKISH_LETTERS])
+    script = script_of(word[0])
+    stemmers = [language.stemmer for language in written_in(script) if language.stemmer]
+    if script == "LATIN" or not stemmers:
+        return None
+    return stem_of(without_accents(stem(word, stemmers[0]) or word))
+
+
+def _spaced_words(text: str) -> list[str]:
+    return [word.casefold()[:LONGEST_TERM] for _, word in split_words(text) if word]
+
+
+def roots(text: str) -> dict[str, str]:
+    """By their `stem_of`, the better stems that some words have."""
+    if text.isascii():
+        return {}
+    return {stem_of(plain_term(word)): root for word in _spaced_words(text) if (root := _root(word))}
+
+
+def foreign_stop_terms(text: str) -> set[str]:
+    """The terms of its stop words, if it is surely in another language. Terms lack only the English ones."""
+    guesses = (guess for script, guess in languages_of(text).items() if guess.sure or script != "LATIN")
+    stop_words = {word for guess in guesses for language in guess.languages for word in language.stop_words}
+    return {plain_term(word) for word in _spaced_words(text) if word in stop_words}
+
+
 def has_content(term: str) -> bool:
     return not _HIRAGANA.search(term)
 
@@ -55,6 +94,13 @@ def codes(text: str) -> set[str]:
         if is_code and len(compound) >= _SHORTEST_CODE and not _YEAR.fullmatch(compound):
             found.add(compound)
     return found
+
+
+def numbers(text: str) -> set[str]:
+    """Its long numbers, each in one form however it is written."""
+    plain = normalised(text).casefold()
+    found = {whole + (rest or "000") for whole, rest in _THOUSANDS.findall(plain) if len(whole) > 1}
+    return found | {re.sub(r"\D", "", number)[-_LAST_DIGITS:] for number in _GROUPED_DIGITS.findall(plain)}
 
 
 def is_unique(code: str) -> bool:
@@ -102,12 +148,16 @@ class Sentence:
         return stems(self.text)
 
     @cached_property
+    def _roots(self) -> dict[str, str]:
+        return roots(self.text)
+
+    @cached_property
     def words(self) -> set[str]:
-        return set(map(self._hashed, set(self.stems)))
+        return set(map(self._hashed, {*self.stems, *self._roots.values()}))
 
     @cached_property
     def content_words(self) -> set[str]:
-        return {self._hashed(stem) for stem in self.stems if has_content(stem)}
+        return {self._hashed(self._roots.get(each, each)) for each in self.stems if has_content(each)}
 
     @cached_property
     def pairs(self) -> set[str]:
@@ -116,7 +166,7 @@ class Sentence:
     @cached_property
     def codes(self) -> set[str]:
         """Its codes, and its pairs of words, since a name of two words serves as a code."""
-        return set(map(self._hashed, codes(self.text))) | self.pairs
+        return set(map(self._hashed, codes(self.text) | numbers(self.text))) | self.pairs
 
 
 class Text:
