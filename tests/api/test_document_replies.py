@@ -84,6 +84,20 @@ def test_a_reply_stays_if_it_made_no_use_of_the_document(world, ada):
     assert REPLY in prompt(ada)
 
 
+def test_a_reply_that_drew_on_recall_follows_too(world, ada):
+    publish(world)
+    ada.say("s", QUESTION)
+    recall = {"name": "recall", "arguments": {"query": QUESTION}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": recall}
+    assert "30 days" in json.dumps(ada.post("/mcp?session_id=s", message))
+    ada.say("s", REPLY, role="assistant")
+    ada.post("/v1/sessions/s/archive")
+    publish(world, days=5)
+    assert [hit["superseded"] for hit in replies(ada)] == [True]
+    world.owner.post("/v1/documents/policy/revoke")
+    assert "30 days" not in prompt(ada)
+
+
 def test_a_reply_that_a_chat_recorded_follows_too(world, ada):
     publish(world)
     asked = ada.post("/v1/sessions/s/prompt", {"turns": [{"role": "user", "content": QUESTION}], "budget_tokens": 4000})

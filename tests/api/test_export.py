@@ -36,7 +36,7 @@ NOT_EXPORTED = {
         *("marks_token", "store_usage", "document_catalog", "passage_vector", "probe_vectors", "agentcore_branch"),
         *("index_manifest", "index_segment", "stale_row", "summary_part", "kept_frame", "passage_copy"),
     },
-    "only hashes and ids": {"idempotency", "terms_version", "user_name", "review_entry"},
+    "only hashes and ids": {"idempotency", "terms_version", "user_name", "notebook_author", "review_entry"},
     "only the paths of backups": {"lineage"},
     "only the address of the index": {"search_endpoint"},
     "only how far the log has been read": {"usage_position"},

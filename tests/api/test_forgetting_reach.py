@@ -308,3 +308,28 @@ def test_an_item_with_only_the_verb_of_a_forgotten_claim_stays(world, ada):
         ada.put("/v1/store", {"namespace": [], "key": str(key), "value": value})
     forget(world, ada, "Likes jazz")
     assert stored(ada) == {"0": "[withheld]", "1": "Likes hiking"}
+
+
+def test_what_a_member_wrote_in_a_projects_notebook_follows_their_forgetting(world, ada):
+    def read_by(user):
+        return json.dumps([user.get(f"{BOOK}?scope=project"), user.context(project="shop")["system"]])
+
+    bo = world.user("bo")
+    ada.put(f"{BOOK}/entries/hours?scope=project", {"kind": "term", "text": "Core hours end at four. She has asthma."})
+    bo.put(f"{BOOK}/entries/kit?scope=project", {"kind": "term", "text": "The asthma kit is product 12"})
+    run = ada.post(f"{BOOK}/runs?scope=project")["id"]
+    ada.post(f"{BOOK}/runs/{run}/close?scope=project", {"status": {"task": "Refunds", "next": "Call Tom Reyes"}})
+    ada.remember("health", "Has asthma")
+    world.pass_time(1)
+    ada.post("/v1/memories/health/dispute", {})
+    assert "She has" not in read_by(bo)
+    ada.post("/v1/memories/health/reaffirm")
+    assert "She has" in read_by(bo)
+    [guess] = forget(world, ada, "Has asthma")["withheld"][1:]
+    assert (guess["text"], guess["scope"]) == ("She has asthma.", "project:shop")
+    assert [text in read_by(bo) for text in ("She has", "Core hours", "asthma kit")] == [False, True, True]
+    ada.delete(f"/v1/withheld/{guess['id']}")
+    forget(world, ada, phrases=["Tom Reyes"])
+    world.pass_time(15 * DAY, steps=3)
+    world.erase(ada)
+    assert [text in read_by(bo) for text in ("She has", "Refunds", "Reyes")] == [True, True, False]

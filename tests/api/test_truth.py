@@ -9,6 +9,7 @@ import pytest
 
 from memsteward.client.tools import MemoryTools
 from memsteward.domain.items import Put
+from memsteward.domain.items import Delete
 from memsteward.errors import NotFoundError
 from memsteward.testing import Deployment
 
@@ -205,6 +206,24 @@ def test_a_summary_is_rebuilt_without_what_is_withheld(deployment, ada):
         assert "<summary" not in prompt(ada, "peanuts", session_id="s")
         deployment.settle()
         assert ("peanuts" in ada.get_summary("s").text, "bees" in ada.get_summary("s").text) == (expected, True)
+
+
+def test_a_summary_without_parts_as_0_2_wrote_them_is_corrected(local_world):
+    world, ada = local_world, local_world.user("ada")
+    ada.say("s", "I live in Berlin", "I keep bees")
+    ada.remember("city", "Lives in Berlin", sources=turn("s", 1))
+    for _ in range(4):
+        ada.say("s", *["Right."] * 50)
+    world.settle()
+    parts = [Delete(item.key, item.revision) for item in world.items("data") if item.kind == "summary_part"]
+    assert parts
+    world.table.write(parts)
+    assert "Berlin" in ada.get("/v1/sessions/s/summary")["text"]
+    ada.remember("city", "Lives in Lisbon")
+    assert "<summary" not in ada.context(session_id="s")["retrieved"]
+    world.settle()
+    summary = ada.get("/v1/sessions/s/summary")["text"]
+    assert ("Berlin" in summary, "bees" in summary) == (False, True)
 
 
 def test_marks_go_with_the_last_turn_that_they_cover(local_world):

@@ -54,6 +54,8 @@ class Feature:
     export_after: Mapping[str, Exporter] = field(default_factory=dict)
     # Reads the texts that forgetting must reach besides turns and memories, as `features.claims.writings` describes.
     writings: Callable[[Call, Any], Any] | None = None
+    # Runs when an inquiry has changed what is withheld, for what other users read and so cannot ask the marks about.
+    after_inquiry: Callable[[Call], None] | None = None
 
 
 def feature(package: str) -> Feature:
@@ -91,6 +93,12 @@ def exporters(backend: Backend, kind: Kind[Any]) -> list[Exporter]:
 
 def readers_of_writings(backend: Backend) -> list[Callable[[Call, Any], Any]]:
     return [each.writings for each in map(feature, backend.features) if each.writings]
+
+
+def after_inquiry(call: Call) -> None:
+    for each in map(feature, call.backend.features):
+        if each.after_inquiry:
+            each.after_inquiry(call)
 
 
 def _one_at_a_time(importer: Importer) -> BatchImporter:

@@ -95,7 +95,7 @@ class Withheld(Output):
     role: str | None = None
     # For all but a turn, a goal and a notebook's status.
     key: str | None = None
-    # For a memory. It is `project:<id>` if the user gave it to a project, whose readers then do not see it.
+    # It is `project:<id>` for a memory or an entry that the user gave to a project, whose readers then do not see it.
     scope: str | None = None
     # For a notebook.
     project: str | None = None

@@ -44,6 +44,7 @@ class Inquiry(Job):
     # The `at` of the mark that it was opened for.
     at: float
     opened_at: float
+    ends_dispute: bool = False
 
 
 class Assessed(NamedTuple):

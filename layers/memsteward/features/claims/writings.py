@@ -33,6 +33,8 @@ class Writing(NamedTuple):
     names: Sequence[str] = ()
     session_id: str | None = None
     project: str | None = None
+    # `project:<id>` for a project's notebook.
+    scope: str | None = None
     namespace: list[str] | None = None
 
     @property

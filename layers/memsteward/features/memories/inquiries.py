@@ -15,6 +15,7 @@ from memsteward.features.claims.records import GUESSES, WITHHOLDING, Finding, Ma
 from memsteward.features.claims.words import Sentence
 from memsteward.features.memories import siblings
 from memsteward.features.memories.siblings import Sibling
+from memsteward.kernel import registry
 from memsteward.kernel.at_once import run_at_once
 from memsteward.kernel.call import Call
 from memsteward.kernel.faults import log_failure
@@ -38,7 +39,7 @@ def open_inquiry(
     stored = put_mark(transaction, mark)
     if stored is None or (before and (before.record.standing, before.record.at) == (stored.standing, stored.at)):
         return
-    ends_dispute = before is not None and before.record.standing == "disputed" and stored.standing == "cited"
+    ends_dispute = before is not None and before.record.standing == "disputed"
     if ends_dispute or (stored.standing != "cited" and stored.reach != "sources"):
         job = Inquiry(
             claim=mark.claim,
@@ -47,6 +48,7 @@ def open_inquiry(
             memory=memory,
             at=stored.at,
             opened_at=transaction.call.now,
+            ends_dispute=ends_dispute,
         )
         run_at_once(transaction, job, _before_answering, mark.claim)
 
@@ -117,6 +119,8 @@ def _inquire(call: Call, job: Inquiry, mark: Mark, *, in_background: bool) -> tu
             siblings.withhold(call, mark, sibling, sibling.grounds)
     if mark.standing == "forgotten" and _reaches_memories(mark):
         siblings.drop_proposals(call, job, mark)
+    if _reaches_memories(mark):
+        registry.after_inquiry(call)
     return outcome, others
 
 
@@ -150,11 +154,15 @@ def _ask_judge(call: Call, model: LanguageModel, job: Inquiry, outcome: Outcome,
             siblings.withhold(call, mark, sibling, "judged")
     if others:
         siblings.release(call, mark.claim, cleared)
+    if _reaches_memories(mark):
+        registry.after_inquiry(call)
 
 
 def _open_mark(call: Call, job: Inquiry) -> Mark | None:
     """The mark to inquire into. The end of a dispute needs no inquiry, and only lets go of other memories."""
     stored = _current_mark(call, job)
+    if job.ends_dispute:
+        registry.after_inquiry(call)
     if stored and stored.record.standing == "cited":
         siblings.release(call, job.claim)
         return None

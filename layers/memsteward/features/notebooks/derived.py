@@ -5,7 +5,8 @@ from functools import partial
 
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.records import Mark
-from memsteward.features.claims.writings import Writing, spaced
+from memsteward.features.claims.writings import Writing
+from memsteward.features.notebooks.authors import shared_writings
 from memsteward.features.notebooks.entries import EntryRecord, LearntFrom
 from memsteward.features.notebooks.operations import load_entry, remove_entry, save_entry
 from memsteward.features.notebooks.records import Book, NotebookHead
@@ -27,26 +28,15 @@ def _own_books(call: Call) -> Iterator[Book]:
         yield _read(call, head.record.project, with_entries=True)
 
 
-def _writings(book: Book) -> Iterator[Writing]:
-    if book.head is None:
-        return
-    project, status = book.head.record.project, book.status
-    if status:
-        yield Writing(
-            "notebook_status", [status.task, status.next, *status.blockers], status.updated_at, None, project=project
-        )
-    for entry in book.entries:
-        texts = [entry.text, entry.reason or ""]
-        yield Writing("notebook_entry", texts, entry.updated_at, None, entry.key, [spaced(entry.key)], project=project)
-
-
 def writings_in(call: Call, head: Stored[NotebookHead]) -> Iterator[Writing]:
-    yield from _writings(_read(call, head.record.project, with_entries=True))
+    book = _read(call, head.record.project, with_entries=True)
+    yield from map(book.as_writing, book.written)
 
 
 def all_writings(call: Call) -> Iterator[Writing]:
     for book in _own_books(call):
-        yield from _writings(book)
+        yield from map(book.as_writing, book.written)
+    yield from shared_writings(call)
 
 
 def learnt_from(call: Call, covers: Covers) -> list[tuple[str, EntryRecord]]:

@@ -14,6 +14,9 @@ class Status(BaseModel, frozen=True, defer_build=True):
     blockers: list[str]
     next: str
     updated_at: float
+    # As for an entry.
+    author: str = ""
+    withheld_sentences: list[str] = Field(default_factory=list)
 
 
 class LearntFrom(NamedTuple):
@@ -49,7 +52,13 @@ class EntryRecord(Record):
     sources: list[LearntFrom] = Field(default_factory=list)
     # The sentence that it was learnt from was withheld where it was exported, and an import cannot tell which it is.
     withheld: bool = False
+    # In a project's notebook, the token of whoever wrote it last, and the ids of the sentences that they have withheld.
+    author: str = ""
+    withheld_sentences: list[str] = Field(default_factory=list)
 
     @property
     def etag(self) -> str:
         return f'"{self.incarnation}-{self.version}"'
+
+
+Authored = Status | EntryRecord

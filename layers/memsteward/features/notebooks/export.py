@@ -70,7 +70,10 @@ def export_notebook(call: Call, head: Head) -> Iterator[ExportRecord]:
     if alive(call, head):
         status, runs = head.record.status, head.record.unclosed
         data = {
-            "status": status.model_dump() | {"updated_at": as_time(status.updated_at)} if status else None,
+            "status": status.model_dump(include=set(StatusInput.model_fields))
+            | {"updated_at": as_time(status.updated_at)}
+            if status
+            else None,
             "open_runs": [{"id": run.id, "opened_at": as_time(run.opened_at)} for run in reversed(runs)],
         }
         yield ExportRecord(type="notebook", data=_whose(call, head.record) | data)

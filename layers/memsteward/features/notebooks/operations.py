@@ -6,6 +6,7 @@ from typing import Any
 
 from memsteward import limits
 from memsteward.errors import InvalidRequestError, LimitExceededError, NotFoundError
+from memsteward.features.notebooks.authors import author_in
 from memsteward.features.notebooks.content import check_entry
 from memsteward.features.notebooks.entries import EntryRecord, LearntFrom
 from memsteward.features.notebooks.records import (
@@ -107,6 +108,7 @@ def write_entry(
     body: EntryInput,
     old: Stored[EntryRecord] | None,
     sources: Sequence[LearntFrom] = (),
+    author: str = "",
 ) -> EntryRecord:
     entry = EntryRecord(
         key=key,
@@ -115,6 +117,7 @@ def write_entry(
         version=old.record.version + 1 if old else 1,
         updated_at=transaction.call.now,
         sources=list(sources),
+        author=author,
     )
     save_entry(transaction, book, book.head_or_new(project), entry, old)
     return entry
@@ -132,12 +135,13 @@ def put_notebook_entry(
 ) -> NotebookEntry:
     """Write a decision, a dead end or a term, creating the notebook if need be."""
     check_entry(call, key, body)
+    author = author_in(call, project, scope)
 
     def plan(transaction: Transaction) -> NotebookEntry:
         book = open_to_write(call, project, scope, with_entries=False)
         old = load_entry(book, key)
         call.conditions.check(old.record.etag if old else None)
-        answer = show_entry(call, write_entry(transaction, book, project, key, body, old))
+        answer = show_entry(call, write_entry(transaction, book, project, key, body, old, author=author))
         transaction.result = replay_fields(answer, "age_seconds")
         return answer
 

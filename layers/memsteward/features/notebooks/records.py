@@ -1,6 +1,6 @@
 """How notebooks are stored. All of one notebook shares a prefix, so one query reads it.
 
-Nothing records who wrote what, so a project's notebook holds nothing that a member's erasure must find.
+A project's notebook names no member, so it holds nothing that an erasure must find.
 """
 
 from collections.abc import Callable
@@ -13,7 +13,8 @@ from pydantic import Field
 from memsteward.domain.items import Key
 from memsteward.errors import ForbiddenError, NotFoundError
 from memsteward.features.claims.marks import Marks, read_marks
-from memsteward.features.notebooks.entries import EntryRecord, Status
+from memsteward.features.claims.writings import Writing, spaced
+from memsteward.features.notebooks.entries import Authored, EntryRecord, Status
 from memsteward.features.notebooks.withholding import Sieve
 from memsteward.kernel import projects
 from memsteward.kernel.call import Call
@@ -127,13 +128,27 @@ class Book:
         return transaction.put(self.area.head("notebook"), record, replaces=self.stored, due=due)
 
     def sieve(self, marks: Callable[[], Marks]) -> Sieve:
-        """One member's marks say nothing about a project's notebook."""
+        """A reader's marks say nothing about a project's notebook, whose entries follow those of their authors."""
         is_own = self.scope == "user" and self.head is not None
         return Sieve(self.call, marks() if is_own else Marks())
 
     @property
     def status(self) -> Status | None:
         return self.head.record.status if self.head else None
+
+    @property
+    def written(self) -> list[Authored]:
+        return [self.status, *self.entries] if self.status else [*self.entries]
+
+    def as_writing(self, written: Authored) -> Writing:
+        if isinstance(written, Status):
+            texts = [written.task, written.next, *written.blockers]
+            writing = Writing("notebook_status", texts, written.updated_at, None)
+        else:
+            texts, names = [written.text, written.reason or ""], [spaced(written.key)]
+            writing = Writing("notebook_entry", texts, written.updated_at, None, written.key, names)
+        project = self.require_head().record.project
+        return writing._replace(project=project, scope=None if self.scope == "user" else f"project:{project}")
 
     def served(self, sieve: Sieve, status: Status | None) -> Served:
         entries = [left for entry in self.entries if (left := sieve.entry(entry))]
@@ -149,7 +164,7 @@ class Book:
             groups=self.groups,
             status=_show_status(call, status) if status else None,
             entries=[show_entry(call, entry) for entry in entries],
-            withheld_keys=[entry.key for entry in self.entries if entry.key not in shown],
+            withheld_keys=[entry.key for entry in self.entries if entry.key not in shown and self.scope == "user"],
             open_runs=[_show_open_run(call, run) for run in reversed(record.unclosed)],
             version=record.version,
             etag=record.etag,
@@ -186,7 +201,7 @@ def _show_open_run(call: Call, run: UnclosedRun) -> OpenRun:
 
 def _show_status(call: Call, status: Status) -> NotebookStatus:
     return NotebookStatus(
-        **status.model_dump(exclude={"updated_at"}),
+        **status.model_dump(include={"task", "blockers", "next"}),
         updated_at=as_time(status.updated_at),
         age_seconds=_age(call, status.updated_at),
     )

@@ -3,6 +3,7 @@
 from typing import Any
 
 from memsteward.errors import NotFoundError
+from memsteward.features.notebooks.authors import author_in
 from memsteward.features.notebooks.content import check_status
 from memsteward.features.notebooks.entries import Status
 from memsteward.features.notebooks.operations import get_notebook
@@ -62,6 +63,7 @@ def close_run(call: Call, project: str, run_id: str, body: CloseRunInput, scope:
     notebook's `etag`.
     """
     check_status(call, body.status)
+    author = author_in(call, project, scope)
 
     def plan(transaction: Transaction) -> Notebook:
         book = open_to_write(call, project, scope)
@@ -72,7 +74,7 @@ def close_run(call: Call, project: str, run_id: str, body: CloseRunInput, scope:
         call.conditions.check(record.etag)
         record = changed(
             record,
-            status=Status(**body.status.model_dump(), updated_at=call.now),
+            status=Status(**body.status.model_dump(), updated_at=call.now, author=author),
             unclosed=others,
             life=call.life(NotebookHead.LIFETIME),
             version=record.version + 1,

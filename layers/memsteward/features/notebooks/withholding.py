@@ -1,11 +1,12 @@
-"""What a user's marks withhold of their own notebook. Agents read it, so only an export shows it whole."""
+"""What a user's marks withhold of a notebook. Agents read it, so only an export shows the user's own whole."""
 
 from typing import NamedTuple
 
 from memsteward.features.claims.marks import Marks
-from memsteward.features.claims.records import Place
+from memsteward.features.claims.records import WRITTEN, Place, sentence_id, term_hash
+from memsteward.features.claims.words import Text
 from memsteward.features.claims.writings import PLACEHOLDER, spaced
-from memsteward.features.notebooks.entries import EntryRecord, Status
+from memsteward.features.notebooks.entries import Authored, EntryRecord, Status
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import changed
 
@@ -14,8 +15,13 @@ class Sieve(NamedTuple):
     call: Call
     marks: Marks
 
-    def _left(self, text: str, written_at: float) -> str:
-        return self.marks.cutter(self.call, written_at, self.call.caller.agent)(text)
+    def _left(self, text: str, written: Authored) -> str:
+        call = self.call
+        if written.withheld_sentences:
+            whole = Text(text, term_hash(call))
+            ids = {sentence: sentence_id(call, WRITTEN, sentence.text) for sentence in whole.sentences}
+            text = whole.without(sentence for sentence in ids if ids[sentence] in written.withheld_sentences)
+        return self.marks.cutter(call, written.updated_at, call.caller.agent)(text)
 
     def withholds_source_of(self, entry: EntryRecord) -> bool:
         if not entry.sources:
@@ -33,13 +39,13 @@ class Sieve(NamedTuple):
         """None if nothing of it may be shown. Its key is shown with it, and may give as much away."""
         if self.has_lost_its_source(entry):
             return None
-        text = self._left(entry.text, entry.updated_at)
-        if not (text and self._left(spaced(entry.key), entry.updated_at)):
+        text = self._left(entry.text, entry)
+        if not (text and self._left(spaced(entry.key), entry)):
             return None
-        reason = entry.reason and (self._left(entry.reason, entry.updated_at) or PLACEHOLDER)
+        reason = entry.reason and (self._left(entry.reason, entry) or PLACEHOLDER)
         return entry if (text, reason) == (entry.text, entry.reason) else changed(entry, text=text, reason=reason)
 
     def status(self, status: Status) -> Status:
         texts = (status.task, status.next, *status.blockers)
-        task, next_step, *blockers = (self._left(text, status.updated_at) or PLACEHOLDER for text in texts)
+        task, next_step, *blockers = (self._left(text, status) or PLACEHOLDER for text in texts)
         return Status(task=task, next=next_step, blockers=blockers, updated_at=status.updated_at)

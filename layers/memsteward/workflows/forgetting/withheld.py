@@ -15,6 +15,7 @@ from memsteward.features.memories import siblings
 from memsteward.features.memories.entry import MemoryEntry
 from memsteward.features.memories.records import MemoryHead, is_for
 from memsteward.features.memories.scope import ScopeView
+from memsteward.features.notebooks.authors import follow_marks
 from memsteward.features.notebooks.derived import withheld_entries
 from memsteward.features.sessions.records import find_session
 from memsteward.features.sessions.spoken import Spoken
@@ -122,7 +123,10 @@ def writings_withheld(call: Call, marks: Marks, writings: Iterable[Writing], lin
             continue
         firmest = min(effects, key=lambda effect: effect.grounds in RESTORABLE)
         shown = Withheld(
-            **{name: getattr(writing, name) for name in ("type", "key", "session_id", "project", "namespace", "agent")},
+            **{
+                name: getattr(writing, name)
+                for name in ("type", "key", "session_id", "project", "scope", "namespace", "agent")
+            },
             id=_WRITING + firmest.id,
             text=firmest.text[:SHOWN_CHARACTERS],
             standing="disputed" if firmest.mark.standing == "disputed" else "forgotten",
@@ -246,6 +250,8 @@ def restore_withheld(call: Call, withheld_id: str) -> None:
     elif withheld_id.startswith(_WRITING):
         restore = _restore_writing
     transact(call, "user", partial(restore, withheld_id), no_answer)
+    if withheld_id.startswith(_WRITING):
+        follow_marks(call)
 
 
 def delete_withheld(call: Call, withheld_id: str) -> None:

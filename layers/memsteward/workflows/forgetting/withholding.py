@@ -100,8 +100,8 @@ def forget(call: Call, body: ForgetInput) -> Withholding:
     """Withhold something that was said, with or without a memory of it, from all that a model is shown.
 
     It reaches the sentences of earlier turns, summaries, excerpts, the user's memories and their earlier versions,
-    goals, notes, their own notebooks and their store's items, and deletes none of them. A pending proposal that says
-    the same is removed. A named agent reaches only its own.
+    goals, notes, what they wrote in notebooks and their store's items, and deletes none of them. A pending proposal
+    that says the same is removed. A named agent reaches only its own.
     """
 
     def plan(transaction: Transaction) -> str:

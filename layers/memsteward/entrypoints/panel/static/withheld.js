@@ -37,7 +37,7 @@ const isGiven = ({ scope }) => Boolean(scope) && scope !== "user";
 const place = (id) => id && ["In ", h("bdi", id)];
 export const withheldFacts = (item) => [
   place(item.session_id),
-  item.project && ["In your notebook of ", h("bdi", item.project)],
+  item.project && !isGiven(item) && ["In your notebook of ", h("bdi", item.project)],
   isGiven(item) && ["You gave it to ", h("bdi", scopeName(item.scope))],
   item.project ? "It says the same, or was learnt from what does" : GROUNDS[item.evidence],
 ];
@@ -73,8 +73,9 @@ function takeBack(item) {
 }
 
 function deleteEntry(item) {
-  const act = () => request("DELETE", path`notebooks/${item.project}/entries/${item.key}`);
-  const consequence = "The whole entry is deleted for good from your notebook.";
+  const query = { scope: isGiven(item) ? "project" : "user" };
+  const act = () => request("DELETE", path`notebooks/${item.project}/entries/${item.key}`, { query });
+  const consequence = "The whole entry is deleted for good from the notebook.";
   return confirmed({ title: "Delete this entry?", action: "Delete", act }, item, consequence, "Deleted.");
 }
 
