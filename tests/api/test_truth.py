@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from memsteward.client.tools import MemoryTools
-from memsteward.domain.items import Put
-from memsteward.domain.items import Delete
+from memsteward.domain.items import Delete, Put
 from memsteward.errors import NotFoundError
 from memsteward.testing import Deployment
 

@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from memsteward import jsontext
 from memsteward.domain.items import Item, Key
-from memsteward.features.claims.records import Mark, Place
+from memsteward.features.claims.records import WRITTEN, Mark, Place
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Deletion
@@ -15,7 +15,7 @@ from memsteward.kernel.transaction import Transaction
 
 def _renamed(mark: Mark, rename: Callable[[str], str]) -> Mark:
     def moved(place: Place) -> Place:
-        return place._replace(session_id=rename(place.session_id))
+        return place if place == WRITTEN else place._replace(session_id=rename(place.session_id))
 
     return changed(
         mark,

@@ -167,6 +167,7 @@ def _mark(call: Call, note: Deletion) -> None:
         save_mark(transaction, here, mark, mark.places)
 
     transact(call, "user", plan)
+    registry.after_inquiry(call)
 
 
 _REPEATS: dict[Action, Callable[[Call, Deletion], None]] = {
