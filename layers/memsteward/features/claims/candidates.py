@@ -26,12 +26,12 @@ from memsteward.retrieval.arrays import Mask
 from memsteward.retrieval.episodes.entries import term_hashes
 from memsteward.retrieval.episodes.index import EpisodeIndex
 from memsteward.retrieval.query import EmbeddedQuery
-from memsteward.text.analysis import language_of, query_words
+from memsteward.text.analysis import is_foreign, query_words
 from memsteward.text.terms import terms
 
 # How many archived turns are read for being the nearest, and for each rare word, code or phrase that they hold.
 NEAREST_TURNS, _TURNS_PER_WORD, _TURNS_PER_PHRASE = 40, 12, 200
-_CHECKED_PER_READ = 8
+_CHECKED_PER_READ, _MOST_WORDS = 8, 32
 
 
 class Effort(NamedTuple):
@@ -130,8 +130,9 @@ def _holding_all(index: EpisodeIndex, own: Mask, texts: Iterable[str]) -> set[in
 
 def _in_other_forms(index: EpisodeIndex, own: Mask, text: str) -> Iterator[int]:
     """Outside English, the index knows the turns that inflect a word otherwise."""
-    inflected = [word for word in query_words(text, index.holds) if any(map(language_of, word))]
-    for holders, _ in index.matches(inflected):
+    if not is_foreign(text):
+        return
+    for holders, _ in index.matches(query_words(text, index.holds)[:_MOST_WORDS]):
         held = np.zeros(index.size, np.bool_)
         held[holders] = True
         yield from _latest(index, held & own, _TURNS_PER_WORD)
