@@ -227,7 +227,7 @@ def judging(world, reveals):
 
 def test_a_gift_that_a_forget_finds_on_a_guess_is_withheld_and_can_be_restored(local_world):
     ada, bob = team(local_world)
-    give(ada)
+    give(ada, f"{POSTGRES}, with two replicas and a nightly backup")
     give(ada, "The office is in Porto", "office")
     local_world.pass_time(60)
     (found,) = ada.post("/v1/forget", {"about": "Our company runs Postgres on Zebrafinch"})["withheld"]
@@ -238,6 +238,15 @@ def test_a_gift_that_a_forget_finds_on_a_guess_is_withheld_and_can_be_restored(l
     ada.delete(f"/v1/withheld/{found['id']}")
     assert POSTGRES in bob.context(project="acme", query="Postgres")["retrieved"]
     assert ada.all("/v1/withheld") == []
+
+
+def test_a_gift_that_only_may_say_the_same_is_offered(local_world):
+    ada, bob = team(local_world)
+    give(ada, "Acme plans to lay off forty people in March", "layoffs")
+    local_world.pass_time(60)
+    outcome = ada.post("/v1/forget", {"about": "Several people leave the sales team in March or April"})
+    assert [(each["key"], each["scope"]) for each in outcome["still_remembered"]] == [("layoffs", ACME)]
+    assert len(known(bob)) == 1
 
 
 def test_the_judge_finds_a_gift_in_other_words_and_releases_a_look_alike(local_world):

@@ -126,25 +126,29 @@ def test_of_the_doubtful_messages_only_the_chosen_one_is_withheld(visit, person)
     assert [hit.seq for hit in person.search("satay").items] == [2]
 
 
-def test_a_forget_shows_the_notebook_entry_and_the_gift_that_it_withheld(visit, owner, person):
+def test_a_forget_shows_the_gift_and_the_writings_that_it_withheld_and_each_is_deleted(visit, owner, person):
+    said = "Our company buys its servers from Zebrafinch"
+    person.put_session("chat", goal=f"{said}, they say")
+    person.put_scratch("chat", "plan", f"{said} each year")
+    person.put_store_item(["files"], "facts", f"{said} in bulk")
     owner.put_project("hooli", members_write="direct")
     person.create_proposal("vendor", "The company buys its servers from Zebrafinch", scope="project:hooli")
-    person.put_notebook_entry("hooli", "supplier", kind="term", text="Our company buys its servers from Zebrafinch")
+    person.put_notebook_entry("hooli", "supplier", kind="term", text=said)
     page = visit(person.panel_link())
     press(page, "Forget something I said")
-    dialog(page).get_by_label("What should be forgotten?").fill("Our company buys its servers from Zebrafinch")
+    dialog(page).get_by_label("What should be forgotten?").fill(said)
     press(dialog(page), "Forget")
     gift, entry = (dialog(page).get_by_role("listitem").filter(has_text=key) for key in ("vendor", "supplier"))
     expect(gift).to_contain_text("You gave it to Project hooli")
     expect(entry).to_contain_text("In your notebook of hooli")
     finish(page, "Close")
     go_to(page, "Withheld")
-    for title in ("Memory vendor", "Notebook entry supplier"):
+    for title in ("Memory vendor", "Notebook entry supplier", "Goal", "Note plan", "Stored item facts"):
         press(card(page, title), "Delete")
         finish(page, "Delete")
         expect(card(page, title)).to_have_count(0)
     assert person.get_notebook("hooli").withheld_keys == []
-    assert not [record for record in person.paginate(person.export) if record.type == "contribution"]
+    assert "Zebrafinch" not in str(list(person.paginate(person.export)))
 
 
 def test_no_chip_names_a_memory_that_was_forgotten(visit, person):

@@ -105,6 +105,11 @@ class Withheld(Output):
     agent: str | None = None
 
 
+class OfferedMemory(SimilarMemory):
+    # `project:<id>` for one that the user gave to a project.
+    scope: str = "user"
+
+
 class Withholding(Output):
     # The first 100 or so. `GET /v1/withheld` lists all.
     withheld: list[Withheld] = []
@@ -112,7 +117,7 @@ class Withholding(Output):
     judging: bool = False
     # Doubtful cases, which are still served: sentences of archived turns, and memories.
     still_said: list[ArchivedTurn] = []
-    still_remembered: list[SimilarMemory] = []
+    still_remembered: list[OfferedMemory] = []
 
 
 class Forgotten(Withholding):

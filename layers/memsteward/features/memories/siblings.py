@@ -22,6 +22,7 @@ from memsteward.features.memories.search import rank
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.index.selection import Selection
+from memsteward.kernel.projects import contributions_area
 from memsteward.kernel.records import Stored, changed, load, ref_of, scan, value_of
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.forgetting import Grounds
@@ -59,13 +60,13 @@ def _said_by(entry: MemoryEntry, text: str) -> str:
 
 
 def _assess(
-    job: Inquiry, mark: Mark, wording: Wording, text: Text, cosines: dict[str, float], *, is_summary: bool
+    job: Inquiry, mark: Mark, wording: Wording, text: Text, cosines: dict[str, float], *, retells: bool
 ) -> tuple[float, Grounds | None]:
     likeness = max((wording.likeness(each, cosines.get(each.text)) for each in text.sentences), default=0)
     if text.naming(mark.phrases):
         return likeness, "named"
-    # A summary retells turns, so it is held to their bar.
-    if is_summary and (likeness >= matching.ALIKE or any(map(mark.wording.stated_in, text.sentences))):
+    # A summary retells turns, and a gift passes them on to others, so both are held to their bar.
+    if retells and (likeness >= matching.ALIKE or any(map(mark.wording.stated_in, text.sentences))):
         return likeness, "alike"
     if job.text and any(matching.restates(job.text, wording, each, cosines.get(each.text)) for each in text.sentences):
         return likeness, "alike"
@@ -90,7 +91,8 @@ def find(call: Call, job: Inquiry, mark: Mark, query: EmbeddedQuery, embedder: E
     wording, found = Wording.of(job.text, hashed), []
     for entry, text in zip(entries, texts, strict=True):
         record = entry.head.record
-        likeness, grounds = _assess(job, mark, wording, text, cosines, is_summary=record.kind == "summary")
+        retells = record.kind == "summary" or record.scope != "user"
+        likeness, grounds = _assess(job, mark, wording, text, cosines, retells=retells)
         # A named agent may change no common memory, so one is only offered.
         grounds = grounds if is_changeable(mark, record) else None
         found.append(Sibling(entry.head, text.text, likeness, grounds, same_claim(job.text, text.text)))
@@ -107,6 +109,12 @@ def find_at(view: ScopeView, key: Key) -> Stored[MemoryHead] | None:
         return view.find_at(key)
     given = gifts.find(view.call, key)
     return given.as_own if given else None
+
+
+def find_by_ref(view: ScopeView, ref: str) -> Stored[MemoryHead] | None:
+    if view.stored_catalog is None:
+        return None
+    return view.find_at(view.area.head(ref)) or find_at(view, contributions_area(view.call).key(ref))
 
 
 def set_withheld(
@@ -189,5 +197,5 @@ def drop_proposals(call: Call, job: Inquiry, mark: Mark) -> None:
         if record.status != "pending" or not is_earlier or mark.owner not in (None, record.agent):
             continue
         text = Text(claim_text(record.key, value_of(call.table, proposal)), hashed)
-        if _assess(job, mark, wording, text, {}, is_summary=False)[1]:
+        if _assess(job, mark, wording, text, {}, retells=False)[1]:
             transact(call, "user", partial(_drop, proposal))

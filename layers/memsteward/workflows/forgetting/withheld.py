@@ -19,7 +19,7 @@ from memsteward.features.notebooks.authors import follow_marks
 from memsteward.features.notebooks.derived import withheld_entries
 from memsteward.features.sessions.records import find_session
 from memsteward.features.sessions.spoken import Spoken
-from memsteward.kernel import paging, projects
+from memsteward.kernel import paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, ref_of
 from memsteward.kernel.transaction import Transaction, earlier_result, no_answer, transact
@@ -165,10 +165,7 @@ def list_withheld(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None =
 
 
 def _require_memory(call: Call, view: ScopeView, withheld_id: str) -> Stored[MemoryHead]:
-    if not (_ID.fullmatch(withheld_id) and view.stored_catalog):
-        raise _not_found()
-    ref = withheld_id.removeprefix(_MEMORY)
-    head = view.find_at(view.area.head(ref)) or siblings.find_at(view, projects.contributions_area(call).key(ref))
+    head = siblings.find_by_ref(view, withheld_id.removeprefix(_MEMORY)) if _ID.fullmatch(withheld_id) else None
     if not (head and head.record.withheld_by and (is_for(call, head.record) or call.caller.sees_every_agent)):
         raise _not_found()
     return head

@@ -12,7 +12,7 @@ from memsteward.features.claims.writings import Wanted
 from memsteward.features.episodes import records as episodes
 from memsteward.features.episodes.deletion import copy_of
 from memsteward.features.episodes.records import EpisodeTurn
-from memsteward.features.memories import operations, ownership
+from memsteward.features.memories import operations, ownership, siblings
 from memsteward.features.memories.entry import MemoryEntry
 from memsteward.features.memories.inquiries import is_judging
 from memsteward.features.memories.proposals import USER
@@ -23,8 +23,15 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import changed, decode
 from memsteward.kernel.transaction import Transaction, no_answer, transact
 from memsteward.models.common import as_time
-from memsteward.models.forgetting import ArchivedTurn, ForgetInput, Forgotten, Withheld, Withholding, WithholdInput
-from memsteward.models.memories import SimilarMemory
+from memsteward.models.forgetting import (
+    ArchivedTurn,
+    ForgetInput,
+    Forgotten,
+    OfferedMemory,
+    Withheld,
+    Withholding,
+    WithholdInput,
+)
 from memsteward.retrieval.query import EmbeddedQuery
 from memsteward.text.sentences import sentences
 from memsteward.workflows.forgetting import writings
@@ -63,15 +70,17 @@ def _still_said(call: Call, marks: Marks, mark: Mark) -> list[ArchivedTurn]:
     return list(offered.values())
 
 
-def _still_remembered(call: Call, mark: Mark) -> list[SimilarMemory]:
+def _still_remembered(call: Call, mark: Mark) -> list[OfferedMemory]:
     if not mark.doubtful_memories:
         return []
     view = ScopeView.of_user(call)
-    keys = [view.area.head(ref) for ref in mark.doubtful_memories]
-    found = view.find_all_at(keys) if view.stored_catalog else {}
-    heads = [found[key] for key in keys if key in found and not found[key].record.is_withheld]
-    shown = [head for head in heads if is_for(call, head.record) or call.caller.sees_every_agent]
-    return [SimilarMemory(key=head.record.key, text=MemoryEntry(head).text[:SHOWN_CHARACTERS]) for head in shown]
+    found = (siblings.find_by_ref(view, ref) for ref in mark.doubtful_memories)
+    offered = []
+    for head in found:
+        if head and not head.record.is_withheld and (is_for(call, head.record) or call.caller.sees_every_agent):
+            record, text = head.record, MemoryEntry(head).text[:SHOWN_CHARACTERS]
+            offered.append(OfferedMemory(key=record.key, text=text, scope=record.scope))
+    return offered
 
 
 def _outcome(call: Call, claim: str, text: str) -> Withholding:

@@ -26,7 +26,8 @@ const TYPES = {
   notebook_status: "Notebook status",
   store_item: "Stored item ",
 };
-const UNDELETABLE = new Set(Object.keys(TYPES).filter((type) => type !== "notebook_entry"));
+// These go with their memory, by a rejection, or when the assistant next writes them.
+const UNDELETABLE = new Set(["memory_version", "proposal", "notebook_status"]);
 
 export function titleOf(item) {
   if (item.type in TYPES) return [TYPES[item.type], item.key && h("bdi", item.key)];
@@ -79,7 +80,21 @@ function deleteEntry(item) {
   return confirmed({ title: "Delete this entry?", action: "Delete", act }, item, consequence, "Deleted.");
 }
 
+const DELETES = {
+  goal: (item) => ["PATCH", path`sessions/${item.session_id}`, { goal: null }],
+  note: (item) => ["DELETE", path`sessions/${item.session_id}/scratch/${item.key}`],
+  store_item: ({ namespace, key }) => ["POST", "store/delete", { namespace, key }],
+};
+
+function deleteWriting(item) {
+  const [method, route, body] = DELETES[item.type](item);
+  const act = () => request(method, route, { body, headers: whose(item) });
+  const consequence = "All of it is deleted for good, also what is not withheld.";
+  return confirmed({ title: ["Delete: ", titleOf(item)], action: "Delete", act }, item, consequence, "Deleted.");
+}
+
 function deleteWithheld(item) {
+  if (item.type in DELETES) return deleteWriting(item);
   if (item.project) return deleteEntry(item);
   if (isGiven(item)) return takeBack(item);
   return item.key ? deleteMemory(item) : deleteMessage(item);
@@ -116,7 +131,7 @@ function entry(item, about, actionsFor) {
 }
 
 const withheldEntry = (item) => entry(item, withheldFacts(item), withheldActions);
-const memoryEntry = (memory) => entry(memory, [], withheldActions);
+const memoryEntry = (memory) => entry(memory, withheldFacts(memory), withheldActions);
 const messageEntry = (turn) =>
   entry(turn, [place(turn.episode_id)], (_, done) => actionButton("Withhold", () => withholdMessage(turn), done));
 
