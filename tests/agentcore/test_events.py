@@ -5,9 +5,8 @@ import json
 import pytest
 
 from memsteward import limits
-from memsteward.agentcore.endpoint import most_bytes_on_lambda
 from memsteward.models.admin import DAY
-from tests.support.agentcore import STRATEGIES
+from tests.support.agentcore import STRATEGIES, AgentCore
 from tests.support.holds import everything_of, held_text, missing, place, release
 from tests.support.world import Caller
 
@@ -199,8 +198,24 @@ def test_a_checkpointers_large_event_is_stored_exported_and_imported(aws):
     assert [event["payload"] for event in aws.events(memory, "bob")] == [payload]
 
 
-def test_on_lambda_an_event_is_refused_if_its_answer_would_not_fit():
-    assert most_bytes_on_lambda(b'["a\\n"]') == limits.LAMBDA_EVENT_BYTES - 3
+@pytest.mark.parametrize(("letter", "counts_as"), [("x", 1), ("é", 6 + 1), ('"', 2 + 2)])
+def test_on_lambda_an_event_is_taken_only_if_its_answers_fit(aws, monkeypatch, letter, counts_as):
+    """boto3 escapes both of the last two. Lambda escapes each answer again, and then allows it 6 MB."""
+    memory, answers, invoke = aws.memory(), [], aws.world.invoke
+
+    def measured(function, event):
+        answers.append(invoke(function, event))
+        return answers[-1]
+
+    monkeypatch.setattr(aws.world, "invoke", measured)
+    monkeypatch.setattr(aws.world, "on_sqlite", False)
+    on_lambda, most = AgentCore(aws.world, aws.key), limits.LAMBDA_EVENT_BYTES // counts_as
+    with pytest.raises(on_lambda.data.exceptions.ValidationException, match="may be at most"):
+        on_lambda.say(memory, payload=[{"blob": letter * most}])
+    payload = [{"blob": letter * (most - 500)}]
+    on_lambda.say(memory, payload=payload)
+    assert [event["payload"] for event in on_lambda.events(memory)] == [payload]
+    assert max(len(json.dumps(answer, ensure_ascii=False).encode()) for answer in answers) < 6 * limits.MB
 
 
 def test_events_come_without_what_their_actor_had_forgotten(local_world, aws):

@@ -75,6 +75,7 @@ def test_text_does_not_become_structure(read):
             "- ☒ Fuel - ☐ Tyres",
         ),
         ("<ul class=inline-task-list><li class=checked>Fuel<li>Tyres</ul>", "- ☒ Fuel - ☐ Tyres"),
+        ("<span class=user><span class='icon user-icon'><span>Z</span></span>Zoë</span>", "Zoë"),
         ("<span role=checkbox aria-checked=true></span>Fuel", "☒ Fuel"),
     ],
 )

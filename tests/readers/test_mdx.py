@@ -54,6 +54,11 @@ def test_a_page_gives_what_a_reader_sees(read, newline):
     assert file.warnings == ("what these components draw is left out: PriceTable",)
 
 
+def test_a_pages_own_constants_are_shown_and_its_layout_is_not(read):
+    page = """export const v = "4.2";\n\n<div style={{a: 1}}>Get {v},{' '}<motion.b>not</motion.b> {other}.</div>"""
+    assert read("a.mdx", page).text == "Get 4.2, not {other}.\n"
+
+
 def test_a_tag_that_never_ends_is_named(read):
     with pytest.raises(UnreadableFileError, match="line 3"):
         read("a.mdx", "# A\n\n<Card title={open\n\nText")

@@ -26,6 +26,10 @@ _MOST_LABEL_CHARACTERS = 40
 
 def show_marks(page: BeautifulSoup) -> None:
     """It needs the page's style sheets, so it runs before they are cleared."""
+    # The initial that stands in for a person's picture would join their name.
+    for picture in page.select(".user-icon, .avatar"):
+        if len(picture.get_text(strip=True)) <= 2:
+            picture.clear()
     _draw_ticks(page)
     _separate_labels(page)
 

@@ -9,19 +9,23 @@ from memsteward.readers import markdown
 from memsteward.readers.document import DocumentFile, UnreadableFileError, listing
 from memsteward.text.markdown import FRONT_MATTER, first_heading
 
+# A component, or a tag that only arranges the page.
+_NAME = r"[A-Z][\w.]*+|[a-z]\w*+\.[\w.]++|div|span"
 _PART = re.compile(
     r"""(?P<fence>^[ \t]*+(?P<mark>`{3,}+|~{3,}+)[^`\n]*+\n(?s:.*?)(?:^[ \t]*(?P=mark)[`~]*[ \t\r]*$|\Z))
     |(?P<code>``[^\n]{1,1000}?``|`[^`\n]{1,1000}+`|\\.)
     |(?P<comment>\{\s*/\*(?s:.*?)(?:\*/\s*\}|\Z))
     |(?P<script>^import[ ](?=["'{*]|\w+(?:,|[ ]from[ ])|type[ ]\{)
         |^export[ ](?=(?:const|let|var|function|async|default|class)\b|[{*]))
-    |(?P<tag></?(?:(?P<name>[A-Z][\w.]*+)(?=[\s/>])|(?=>)))""",
+    |(?P<value>\{[ ]*+(?:"(?P<double>[^"\\\n]*+)"|'(?P<single>[^'\\\n]*+)'|(?P<constant>[\w.]++))[ ]*+\})"""
+    rf"|(?P<tag></?(?:(?P<name>{_NAME})(?=[\s/>])|(?=>)))",
     re.MULTILINE | re.VERBOSE,
 )
 _STRING = r"""(?<!\w)(?:"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|`[^`]*+`)"""
 _TAG_ENDS = re.compile(rf"""="[^"]*+"|{_STRING}|(?P<opens>\{{)|(?P<closes>\}})|(?P<end>>)""")
 _SCRIPT_ENDS = re.compile(rf"{_STRING}|(?P<opens>[{{(\[])|(?P<closes>[}})\]])|(?P<end>\n(?![ \t])|\Z)")
-_CLOSED = re.compile(r"</([A-Z][\w.]*)")
+_CLOSED = re.compile(rf"</({_NAME})")
+_CONSTANT = re.compile(r"""^export const (\w+) *= *(?:"([^"\\\n]*)"|'([^'\\\n]*)'|([\d.]+));?[ \t\r]*$""", re.MULTILINE)
 _NESTED_TAG = re.compile(r"\{<[^{}]*+\}")
 # The attributes that components commonly show.
 _SHOWN = re.compile(
@@ -58,6 +62,7 @@ def _end_of(text: str, start: int, marks: re.Pattern[str]) -> int:
 def _parts(text: str, start: int) -> Iterator[tuple[str | None, str]]:
     """Each run of Markdown with None, and each tag with its component's name."""
     closed = {"", *_CLOSED.findall(text)}
+    constants = {name: "".join(forms) for name, *forms in _CONSTANT.findall(text)}
     while part := _PART.search(text, start):
         yield None, text[start : part.start()]
         start = part.end()
@@ -69,6 +74,10 @@ def _parts(text: str, start: int) -> Iterator[tuple[str | None, str]]:
             # What is never closed is no component, as in "List<String>".
             is_component = name in closed or tag.endswith("/>")
             yield (name if is_component else None), tag
+        elif part["constant"]:
+            yield None, constants.get(part["constant"], part[0])
+        elif part["value"]:
+            yield None, part["double"] or part["single"] or ""
         elif not part["comment"]:
             yield None, part[0]
     yield None, text[start:]
@@ -103,5 +112,5 @@ def _drop_indent(parts: list[str]) -> None:
 def _close(levels: list[list[str]]) -> None:
     """Text inside a component is indented, which in plain Markdown would make it code."""
     if len(levels) > 1:
-        inner = "".join(levels.pop())
+        inner = re.sub(r"\A[ \t]+(?=[\r\n])", "", "".join(levels.pop()))
         levels[-1].append(f"\n{dedent(inner)}" if inner.startswith(("\n", "\r")) else inner)
