@@ -163,6 +163,9 @@ def documents(deployment, user):
     owner.post("/v1/documents/old/reject")
     owner.post("/v1/documents/old/revoke")
     owner.delete("/v1/documents/old")
+    part = {"sha256": "0" * 64, "offset": 0}
+    owner.post("/v1/documents/long/parts", {"text": "One.", "part": part})
+    owner.error("PUT", "/v1/documents/long", {"text": "Two.", "part": part | {"offset": 4}})
     owner.put("/v1/document-folders/help", {"groups": ["staff"]})
     owner.get("/v1/document-folders/help")
 

@@ -9,17 +9,19 @@ from collections.abc import Callable, Sequence
 
 from memsteward import jsontext, limits
 from memsteward.domain import credentials
-from memsteward.domain.items import Key
+from memsteward.domain.items import Delete, Key
 from memsteward.errors import ConflictError, InvalidRequestError, LimitExceededError, TooLargeError, UnavailableError
 from memsteward.features.documents import records, texts
 from memsteward.features.documents.records import DocumentText, Head, Subject
 from memsteward.kernel.call import Call
-from memsteward.kernel.purge import purge_some
-from memsteward.kernel.records import Area, Record, Stored, changed, load, parts_of, random_id, scan
+from memsteward.kernel.purge import is_empty
+from memsteward.kernel.records import Area, Record, Stored, changed, load, pages, parts_of, random_id, scan
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.documents import TextPart
 from memsteward.retrieval.chunking import lead_after
 from memsteward.retrieval.passages import Lead
+
+_ITEMS_PER_DELETE = 90
 
 
 class Upload(Record):
@@ -151,7 +153,10 @@ def _discard(call: Call, key: Key, is_unwanted: Callable[[Upload], bool]) -> Non
 
     if (closed := transact(call, "shared", close)) is None:
         return
-    if not any(purge_some(call.table, _area(call, closed)) for _ in range(limits.DOCUMENT_PARTS)):
+    # Not `delete_many`, which the function that takes uploads is not allowed.
+    for page in pages(call.table, _area(call, closed).everything, size=_ITEMS_PER_DELETE):
+        call.table.write([Delete(item.key) for item in page])
+    if not is_empty(call.table, _area(call, closed)):
         raise UnavailableError("The parts of an upload could not all be deleted.")
 
     def delete(transaction: Transaction) -> None:
