@@ -88,7 +88,9 @@ def test_a_row_keeps_its_header_and_sheet_in_every_part(local_world, client, gra
     assert ("search" in index.calls) != sleeps
 
 
-def test_a_part_may_end_anywhere(local_world, client, grace):
+@pytest.mark.parametrize("sleeps", [False, True])
+def test_a_part_may_end_anywhere(local_world, client, grace, sleeps):
+    local_world.backend.index_sleeps = sleeps
     text = "# Setup\n\nRun this:\n\n```sh\n# not a heading\nmake\n```\n\n## Keys\n\nUse AKIAQ3EGRZ7XK2MWP5TB here.\n"
     cuts = [3, text.index("# not"), text.index("eys"), text.index("RZ7")]
     digest = hashlib.sha256(text.encode()).hexdigest()

@@ -134,6 +134,9 @@ def _days_back(meaning: str, count: int, today: date) -> tuple[int, int]:
         case ["last", "weekend"]:
             sunday = _days_since("sunday", today)
             return sunday + 1, sunday
+        case ["weekend", "before", "last"]:
+            sunday = _days_since("sunday", today) + 7
+            return sunday + 1, sunday
         case ["since", weekday]:
             return _days_since(weekday, today), 0
         case _:
