@@ -62,6 +62,40 @@ def test_what_a_member_took_back_from_a_project_stays_gone(live, tmp_path):
         assert [memory.key for memory in restored.list_memories(scope="project:acme").items] == ["from-cy"]
 
 
+def test_deletes_and_restrictions_stand(live, tmp_path):
+    def publish(name, groups):
+        live.approve_document(name, live.put_document(name, text=f"Pay is {name}", groups=groups).etag)
+
+    def views(client, key):
+        readers = [Memsteward(client.url, key, user="ada", groups=[group]) for group in ("hr", "sales")]
+        return [
+            (
+                sorted(each.key for each in reader.list_memories(scope="org").items),
+                sorted(each.id for each in reader.list_documents().items),
+            )
+            for reader in readers
+        ]
+
+    key = live.create_key(roles=["agent"]).key
+    for name, groups in {"open": [], "both": ["hr", "sales"], "same": ["sales"]}.items():
+        live.put_memory(name, "Pay", scope="org", groups=groups)
+        publish(name, groups)
+    live.put_project("acme", groups=["hr", "sales"])
+    live.put_notebook_entry("acme", "pay", kind="term", text="Pay", scope="project")
+    back_up(tmp_path / "live", tmp_path / "monday")
+    for name, groups in {"open": ["hr"], "both": ["hr"], "same": ["sales"]}.items():
+        live.put_memory(name, "Pay", scope="org", groups=groups)
+        publish(name, groups)
+    live.put_project("acme", groups=["hr"])
+    live.put_notebook("acme", groups=["hr"])
+    live.for_user("bob").forget_memory("pet")
+    with running_server(tmp_path / "monday") as server, Memsteward(server.url, server.key) as restored:
+        assert views(restored, key) == [(["both"], []), (["same"], ["same"])]
+        assert restored.list_projects().items[0].groups == ["hr"]
+        assert restored.get_notebook("acme", scope="project").groups == ["closed-by-restore"]
+        assert (pets(restored, "ada"), pets(restored, "bob")) == (["quokka"], [])
+
+
 def test_an_erasure_a_withdrawal_and_a_revocation_stand(live, tmp_path):
     revoked, rotated, kept = (live.create_key(roles=["agent"]) for _ in range(3))
     for name in ("wombats", "otters"):

@@ -1,9 +1,9 @@
-"""The ledger's notes of what people deleted, forgot or revoked, by which a restore or an import leaves it so.
+"""The ledger's notes of what people deleted, forgot, revoked or restricted, so that no restore or import undoes it.
 
 They are in the control table, which is never rolled back. They hold no text, and go with their owner's erasure.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, get_args
 
 from pydantic import Field
@@ -16,7 +16,9 @@ from memsteward.kernel.records import Area, Record, Stored, encode, ref_of, scan
 from memsteward.kernel.transaction import Transaction
 
 # A restore repeats an owner's notes in this order, so that each finds the things that it needs.
-Action = Literal["marked", "withheld", "disputed", "revoked", "deleted", "turn_deleted", "session_deleted"]
+Action = Literal[
+    "marked", "withheld", "disputed", "revoked", "restricted", "deleted", "turn_deleted", "session_deleted"
+]
 
 
 class Deletion(Record):
@@ -73,6 +75,12 @@ def note_at(
 
 def note(transaction: Transaction, stored: Stored[Record], action: Action = "deleted", **details: Any) -> None:
     note_at(transaction, action, stored.key, incarnation_of(stored), **details)
+
+
+def note_groups(transaction: Transaction, target: Key, groups: Iterable[str], incarnation: str = "") -> None:
+    """Note who may read something from now on."""
+    refs = [transaction.call.tenant.ref("group", group) for group in groups]
+    note_at(transaction, "restricted", target, incarnation, state=refs)
 
 
 def incarnation_of(stored: Stored[Record]) -> str:

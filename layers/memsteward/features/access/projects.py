@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from memsteward.kernel import audit
+from memsteward.kernel import audit, deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.projects import ProjectRecord, projects_area
 from memsteward.kernel.records import changed, load
@@ -25,6 +25,7 @@ def put_project(call: Call, project: str, body: ProjectInput) -> Project:
         before = stored.record if stored else ProjectRecord(id=project, groups=[], version=0)
         record = changed(before, version=before.version + 1, **body.model_dump(exclude_none=True))
         transaction.put(key, record, replaces=stored)
+        deletions.note_groups(transaction, key, record.groups)
         audit.note(transaction, "project.changed", ref)
         return show_project(record)
 

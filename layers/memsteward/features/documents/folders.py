@@ -1,7 +1,7 @@
 """The groups that new documents under a path get. They outlast the documents, so an emptied folder stays closed."""
 
 from memsteward.domain.items import ANY, Delete, Key, Put
-from memsteward.kernel import audit
+from memsteward.kernel import audit, deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Record, decode, encode, load, ref_of
 from memsteward.kernel.transaction import Transaction, transact
@@ -42,6 +42,7 @@ def put_document_folder(call: Call, path: str, body: DocumentFolderInput) -> Doc
 
     def plan(transaction: Transaction) -> DocumentFolder:
         transaction.add(Put(encode(key, FolderGroups(groups=body.groups)), ANY) if body.groups else Delete(key))
+        deletions.note_groups(transaction, key, body.groups)
         audit.note(transaction, "document.folder_changed", ref_of(key))
         return answer
 

@@ -133,6 +133,9 @@ def _review(call: Call, document_id: str, action: str, decide: Callable[[Documen
         call.conditions.check(record.etag)
         if (decided := decide(record)) != record:
             records.save(transaction, stored, stored.key, decided)
+            # A first approval has nothing before it that a restore could bring back.
+            if decided.approved and (record.version > 1 or record.revocations):
+                deletions.note_groups(transaction, stored.key, decided.approved.groups, record.incarnation)
             if decided.revocations > record.revocations:
                 deletions.note(transaction, stored, "revoked", revocations=decided.revocations)
             audit.note(transaction, action, f"{ref_of(stored.key)}/{record.latest.number}")

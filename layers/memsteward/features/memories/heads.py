@@ -10,6 +10,7 @@ from memsteward.features.memories.citations import EXCERPT_CHARACTERS
 from memsteward.features.memories.entry import IN_KEY, IN_VALUE, MemoryEntry
 from memsteward.features.memories.records import MemoryHead, memory_key
 from memsteward.features.memories.scope import ScopeView
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, ref_of
 from memsteward.kernel.resources import backstop, parts
@@ -75,6 +76,8 @@ def put_head(
     large = len(payload) > INLINE_BYTES
     head_key = memory_key(call, view.area, record.key)
     view.save(transaction)
+    if stored and stored.record.groups != record.groups:
+        deletions.note_groups(transaction, head_key, record.groups, record.incarnation)
     vectors.ask_for_vectors(transaction, view.area)
     return transaction.put(
         head_key,

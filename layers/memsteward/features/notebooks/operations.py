@@ -50,6 +50,8 @@ def put_notebook(call: Call, project: str, body: NotebookInput, scope: NotebookS
         call.conditions.check(etag_of(book.head))
         record = book.head_or_new(project)
         head = book.save(transaction, changed(record, version=record.version + 1))
+        if body.groups is not None:
+            deletions.note_groups(transaction, book.members_key, body.groups)
         if body.groups:
             members = transaction.put(book.members_key, Members(groups=body.groups), replaces=book.members)
         elif book.members and body.groups is not None:

@@ -31,6 +31,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Action, Deletion
 from memsteward.kernel.records import Area, Stored, changed, decode, load, scan
 from memsteward.kernel.transaction import Transaction, transact
+from memsteward.workflows.erasure.restricting import restrict
 from memsteward.workflows.forgetting.operations import delete_again
 
 
@@ -175,6 +176,7 @@ _REPEATS: dict[Action, Callable[[Call, Deletion], None]] = {
     "withheld": _withhold,
     "disputed": partial(_on_target, _dispute),
     "revoked": _revoke,
+    "restricted": restrict,
     "deleted": _delete,
     "turn_deleted": delete_again,
     "session_deleted": delete_again,
