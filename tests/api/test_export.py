@@ -23,6 +23,7 @@ NOT_EXPORTED = {
         *("index_state", "key", "notebook_members", "reindex_comparison", "root", "tenant", "tenant_name"),
         *("also_held", "held_copy", "held_name", "hold", "agentcore_memory", "agentcore_deleted_memory"),
         *("document_folder", "erased_document", "document_upload", "line_checksums", "project", "usage_shard"),
+        *("deletion", "erased_sketch", "revoked_token"),
     },
     "exported with the item that it belongs to": {
         "chunk",

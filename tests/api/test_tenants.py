@@ -208,11 +208,13 @@ def test_a_replay_repeats_deletes_and_forgets_and_spares_what_came_since(world):
     ada.remember("health", "Has asthma")
     ada.remember("job", "Works at Globex")
     ada.publish("rules", "Feed the axolotl.")
+    proposal = ada.post("/v1/proposals", {"key": "pet", "value": "Has an axolotl"})["id"]
     backup = snapshot(world)
     ada.say("talk", "Still asthma.")
     ada.post("/v1/forget", {"phrases": ["asthma"]})
     ada.post("/v1/memories/job/dispute", {})
     ada.post("/v1/documents/rules/revoke")
+    ada.post(f"/v1/proposals/{proposal}/reject")
     ada.post("/v1/store/delete", {"namespace": ["prefs", "ada"], "key": "word"})
     for path in ("sessions/talk/turns/3?cascade=true", "sessions/ended?cascade=true", "sessions/s", "memories/locker"):
         ada.delete(f"/v1/{path}")
@@ -234,6 +236,7 @@ def test_a_replay_repeats_deletes_and_forgets_and_spares_what_came_since(world):
         assert "I like tea" in served
         assert WORD not in str(ada.all("/v1/export"))
     assert len(ada.all("/v1/sessions/s/turns")) == 2
+    assert ada.get(f"/v1/proposals/{proposal}")["status"] == "rejected"
     world.erase(ada)
     assert {item.key.sort[:6] for item in world.items("control") if item.kind == "deletion"} == {"shared"}
 

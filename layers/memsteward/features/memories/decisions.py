@@ -15,7 +15,7 @@ from memsteward.features.memories.proposals import (
 )
 from memsteward.features.memories.records import Scope
 from memsteward.features.memories.scope import ScopeView
-from memsteward.kernel import audit
+from memsteward.kernel import audit, deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
 from memsteward.kernel.records import Stored, changed, value_of
@@ -137,5 +137,6 @@ def reject_proposal(call: Call, proposal_id: str) -> Proposal:
 
     def end_doubt(transaction: Transaction, view: ScopeView, proposal: Stored[ProposalRecord]) -> None:
         doubts.Doubts(transaction, view).remove(proposal.record.key, proposal_id)
+        deletions.note(transaction, proposal)
 
     return _decide(call, proposal_id, "rejected", end_doubt)

@@ -16,8 +16,10 @@ from memsteward.features.episodes.deletion import delete_episode
 from memsteward.features.episodes.records import EpisodeHead
 from memsteward.features.memories import contributions, heads, siblings
 from memsteward.features.memories.cache import stored_memories
+from memsteward.features.memories.decisions import reject_proposal
 from memsteward.features.memories.gifts import Contribution
 from memsteward.features.memories.operations import forget
+from memsteward.features.memories.proposal_records import ProposalRecord
 from memsteward.features.memories.records import MemoryHead, Scope, WithheldFor
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.notebooks.entries import EntryRecord
@@ -29,7 +31,7 @@ from memsteward.kernel import deletions, registry
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Action, Deletion
-from memsteward.kernel.records import Area, Stored, changed, decode, load, scan
+from memsteward.kernel.records import Area, Stored, changed, decode, load, ref_of, scan
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.workflows.erasure.restricting import restrict
 from memsteward.workflows.forgetting.operations import delete_again
@@ -88,6 +90,9 @@ def _delete(call: Call, note: Deletion) -> None:
     call = call.as_agent(getattr(stored.record, "agent", None))
     if isinstance(stored.record, EpisodeHead):
         delete_episode(call, stored.record.id)
+    elif isinstance(stored.record, ProposalRecord):
+        if stored.record.status == "pending":
+            reject_proposal(call, ref_of(stored.key))
     elif isinstance(stored.record, Contribution):
         contributions.withdraw(call, stored)
     else:
