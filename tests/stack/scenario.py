@@ -217,6 +217,7 @@ def administration(deployment, user):
 def deletions(deployment, user):
     user.get("/v1/sessions/chat/cascade")
     user.delete("/v1/sessions/chat/turns/2?cascade=true")
+    user.post("/v1/sessions/chat/screen", {"texts": ["Hello"]})
     user.delete("/v1/sessions/other?cascade=true")
     fickle = deployment.user("fickle")
     fickle.remember("tool", "yarn")
