@@ -7,8 +7,9 @@ import pytest
 
 import memsteward
 from memsteward.agentcore.routes import AGENTCORE_ROUTES
-from memsteward.application import find_operation
+from memsteward.application import FEATURES, find_operation
 from memsteward.entrypoints import openapi
+from memsteward.kernel import registry
 from memsteward.kernel.agents import agent_tag
 from memsteward.routes import ROUTES
 from tests.support.every_route import ID, MARKER, Stocked
@@ -57,6 +58,11 @@ def test_every_route_has_a_rule_and_is_served_by_its_own_feature():
     for name, route in (ROUTES | AGENTCORE_ROUTES).items():
         if route.feature not in ("panel", "discovery"):
             assert find_operation(name).function.__module__ == f"memsteward.{route.package}.{route.module}"
+
+
+def test_no_feature_reaches_a_workflow_through_the_registry():
+    for declared in (registry.feature(package) for package in FEATURES if ".workflows." in package):
+        assert (declared.writings, declared.after_inquiry) == (None, None)
 
 
 def test_the_openapi_file_is_current():

@@ -7,16 +7,15 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from memsteward.features.claims import matching, meaning, rules
+from memsteward.features.claims import gathering, matching, meaning, rules
 from memsteward.features.claims.candidates import Candidates, Effort, gather
 from memsteward.features.claims.matching import Wording
 from memsteward.features.claims.places import read_places
 from memsteward.features.claims.records import WITHHOLDING, Finding, Mark, Place, sentence_id, term_hash
 from memsteward.features.claims.words import Sentence, Text, stem_of
-from memsteward.features.claims.writings import Gathered, Wanted, Writing
+from memsteward.features.claims.writings import Wanted, Writing
 from memsteward.features.sessions.drawn_on import drawn_on_by
 from memsteward.features.sessions.spoken import Spoken
-from memsteward.kernel import registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import changed
 from memsteward.kernel.transaction import Job
@@ -232,17 +231,15 @@ def _following(
 
 def _read_writings(call: Call, mark: Mark, wanted: Wanted, characters: int) -> tuple[dict[Spoken, Writing], bool]:
     """Their texts that are within the mark's reach, and whether those are all."""
-    found, is_complete = {}, True
-    for read in registry.readers_of_writings(call.backend):
-        gathered: Gathered = read(call, wanted)
-        is_complete &= gathered.is_complete
-        for writing in (each.read_by(mark.owner) for each in gathered.writings):
-            for turn in (writing.as_turn(text) for text in writing.texts):
-                if len(turn.text) > characters:
-                    is_complete = False
-                elif rules.is_within_reach(mark, turn):
-                    characters -= len(turn.text)
-                    found[turn] = writing
+    gathered = gathering.gather(call, wanted)
+    found, is_complete = {}, gathered.is_complete
+    for writing in (each.read_by(mark.owner) for each in gathered.writings):
+        for turn in (writing.as_turn(text) for text in writing.texts):
+            if len(turn.text) > characters:
+                is_complete = False
+            elif rules.is_within_reach(mark, turn):
+                characters -= len(turn.text)
+                found[turn] = writing
     return found, is_complete
 
 

@@ -62,6 +62,10 @@ class Gathered(NamedTuple):
     writings: list[Writing]
     is_complete: bool
 
+    @classmethod
+    def joined(cls, parts: Sequence["Gathered"]) -> "Gathered":
+        return cls([writing for part in parts for writing in part.writings], all(part.is_complete for part in parts))
+
 
 def written(text: str, written_at: float, agent: str | None) -> Spoken:
     """One that was written in the same instant as a mark counts as earlier."""

@@ -11,6 +11,7 @@ from memsteward.features.memories import (
     review_queue,
     scope,
     vectors,
+    writings,
 )
 from memsteward.features.memories.inquiries import finish_inquiry
 from memsteward.features.memories.proposal_records import ProposalRecord
@@ -43,4 +44,5 @@ FEATURE = Feature(
         "proposal": export.import_proposal,
         "contribution": not_portable,
     },
+    writings=writings.gather,
 )

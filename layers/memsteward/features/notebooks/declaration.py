@@ -15,4 +15,5 @@ FEATURE = Feature(
     ],
     after_inquiry=authors.follow_marks,
     importers={"notebook": export.import_notebook, "notebook_entry": export.import_entry},
+    writings=derived.gather,
 )

@@ -5,7 +5,7 @@ from functools import partial
 
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.records import Mark
-from memsteward.features.claims.writings import Writing
+from memsteward.features.claims.writings import Gathered, Wanted, Writing
 from memsteward.features.notebooks.authors import shared_writings
 from memsteward.features.notebooks.entries import EntryRecord, LearntFrom
 from memsteward.features.notebooks.operations import load_entry, remove_entry, save_entry
@@ -33,10 +33,9 @@ def writings_in(call: Call, head: Stored[NotebookHead]) -> Iterator[Writing]:
     yield from map(book.as_writing, book.written)
 
 
-def all_writings(call: Call) -> Iterator[Writing]:
-    for book in _own_books(call):
-        yield from map(book.as_writing, book.written)
-    yield from shared_writings(call)
+def gather(call: Call, _: Wanted) -> Gathered:
+    own = [book.as_writing(each) for book in _own_books(call) for each in book.written]
+    return Gathered([*own, *shared_writings(call)], True)
 
 
 def learnt_from(call: Call, covers: Covers) -> list[tuple[str, EntryRecord]]:

@@ -1,6 +1,6 @@
 """What the store keeps."""
 
-from memsteward.features.store import cache, export, jobs, records, vectors
+from memsteward.features.store import cache, export, jobs, records, vectors, writings
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(
@@ -10,4 +10,5 @@ FEATURE = Feature(
         Kind(records.EmbedItems, run=vectors.embed_items),
     ],
     importers={"store_item": export.import_item},
+    writings=writings.gather,
 )

@@ -18,5 +18,4 @@ def _is_quoted(call: Call, mark: Mark) -> bool:
 FEATURE = Feature(
     kinds=[Kind(Mark, expire=partial(expire_mark, is_quoted=_is_quoted))],
     export_after=writings.EXPORTERS,
-    writings=writings.gather,
 )

@@ -4,6 +4,7 @@ from typing import Any
 
 from memsteward.errors import NotFoundError
 from memsteward.features.claims.candidates import FOR_A_REQUEST
+from memsteward.features.claims.gathering import gather
 from memsteward.features.claims.marking import put_mark, some_sessions
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.places import read_places
@@ -34,7 +35,6 @@ from memsteward.models.forgetting import (
 )
 from memsteward.retrieval.query import EmbeddedQuery
 from memsteward.text.sentences import sentences
-from memsteward.workflows.forgetting import writings
 from memsteward.workflows.forgetting.withheld import (
     SHOWN_CHARACTERS,
     memories_withheld,
@@ -96,7 +96,7 @@ def _outcome(call: Call, claim: str, text: str) -> Withholding:
             outcome.still_remembered = _still_remembered(call, mark)
     outcome.withheld = [*withheld.values(), *memories_withheld(call, claim)[:_MOST_SHOWN]]
     outcome.withheld += notebook_entries_withheld(call, marks, claim)[:_MOST_SHOWN]
-    found = writings.gather(call, Wanted(some_sessions(call)[0], FOR_A_REQUEST.writings, EmbeddedQuery(text)))
+    found = gather(call, Wanted(some_sessions(call)[0], FOR_A_REQUEST.writings, EmbeddedQuery(text)))
     outcome.withheld += writings_withheld(call, marks, found.writings, lineage_of(claim))[:_MOST_SHOWN]
     return outcome
 
