@@ -34,12 +34,12 @@ def test_stored_markup_stays_text_and_fits_a_phone(visit, owner, person):
     person.append_turns(MARKUP, [{"role": "user", "content": MARKUP}])
     person.put_memory(MARKUP, {MARKUP: MARKUP}, sources=sources)
     person.put_memory(MARKUP, MARKUP, kind="preference", sources=sources)
-    person.put_store_item([MARKUP, MARKUP], MARKUP, {MARKUP: MARKUP})
     person.context(4000, session_id=MARKUP)
     person.archive_session(MARKUP)
     # The dispute withholds the message and the other memory, so it comes after the context.
     person.put_memory("disputed", MARKUP)
     person.dispute_memory("disputed", reason=MARKUP)
+    person.put_store_item([MARKUP, MARKUP], MARKUP, {MARKUP: MARKUP})
     person.create_proposal(MARKUP, MARKUP, reason=MARKUP, sources=sources)
     owner.put_memory(MARKUP, MARKUP, scope="org", groups=[MARKUP])
     owner.approve_document(MARKUP, owner.put_document(MARKUP, "First").etag)

@@ -142,6 +142,8 @@ def test_a_forget_shows_the_gift_and_the_writings_that_it_withheld_and_each_is_d
     expect(gift).to_contain_text("You gave it to Project hooli")
     expect(entry).to_contain_text("In your notebook of hooli")
     finish(page, "Close")
+    go_to(page, "Notes")
+    expect(page.get_by_role("main")).to_contain_text("More is kept than shows here")
     go_to(page, "Withheld")
     for title in ("Memory vendor", "Notebook entry supplier", "Goal", "Note plan", "Stored item facts"):
         press(card(page, title), "Delete")

@@ -1,11 +1,11 @@
 // The items of the store, where agent frameworks keep what they remember.
 
-import { firstPageSearched, ifMatch, joined, mapped, request, whose } from "./api.js";
+import { everything, firstPageSearched, ifMatch, joined, mapped, request, whose } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { announce, button } from "./feedback.js";
 import { cardList } from "./list.js";
-import { agentBadge, card, empty, expiry, facts, since, storedValue, valueText } from "./parts.js";
+import { agentBadge, badge, card, empty, expiry, facts, since, storedValue, valueText } from "./parts.js";
 
 async function current(address, agent) {
   try {
@@ -45,7 +45,7 @@ function noteCard(note, update) {
 
   return card({
     title: note.key,
-    badges: [agentBadge(note)],
+    badges: [note.withheld && badge("Partly withheld", "warn"), agentBadge(note)],
     body: [storedValue(note), facts(folder(note), since("Saved", note.updated_at), expiry(note.expires_at))],
     actions: [button("Delete", remove, "danger")],
   });
@@ -62,12 +62,16 @@ export const notes = {
       const found = await firstPageSearched("store/search", whose({ agent }));
       lists.push(mapped(found, (note) => ({ ...note, agent })));
     }
-    return cardList({
+    // A list leaves out what is withheld, which must not read as gone.
+    const withholds = (await everything("withheld")).some(({ type }) => type === "store_item");
+    const link = h("a", { href: "#withheld" }, "Withheld");
+    const list = cardList({
       ...joined(lists),
       noun: ["note", "notes"],
       words: (note) => [note.key, note.agent, ...note.namespace, valueText(note)],
       draw: noteCard,
-      whenEmpty: empty("No notes", "The assistant has none about you."),
+      whenEmpty: withholds ? empty("No other notes") : empty("No notes", "The assistant has none about you."),
     });
+    return [withholds && h("p.notice", "More is kept than shows here. See ", link, "."), list];
   },
 };
