@@ -289,3 +289,17 @@ def test_pins_passwords_and_cards_reach_neither_the_model_nor_the_archive(world,
     expected = said.replace(secret, "[redacted]") if secret else said
     assert json.loads(model.inputs[0])["turns"][0]["text"] == expected
     assert [hit["text"] for hit in ada.search(said)] == [expected]
+
+
+def test_a_pin_keeps_a_learnt_memorys_origin_and_lifetime_and_outlasts_a_learnt_change(local_world):
+    ada = local_world.user("ada")
+    learning(local_world)
+    ada.say("chat", "I live in Berlin")
+    local_world.pass_time(700)
+    learnt = ada.get("/v1/memories/city")
+    local_world.pass_time(60)
+    assert ada.post("/v1/memories/city/pin", {}) == learnt | {"always": True}
+    assert learnt["approved_by"] == "policy"
+    ada.say("chat", "I moved to Oslo")
+    local_world.pass_time(700)
+    assert "Lives in Oslo" in ada.context()["system"]
