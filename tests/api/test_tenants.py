@@ -236,7 +236,7 @@ def test_a_replay_repeats_deletes_and_forgets_and_spares_what_came_since(world):
         assert "I like tea" in served
         assert WORD not in str(ada.all("/v1/export"))
     assert len(ada.all("/v1/sessions/s/turns")) == 2
-    assert ada.get(f"/v1/proposals/{proposal}")["status"] == "rejected"
+    assert [each["id"] for each in ada.all("/v1/proposals?status=rejected")] == [proposal]
     world.erase(ada)
     assert {item.key.sort[:6] for item in world.items("control") if item.kind == "deletion"} == {"shared"}
 
