@@ -27,8 +27,8 @@ def excerpt(text: str, wanted: Set[str], tokens: int) -> str:
     A text without those terms was found by its vector. That is made from its opening, so the opening is returned.
     """
     tokens = max(tokens, LEAST_TOKENS)
-    # No character costs more than four tokens, so a very short text need not be counted.
-    if len(text) * 4 <= tokens:
+    # No character costs more than four tokens, or one in ASCII, so a short text need not be counted.
+    if len(text) * (1 if text.isascii() else 4) <= tokens * _WORTHWHILE:
         return text
     whole = estimate(text)
     if whole <= tokens * _WORTHWHILE:

@@ -26,7 +26,7 @@ from memsteward.features.claims.records import (
     token_key,
     whole_turn_id,
 )
-from memsteward.features.claims.words import Hash, Sentence, Text, stems
+from memsteward.features.claims.words import Hash, Sentence, Text, distinct_stems
 from memsteward.features.claims.writings import Cut, Writing, cut_value, shows_name, written
 from memsteward.features.sessions.records import Head, SessionDetails, SummaryRecord
 from memsteward.features.sessions.scratch import NoteRecord
@@ -72,11 +72,11 @@ class Verdict:
 
     @cached_property
     def withheld_stems(self) -> set[str]:
-        return {stem for effect in self.withheld for stem in stems(effect.text)}
+        return set().union(*(distinct_stems(effect.text) for effect in self.withheld))
 
     @cached_property
     def served_stems(self) -> set[str]:
-        return set(stems(self.text))
+        return distinct_stems(self.text)
 
     @cached_property
     def superseded_by(self) -> Mark | None:

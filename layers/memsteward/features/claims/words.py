@@ -22,6 +22,7 @@ _TURKISH, _TURKISH_LETTERS = frozenset("ığş"), 5
 _FRAMING = ("user", "users")
 # Japanese writes its particles and endings in hiragana.
 _HIRAGANA = re.compile("[\u3040-\u309f]")
+_ASCII_WORD = re.compile(rf"([a-z0-9]{{1,{LONGEST_TERM}}})[a-z0-9]*")
 _COMPOUND = re.compile(r"[a-z0-9]+(?:[.,@:/_-][a-z0-9]+)*")
 # "54,000" and "54k", and a telephone or account number in groups.
 _THOUSANDS = re.compile(r"(?<![\d.,])(\d{1,3})(?:[,.' ]?(\d{3})|k\b)(?![.,]?\d)")
@@ -69,6 +70,18 @@ def roots(text: str) -> dict[str, str]:
     if text.isascii():
         return {}
     return {stem_of(plain_term(word)): root for word in _spaced_words(text) if (root := _root(word))}
+
+
+@lru_cache(maxsize=20_000)
+def _stems_of_word(word: str) -> list[str]:
+    return stems(word)
+
+
+def distinct_stems(text: str) -> set[str]:
+    """With its roots. A search asks this of every turn that it finds, so plain text goes word by word."""
+    if text.isascii():
+        return set().union(*map(_stems_of_word, _ASCII_WORD.findall(text.lower())))
+    return {*stems(text), *roots(text).values()}
 
 
 def foreign_stop_terms(text: str) -> set[str]:
@@ -148,16 +161,13 @@ class Sentence:
         return stems(self.text)
 
     @cached_property
-    def _roots(self) -> dict[str, str]:
-        return roots(self.text)
-
-    @cached_property
     def words(self) -> set[str]:
-        return set(map(self._hashed, {*self.stems, *self._roots.values()}))
+        return set(map(self._hashed, distinct_stems(self.text)))
 
     @cached_property
     def content_words(self) -> set[str]:
-        return {self._hashed(self._roots.get(each, each)) for each in self.stems if has_content(each)}
+        better = roots(self.text)
+        return {self._hashed(better.get(each, each)) for each in self.stems if has_content(each)}
 
     @cached_property
     def pairs(self) -> set[str]:

@@ -73,22 +73,24 @@ class _Search:
 
     def run(self, query: EmbeddedQuery, depth: Depth) -> list[FoundTurn]:
         count, tokens = depth.limit, depth.tokens
+        ranked = self._ranked(query, depth, count)
         # A candidate that fails is struck off, so this ends. One round is the rule: more follow only while a deletion
         # or an expiry is not yet compacted, when large metadata is filtered, or when turns are cheaper than guessed.
         while True:
             struck = self._struck
-            ranked = rank(
-                self._snapshot.index, query, self._call.now, count, present=self._present, allowed=self._allowed
-            )
-            ranked = [candidate for candidate in ranked if candidate.score >= depth.floor]
             wanted = ranked if tokens is None else self._enough_for(tokens, ranked, depth)
             hits = self.confirmed(wanted)
             if self._struck != struck or len(hits) < min(depth.limit, len(wanted)):
                 count = max(count, min(count * 4, _MOST_CANDIDATES))
+                ranked = self._ranked(query, depth, count)
             elif tokens and len(wanted) < len(ranked) and not _fill_budget(hits, depth):
                 tokens *= 2
             else:
                 return hits[: depth.limit]
+
+    def _ranked(self, query: EmbeddedQuery, depth: Depth, count: int) -> list[Ranked]:
+        ranked = rank(self._snapshot.index, query, self._call.now, count, present=self._present, allowed=self._allowed)
+        return [candidate for candidate in ranked if candidate.score >= depth.floor]
 
     def _enough_for(self, tokens: int, ranked: list[Ranked], depth: Depth) -> list[Ranked]:
         lengths = self._snapshot.index.length[[candidate.position for candidate in ranked]]

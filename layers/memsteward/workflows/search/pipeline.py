@@ -13,7 +13,7 @@ import numpy as np
 from memsteward.errors import UnavailableError
 from memsteward.features.claims.marks import Verdict
 from memsteward.features.claims.records import lineage_of
-from memsteward.features.claims.words import stems
+from memsteward.features.claims.words import distinct_stems
 from memsteward.features.documents.search import search_documents
 from memsteward.features.episodes.search import FoundTurn, search_episodes
 from memsteward.features.memories import search as memory_search
@@ -107,7 +107,7 @@ def find_turns(sources: Sources, query: EmbeddedQuery, depth: Depth, conditions:
     if sources.as_of is not None and (conditions.until is None or sources.as_of < conditions.until):
         conditions = replace(conditions, until=sources.as_of)
     return search_episodes(
-        sources.call, query, depth, conditions, partial(_is_withheld, sources, set(stems(query.text)))
+        sources.call, query, depth, conditions, partial(_is_withheld, sources, distinct_stems(query.text))
     )
 
 
