@@ -36,10 +36,11 @@ def test_an_erasure_takes_everything_of_one_user_and_nothing_of_a_neighbour(worl
     assert (receipt["completed_at"][:10], receipt["backups_lapse_at"][:10]) == ("2027-01-15", "2027-01-22")
     assert is_signed(world, receipt)
     assert "ada@" not in json.dumps(receipt)
-    # The tenant has noted that a document went, by keyed hashes of its id and its text.
+    # The tenant has noted that a document went, by keyed hashes of its id and its text, and by a sketch.
     changed = sorted(item.kind for item in world.items("data") if item not in others)
-    assert changed == ["document_catalog", "erased_document", "erased_document"]
-    assert [item.key for item in world.items("data") if item.kind != "erased_document"] == [item.key for item in others]
+    assert changed == ["document_catalog", "erased_document", "erased_document", "erased_sketch"]
+    left = [item.key for item in world.items("data") if item.kind not in ("erased_document", "erased_sketch")]
+    assert left == [item.key for item in others]
     assert not world.stores("zebrafinch")
     assert not world.stores(ada.own_key.split("_")[2] + '","secret')
     assert [caller.all("/v1/export") for caller in (bob, twin)] == exports

@@ -33,7 +33,7 @@ def assert_true_receipt(world, erasure_id, counts=COUNTS):
     assert is_signed(world, receipt)
     # Keyed hashes of the document's id and text stay, so that a sync does not bring it back.
     left = [item.kind for item in world.items("data") if item.kind != "reconcile_document"]
-    assert left == ["erased_document"] * 2
+    assert left == ["erased_document", "erased_document", "erased_sketch"]
     assert passages(world) == {}
     assert in_files(world.data_dir, WORD) == []
 

@@ -196,7 +196,7 @@ def failed(found):
 
 def left_behind(world):
     """But for the tenant's idempotency records and its notes of erased documents, which hold only keyed hashes."""
-    hashes = ("idempotency", "erased_document")
+    hashes = ("idempotency", "erased_document", "erased_sketch")
     items = world.items("data")
     return [item for item in items if item.kind not in hashes or not item.key.partition.startswith("shared#")]
 

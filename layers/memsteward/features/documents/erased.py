@@ -48,7 +48,7 @@ def note_erased(transaction: Transaction, head: Head) -> None:
     digests = [_text_key(call, version.sha256) for version in head.record.versions]
     for key in (_id_key(call, ref_of(head.key)), *digests):
         transaction.add(Put(encode(key, record), ANY))
-    for version in head.record.versions:
+    for version in {version.sha256: version for version in head.record.versions}.values():
         # A text that cannot be read must not hold up the erasure.
         with suppress(UnavailableError):
             sketch = likeness.sketch(texts.read_part(call, head, version, 0), call.tenant.salt)
