@@ -15,7 +15,12 @@ class Bars(Progress):
         name = TextColumn("{task.description}", markup=False)
         columns = (name, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
         super().__init__(
-            *columns, console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+            *columns,
+            console=console,
+            refresh_per_second=3,
+            transient=True,
+            redirect_stdout=False,
+            disable=not console.is_terminal,
         )
 
     @contextmanager
