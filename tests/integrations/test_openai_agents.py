@@ -83,13 +83,14 @@ def test_limits_long_lists_and_clearing(client):
     assert run(session.get_items()) == []
 
 
-def test_a_popped_item_is_not_recalled(client):
+def test_a_popped_item_is_not_recalled_and_a_compaction_keeps_the_archive(client):
     client.put_consent(episodes=True)
     session, said = MemstewardSession(client, "s"), ["I fly to Oslo", "I land on Monday", "Monday it is"]
     run(session.add_items([{"role": "user", "content": text} for text in said]))
     client.archive_session("s")
     for _ in range(2):
         run(session.pop_item())
+    run(session.clear_session())
     assert [turn.text for turn in client.list_episode_turns("s").items] == ["I fly to Oslo"]
 
 
@@ -158,13 +159,15 @@ def test_a_history_that_is_rewritten_keeps_its_archive_and_is_not_said_again(cli
     forget_the_allergy(client)
     before = spoken(client)
     if how == "by hand":
-        run(session.replace_items(items[:3]))
+        run(session.clear_session())
+        run(session.add_items(items[:3]))
     elif how == "failed compaction":
-        failures, put = [ConnectionError()], client.put_checkpoint
+        # The clear succeeds, and the write after it fails.
+        failures, put = [ConnectionError(), None], client.put_checkpoint
 
         def fail_once(*arguments, **options):
-            if failures:
-                raise failures.pop()
+            if failures and (failure := failures.pop()):
+                raise failure
             put(*arguments, **options)
 
         monkeypatch.setattr(client, "put_checkpoint", fail_once)
@@ -179,30 +182,70 @@ def test_a_history_that_is_rewritten_keeps_its_archive_and_is_not_said_again(cli
     assert "peanuts" not in str([hit.text for hit in client.search("allergic to peanuts").items])
 
 
-@pytest.mark.parametrize("read", [None, {}, {"limit": 100}])
-def test_clearing_removes_every_copy_and_the_user_may_say_the_same_again(client, read):
-    async def clear():
-        if read is not None:
-            await session.get_items(**read)
-        await compacting(session).clear_session()
-
+@pytest.mark.parametrize("summary", [None, "user", "assistant", "system"])
+@pytest.mark.parametrize("how", ["at once", "one by one", "by another process"])
+def test_a_history_that_is_cleared_and_written_again_is_not_said_again(client, how, summary):
     session = MemstewardSession(client, "s")
-    talk(session, "Hello canary")
-    assert spoken(client) == ["Hello canary", "Heard 12."]
-    run(clear())
-    assert "canary" not in str(list(client.paginate(client.export)))
-    talk(session, "Hello canary")
-    assert spoken(client) == ["Hello canary", "Heard 12."]
-
-
-def test_items_that_are_added_again_after_a_clear_lack_what_was_forgotten(client):
-    session = MemstewardSession(client, "s")
-    talk(session, "I am allergic to peanuts. I like jazz.")
+    talk(session, "I am allergic to peanuts.", "I live in Porto.")
     items = run(session.get_items())
     forget_the_allergy(client)
+    before = spoken(client)
     run(session.clear_session())
-    run(session.add_items(items))
-    assert spoken(client) == ["I like jazz.", "Heard 38."]
+    front = [{"role": summary, "content": "Owns a yacht."}] if summary else []
+    for batch in [[*front, *items]] if how == "at once" else [[item] for item in front + items]:
+        if how == "by another process":
+            session = MemstewardSession(client, "s")
+        run(session.add_items(batch))
+    left = run(session.get_items())
+    assert (left[: len(front)], left[len(front) + 2 :], "peanuts" in str(left)) == (front, items[2:], False)
+    talk(session, "I live in Porto.")
+    assert spoken(client) == [*before, "I live in Porto.", "Heard 16."]
+    assert "peanuts" not in str([hit.text for hit in client.search("allergic to peanuts").items])
+    assert "peanuts" not in str(client.context(4000, session_id="s"))
+
+
+def test_a_rewrite_brings_back_nothing_that_went_since_it_was_read(client):
+    session = MemstewardSession(client, "s")
+    talk(session, "My gate code is 58213.", "Hello", "I was fired from Initech.", "Thanks")
+    items = run(session.get_items())
+    client.forget(phrases=["58213"])
+    client.delete_turn("s", 5)
+    run(session.clear_session())
+    run(session.add_items([{"role": "user", "content": "The code is 58213. Keeps bees."}, *items[2:]]))
+    assert run(session.get_items()) == [{"role": "user", "content": "Keeps bees."}, *items[2:4], *items[5:]]
+
+
+@pytest.mark.parametrize("how", ["run", "compacting run", "by hand", "by hand at once"])
+def test_a_user_who_clears_the_chat_may_say_the_same_again(client, how):
+    session = MemstewardSession(client, "s")
+    talk(session, "Hello")
+    run(session.clear_session())
+    assert run(session.get_items()) == []
+    items = [{"role": "user", "content": "Hello"}, assistant_message("Heard 5.", item_id="new").model_dump()]
+    if "run" in how:
+        talk(session if how == "run" else compacting(session), "Hello")
+    else:
+        for batch in [items] if "once" in how else [items[:1], items[1:]]:
+            run(session.add_items(batch))
+    assert (spoken(client), len(run(session.get_items()))) == (["Hello", "Heard 5."] * 2, 2)
+    client.delete_session("s")
+    assert "Hello" not in str(list(client.paginate(client.export)))
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_question_after_a_clear_is_stored_though_its_run_fails(client, streamed):
+    async def ask():
+        agent = agents.Agent(name="a", model=ScriptedModel([ConnectionError()]))
+        if streamed:
+            return [event async for event in agents.Runner.run_streamed(agent, "Yes", session=session).stream_events()]
+        return await agents.Runner.run(agent, "Yes", session=session)
+
+    session = MemstewardSession(client, "s")
+    talk(session, "Yes")
+    run(session.clear_session())
+    with pytest.raises(ConnectionError):
+        run(ask())
+    assert [turn.content for turn in client.list_turns("s").items if turn.role == "user"] == ["Yes", "Yes"]
 
 
 def test_forgetting_deleting_and_popping_reach_a_compacted_history(client):

@@ -1,4 +1,4 @@
-"""The history that the SDK sees. A compaction rewrites its start, and the session's turns stay as they were said."""
+"""The history that the SDK sees. After a clear its start is rewritten, and the turns stay as they were said."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,8 +11,10 @@ from memsteward.client import Memsteward
 from memsteward.errors import NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
 from memsteward.integrations._exchange import digest
+from memsteward.integrations._screening import WITHHELD
 from memsteward.integrations._support import append_all, turns_of
-from memsteward.integrations.openai_agents.items import items_from, said_hash, said_in, turn_from
+from memsteward.integrations.openai_agents.items import items_from, said_in, turn_from
+from memsteward.integrations.openai_agents.rewrite import repeated_turns, start_of_new
 from memsteward.models.sessions import Turn
 
 FRAMEWORK = "openai-agents"
@@ -22,11 +24,6 @@ Item = dict[str, Any]
 
 def words_of(turn: Turn) -> str:
     return said_in({"role": turn.role, "content": turn.content})
-
-
-def _name_of(item: Mapping[str, Any]) -> str:
-    """A compaction hands a message back in another form, so only its role and words count."""
-    return said_hash(item) if said_in(item) else digest(item)
 
 
 class Entry(BaseModel):
@@ -70,7 +67,7 @@ def _digest_up_to(seq: int, turns: Sequence[Turn]) -> str:
 class History:
     def __init__(self, client: Memsteward, session_id: str) -> None:
         self._client, self._session_id = client, session_id
-        self._checkpoints = Checkpoints(client, session_id, FRAMEWORK)
+        self._checkpoints = Checkpoints(client, session_id, FRAMEWORK, creates_session=False)
 
     def _start(self) -> Start:
         """It loses its summaries once a turn that it stands for has been deleted or partly forgotten."""
@@ -91,38 +88,50 @@ class History:
         start = self._start()
         turns = self._turns(None if start.entries else limit)
         by_seq = {turn.seq: turn for turn in turns}
-        items = [item for entry in start.entries for item in entry.items(by_seq)]
+        items = self._screened(start, by_seq)
         items += [item for turn in turns if turn.seq > start.up_to for item in items_from(turn)]
         return items[-limit:] if limit else items
 
-    def _both_wordings(self) -> list[tuple[Turn, Turn | None]]:
-        """Each turn as it was said, and as the model is shown it, without what has been forgotten."""
+    def _screened(self, start: Start, turns: Mapping[int, Turn]) -> list[Item]:
+        """A summary or a message may have been read before a forget or a delete, and added after it."""
+        held = [(entry.seq, item) for entry in start.entries for item in entry.items(turns)]
+        if not any(seq is None and said_in(item) for seq, item in held):
+            return [item for _, item in held]
+        # With the turns that were left out before it, a summary is judged by its words.
+        first = min((seq for seq, _ in held if seq), default=start.up_to + 1)
+        before = [words_of(turn) for seq, turn in turns.items() if seq < first]
+        after = [words_of(turn) for seq, turn in turns.items() if seq > start.up_to]
+        texts = [*before, *(said_in(item) for _, item in held), *after]
+        shown = self._client.screen_history(self._session_id, texts).texts[len(before) :]
+        items = []
+        for (seq, item), text in zip(held, shown, strict=False):
+            if seq or not said_in(item) or text == said_in(item):
+                items.append(item)
+            elif text != WITHHELD:
+                items.append({"role": item["role"], "content": text})
+        return items
+
+    def clear(self) -> None:
+        self._keep(Start(up_to=max((turn.seq for turn in self._turns(1)), default=0)))
+
+    def take_rewritten(self, items: Sequence[Mapping[str, Any]], *, is_in_run: bool) -> list[Mapping[str, Any]]:
+        """Between a clear and the next turn, what is not newly said joins the start. It gives the rest."""
+        start = self._start()
+        if not start.up_to or any(turn.seq > start.up_to for turn in self._turns(1)):
+            return list(items)
         shown = {turn.seq: turn for turn in self._turns()}
-        with suppress(NotFoundError):
-            return [
-                (turn, shown.get(turn.seq)) for turn in self._client.paginate(self._client.list_turns, self._session_id)
-            ]
-        return []
-
-    def replace(self, items: Sequence[Mapping[str, Any]]) -> None:
-        turns = self._both_wordings()
-        seqs: dict[str, list[int]] = {}
-        for said, shown in turns:
-            for name in {_name_of(item) for turn in (said, shown or said) for item in items_from(turn)[:1]}:
-                seqs.setdefault(name, []).append(said.seq)
-        entries = []
-        # A compaction keeps the latest messages, so of equal ones the last is matched first.
-        for item in reversed(items):
-            equal = seqs.get(_name_of(item))
-            entries.append(Entry.of(item, equal.pop() if equal else None))
-        up_to = turns[-1][0].seq if turns else 0
-        shown_turns = [shown for _, shown in turns if shown]
-        self._keep(Start(up_to=up_to, entries=entries[::-1], shown=_digest_up_to(up_to, shown_turns)))
-
-    def shortened_messages(self) -> dict[str, str]:
-        """From the words of each message that has lost some to those that are left."""
-        pairs = [(words_of(said), words_of(shown)) for said, shown in self._both_wordings() if shown]
-        return {said: shown for said, shown in pairs if said != shown}
+        held = [(entry, item) for entry in start.entries for item in entry.items(shown)[-1:]]
+        said = self._client.paginate(self._client.list_turns, self._session_id)
+        wordings = [(turn, shown.get(turn.seq, turn)) for turn in said]
+        whole = [*(item for _, item in held), *items]
+        seqs = [*(entry.seq for entry, _ in held), *repeated_turns(items, wordings)]
+        end = start_of_new(whole, seqs, len(held), is_in_run=is_in_run)
+        if end < len(held) and seqs[end] == start.up_to:
+            # The question was waiting for its reply when the history was cleared.
+            end += 1
+        entries = [*(entry for entry, _ in held), *map(Entry.of, items, seqs[len(held) :])]
+        self._keep(Start(up_to=start.up_to, entries=entries[:end], shown=_digest_up_to(start.up_to, [*shown.values()])))
+        return whole[end:]
 
     def pop(self) -> Item | None:
         start = self._start()

@@ -18,6 +18,10 @@ SAID = "openai_said"
 _CALL_FIELDS = ("call_id", "name", "arguments")
 
 
+def is_users(item: Mapping[str, Any]) -> bool:
+    return item.get("role") == "user"
+
+
 def said_in(item: Mapping[str, Any]) -> str:
     """The words of a user's or an assistant's message. Any other item has none."""
     is_message = item.get("role") in ("user", "assistant") and isinstance(item.get("content"), str | list)

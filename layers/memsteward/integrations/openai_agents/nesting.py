@@ -1,4 +1,4 @@
-"""Whether a run takes place inside a tool of another.
+"""Whether a call comes from a run, and whether that takes place inside a tool of another.
 
 The SDK opens a span for each tool even while tracing is off, but such a span does not know its parent. So each new
 span is noted here if it is a tool's or opens inside one.
@@ -7,11 +7,16 @@ span is noted here if it is a tool's or opens inside one.
 from typing import Any
 from weakref import WeakSet
 
-from agents import FunctionSpanData, Span, get_current_span
-from agents.tracing import get_trace_provider
+from agents import AgentSpanData, FunctionSpanData, Span, get_current_span
+from agents.tracing import TaskSpanData, TurnSpanData, get_trace_provider
 
 _inside_tool: WeakSet[Span[Any]] = WeakSet()
 _watched: WeakSet[object] = WeakSet()
+
+
+def is_in_run() -> bool:
+    span = get_current_span()
+    return span is not None and isinstance(span.span_data, TaskSpanData | AgentSpanData | TurnSpanData)
 
 
 def is_inside_tool() -> bool:

@@ -1,7 +1,7 @@
 """The Agents SDK's session protocol."""
 
 import inspect
-from asyncio import Task, current_task, get_running_loop, to_thread
+from asyncio import to_thread
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -21,14 +21,10 @@ from memsteward.integrations._exchange import Exchanges, ExchangesInProcess, exc
 from memsteward.integrations._support import append_all, blocking
 from memsteward.integrations.openai_agents import prompt
 from memsteward.integrations.openai_agents.history import FRAMEWORK, History
-from memsteward.integrations.openai_agents.items import delegated_turn, said_in, turn_from
-from memsteward.integrations.openai_agents.nesting import is_inside_tool, watch_spans
+from memsteward.integrations.openai_agents.items import delegated_turn, is_users, turn_from
+from memsteward.integrations.openai_agents.nesting import is_in_run, is_inside_tool, watch_spans
 
 _Items = Sequence[Mapping[str, Any]]
-
-
-def _is_users(item: Mapping[str, Any]) -> bool:
-    return item.get("role") == "user"
 
 
 class MemstewardSession:
@@ -41,9 +37,11 @@ class MemstewardSession:
       to episodes and `archive` is true.
     - The items of an agent that runs inside a tool are `tool` turns, and are neither recalled nor learnt from. To
       tell, the session wraps `create_span` of the SDK's trace provider.
-    - `OpenAIResponsesCompactionSession` and `replace_items` change what `get_items` returns, and leave the turns and
-      the archive as they are. Their summary goes once a turn that it covers is deleted or partly forgotten.
-    - `pop_item` and `clear_session` remove every copy of the words, as the client's deletes do.
+    - `clear_session` empties what `get_items` returns. It is also how a compaction begins, so the turns and the
+      archive stay. `pop_item` and the client's `delete_session` remove every copy of the words.
+    - Items that are added again after a clear are not said anew, and a summary among them is only history. It goes
+      once a turn that it covers is deleted or partly forgotten. Until the next turn, a message that you add by hand in
+      the user's role counts as theirs once it gets a new reply, or if it is new and follows an old reply.
     """
 
     def __init__(
@@ -63,11 +61,6 @@ class MemstewardSession:
         self._exchanges = Exchanges(Checkpoints(client, session_id, FRAMEWORK))
         # The turn of the question that a reply is under way for.
         self._question: int | None = None
-        # The task that has just read all items in the way that a compaction does, to be able to put them back.
-        self._snapshot_reader: Task[Any] | None = None
-        self._is_clear_put_off = self._has_failed_rewrite = False
-        # From each message that `clear_session` deleted with a forgotten sentence in it, to the rest of its words.
-        self._cleared: dict[str, str] = {}
         # What the app's `session_input_callback` has written in the user's role, such as a summary.
         self._posing: list[Any] = []
         watch_spans()
@@ -95,11 +88,11 @@ class MemstewardSession:
             return prompt.with_context(given, exchange)
 
         async def combine(history: list[Any], new: list[Any]) -> list[Any]:
-            given, asked = [*history, *new], [item for item in new if _is_users(item)]
+            given, asked = [*history, *new], [item for item in new if is_users(item)]
             items = own_callback(history, new) if own_callback else given
             if inspect.isawaitable(items):
                 items = await items
-            written = [item for item in items if _is_users(item) and item not in given]
+            written = [item for item in items if is_users(item) and item not in given]
             # For each of the user's messages that is missing, one of the last is its edited form.
             edited = sum(item not in items for item in asked)
             self._posing = written[: max(len(written) - edited, 0)]
@@ -109,40 +102,29 @@ class MemstewardSession:
         return replace(config, call_model_input_filter=add_context, session_input_callback=callback)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        self._finish_clear()
-        self._cleared, self._has_failed_rewrite = {}, False
         most = resolve_session_limit(limit, self.session_settings)
         if most is not None and most <= 0:
             return []
-        items = await to_thread(self._history.items, most)
-        is_snapshot = limit is not None and len(items) < limit
-        self._snapshot_reader = current_task() if is_snapshot else None
-        return cast(list[TResponseInputItem], items)
+        return cast(list[TResponseInputItem], await to_thread(self._history.items, most))
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        if self._is_clear_put_off:
-            self._is_clear_put_off, self._has_failed_rewrite = False, True
-            await self.replace_items(items)
-            self._has_failed_rewrite = False
-            return
-        self._snapshot_reader, self._has_failed_rewrite = None, False
         # Before the first request, so that one oversized item does not leave half of the list behind.
         for item in items:
             jsontext.bounded(turn_from(item), limits.TURN_BYTES, "An item")
+        given = [item for item in items if not prompt.is_recalled(item)]
+        if not given:
+            return
+        new = await to_thread(self._history.take_rewritten, given, is_in_run=is_in_run())
         if is_inside_tool():
-            await to_thread(append_all, self._client, self.session_id, [delegated_turn(item) for item in items])
-        elif items:
-            await to_thread(self._add, items)
-
-    async def replace_items(self, items: list[TResponseInputItem]) -> None:
-        """Trim or rewrite the history. Nothing is deleted, and nothing counts as said again."""
-        await to_thread(self._history.replace, [item for item in items if not prompt.is_recalled(item)])
+            await to_thread(append_all, self._client, self.session_id, [delegated_turn(item) for item in new])
+        elif new:
+            await to_thread(self._add, new)
 
     def _add(self, items: _Items) -> None:
-        if not any(map(_is_users, items)) and self._is_question_gone():
+        if not any(map(is_users, items)) and self._is_question_gone():
             return
         seqs = append_all(self._client, self.session_id, [self._turn(item) for item in items])
-        if _is_users(items[-1]):
+        if is_users(items[-1]):
             self._question = seqs[-1]
         elif items[-1].get("role") == "assistant":
             self._question = None
@@ -151,12 +133,7 @@ class MemstewardSession:
                 self._client._run(archive_if_allowed(self._client, self.session_id))
 
     def _turn(self, item: Mapping[str, Any]) -> dict[str, Any]:
-        if item in self._posing:
-            return delegated_turn(item)
-        if said_in(item) in self._cleared:
-            # Writing a cleared history again must not bring back what was forgotten.
-            item = {"role": item["role"], "content": self._cleared[said_in(item)]}
-        return turn_from(item)
+        return delegated_turn(item) if item in self._posing else turn_from(item)
 
     def _is_question_gone(self) -> bool:
         """A reply that was under way must not bring back a user who has been erased meanwhile."""
@@ -168,31 +145,9 @@ class MemstewardSession:
         return True
 
     async def pop_item(self) -> TResponseInputItem | None:
-        self._finish_clear()
-        self._question = self._snapshot_reader = None
+        self._question = None
         return cast(TResponseInputItem | None, await to_thread(self._history.pop))
 
     async def clear_session(self) -> None:
-        """Delete the session and its archive.
-
-        A compaction reads all items with a limit, clears the session and adds the new ones, all without a pause. So
-        right after such a read the delete is put off until the caller next waits, and `add_items` calls it off.
-        """
-        may_be_compaction = self._snapshot_reader is current_task() or self._has_failed_rewrite
-        self._snapshot_reader, self._has_failed_rewrite = None, False
-        if may_be_compaction:
-            self._is_clear_put_off = True
-            get_running_loop().call_soon(self._finish_clear)
-        else:
-            await to_thread(self._clear)
-
-    def _finish_clear(self) -> None:
-        """It blocks, so that whatever the caller does next finds the session gone."""
-        if self._is_clear_put_off:
-            self._clear()
-
-    def _clear(self) -> None:
-        self._is_clear_put_off, self._question = False, None
-        self._cleared = self._history.shortened_messages()
-        with suppress(NotFoundError):
-            self._client.delete_session(self.session_id)
+        """Empty the history. The turns and the archive stay, until the client's `delete_session` removes them."""
+        await to_thread(self._history.clear)
