@@ -144,7 +144,7 @@ def test_another_checkpointer_s_thread_is_neither_stored_nor_sent_once_its_sessi
 
 
 def test_a_summary_is_withheld_only_while_it_covers_something_forgotten(client):
-    summaries = chat_script(*["The user has a nut allergy."] * 9)
+    summaries = chat_script("The user has a nut allergy.", "Likes jazz.")
     shorten = SummarizationMiddleware(summaries, trigger=("messages", 3), keep=("messages", 1))
     model = chat_script("Noted.", "Good.", "Fine.", "Bye.")
     agent = create_agent(model, middleware=[MemstewardMiddleware(client), shorten], checkpointer=InMemorySaver())
@@ -154,6 +154,54 @@ def test_a_summary_is_withheld_only_while_it_covers_something_forgotten(client):
     client.forget(phrases=["Peanuts"])
     agent.invoke({"messages": ["And blues."]}, THREAD)
     assert ["nut allergy" in str(prompt) for prompt in model.prompts] == [False, True, False]
+    assert "nut allergy" not in str(summaries.prompts)
+
+
+@pytest.mark.parametrize("how", ["forgotten", "deleted"])
+def test_a_summariser_is_not_sent_what_has_gone_and_its_summary_is_used(client, how):
+    summaries = chat_script("Keeps bees.")
+    shorten = SummarizationMiddleware(summaries, trigger=("messages", 7), keep=("messages", 1))
+    model = chat_script("Noted.", "Good.", "Fine.", "Nice.", "Bye.")
+    agent = create_agent(model, middleware=[shorten, MemstewardMiddleware(client)], checkpointer=InMemorySaver())
+    for text in ("My gate code is 58213.", "I keep bees.", "Hello"):
+        agent.invoke({"messages": [text]}, THREAD)
+    client.forget(phrases=["58213"]) if how == "forgotten" else client.delete_turn("t", 1)
+    agent.invoke({"messages": ["I like jazz."]}, THREAD)
+    result = asyncio.run(agent.ainvoke({"messages": ["And blues."]}, THREAD))
+    assert ("58213" in str(summaries.prompts), "I keep bees." in str(summaries.prompts)) == (False, True)
+    assert ["Keeps bees." in str(prompt) for prompt in model.prompts[3:]] == [True, True]
+    assert list(result) == ["messages"]
+
+
+def test_a_deleted_message_that_the_app_sends_again_stays_out(client):
+    model, history = chat_script("Sorry.", "Hi.", "Bye."), []
+    agent = create_agent(model, middleware=[MemstewardMiddleware(client)], checkpointer=InMemorySaver())
+    for text in ("I was fired from Initech.", "Hello", "Thanks."):
+        history.append(HumanMessage(text, id=text[:3]))
+        history.append(agent.invoke({"messages": history}, THREAD)["messages"][-1])
+        if len(history) == 2:
+            client.delete_turn("t", 1)
+    assert "Initech" not in str(model.prompts[1:])
+
+
+@pytest.mark.parametrize("awaited", [False, True])
+def test_an_aborted_reply_is_stored_once_as_far_as_it_came(client, awaited):
+    async def abort():
+        stream = agent.astream({"messages": ["Count."]}, THREAD, stream_mode="messages")
+        await anext(stream)
+        await stream.aclose()
+
+    model = chat_script("One two three.", "Bye.")
+    agent = create_agent(model, middleware=[MemstewardMiddleware(client)], checkpointer=InMemorySaver())
+    if awaited:
+        asyncio.run(abort())
+    else:
+        stream = agent.stream({"messages": ["Count."]}, THREAD, stream_mode="messages")
+        next(stream)
+        stream.close()
+    assert said(client)[1].startswith("One")
+    agent.invoke({"messages": ["Stop."]}, THREAD)
+    assert said(client)[2:] == ["Stop.", "Bye."]
 
 
 @pytest.mark.parametrize("how", ["forgotten", "deleted"])

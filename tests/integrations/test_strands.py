@@ -1,18 +1,18 @@
 import json
 import random
-from asyncio import run
+from asyncio import run, sleep
 
 import pytest
 import strands
 from pydantic import BaseModel
 from strands import Agent, tool
-from strands.agent.conversation_manager import SlidingWindowConversationManager
+from strands.agent.conversation_manager import SlidingWindowConversationManager, SummarizingConversationManager
 from strands.hooks import AfterInvocationEvent, MessageAddedEvent
 from strands.memory import MemoryManager
 from strands.multiagent import GraphBuilder
 from strands.session import RepositorySessionManager
 from strands.storage import InMemoryStorage
-from strands.types.exceptions import SessionException
+from strands.types.exceptions import ContextWindowOverflowException, SessionException
 from strands.types.session import SessionMessage
 
 from memsteward import Memsteward
@@ -248,3 +248,40 @@ def test_messages_are_stored_as_hooks_leave_them_and_a_hook_s_prompt_is_not_the_
     assert str(talker("Is 4711 open?")).strip() == "I cannot say."
     said = [turn.text for turn in client.list_episode_turns("s").items if turn.role != "tool"]
     assert said == ["Is #### open?", "Draft ####.", "I cannot say."]
+
+
+def test_a_summariser_is_not_sent_what_is_forgotten_and_its_summary_lasts_until_more_is(client):
+    def restored(*steps):
+        shorten = SummarizingConversationManager(summary_ratio=0.7, preserve_recent_messages=2)
+        session = MemstewardSessionManager(client, "s")
+        options = {"conversation_manager": shorten, "session_manager": session, "callback_handler": None}
+        return Agent(model=StrandsScript(*steps), agent_id="a", **options)
+
+    agent = restored("Noted.", "Good.", "Fine.", ContextWindowOverflowException("Long."), "Has hives.", "Nice.")
+    for text in ("My gate code is 58213.", "I keep bees.", "Hello"):
+        agent(text)
+    client.forget(phrases=["58213"])
+    agent("I like jazz.")
+    *_, summarised, asked = agent.model.prompts
+    assert ("58213" in str(summarised), "I keep bees." in str(summarised), "hives" in str(asked)) == (False, True, True)
+    for has_summary in (True, False, False):
+        agent = restored("Bye.")
+        agent("And blues.")
+        assert ("hives" in str(agent.model.prompts)) == has_summary
+        client.forget(phrases=["bees"])
+
+
+@pytest.mark.parametrize("how", ["cancelled", "closed"])
+def test_an_aborted_reply_is_stored_as_far_as_it_came(client, how):
+    async def abort():
+        stream = agent.stream_async("Count.")
+        async for event in stream:
+            if "data" in event:
+                agent.cancel() if how == "cancelled" else await stream.aclose()
+        # Strands leaves its inner generators for the loop to close.
+        await sleep(0.1)
+
+    session = MemstewardSessionManager(client, "s")
+    agent = Agent(model=StrandsScript("One two"), session_manager=session, callback_handler=None)
+    run(abort())
+    assert [turn.content for turn in client.list_turns("s").items if turn.role == "assistant"] == ["One two"]

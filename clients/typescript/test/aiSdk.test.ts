@@ -195,6 +195,23 @@ for (const [name, run] of Object.entries(RUNS)) {
   });
 }
 
+test("a history that is sent again after its session was deleted is neither shown nor stored", async () => {
+  const [ada, model] = [await newUser(), scripted("Noted, Hal.", "Hi.", "Bye.")];
+  const messages: any[] = [user("I live at 1 High St.")];
+  await generateText(withMemory(ada, "s", { model, messages }));
+  messages.push({ role: "assistant", content: "Noted, Hal." }, user("I was fired from Initech."));
+  await ada.appendTurns({ session_id: "s", turns: [{ role: "user", content: "I was fired from Initech." }] });
+  await ada.deleteSession({ session_id: "s" });
+  for (const said of ["Hello", "Thanks"]) {
+    messages.push(user(said));
+    const { text } = await generateText(withMemory(ada, "s", { model, messages }));
+    messages.push({ role: "assistant", content: text });
+  }
+  assert.doesNotMatch(JSON.stringify(model.prompts.slice(1)), /High|Hal\b|Initech/);
+  assert.match(JSON.stringify(model.prompts.at(-1)), /Hello.*Hi\..*Thanks/);
+  assert.deepEqual(await archived(ada), ["user: Hello", "assistant: Hi.", "user: Thanks", "assistant: Bye."]);
+});
+
 test("an app that sends no history is reminded of it, and its user may repeat themselves", async () => {
   const [ada, model] = [await newUser(), scripted()];
   for (const prompt of ["I am called Ada.", "Yes", "Yes"])

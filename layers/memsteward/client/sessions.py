@@ -117,9 +117,12 @@ class Sessions(Base):
         return page
 
     @operation
-    def screen_history(self, session_id: str, texts: Iterable[str] = ()) -> Plan[Screened]:
+    def screen_history(
+        self, session_id: str, texts: Iterable[str] = (), *, losses: Iterable[str] = ()
+    ) -> Plan[Screened]:
         """The texts of a history that you hold yourself, without what has been withheld or deleted."""
-        return self._ask(Screened, "screen_history", {"session_id": session_id}, body={"texts": list(texts)})
+        body = {"texts": list(texts), "losses": list(losses)}
+        return self._ask(Screened, "screen_history", {"session_id": session_id}, body=body)
 
     @operation
     def delete_turn(

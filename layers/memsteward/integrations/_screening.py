@@ -21,11 +21,20 @@ def edited_data(data: Any, edit: Edit) -> Any:
 
 
 def screened(
-    client: Memsteward, session_id: str, messages: Sequence[Message], edited: Callable[[Message, Edit], Message]
-) -> list[Message]:
-    """`edited` passes each text of a message through a function, always in the same order."""
+    client: Memsteward,
+    session_id: str,
+    messages: Sequence[Message],
+    edited: Callable[[Message, Edit], Message],
+    may_be_summary: Callable[[Message], bool],
+    losses: Sequence[str],
+) -> tuple[list[Message], list[str]]:
+    """`edited` passes each text of a message through a function, always in the same order.
+
+    It also gives the session's losses. A caller that replaces its history with the result passes them from then on.
+    They spare only summaries, since any other message may be restored or sent again as it first was.
+    """
     if not (messages and client.screen_history(session_id).is_needed):
-        return list(messages)
+        return list(messages), []
     texts: list[str] = []
 
     def collect(text: str) -> str:
@@ -34,5 +43,14 @@ def screened(
 
     for message in messages:
         edited(message, collect)
-    shown = iter(client.screen_history(session_id, texts).texts)
-    return [edited(message, lambda _: next(shown)) for message in messages]
+
+    def screen(known: Sequence[str]) -> tuple[list[Message], list[str]]:
+        answer = client.screen_history(session_id, texts, losses=known)
+        shown = iter(answer.texts)
+        return [edited(message, lambda _: next(shown)) for message in messages], answer.losses
+
+    strict, present = screen(())
+    if not (losses and any(map(may_be_summary, messages))):
+        return strict, present
+    spared, _ = screen(losses)
+    return [spared[place] if may_be_summary(each) else strict[place] for place, each in enumerate(messages)], present

@@ -2,21 +2,27 @@
 
 from asyncio import to_thread
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Annotated, Any, NotRequired, cast
 
 from memsteward.client import Memsteward
 from memsteward.environment.extras import needing
 
 with needing("langchain"):
-    from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, PIIDetectionError
+    from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, PIIDetectionError
+    from langchain.agents.middleware.types import PrivateStateAttr
     from langchain_core.messages import BaseMessage, SystemMessage
     from langchain_core.runnables import ensure_config
     from langchain_core.utils.function_calling import convert_to_openai_tool
 
     from memsteward.integrations.langgraph.caching import setting_breakpoints
+    from memsteward.integrations.langgraph.history import replacements
     from memsteward.integrations.langgraph.memory import MemstewardMemory
     from memsteward.integrations.langgraph.recording import Recording
     from memsteward.integrations.langgraph.runs import graph_run
+
+
+class _State(AgentState[Any]):
+    memsteward_losses: NotRequired[Annotated[list[str], PrivateStateAttr]]
 
 
 def _messages_of(request: ModelRequest[Any]) -> list[BaseMessage]:
@@ -35,7 +41,12 @@ class MemstewardMiddleware(AgentMiddleware[Any, Any]):
 
     Wherever it stands in the list, it stores the user's message as other middleware has redacted it, even if the run
     fails, and the reply as it is in the run's result. A message that `PIIMiddleware` blocks is not stored.
+
+    When a run begins, it takes forgotten sentences and deleted turns out of the thread's state, so that no summariser
+    reads them. Restoring a sentence does not put it back there.
     """
+
+    state_schema = _State
 
     def __init__(
         self,
@@ -66,15 +77,22 @@ class MemstewardMiddleware(AgentMiddleware[Any, Any]):
         run.at_end[self] = end
         return recording
 
-    def before_agent(self, state: Any, runtime: Any) -> None:
-        if recording := self._follow_run():
-            recording.is_input_complete = True
+    def before_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        recording = self._follow_run()
+        if recording is None:
+            return None
+        recording.is_input_complete, recording.losses = True, state.get("memsteward_losses", ())
+        messages, losses = replacements(recording, state["messages"])
+        if not messages and losses == list(recording.losses):
+            return None
+        return {"messages": messages, "memsteward_losses": losses}
 
-    async def abefore_agent(self, state: Any, runtime: Any) -> None:
-        self.before_agent(state, runtime)
+    async def abefore_agent(self, state: Any, runtime: Any) -> dict[str, Any] | None:
+        return await to_thread(self.before_agent, state, runtime)
 
     def _prompt(self, request: ModelRequest[Any]) -> list[BaseMessage]:
-        self._follow_run()
+        if recording := self._follow_run():
+            recording.losses = cast(_State, request.state).get("memsteward_losses", ())
         # Thinking is bound to the tools too, and other middleware may choose them anew for each step.
         tools = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
         return self._memory._prompt(_messages_of(request), None, tools)

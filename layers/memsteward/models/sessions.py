@@ -284,6 +284,8 @@ class Closed(Output):
 class ScreenInput(Input):
     # In order: each message's words, each tool call's arguments as JSON, and each tool's result.
     texts: list[str] = []
+    # Those of an earlier answer, if you replaced your history with it. What was written since cannot repeat them.
+    losses: list[str] = []
 
 
 class Screened(Output):
@@ -291,3 +293,5 @@ class Screened(Output):
     is_needed: bool
     # One for each text that was sent.
     texts: list[str]
+    # Opaque names for what the session has lost to deletes and forgets. It is empty if no texts were sent.
+    losses: list[str] = []

@@ -30,6 +30,13 @@ function edited(message: Json, edit: Edit): Json {
   return { ...message, content: [textPart(shown), ...parts.filter((part) => !gone.includes(part.type))] };
 }
 
+/** Unanswered messages before the latest may be left from a session that has been deleted. */
+export async function withoutDeleted(client: Memsteward, session_id: string, questions: Json[]): Promise<Json[]> {
+  if (questions.length < 2) return questions;
+  const { texts } = await client.screenHistory({ session_id, texts: questions.map((turn) => turn.content) });
+  return questions.filter((_, place) => place === questions.length - 1 || texts[place] !== WITHHELD);
+}
+
 /** The open exchange stays as it is, since the user may be asking to forget something. */
 export async function screened(client: Memsteward, session_id: string, prompt: Json[]): Promise<Json[]> {
   const asked = placeOfQuestion(prompt);

@@ -5,6 +5,7 @@ import { MemstewardError } from "../errors.js";
 import { partsOf, toolCalls } from "../providers/aiSdk.js";
 import type { Json } from "../providers/form.js";
 import type { Schemas } from "../types.js";
+import { withoutDeleted } from "./history.js";
 import { placeOfQuestion, spokenText } from "./prompt.js";
 import { newQuestions, newResults, replyTurn } from "./turns.js";
 
@@ -61,6 +62,7 @@ export async function beginStep(
   if (options.record !== false) {
     const stored = await unless("not_found", client.listTurns({ session_id: sessionId, last: TURNS_READ }));
     turns = await newTurns(prompt, stored?.items ?? []);
+    if (turns && !stored) turns = await withoutDeleted(client, sessionId, turns);
   }
   // No text has more tokens than bytes, so the message always fits.
   const budget = Math.min(budgetTokens + new Blob([question]).size, MOST_TOKENS);

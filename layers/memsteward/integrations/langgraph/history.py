@@ -1,4 +1,4 @@
-"""What the model is shown of a thread's earlier messages. The graph's state keeps them as they were."""
+"""What the model is shown of a thread's earlier messages."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -41,6 +41,15 @@ def _as_archived(
     return shown
 
 
+def replacements(recording: Recording, messages: Sequence[BaseMessage]) -> tuple[list[BaseMessage], list[str]]:
+    """The earlier messages that must change in the state, where a summariser reads them, and the session's losses."""
+    earlier = messages[: recording.end_of_recorded(messages)]
+    shown, losses = screened(recording.client, recording.session_id, earlier, _edited, is_summary, recording.losses)
+    # The thread may hold the only copy of what has outlived an expired session.
+    outlived = recording.outlived if losses else set()
+    return [new for old, new in zip(earlier, shown, strict=True) if new != old and old.id not in outlived], losses
+
+
 def for_model(
     client: Memsteward, session_id: str, messages: Sequence[BaseMessage], recording: Recording | None
 ) -> list[BaseMessage]:
@@ -49,7 +58,8 @@ def for_model(
     left = _as_archived(client, session_id, messages, recording.outlived if recording else set())
     if end == 0:
         return left
-    *earlier, latest = screened(client, session_id, left[:end], _edited)
+    losses = recording.losses if recording else ()
+    (*earlier, latest), _ = screened(client, session_id, left[:end], _edited, is_summary, losses)
     if recording and not recording.has_asked and not is_summary(latest):
         # The run was resumed, and its question may have been forgotten or deleted during the pause.
         return [*earlier, latest, *left[end:]]

@@ -25,7 +25,7 @@ from memsteward.integrations.langgraph.caching import with_breakpoints
 from memsteward.integrations.langgraph.history import for_model
 from memsteward.integrations.langgraph.owner import Owner
 from memsteward.integrations.langgraph.recording import FRAMEWORK, ID, Recording, end_of_question, is_spoken
-from memsteward.integrations.langgraph.runs import Run, graph_run, messages_in, watcher
+from memsteward.integrations.langgraph.runs import Run, follow_stream, graph_run, messages_in, watcher
 from memsteward.integrations.langgraph.thinking import has_thinking, without_thinking
 
 _PROMPT_FIELDS = ("type", "content", "name", "tool_calls", "tool_call_id")
@@ -78,8 +78,9 @@ class MemstewardMemory:
       covers one. The graph's state keeps them.
     - If a thread outlives its session in another checkpointer, its messages are not stored again, and the model is
       shown only those that the archive still has.
+    - A streamed reply that is aborted is stored as far as the model had written it.
     - After a fork, both branches are on record.
-    - To follow runs, it adds one callback handler to all of LangChain's runs in the process.
+    - To follow runs, it adds two callback handlers to all of LangChain's runs in the process.
     """
 
     def __init__(
@@ -131,6 +132,9 @@ class MemstewardMemory:
         if recording := self._recording(config, run, needs_thread=False):
             recording.store_question()
             store = Exchanges(Checkpoints(client, str(thread_id), FRAMEWORK))
+        if recording and run:
+            follow_stream(run, config)
+            run.at_end[recording] = recording.store_aborted
         if thread_id is not None and not (run and run.is_in_tool):
             messages = for_model(client, str(thread_id), messages, recording)
         context = exchange_for(_step(messages, tools), client, store, self._budget, self._project)

@@ -1,6 +1,7 @@
 """Storing what the user and the model say in a thread, each message once."""
 
 import json
+from asyncio import CancelledError
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -49,11 +50,13 @@ class Recording:
     """Of one run. The user's messages are those that the run began with, as middleware has since redacted them."""
 
     def __init__(self, client: Memsteward, session_id: str, run: Run, *, archive: bool) -> None:
-        self._client, self._session_id, self._run, self._archive = client, session_id, run, archive
+        self.client, self.session_id, self._run, self._archive = client, session_id, run, archive
         self._marks = Checkpoints(client, session_id, FRAMEWORK, creates_session=False)
         # A node of one's own may turn the input into a message, or an answer to an interrupt. An agent's does not.
         self.is_input_complete = False
         self.has_asked = False
+        # Those that the thread's state has been screened for.
+        self.losses: Sequence[str] = ()
         self._outlived: list[str] = []
 
     @property
@@ -76,19 +79,27 @@ class Recording:
         known: list[str] = json.loads(self._marks.read("", _MARK) or b"[]")
         # A run that died before it left its mark has left its turns.
         with suppress(NotFoundError):
-            stored = ((turn.metadata or {}).get(ID) for turn in self._client.list_turns(self._session_id, last=1).items)
+            stored = ((turn.metadata or {}).get(ID) for turn in self.client.list_turns(self.session_id, last=1).items)
             known += [name for name in stored if name and name not in known]
         if known:
             return known
         # What was erased or forgotten must not be said again.
         counts = [run.passed_in for run in self._run.and_outer() if run.passed_in is not None]
         restored = self._run.first[: max(len(self._run.first) - min(counts, default=0), 0)]
-        if any(self._run.seen[name].response_metadata.get(_STORED_IN) == self._session_id for name in restored):
+        if any(self._run.seen[name].response_metadata.get(_STORED_IN) == self.session_id for name in restored):
             self._outlived = restored
             return list(restored)
         earlier, restored_ids = self._given()[:-1], set(restored)
-        texts = archived_texts(self._client, self._session_id) if earlier else {}
+        texts = archived_texts(self.client, self.session_id) if earlier else {}
         return [str(message.id) for message in earlier if message.id in restored_ids or str(message.text) in texts]
+
+    def end_of_recorded(self, messages: Sequence[BaseMessage]) -> int:
+        """The place after the last stored message and the tool calls that follow it."""
+        known = set(self._known)
+        start = max((place + 1 for place, message in enumerate(messages) if message.id in known), default=0)
+        if start == 0:
+            return 0
+        return next((place for place in range(start, len(messages)) if is_spoken(messages[place])), len(messages))
 
     def _new_among(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
         known = set(self._known)
@@ -105,9 +116,9 @@ class Recording:
     def store_question(self) -> None:
         given = self._given()
         new = self._new_among(given)
-        append_all(self._client, self._session_id, [_turn(message) for message in new])
+        append_all(self.client, self.session_id, [_turn(message) for message in new])
         for question in [message for message in new if isinstance(message, HumanMessage)]:
-            question.response_metadata = {**question.response_metadata, _STORED_IN: self._session_id}
+            question.response_metadata = {**question.response_metadata, _STORED_IN: self.session_id}
             self.has_asked = True
         if self._outlived and new:
             self._marks.put("", _OUTLIVED, [json.dumps(self._outlived).encode()])
@@ -134,13 +145,22 @@ class Recording:
             return
         self._mark(replies)
         if self._known and self._archive:
-            self._client._run(archive_if_allowed(self._client, self._session_id))
+            self.client._run(archive_if_allowed(self.client, self.session_id))
 
     def _store_replies(self, turns: list[dict[str, Any]]) -> None:
         if self.has_asked and turns:
-            self._client.record_reply(self._session_id, turns[:1], archive=False)
+            self.client.record_reply(self.session_id, turns[:1], archive=False)
             turns = turns[1:]
-        append_all(self._client, self._session_id, turns)
+        append_all(self.client, self.session_id, turns)
+
+    def store_aborted(self, outcome: Any) -> None:
+        """The user has seen a streamed reply as far as it came."""
+        reply = AIMessage("".join(self._run.streamed), id=self._run.streamed_id)
+        if not (isinstance(outcome, GeneratorExit | CancelledError) and self.has_asked and self._new_among([reply])):
+            return
+        with suppress(ConflictError):
+            self.client.record_reply(self.session_id, [_turn(reply)], archive=self._archive)
+            self._mark([reply])
 
     def end(self, outcome: Any) -> None:
         """With the run's final state or its error. A run that can be resumed has no final reply yet."""

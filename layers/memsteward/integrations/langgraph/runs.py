@@ -53,6 +53,10 @@ class Run:
     has_called_model: bool = False
     # Whether a node has asked for a decision, perhaps about the latest reply.
     is_interrupted: bool = False
+    # The node that last asked for a prompt, and what its model has streamed since.
+    prompted_in: str | None = None
+    streamed: list[str] = field(default_factory=list)
+    streamed_id: str | None = None
     # What each adapter keeps for the length of the run.
     notes: dict[object, object] = field(default_factory=dict)
     # Each gets the final state, or the error that ended the run.
@@ -115,12 +119,34 @@ class _Watcher(BaseCallbackHandler):
         self.runs.pop(run_id, None)
 
 
+class _TokenWatcher(BaseCallbackHandler):
+    """It never blocks, so unlike the other it needs no thread for each token."""
+
+    run_inline = ignore_chain = ignore_agent = ignore_retriever = ignore_retry = ignore_custom_event = True
+    ignore_chat_model = True
+
+    def on_llm_new_token(self, token: Any, *, chunk: Any = None, **more: Any) -> None:
+        node, message = watcher().runs.get(more.get("parent_run_id")), getattr(chunk, "message", None)
+        if node is None or message is None:
+            return
+        for run in node.and_outer():
+            if run.prompted_in and run.prompted_in == node.place:
+                if run.streamed_id != message.id:
+                    run.streamed, run.streamed_id = [], message.id
+                run.streamed.append(str(message.text))
+
+
 @cache
 def watcher() -> _Watcher:
     """From the first call on, LangChain adds it to every run in the process."""
     handler = _Watcher()
     register_configure_hook(ContextVar("memsteward_runs", default=handler), inheritable=True)
+    register_configure_hook(ContextVar("memsteward_tokens", default=_TokenWatcher()), inheritable=True)
     return handler
+
+
+def follow_stream(run: Run, config: RunnableConfig) -> None:
+    run.prompted_in, run.streamed = config["metadata"].get(_PLACE), []
 
 
 def graph_run(config: RunnableConfig) -> Run | None:

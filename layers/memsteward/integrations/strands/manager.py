@@ -1,6 +1,9 @@
 """Strands' session manager. It follows each invocation, which a repository cannot, and so knows who is speaking."""
 
-from asyncio import to_thread
+import sys
+from asyncio import CancelledError, to_thread
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from contextvars import ContextVar
 from copy import deepcopy
 from dataclasses import dataclass
@@ -22,9 +25,15 @@ from strands.types.content import Message
 
 from memsteward.client import Memsteward
 from memsteward.client.chat import archive_if_allowed
+from memsteward.errors import ConflictError
 from memsteward.integrations._screening import screened
 from memsteward.integrations.strands.messages import edited, is_question
 from memsteward.integrations.strands.repository import MemstewardSessionRepository
+
+# In the agent's state, the losses that its messages have been screened for.
+_LOSSES = "memsteward_losses"
+# Strands puts this in the place of a reply that was cancelled.
+_CANCELLED = [{"text": "Cancelled by user"}]
 
 
 @dataclass
@@ -38,6 +47,8 @@ class _Invocation:
     resumed_state: object = None
     # The content of the latest reply, as it was stored.
     reply: object = None
+    # What the model has streamed of a message that is not stored yet.
+    streamed: str = ""
 
 
 # A tool's task or thread inherits it.
@@ -56,6 +67,9 @@ class _Repository(MemstewardSessionRepository):
             return True
         if invocation.caller or invocation.has_ended:
             return False
+        if message["role"] == "assistant" and message["content"] == _CANCELLED:
+            return False
+        invocation.streamed = ""
         invocation.reply = deepcopy(message["content"]) if message["role"] == "assistant" else None
         return not (is_question(message) and invocation.has_called_model)
 
@@ -79,7 +93,8 @@ class MemstewardSessionManager(RepositorySessionManager):
     Strands itself writes in the user's role becomes a `tool` turn, which is not learnt from. So does every message of
     an agent that runs inside the tool of another that has such a manager.
 
-    Forgotten sentences and deleted turns are taken out of what the model is shown of `agent.messages`.
+    When an invocation begins, forgotten sentences and deleted turns are taken out of `agent.messages`, so that no
+    summariser reads them. A reply that is cancelled or aborted is stored as far as it was streamed.
     """
 
     def __init__(self, client: Memsteward, session_id: str, *, archive: bool = True) -> None:
@@ -91,6 +106,7 @@ class MemstewardSessionManager(RepositorySessionManager):
         last = _LastHooks(registry)
         super().register_hooks(last, **kwargs)
         registry.add_callback(BeforeInvocationEvent, self._begin)
+        registry.add_callback(BeforeInvocationEvent, self._replace_lost)
         registry.add_callback(BeforeModelCallEvent, self._call_model)
         registry.add_callback(BeforeToolCallEvent, self._call_tool)
         last.add_callback(AfterInvocationEvent, self._end)
@@ -99,14 +115,41 @@ class MemstewardSessionManager(RepositorySessionManager):
         super().initialize(agent, **kwargs)
         self._repository.invocations[agent.agent_id] = _Invocation(None, has_ended=True)
         agent.add_middleware(InvokeModelStage.Input, self._screen)
+        agent.add_middleware(InvokeModelStage, self._follow_stream)
+
+    async def _screened(self, agent: Any, messages: list[Message]) -> tuple[list[Message], list[str]]:
+        """Strands writes a summary in the user's role."""
+        known = agent.state.get(_LOSSES) or []
+        return await to_thread(screened, self._client, self.session_id, messages, edited, is_question, known)
+
+    async def _replace_lost(self, event: BeforeInvocationEvent) -> None:
+        agent = event.agent
+        # An interrupted loop goes on, and needs its signed reasoning.
+        if agent.messages and any("toolUse" in block for block in agent.messages[-1]["content"]):
+            return
+        shown, losses = await self._screened(agent, agent.messages)
+        for message, left in zip(agent.messages, shown, strict=True):
+            if left["content"] != [block for block in message["content"] if "reasoningContent" not in block]:
+                # In place, since the conversation manager holds and stores its summary as the same object.
+                message["content"] = left["content"]
+        if losses != (agent.state.get(_LOSSES) or []):
+            agent.state.set(_LOSSES, losses)
+
+    async def _follow_stream(self, context: InvokeModelContext, next_fn: Any) -> AsyncIterator[Any]:
+        invocation = self._repository.invocations[context.agent.agent_id]
+        invocation.streamed = ""
+        async for event in next_fn(context):
+            if isinstance(event, dict) and isinstance(event.get("data"), str):
+                invocation.streamed += event["data"]
+            yield event
 
     async def _screen(self, context: InvokeModelContext) -> InvokeModelContext:
-        """An agent keeps its messages between invocations, whatever is forgotten or deleted meanwhile."""
+        """A tool may forget or delete something while the invocation runs."""
         messages = context.messages
         asked = max((place for place, message in enumerate(messages) if is_question(message)), default=0)
         if asked == 0:
             return context
-        shown = await to_thread(screened, self._client, self.session_id, messages[: asked + 1], edited)
+        shown, _ = await self._screened(context.agent, messages[: asked + 1])
         return context.replace(messages=[*shown[:asked], *messages[asked:]])
 
     def _begin(self, event: BeforeInvocationEvent) -> None:
@@ -134,5 +177,12 @@ class MemstewardSessionManager(RepositorySessionManager):
         shown = event.result.message if event.result else None
         if shown and invocation.reply and invocation.reply != shown["content"]:
             await to_thread(self.redact_latest_message, shown, event.agent)
+        # The event does not name the error that ends an invocation, but it is sent while that is being raised.
+        is_aborted = isinstance(sys.exception(), GeneratorExit | CancelledError)
+        is_cancelled = event.result is not None and event.result.stop_reason == "cancelled"
+        if (is_aborted or is_cancelled) and invocation.streamed.strip() and not invocation.caller:
+            reply = {"role": "assistant", "content": invocation.streamed}
+            with suppress(ConflictError):
+                await to_thread(self._client.record_reply, self.session_id, [reply], archive=False)
         if self._archive and not invocation.caller:
             await to_thread(self._client._run, archive_if_allowed(self._client, self.session_id))

@@ -17,6 +17,7 @@ from memsteward.features.episodes.turn_text import is_recalled
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SentTurn
 from memsteward.features.sessions.spoken import Spoken
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.models.sessions import Screened, ScreenInput
 from memsteward.providers.messages import spoken_text
@@ -53,11 +54,23 @@ def _matches(keys: Sequence[str], turns: Sequence[_Turn]) -> tuple[dict[int, _Tu
     return found, certain
 
 
-def _lost_seqs(head: Head | None, turns: Sequence[_Turn], found: dict[int, _Turn]) -> list[int]:
-    """The turns that are deleted, or are partly withheld and not in the history as they were said."""
-    accounted = {turn.said.seq for turn in turns if turn.sent == turn.served}
-    accounted |= {turn.said.seq for turn in found.values()}
-    return [seq for seq in range(1, head.record.last_seq + 1 if head else 0) if seq not in accounted]
+def _deleted_at(call: Call, session_id: str) -> float | None:
+    """When a session of this id last went with all of its words."""
+    notes = deletions.notes_on(call, records.session_key(call, session_id), "session_deleted")
+    return max((note.at for note in notes if not note.details["keep_archive"]), default=None)
+
+
+def _losses(head: Head | None, turns: Sequence[_Turn], deleted_at: float | None) -> dict[int, str]:
+    """A name for each turn that is deleted or partly withheld. A deleted session counts as a turn before the first."""
+    losses = {0: f"0:{deleted_at}"} if deleted_at else {}
+    by_seq = {turn.said.seq: turn for turn in turns}
+    for seq in range(1, head.record.last_seq + 1 if head else 0):
+        turn = by_seq.get(seq)
+        if turn is None:
+            losses[seq] = f"{seq}:{deleted_at}:deleted"
+        elif turn.sent != turn.served:
+            losses[seq] = f"{seq}:{deleted_at}:{len(turn.served)}"
+    return losses
 
 
 def _unstored(call: Call, marks: Marks, text: str, after: Spoken | None) -> str:
@@ -78,19 +91,24 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
 
     A text that is one of the session's turns loses its withheld sentences, and follows the documents that it drew on.
     Any other, such as a summary or a tool's result, is withheld whole if it stands for a deleted turn, or for or beside
-    one with withheld sentences. JSON stays JSON.
+    one with withheld sentences. So is what precedes the first turn, if a session of this id was deleted before. JSON
+    stays JSON.
     """
     marks, head = read_marks(call), records.find_session(call, session_id)
-    is_needed = marks.withholds or bool(head and (head.record.deleted_turns or head.record.drew_on_documents))
+    deleted_at = _deleted_at(call, session_id)
+    has_changed = head and (head.record.deleted_turns or head.record.drew_on_documents)
+    is_needed = bool(marks.withholds or has_changed or deleted_at)
     if not (is_needed and body.texts):
         return Screened(is_needed=is_needed, texts=body.texts)
     turns = [_turn(call, marks, head, turn) for turn in records.read_turns(call, head)] if head else []
     found, certain = _matches([_key(text) for text in body.texts], turns)
-    lost, places = _lost_seqs(head, turns, found), sorted(found)
+    losses, known = _losses(head, turns, deleted_at), set(body.losses)
+    new_losses = {seq for seq, name in losses.items() if name not in known}
+    lost, places = sorted(new_losses - {turn.said.seq for turn in found.values()}), sorted(found)
 
     def stands_for_lost_turn(place: int) -> bool:
         following = bisect_left(certain, place)
-        start = found[certain[following - 1]].said.seq if following else 0
+        start = found[certain[following - 1]].said.seq if following else -1
         end = found[certain[following]].said.seq if following < len(certain) else math.inf
         return bisect_right(lost, start) < bisect_left(lost, end)
 
@@ -99,7 +117,7 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
         following = bisect_left(places, place)
         before = [found[each] for each in places[max(following - 1, 0) : following]]
         replies = [found[each] for each in places[following : following + 1] if found[each].said.role == "assistant"]
-        return any(turn.sent != turn.served for turn in [*before, *replies])
+        return any(turn.said.seq in new_losses for turn in [*before, *replies])
 
     shown, previous = [], None
     for place, text in enumerate(body.texts):
@@ -110,4 +128,4 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
             shown.append(cut_text(text, lambda _: ""))
         else:
             shown.append(_unstored(call, marks, text, previous))
-    return Screened(is_needed=True, texts=shown)
+    return Screened(is_needed=True, texts=shown, losses=list(losses.values()))
