@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memsteward.client import Memsteward
-from memsteward.errors import ConflictError, NotFoundError, TooLargeError, VersionConflictError
+from memsteward.errors import ConflictError, ErasureInProgressError, NotFoundError, TooLargeError, VersionConflictError
 from memsteward.limits import KB
 from memsteward.models.checkpoints import BLOBS, CHECKPOINTS_PER_DELETE, DATA_BYTES, Checkpoint, CheckpointWrite
 
@@ -54,9 +54,11 @@ class Checkpoints:
     def _send(self, save: Callable[..., None], name: str, parcel: _Parcel, **fields: Any) -> None:
         if_match = None if self.creates_session else "*"
         fields |= {"blobs": list(parcel.blobs), "if_match": if_match}
+        # A session that is being erased is as good as gone.
+        gone = () if self.creates_session else (ErasureInProgressError,)
 
         def attempt(digests: Container[str]) -> None:
-            with suppress(VersionConflictError):
+            with suppress(VersionConflictError, *gone):
                 for digest, piece in parcel.blobs.items():
                     if digest in digests:
                         self.client.put_blob(self.session_id, piece, if_match=if_match)
