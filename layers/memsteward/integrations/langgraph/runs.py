@@ -139,9 +139,9 @@ class _TokenWatcher(BaseCallbackHandler):
 @cache
 def watcher() -> _Watcher:
     """From the first call on, LangChain adds it to every run in the process."""
-    handler = _Watcher()
+    handler, tokens = _Watcher(), _TokenWatcher()
     register_configure_hook(ContextVar("memsteward_runs", default=handler), inheritable=True)
-    register_configure_hook(ContextVar("memsteward_tokens", default=_TokenWatcher()), inheritable=True)
+    register_configure_hook(ContextVar("memsteward_tokens", default=tokens), inheritable=True)
     return handler
 
 
