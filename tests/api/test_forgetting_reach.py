@@ -333,3 +333,67 @@ def test_what_a_member_wrote_in_a_projects_notebook_follows_their_forgetting(wor
     world.pass_time(15 * DAY, steps=3)
     world.erase(ada)
     assert [text in read_by(bo) for text in ("She has", "Refunds", "Reyes")] == [True, True, False]
+
+
+def test_writing_a_served_item_back_keeps_what_is_withheld_restorable(world, ada):
+    whole = {
+        "diary": "Likes hiking. She has a peanut allergy. Works nights.",
+        "facts": ["Is allergic to peanuts", "Keeps bees"],
+        "peanut_allergy": True,
+        "city": "Leeds",
+    }
+    address = {"namespace": ["notes"], "key": "me"}
+    ada.put("/v1/store", address | {"value": whole, "search_text": "Is allergic to peanuts"})
+    forget(world, ada, "Allergic to peanuts")
+    for city in ("York", "Hull"):
+        world.pass_time(60)
+        item = ada.post("/v1/store/get", address)
+        value = item["value"]
+        value |= {"city": city, "diary": f"{value['diary']} Saw {city}.", "facts": [city, *value["facts"]]}
+        answer = ada.put("/v1/store", address | {"value": value, "search_text": item["search_text"]})
+        assert "eanut" not in json.dumps([answer, ada.post("/v1/store/get", address)])
+    world.pass_time(15 * DAY, steps=3)
+    for user in (moved(world, ada), ada):
+        assert stored(user) == {"me": value}
+        for each in user.all("/v1/withheld"):
+            user.delete(f"/v1/withheld/{each['id']}")
+        assert stored(user)["me"] == whole | {
+            "diary": "Likes hiking. Works nights. Saw York. Saw Hull.\nShe has a peanut allergy.",
+            "facts": ["Hull", "York", *whole["facts"]],
+            "city": "Hull",
+        }
+
+
+@pytest.mark.parametrize("has_session", [False, True])
+def test_a_correction_reaches_notes_notebooks_and_items(world, ada, has_session):
+    def served(user):
+        found = [stored(user)["me"], user.get(BOOK)["entries"][0]["text"]]
+        if has_session:
+            found += [note["value"] for note in user.all("/v1/sessions/s/scratch?for_model=true")]
+            assert json.dumps(user.context(session_id="s")).count(found[0]) == 2
+        return set(found)
+
+    def shared():
+        return world.user("cy").get(f"{BOOK}?scope=project")["entries"][0]["text"]
+
+    text = "Keeps bees. Her doctor is Dr Okafor."
+    ada.remember("doctor", "Doctor is Dr Okafor")
+    ada.put("/v1/store", {"namespace": [], "key": "me", "value": text})
+    for scope in ("user", "project"):
+        ada.put(f"{BOOK}/entries/me?scope={scope}", {"kind": "term", "text": text})
+    if has_session:
+        ada.put("/v1/sessions/s", {"goal": text})
+        ada.put("/v1/sessions/s/scratch/me", {"value": text})
+    world.pass_time(1)
+    ada.post("/v1/memories/doctor/dispute", {})
+    assert served(ada) == {shared()} == {"Keeps bees."}
+    ada.post("/v1/memories/doctor/reaffirm")
+    assert served(ada) == {shared()} == {text}
+    world.pass_time(1)
+    ada.remember("doctor", "Doctor is Dr Lindqvist")
+    world.pass_time(60 if has_session else 15 * DAY, steps=3)
+    ada.put("/v1/store", {"namespace": [], "key": "me", "value": stored(ada)["me"]})
+    marked = {"Keeps bees. [superseded] Her doctor is Dr Okafor."}
+    assert served(ada) == served(moved(world, ada)) == {shared()} == marked
+    ada.put("/v1/store", {"namespace": [], "key": "me", "value": "Keeps bees. Her doctor is Dr Lindqvist."})
+    assert stored(ada)["me"] == "Keeps bees. Her doctor is Dr Lindqvist."

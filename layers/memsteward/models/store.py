@@ -71,7 +71,7 @@ class StoreItem(Output):
     expires_at: datetime | None = None
     # From 0 to 1, for an item that a query matched.
     score: float | None = None
-    # Whether `value` lacks something that the user has had forgotten. Writing it back makes that loss final.
+    # Whether `value` lacks something that the user has had forgotten, or marks something as superseded.
     withheld: bool = False
 
 

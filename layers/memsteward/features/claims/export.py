@@ -82,8 +82,8 @@ def _marks_on(call: Call, turn: Spoken, in_data: Sequence[Effect] = ()) -> Itera
 
 def marks_on_writings(call: Call, writings: Iterable[Writing]) -> Iterator[ExportRecord]:
     marks = read_marks(call)
-    if marks.withholds:
-        yield from _records((effect for each in writings for effect in marks.withheld_from(call, each)), {})
+    if marks.affect_writings:
+        yield from _records((effect for each in writings for effect in marks.effects_on(call, each)), {})
 
 
 def marks_on_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:

@@ -8,8 +8,11 @@ from pydantic import Field
 from memsteward.domain import summaries as rules
 from memsteward.domain.items import Key
 from memsteward.domain.summaries import Stretch
+from memsteward.features.claims.gathering import gather
 from memsteward.features.claims.ledger import note_mark
+from memsteward.features.claims.marks import Marks
 from memsteward.features.claims.records import WITHHOLDING, Finding, Mark, Place, marks_area, renew_token
+from memsteward.features.claims.writings import Wanted
 from memsteward.features.sessions import records, summaries
 from memsteward.features.sessions.records import Head, SessionHead
 from memsteward.kernel.at_once import run_at_once
@@ -17,12 +20,13 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, decode, load
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.retrieval.query import EmbeddedQuery
 
 # How often the sweep looks whether any turn under a mark is left.
 REVIEW_SECONDS = 7 * 86_400
 # These keep a mark within one item, whatever the length of its sessions' ids. Its hashes find the sentences beyond.
 MOST_SOURCES, _FINDINGS_BYTES, _BYTES_PER_FINDING = 400, 180_000, 70
-_HEADS_READ = 200
+_HEADS_READ, _WRITINGS_READ = 200, 40
 # Each lies in up to three parts, and a transaction holds 100 items.
 _STRETCHES_PER_WRITE = 30
 # A session that was written to this recently has its last turn noted in a mark.
@@ -105,10 +109,21 @@ def save_mark(transaction: Transaction, old: Stored[Mark] | None, mark: Mark, ou
     _outdate_summaries(transaction, mark, outdated)
 
 
+def _may_affect_a_writing(call: Call, mark: Mark, sessions: Sequence[Head]) -> bool:
+    marks = Marks([mark])
+    if not marks.affect_writings:
+        return False
+    found = gather(call, Wanted(sessions, _WRITINGS_READ, EmbeddedQuery(""), stated=False))
+    return not found.is_complete or any(marks.effects_on(call, writing) for writing in found.writings)
+
+
 def drop_if_unneeded(transaction: Transaction, claim: str) -> None:
     """So that a memory that no turn states, and that is revised all day, does not leave a mark for each time."""
-    stored = load_mark(transaction.call, claim)
-    if stored and stored.record.is_complete and not stored.record.places:
+    call = transaction.call
+    stored = load_mark(call, claim)
+    if stored is None or not stored.record.is_complete or stored.record.places:
+        return
+    if not _may_affect_a_writing(call, stored.record, some_sessions(call)[0]):
         transaction.delete(stored)
         renew_token(transaction)
 
@@ -154,7 +169,7 @@ def put_mark(transaction: Transaction, mark: Mark, *, outdates_summaries: bool =
     if mark.reach != "sources":
         sessions, _ = some_sessions(call)
         mark = changed(mark, last_seqs=_last_seqs(mark, sessions))
-        is_needed = is_needed or bool(sessions) or _has_episodes(call)
+        is_needed = is_needed or bool(sessions) or _has_episodes(call) or _may_affect_a_writing(call, mark, [])
     if not is_needed:
         return None
     before = old.record if old else Mark(claim=mark.claim, standing="cited")

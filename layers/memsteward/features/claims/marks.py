@@ -27,7 +27,7 @@ from memsteward.features.claims.records import (
     whole_turn_id,
 )
 from memsteward.features.claims.words import Hash, Sentence, Text, distinct_stems
-from memsteward.features.claims.writings import Cut, Writing, cut_value, shows_name, written
+from memsteward.features.claims.writings import Cut, Writing, as_served, cut_value, shows_name, written
 from memsteward.features.sessions.records import Head, SessionDetails, SummaryRecord
 from memsteward.features.sessions.scratch import NoteRecord
 from memsteward.features.sessions.spoken import Spoken
@@ -65,6 +65,8 @@ class Verdict:
     current_text: str
     # What became of a document that the turn drew on. It holds for the whole turn.
     fate: Fate | None = None
+    # For a text of a writing, `text` with its superseded sentences marked.
+    marked_text: str = ""
 
     @property
     def withheld(self) -> list[Effect]:
@@ -105,8 +107,9 @@ class Marks:
         final = {lineage_of(mark.claim): mark for mark in stored if mark.whole_memory}
         self.all = [_with_its_memory(mark, final.get(lineage_of(mark.claim))) for mark in stored]
         self.withholds = any(mark.standing in WITHHOLDING for mark in self.all)
-        self._owners = {mark.owner for mark in self.all if mark.standing in WITHHOLDING}
+        self._owners = {mark.owner for mark in self.all if mark.standing != "cited"}
         self.supersedes = any(mark.standing == "superseded" for mark in self.all)
+        self.affect_writings = self.withholds or self.supersedes
         # These hold positions in `all`, so that a turn is held only against the marks that can affect it.
         self._by_session_id: dict[str, set[int]] = defaultdict(set)
         self._by_session: dict[str, set[int]] = defaultdict(set)
@@ -211,9 +214,9 @@ class Marks:
         if not effects:
             return None
         effects.sort(key=lambda effect: effect.start)
-        served = text.without(_with_standing(text, effects, WITHHOLDING))
-        current = text.without(_with_standing(text, effects, (*WITHHOLDING, "superseded")))
-        return Verdict(effects, served, current)
+        withheld, superseded = (_with_standing(text, effects, each) for each in (WITHHOLDING, ("superseded",)))
+        marked = as_served(text, withheld, superseded) if rules.is_written(turn) else ""
+        return Verdict(effects, text.without(withheld), text.without([*withheld, *superseded]), marked_text=marked)
 
     def verdict(self, call: Call, turn: Spoken, *, is_part: bool = False) -> Verdict | None:
         """None if nothing affects the turn. With `is_part`, the text is one block of it, or a tool's argument."""
@@ -276,7 +279,12 @@ class Marks:
 
     def cutter(self, call: Call, written_at: float, agent: str | None) -> Cut:
         """For the texts of one writing."""
-        return lambda text: self.served_text(call, written(text, written_at, agent))
+
+        def cut(text: str) -> str:
+            verdict = self.verdict(call, written(text, written_at, agent)) if self.affect_writings else None
+            return verdict.marked_text if verdict else text
+
+        return cut
 
     def goal_text(self, call: Call, head: Head, details: SessionDetails) -> str:
         return self.cutter(call, details.goal_set_at, head.record.agent)(details.goal or "")
@@ -286,17 +294,22 @@ class Marks:
 
     def note_value(self, call: Call, head: Head, note: NoteRecord, value: object) -> object:
         cut = self.cutter(call, note.life.renewed_at, head.record.agent)
-        return cut_value(value, cut, note.key) if self.withholds else value
+        return cut_value(value, cut, note.key) if self.affect_writings else value
 
     def withheld_from(self, call: Call, writing: Writing) -> list[Effect]:
-        """What is withheld of a writing from any of its readers."""
+        return [effect for effect in self.effects_on(call, writing) if effect.withholds]
+
+    def effects_on(self, call: Call, writing: Writing) -> list[Effect]:
+        """What is withheld of a writing from any of its readers, or is marked for them as superseded."""
         effects: list[Effect] = []
         for reader in {writing.read_by(agent).agent for agent in self._owners}:
             for text in dict.fromkeys([*writing.texts, *writing.names]):
-                verdict = self.verdict(call, written(text, writing.written_at, reader))
-                effects += verdict.withheld if verdict else ()
-        # A mark that is only for replies does not reach what a user stated.
-        return [effect for effect in effects if effect.mark.reach != "replies" or not writing.is_stated]
+                verdict = self.verdict(call, writing.as_turn(text)._replace(agent=reader))
+                effects += verdict.effects if verdict else ()
+        if writing.is_stated:
+            # A claim has its own time of validity, and a mark that is only for replies does not reach it.
+            return [effect for effect in effects if effect.withholds and effect.mark.reach != "replies"]
+        return [effect for effect in effects if effect.mark.standing != "cited"]
 
     def withholds_at(self, call: Call, place: Place, sentences: Collection[str]) -> bool:
         """Whether one of a turn's sentences with these ids was found and is withheld; without ids, whether any is."""

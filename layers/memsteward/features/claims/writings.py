@@ -3,12 +3,12 @@
 Marks treat their sentences like those of a turn, except that a sentence is the same wherever it is written.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from memsteward.features.claims import rules
 from memsteward.features.claims.records import WRITTEN
-from memsteward.features.claims.words import whole_words
+from memsteward.features.claims.words import Sentence, Text, whole_words
 from memsteward.features.sessions.records import Head
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.models.forgetting import WritingType
@@ -16,10 +16,12 @@ from memsteward.retrieval.query import EmbeddedQuery
 
 # Providers refuse an empty text.
 PLACEHOLDER = "[withheld]"
+# It stands before each sentence that a correction has outdated.
+OUTDATED = "[superseded] "
 _INSTANT_SECONDS = 0.01
 # A value of so few words says something only together with the name of its field.
 _BARE_WORDS, _BARE_CHARACTERS = 3, 200
-# What is left of a text without its withheld sentences.
+# What is left of a text without its withheld sentences. In a writing, the superseded ones are marked.
 Cut = Callable[[str], str]
 
 
@@ -36,6 +38,8 @@ class Writing(NamedTuple):
     # `project:<id>` for a project's notebook.
     scope: str | None = None
     namespace: list[str] | None = None
+    # When each text was written that is older than the rest.
+    older: Mapping[str, float] = {}
 
     @property
     def is_stated(self) -> bool:
@@ -47,7 +51,7 @@ class Writing(NamedTuple):
         return self._replace(agent=agent) if self.project else self
 
     def as_turn(self, text: str) -> Spoken:
-        return written(text, self.written_at, self.agent)
+        return written(text, self.older.get(text, self.written_at), self.agent)
 
 
 class Wanted(NamedTuple):
@@ -56,6 +60,8 @@ class Wanted(NamedTuple):
     sessions: Sequence[Head]
     most: int
     query: EmbeddedQuery
+    # Whether to read those that are claims of their own.
+    stated: bool = True
 
 
 class Gathered(NamedTuple):
@@ -70,6 +76,17 @@ class Gathered(NamedTuple):
 def written(text: str, written_at: float, agent: str | None) -> Spoken:
     """One that was written in the same instant as a mark counts as earlier."""
     return Spoken(WRITTEN.session_id, WRITTEN.session, 0, rules.SUMMARY, text, agent, written_at - _INSTANT_SECONDS)
+
+
+def as_served(text: Text, withheld: Collection[Sentence], superseded: Collection[Sentence]) -> str:
+    left, end = text.without(withheld), 0
+    for sentence in (each for each in text.sentences if each not in withheld):
+        start = max(end, left.find(sentence.text, end))
+        end = start + len(sentence.text)
+        if sentence in superseded:
+            left = left[:start] + OUTDATED + left[start:]
+            end += len(OUTDATED)
+    return left
 
 
 def spaced(name: str) -> str:
@@ -108,11 +125,11 @@ def field_names(value: Any) -> Iterator[str]:
 
 
 def shows_name(name: str, cut: Cut) -> bool:
-    return cut(spaced(name)) == spaced(name)
+    return cut(spaced(name)).replace(OUTDATED, "") == spaced(name).replace(OUTDATED, "")
 
 
 def cut_value(value: Any, cut: Cut, *path: str) -> Any:
-    """A JSON value in the same form. A field goes only if it is a withheld flag, or its name is withheld."""
+    """A JSON value in the same form. A field goes only if it is an affected flag, or its name is withheld."""
     if isinstance(value, dict):
         left = {name: cut_value(each, cut, *path, name) for name, each in value.items() if shows_name(name, cut)}
         return {name: each for name, each in left.items() if each == value[name] or not isinstance(value[name], bool)}
@@ -124,4 +141,6 @@ def cut_value(value: Any, cut: Cut, *path: str) -> Any:
     rest = cut(statement)
     if rest == statement:
         return value
-    return rest if rest and statement == value else PLACEHOLDER
+    if rest and statement == value:
+        return rest
+    return f"{OUTDATED}{value}" if rest.replace(OUTDATED, "") == statement else PLACEHOLDER

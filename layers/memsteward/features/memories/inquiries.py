@@ -119,7 +119,7 @@ def _inquire(call: Call, job: Inquiry, mark: Mark, *, in_background: bool) -> tu
             siblings.withhold(call, mark, sibling, sibling.grounds)
     if mark.standing == "forgotten" and _reaches_memories(mark):
         siblings.drop_proposals(call, job, mark)
-    if _reaches_memories(mark):
+    if mark.reach == "everything":
         registry.after_inquiry(call)
     return outcome, others
 

@@ -41,7 +41,7 @@ def _in_histories(call: Call, view: ScopeView, wanted: Wanted) -> Gathered:
 
 def gather(call: Call, wanted: Wanted) -> Gathered:
     area = call.areas.consented("memories")
-    if area is None:
+    if area is None or not wanted.stated:
         return Gathered([], True)
     view = ScopeView.of_user(call)
     pending = scan(call.table, ProposalRecord, proposals_area(area).heads)

@@ -70,10 +70,13 @@ def _update_one(author: Stored[Author], transaction: Transaction) -> bool:
     call = transaction.call
     book, marks = _book(call, author), read_marks(call)
     for old in _own(book, author):
-        ids = sorted({effect.id for effect in marks.withheld_from(call, book.as_writing(old))})
-        if ids == old.withheld_sentences:
+        effects = marks.effects_on(call, book.as_writing(old))
+        withheld = sorted({effect.id for effect in effects if effect.withholds})
+        superseded = sorted({effect.id for effect in effects if not effect.withholds})
+        if (withheld, superseded) == (old.withheld_sentences, old.superseded_sentences):
             continue
-        head, new = book.require_head(), old.model_copy(update={"withheld_sentences": ids})
+        head = book.require_head()
+        new = old.model_copy(update={"withheld_sentences": withheld, "superseded_sentences": superseded})
         record = changed(head.record, version=head.record.version + 1)
         if isinstance(new, EntryRecord):
             # The head is written too, so a write of this entry since the book was read fails the transaction.
@@ -87,7 +90,7 @@ def _update_one(author: Stored[Author], transaction: Transaction) -> bool:
 
 
 def follow_marks(call: Call) -> None:
-    """Other readers do not know the author's marks, so each entry is told which of its sentences they withhold."""
+    """Other readers do not know the author's marks, so each entry is told which of its sentences they affect."""
     call = replace(call, conditions=NO_CONDITIONS)
     for author in scan(call.table, Author, _area(call).everything):
         while transact(call, "shared", partial(_update_one, author)):

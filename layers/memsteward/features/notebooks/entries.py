@@ -17,6 +17,7 @@ class Status(BaseModel, frozen=True, defer_build=True):
     # As for an entry.
     author: str = ""
     withheld_sentences: list[str] = Field(default_factory=list)
+    superseded_sentences: list[str] = Field(default_factory=list)
 
 
 class LearntFrom(NamedTuple):
@@ -52,9 +53,10 @@ class EntryRecord(Record):
     sources: list[LearntFrom] = Field(default_factory=list)
     # The sentence that it was learnt from was withheld where it was exported, and an import cannot tell which it is.
     withheld: bool = False
-    # In a project's notebook, the token of whoever wrote it last, and the ids of the sentences that they have withheld.
+    # In a project's notebook, the token of whoever wrote it last, and the ids of the sentences under their marks.
     author: str = ""
     withheld_sentences: list[str] = Field(default_factory=list)
+    superseded_sentences: list[str] = Field(default_factory=list)
 
     @property
     def etag(self) -> str:

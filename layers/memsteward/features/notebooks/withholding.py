@@ -5,7 +5,7 @@ from typing import NamedTuple
 from memsteward.features.claims.marks import Marks
 from memsteward.features.claims.records import WRITTEN, Place, sentence_id, term_hash
 from memsteward.features.claims.words import Text
-from memsteward.features.claims.writings import PLACEHOLDER, spaced
+from memsteward.features.claims.writings import PLACEHOLDER, as_served, spaced
 from memsteward.features.notebooks.entries import Authored, EntryRecord, Status
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import changed
@@ -17,10 +17,12 @@ class Sieve(NamedTuple):
 
     def _left(self, text: str, written: Authored) -> str:
         call = self.call
-        if written.withheld_sentences:
+        if written.withheld_sentences or written.superseded_sentences:
             whole = Text(text, term_hash(call))
             ids = {sentence: sentence_id(call, WRITTEN, sentence.text) for sentence in whole.sentences}
-            text = whole.without(sentence for sentence in ids if ids[sentence] in written.withheld_sentences)
+            withheld = [sentence for sentence in ids if ids[sentence] in written.withheld_sentences]
+            superseded = [sentence for sentence in ids if ids[sentence] in written.superseded_sentences]
+            text = as_served(whole, withheld, superseded)
         return self.marks.cutter(call, written.updated_at, call.caller.agent)(text)
 
     def withholds_source_of(self, entry: EntryRecord) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from memsteward import jsontext
 from memsteward.features.store import operations, records
@@ -13,7 +13,7 @@ from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, under_consen
 from memsteward.kernel.records import Stored, changed, load, payloads, value_of
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction, transact
-from memsteward.models.common import Seq, Time, validated
+from memsteward.models.common import Seq, Time, as_time, validated
 from memsteward.models.privacy import ExportRecord
 from memsteward.models.store import StoreItemInput
 
@@ -25,22 +25,27 @@ class _ExportedItem(StoreItemInput):
     created_at: Time
     updated_at: Time
     expires_at: Time | None
+    carried: dict[str, Time] = Field(default_factory=dict)
 
 
 def export_item(call: Call, stored: Stored[ItemRecord]) -> Iterator[ExportRecord]:
     if under_consent(call, "memories", stored.key) and alive(call, stored):
         item = records.show_item(call, stored, value_of(call.table, stored))
-        yield ExportRecord(type="store_item", data=item.model_dump(exclude={"etag", "score", "size", "withheld"}))
+        data = item.model_dump(exclude={"etag", "score", "size", "withheld"})
+        if stored.record.carried:
+            data["carried"] = {digest: as_time(at) for digest, at in stored.record.carried.items()}
+        yield ExportRecord(type="store_item", data=data)
 
 
 def import_item(call: Call, data: dict[str, Any]) -> str | None:
     exported = validated(_ExportedItem, data)
     payload = operations.checked_value(call, exported)
     times = {"created_at": exported.created_at.timestamp(), "updated_at": exported.updated_at.timestamp()}
+    carried = {digest: at.timestamp() for digest, at in exported.carried.items()}
 
     def plan(transaction: Transaction) -> str | None:
         area = records.writable_area(call)
-        record = changed(operations.new_record(call, exported), **times, version=exported.version)
+        record = changed(operations.new_record(call, exported), **times, version=exported.version, carried=carried)
         if exported.expires_at:
             seconds = exported.ttl_seconds or 1
             life = record.life._replace(renewed_at=exported.expires_at.timestamp() - seconds, seconds=seconds)

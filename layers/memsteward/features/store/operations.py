@@ -8,7 +8,7 @@ from memsteward import jsontext, limits
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError
 from memsteward.features.claims.marks import read_marks
-from memsteward.features.store import records, withholding
+from memsteward.features.store import records, withholding, write_back
 from memsteward.features.store.records import ItemRecord
 from memsteward.kernel import deletions, guards
 from memsteward.kernel.background import read_ahead
@@ -71,6 +71,8 @@ def put_store_item(call: Call, body: StoreItemInput) -> StoreItem:
 
     Namespaces often hold user ids, so the store's addresses travel in the body, and its reads are POSTs. Items are
     deleted when the consent is withdrawn, and never enter a context. Each named agent has a store of its own.
+
+    If an item is read and written back, what was withheld of it stays in it, withheld as before.
     """
     payload = checked_value(call, body)
 
@@ -79,11 +81,13 @@ def put_store_item(call: Call, body: StoreItemInput) -> StoreItem:
         old = load(call.table, ItemRecord, key)
         current = alive(call, old)
         call.conditions.check(etag_of(current))
-        record = new_record(call, body)
+        record, whole = new_record(call, body), payload
         if current:
             kept = current.record.model_dump(include={"incarnation", "created_at"})
             record = changed(record, **kept, version=current.record.version + 1)
-        answer = records.show_item(call, records.save(transaction, key, old, record, payload), body.value)
+            record, whole = write_back.completed(call, current, record, body.value, payload)
+        answer = records.show_item(call, records.save(transaction, key, old, record, whole), body.value)
+        answer.search_text = body.search_text
         transaction.result = replay_fields(answer, "created_at", "size")
         return answer
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from pydantic import Field
+
 from memsteward import jsontext, limits
 from memsteward.domain.items import Key, Range
 from memsteward.errors import LimitExceededError
@@ -35,6 +37,8 @@ class ItemRecord(Resource, Owned):
     ttl_seconds: int | None = None
     created_at: float
     updated_at: float
+    # By a text's digest, when it was written, if a later write carried it over with what was withheld of it.
+    carried: dict[str, float] = Field(default_factory=dict)
     # Base64 of one byte for each dimension. A write drops it, and a job makes it again.
     vector: str = ""
     vector_model: str | None = None

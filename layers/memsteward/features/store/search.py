@@ -94,12 +94,12 @@ def _is_listed(call: Call, marks: Marks, body: StoreSearch, entry: ItemEntry) ->
         return False
     if not (body.query or body.filter):
         return True
-    item = records.show_item(call, entry.head, with_values(call, [entry])[0].value)
-    left = withholding.served(call, marks, record, item)
-    if not left.withheld:
+    value = with_values(call, [entry])[0].value
+    left = withholding.searchable(call, marks, record, value)
+    if left == value:
         return True
-    has_words = any(text != PLACEHOLDER for text in words_in(left.value))
-    return has_words and (not body.filter or value_filter(body.filter)(left.value))
+    has_words = any(text != PLACEHOLDER for text in words_in(left))
+    return has_words and (not body.filter or value_filter(body.filter)(left))
 
 
 def _listed(

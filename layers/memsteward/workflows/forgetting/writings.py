@@ -34,13 +34,13 @@ def every_writing(call: Call) -> list[Writing]:
 
 
 def relies_on(call: Call, mark: Mark) -> bool:
-    """Whether a writing would show more without this mark."""
+    """Whether a writing would read differently without this mark."""
     marks, key = read_marks(call), ("claims_in_writings", call.areas.user_partition)
-    if not marks.only(mark.claim).withholds:
+    if not marks.only(mark.claim).affect_writings:
         return False
     kept: tuple[set[str], float] | None = call.backend.cache.get(key)
     if kept is None or call.now - kept[1] >= _REUSED_SECONDS:
-        effects = (effect for writing in every_writing(call) for effect in marks.withheld_from(call, writing))
+        effects = (effect for writing in every_writing(call) for effect in marks.effects_on(call, writing))
         kept = ({effect.mark.claim for effect in effects}, call.now)
         call.backend.cache.put(key, kept, 256 + 128 * len(kept[0]))
     return mark.claim in kept[0]

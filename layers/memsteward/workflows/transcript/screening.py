@@ -13,6 +13,7 @@ from typing import NamedTuple
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.messages import cut_text, without_withheld
 from memsteward.features.claims.places import with_tool_output
+from memsteward.features.claims.writings import written
 from memsteward.features.episodes.turn_text import is_recalled
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SentTurn
@@ -80,7 +81,7 @@ def _unstored(call: Call, marks: Marks, text: str, after: Spoken | None) -> str:
         if is_recalled(part) and (after is None or marks.withholds_since(after)):
             return ""
         if after is None:
-            return marks.cutter(call, 0, call.caller.agent)(part)
+            return marks.served_text(call, written(part, 0, call.caller.agent))
         return marks.served_text(call, after._replace(text=part, role="assistant", documents=()), is_part=True)
 
     return cut_text(text, cut) if marks.withholds else text
