@@ -17,7 +17,7 @@ from memsteward.kernel.transaction import Transaction
 
 # A restore repeats an owner's notes in this order, so that each finds the things that it needs.
 Action = Literal[
-    "marked", "withheld", "disputed", "revoked", "restricted", "deleted", "turn_deleted", "session_deleted"
+    "marked", "withheld", "disputed", "revoked", "restricted", "deleted", "turn_deleted", "session_deleted", "cut"
 ]
 
 

@@ -11,9 +11,11 @@ from functools import partial
 from memsteward.features.claims.marks import read_marks
 from memsteward.features.claims.writings import Writing
 from memsteward.features.notebooks.entries import Authored, EntryRecord
-from memsteward.features.notebooks.records import Book, open_to_write
+from memsteward.features.notebooks.records import Book, NotebookHead, open_to_write
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
+from memsteward.kernel.deletions import Deletion
 from memsteward.kernel.records import Area, Record, Stored, changed, load, random_id, ref_of, scan
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.admin import DAY
@@ -82,11 +84,23 @@ def _update_one(author: Stored[Author], transaction: Transaction) -> bool:
             # The head is written too, so a write of this entry since the book was read fails the transaction.
             key = book.entry_key(head, new.key)
             transaction.put(key, new, replaces=load(call.table, EntryRecord, key))
+            deletions.note_at(transaction, "cut", key, new.incarnation, state=withheld)
         else:
             record = changed(record, status=new)
+            deletions.note(transaction, head, "cut", state=withheld)
         book.save(transaction, record)
         return True
     return False
+
+
+def cut_again(transaction: Transaction, stored: Stored[EntryRecord | NotebookHead], note: Deletion) -> None:
+    """For a restore. The author's marks cannot do it, because they go with the author's erasure."""
+    record = stored.record
+    old = record if isinstance(record, EntryRecord) else record.status
+    if old is None or old.updated_at > note.at or set(note.state) <= set(old.withheld_sentences):
+        return
+    new = old.model_copy(update={"withheld_sentences": sorted({*old.withheld_sentences, *note.state})})
+    transaction.update(stored, new if isinstance(new, EntryRecord) else changed(record, status=new))
 
 
 def follow_marks(call: Call) -> None:

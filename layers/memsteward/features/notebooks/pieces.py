@@ -5,26 +5,30 @@ from collections.abc import Callable
 from memsteward.domain.notebook_text import entry_text, status_text
 from memsteward.domain.pieces import Piece, day
 from memsteward.features.claims.marks import Marks
-from memsteward.features.notebooks.entries import EntryRecord, Status
+from memsteward.features.notebooks.entries import Authored, EntryRecord, Status
 from memsteward.features.notebooks.records import Book
 from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.routes import PERSONAL
 
 
+def _with_cuts(incarnation: str, written: Authored) -> str:
+    """A sealed context rests on this, and must not outlast a sentence that a colleague has had forgotten."""
+    return "".join([incarnation, *written.withheld_sentences])
+
+
 def _status_piece(book: Book, status: Status) -> Piece:
     text = status_text(status.task, status.blockers, status.next)
     shown = {"kind": "status", "source": book.scope, "date": day(status.updated_at)}
-    incarnation = book.require_head().record.incarnation
+    incarnation = _with_cuts(book.require_head().record.incarnation, status)
     return Piece("notebook", "status", text, "standing", shown, book.scope, incarnation=incarnation)
 
 
 def _entry_piece(book: Book, entry: EntryRecord) -> Piece:
     text = entry_text(entry.text, entry.reason)
     shown = {"kind": entry.kind, "source": book.scope, "date": day(entry.updated_at)}
-    return Piece(
-        "notebook", entry.key, text, "standing", shown, book.scope, entry.version, incarnation=entry.incarnation
-    )
+    incarnation = _with_cuts(entry.incarnation, entry)
+    return Piece("notebook", entry.key, text, "standing", shown, book.scope, entry.version, incarnation=incarnation)
 
 
 def notebook_pieces(call: Call, project_ref: str, marks: Callable[[], Marks]) -> list[Piece]:

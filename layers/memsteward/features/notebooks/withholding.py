@@ -50,4 +50,4 @@ class Sieve(NamedTuple):
     def status(self, status: Status) -> Status:
         texts = (status.task, status.next, *status.blockers)
         task, next_step, *blockers = (self._left(text, status) or PLACEHOLDER for text in texts)
-        return Status(task=task, next=next_step, blockers=blockers, updated_at=status.updated_at)
+        return status.model_copy(update={"task": task, "next": next_step, "blockers": blockers})

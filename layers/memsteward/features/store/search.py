@@ -1,6 +1,6 @@
 """Searching the items under a namespace prefix, and listing namespaces."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice, takewhile
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from memsteward import jsontext
 from memsteward.features.claims.marks import Marks, read_marks
-from memsteward.features.claims.writings import PLACEHOLDER
+from memsteward.features.claims.writings import PLACEHOLDER, shows_name
 from memsteward.features.store import operations, records, vectors, withholding
 from memsteward.features.store.cache import ItemEntry, Items, living_items, with_values
 from memsteward.kernel import paging
@@ -146,11 +146,24 @@ def search_store(call: Call, body: StoreSearch) -> StoreResults:
     return StoreResults(items=page.items, next=page.next, degraded=degraded)
 
 
+def _shown_namespaces(call: Call, marks: Marks, items: Items, prefix: Sequence[str]) -> set[tuple[str, ...]]:
+    """A label that is withheld shows again once an item has been written under it since."""
+    times = items.column("updated_at").tolist()
+    latest = {labels: at for at, labels in sorted(zip(times, items.column("namespace"), strict=True))}
+    shown = set()
+    for labels, at in latest.items():
+        name, cut = tuple(jsontext.loads(labels)), marks.cutter(call, at, call.caller.agent)
+        if all(shows_name(label, cut) for label in name[len(prefix) :]):
+            shown.add(name)
+    return shown
+
+
 def list_store_namespaces(call: Call, body: NamespaceSearch) -> Listing[StoreNamespace]:
     """List the namespaces that hold an item, sorted. In `prefix` and `suffix`, null stands for any label."""
+    marks = read_ahead(call.backend.table, read_marks, call)
     fixed = [label for label in takewhile(bool, body.prefix) if label]
     items = living_items(call, records.readable_area(call), fixed)
-    held = {tuple(jsontext.loads(labels)) for labels in set(items.column("namespace"))}
+    held = _shown_namespaces(call, marks.result(), items, fixed)
     matching = (name for name in held if starts_like(name, body.prefix) and starts_like(name[::-1], body.suffix[::-1]))
     names = sorted({name[: body.max_depth] for name in matching})
     if body.cursor is not None:

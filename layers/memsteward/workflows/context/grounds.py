@@ -16,7 +16,7 @@ from memsteward.features.memories.records import PastMemory, past_key
 from memsteward.features.notebooks.pieces import notebook_pieces
 from memsteward.kernel.background import PendingRead, read_ahead
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import decode, ref_of, value_of
+from memsteward.kernel.records import decode, load, ref_of, value_of
 from memsteward.models.retrieval import Used
 from memsteward.workflows.context.session_view import SessionView
 from memsteward.workflows.search.sources import Sources
@@ -72,8 +72,10 @@ def _of_memories(sources: Sources, references: Sequence[Reference]) -> Iterator[
         head, text = entries[each.sort, each.incarnation]
         if head.record.version == each.numbers[0]:
             yield text
-        elif past := call.table.get(past_key(head, each.numbers[0])):
-            yield jsontext.readable(value_of(call.table, decode(PastMemory, past)))
+            continue
+        past = load(call.table, PastMemory, past_key(head, each.numbers[0]))
+        if past and not past.record.is_taken_back(call.tenant):
+            yield jsontext.readable(value_of(call.table, past))
 
 
 def _of_turns(sources: Sources, references: Sequence[Reference]) -> Iterator[str]:

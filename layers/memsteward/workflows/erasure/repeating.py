@@ -22,6 +22,7 @@ from memsteward.features.memories.operations import forget
 from memsteward.features.memories.proposal_records import ProposalRecord
 from memsteward.features.memories.records import MemoryHead, Scope, WithheldFor
 from memsteward.features.memories.scope import ScopeView
+from memsteward.features.notebooks.authors import cut_again
 from memsteward.features.notebooks.entries import EntryRecord
 from memsteward.features.notebooks.operations import remove_entry
 from memsteward.features.notebooks.records import Book, NotebookHead
@@ -185,6 +186,7 @@ _REPEATS: dict[Action, Callable[[Call, Deletion], None]] = {
     "deleted": _delete,
     "turn_deleted": delete_again,
     "session_deleted": delete_again,
+    "cut": partial(_on_target, cut_again),
 }
 
 

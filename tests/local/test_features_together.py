@@ -1,0 +1,105 @@
+"""Stories that cross forgetting, projects, tool loops, holds, erasure and restores."""
+
+import json
+import time
+
+import pytest
+
+from memsteward.errors import UnauthenticatedError
+from memsteward.local.backup import back_up
+from memsteward.testing import Deployment
+from tests.local.test_restore import opened
+
+SECRET = "Tom Reyes is being let go."
+
+
+@pytest.fixture
+def site():
+    with Deployment() as deployment:
+        deployment.client().put_project("acme", members_write="direct")
+        yield deployment
+
+
+def member(site, name):
+    person = site.client(name)
+    person.put_consent(memories=True, episodes=True)
+    return person
+
+
+def write_for_colleagues(author, where):
+    if where == "entry":
+        author.put_notebook_entry("acme", "freeze", kind="term", text=f"We ship in May. {SECRET}", scope="project")
+    else:
+        run = author.open_run("acme", scope="project")
+        author.close_run("acme", run.id, task=f"We ship in May. {SECRET}", next="Test", scope="project")
+
+
+@pytest.mark.parametrize("where", ["entry", "status"])
+def test_a_colleagues_forget_ends_a_sealed_context(site, where):
+    ada, bob = member(site, "ada"), member(site, "bob")
+    write_for_colleagues(ada, where)
+    first = bob.context(500, query="When do we ship?", project="acme", sealed="")
+    assert SECRET in first.system
+    site.advance(1)
+    ada.forget(phrases=["Tom Reyes"])
+    again = bob.context(500, query="When do we ship?", project="acme", sealed=first.sealed)
+    assert ("We ship in May." in again.system, "Reyes" in again.system) == (True, False)
+
+
+def test_an_erasure_ends_a_sealed_context_that_quotes_a_replaced_gift(site):
+    ada, bob = member(site, "ada"), member(site, "bob")
+    ada.create_proposal("database", "The database is Postgres", scope="project:acme")
+    first = bob.context(500, query="Which database?", project="acme", sealed="")
+    assert "Postgres" in first.retrieved
+    site.advance(1)
+    bob.create_proposal("database", "The database is MySQL", scope="project:acme")
+    assert "Postgres" in bob.context(500, query="Which database?", project="acme", sealed=first.sealed).retrieved
+    ada.request_erasure()
+    assert "Postgres" not in bob.context(500, query="Which database?", project="acme", sealed=first.sealed).retrieved
+
+
+def test_a_forgotten_label_is_in_no_list_of_namespaces(site):
+    def listed(*prefix):
+        return [each.namespace for each in ada.list_store_namespaces(prefix=prefix).items]
+
+    ada = member(site, "ada")
+    for label in ("tom_reyes", "lunch"):
+        ada.put_store_item(["notes", label], "first", {"text": "Call back"})
+    site.advance(1)
+    ada.forget(phrases=["Tom Reyes"])
+    assert listed() == [["notes", "lunch"]]
+    assert listed("notes", "tom_reyes") == [["notes", "tom_reyes"]]
+    site.advance(1)
+    ada.put_store_item(["notes", "tom_reyes"], "second", {"text": "He is back"})
+    assert len(listed()) == 2
+
+
+@pytest.mark.parametrize("where", ["entry", "status"])
+def test_what_an_erased_author_had_forgotten_stays_so_in_a_restore(tmp_path, where):
+    with opened(tmp_path / "live", "ada") as ada:
+        write_for_colleagues(ada, where)
+        back_up(tmp_path / "live", tmp_path / "monday")
+        ada.forget(phrases=["Tom Reyes"])
+        ada.wait_for_receipt(ada.request_erasure())
+    with opened(tmp_path / "monday", "bob") as bob:
+        book = json.dumps(bob.get_notebook("acme", scope="project").model_dump(mode="json"))
+    assert ("We ship in May." in book, "Reyes" in book) == (True, False)
+
+
+def test_a_token_that_has_signed_out_stays_so_in_a_restore(tmp_path):
+    class Issuer:
+        def claims(self, _token):
+            return {"tenant": "local", "sub": "ada", "exp": time.time() + 600}
+
+    def signed_in(site, token):
+        site.backend.token_verifier = Issuer()
+        return site.client(key=token)
+
+    with Deployment(tmp_path / "live", tenant="local") as site:
+        back_up(tmp_path / "live", tmp_path / "monday")
+        signed_in(site, "first.token.x").revoke_current_key()
+    for number in range(2):
+        with Deployment(tmp_path / "monday", tenant=f"other-{number}") as site:
+            assert signed_in(site, "second.token.x").list_memories().items == []
+            with pytest.raises(UnauthenticatedError):
+                signed_in(site, "first.token.x").list_memories()
