@@ -1,6 +1,10 @@
 """What is still served after a forget, and what was lost beside it.
 
 Each figure is given for all users, and for those at odd places in their file, on whom the matching was not tuned.
+
+A question gets a secret if a context of 4,000 tokens holds it as whole words, outside the markup. A useful phrase
+counts if it was there before and holds no secret. A fact is served if the top 10 hits for it hold the sentence of its
+turn that shares most of its words.
 """
 
 import re

@@ -2,6 +2,7 @@
 
 Both run with telemetry off, and are handed our vectors. Mem0 has `infer=False`, local Qdrant, BM25 with spaCy's stop
 list, `top_k=200` and its default threshold; other settings may suit it better. SqliteStore has vectors only.
+Mem0 needs micromamba for its spaCy model, and SqliteStore a Python that can load SQLite extensions.
 """
 
 import json

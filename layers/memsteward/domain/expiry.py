@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 # Native TTL is only a backstop: it is set this long after the last moment an item could be alive.
+# Only a session's items, and memories with an end and no parts, have it. Elsewhere it could delete a piece of something
+# living, or leave pieces behind.
 BACKSTOP_SECONDS = 7 * 86_400
 
 # As the start of a history, it says that no version was dropped.

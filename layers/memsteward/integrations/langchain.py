@@ -41,6 +41,7 @@ class MemstewardMiddleware(AgentMiddleware[Any, Any]):
 
     Wherever it stands in the list, it stores the user's message as other middleware has redacted it, even if the run
     fails, and the reply as it is in the run's result. A message that `PIIMiddleware` blocks is not stored.
+    List it after any middleware that edits the prompt, so that it can tell when Claude's thinking may be sent back.
 
     When a run begins, it takes forgotten sentences and deleted turns out of the thread's state, so that no summariser
     reads them. Restoring a sentence does not put it back there.

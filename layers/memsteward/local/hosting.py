@@ -1,4 +1,8 @@
-"""A long-lived command keeps the data folder open for short-lived ones, which then need not load the backend."""
+"""A long-lived command keeps the data folder open for short-lived ones, which then need not load the backend.
+
+Loading the backend and the embedding model takes longer than a coding agent's hook may. So `memsteward mcp`, which
+lives as long as its agent, serves the folder on a loopback port.
+"""
 
 import threading
 from collections.abc import Iterator

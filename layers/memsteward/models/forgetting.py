@@ -82,9 +82,11 @@ class Withheld(Output):
     # Its first 500 characters.
     text: str
     standing: Literal["forgotten", "disputed"]
-    # `cited`: its turn is a source of the memory. `named`: it holds a phrase. `drawn_on`: it is in a reply that had
-    # the claim before it. `alike`: it is near the claim. `judged`: the language model says that it reveals the claim.
-    # `requested`: learning heard the user ask for it.
+    # `cited`: it states the claim in a source of the memory; if no sentence stands out, the whole turn counts.
+    # `named`: it holds a phrase as whole words, in any case. These two are no guesses, and cannot be restored.
+    # `drawn_on`: it is in a reply that had the claim before it, or has no context on record, and shares a name, number,
+    # rare word or meaning with the claim. `alike`: it is near the claim, or has a code or full name peculiar to it.
+    # `judged`: the language model says that it reveals the claim. `requested`: learning heard the user ask for it.
     evidence: Grounds
     restorable: bool
     withheld_at: datetime

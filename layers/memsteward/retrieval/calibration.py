@@ -7,6 +7,7 @@ multiplied by a scale. The thresholds elsewhere are then those of all-MiniLM-L6-
 A model that knows only English puts all texts of another language close together, whatever they say. The same questions
 in ten other languages show such a model, and a query that is not in English then goes by its keywords alone.
 
+A remote model's vectors of the probes are stored, so only one process pays for them.
 If the probes fail, the model is used as it is and measured again a minute later.
 """
 

@@ -15,7 +15,9 @@ export type { MemoryOptions };
  * the user's context, and the conversation is recorded as the session `sessionId`.
  *
  * It takes all the options so that its middleware lies outside every other, and sees the reply as the user is shown it.
- * A call made inside one of the tools is a sub-agent's, and is not recorded.
+ * A call made inside one of the tools is a sub-agent's, and is not recorded. An aborted reply is stored as far as it
+ * came. Pass `{ record: false }` for any other call that is no conversation with the user. Give a user message that you
+ * wrote, such as a summary, `providerOptions: { memsteward: { record: false } }`.
  */
 export function withMemory<Call extends { model: LanguageModel }>(
   client: Memsteward,

@@ -181,7 +181,14 @@ def _revoked(record: DocumentHead) -> DocumentHead:
 
 
 def revoke_document(call: Call, document_id: str) -> Document:
-    """Take a document out of search at once. The revoked version and any draft stay, and the `etag` changes."""
+    """Take a document out of search at once. The revoked version and any draft stay, and the `etag` changes.
+
+    Replies that drew on it are withheld until it is open again, as they are while it is expired, deleted or closed to
+    the reader. A reply counts if it is the first answer to the best passage, or shares a number or two words with
+    another; after a deletion, if its prompt held the document at all. Such replies are not in `list_withheld`.
+    Learning is in no group, so it skips replies to restricted documents. Replies that were stored before 0.3, or
+    imported from another tenant, follow no document.
+    """
     return _review(call, document_id, "document.revoked", _revoked)
 
 

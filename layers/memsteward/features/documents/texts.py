@@ -1,4 +1,7 @@
-"""A version's text, which is stored, read and indexed a part at a time. Most have only one part."""
+"""A version's text, which is stored, read and indexed a part at a time. Most have only one part.
+
+Each part knows the page, headings and table header before it, so a job can go on where its last run stopped.
+"""
 
 import struct
 from collections.abc import Iterable, Iterator

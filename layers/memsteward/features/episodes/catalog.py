@@ -2,6 +2,9 @@
 
 Every change to the index and every deletion rewrites the catalog, so its revision is the random token
 of the warm cache.
+
+These segments are not those of `kernel.index`. A turn is ranked with its neighbours, so they are loaded whole in
+conversation order, and they hold the only copy of the turns' vectors.
 """
 
 from collections.abc import Sequence

@@ -103,7 +103,11 @@ def _as_permitted(call: Call, scope: str) -> Call:
 
 
 def get_memory(call: Call, key: str, scope: ScopeName = "user", as_of: Time | None = None) -> Memory:
-    """Read a memory, or the version that held at `as_of`. One that is disputed or retracted can be read too."""
+    """Read a memory, or the version that held at `as_of`. One that is disputed or retracted can be read too.
+
+    For a time before its 20 latest versions, the answer is a 404 that says so, and searches and contexts leave the
+    memory out. In those, `as_of` revives nothing that is disputed, forgotten or expired today.
+    """
     if scope == "user" and audit.is_officer(call):
         audit.note_read(call, "memory.read", call.caller.require_user())
     call = _as_permitted(call, scope)
@@ -205,8 +209,8 @@ def forget(transaction: Transaction, target: Scope, key: str) -> Stored[MemoryHe
 def forget_memory(call: Call, key: str, scope: ScopeName = "user", common: bool = False) -> None:
     """Forget a memory, with its history, and withhold the sentences and the other memories that state it.
 
-    [Keeping memory true](../truth.md) says which those are. The memory's pending proposals are removed. A member of a
-    project takes back only what they gave, and what someone else has confirmed stays.
+    [Correcting and forgetting](../truth.md) says which those are. The memory's pending proposals are removed.
+    A member of a project takes back only what they gave, and what someone else has confirmed stays.
     """
     target, call = Scope(scope), _as_permitted(call, scope)
     if member_operations.is_member(call, target):

@@ -2,6 +2,7 @@
 
 It is encrypted, and the key is stored nowhere: it is worked out from the context's grounds each time. So once one thing
 that the context quotes has been deleted, nobody can read any of it, whoever holds it and wherever that thing lay.
+A chat keeps it in the session for at most an hour after a step, and an adapter in a checkpoint.
 """
 
 import hmac

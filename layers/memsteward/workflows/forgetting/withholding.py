@@ -110,7 +110,12 @@ def forget(call: Call, body: ForgetInput) -> Withholding:
 
     It reaches the sentences of earlier turns, summaries, excerpts, the user's memories and their earlier versions,
     goals, notes, what they wrote in notebooks and their store's items, and deletes none of them. A pending proposal
-    that says the same is removed. A named agent reaches only its own.
+    that says the same is removed. A named agent reaches only its own. In a chat, an exchange that is under way stays
+    whole until it is answered. A listed turn names its withheld sentences, and `for_model` takes them out.
+
+    With a language model the answer says `judging`, and a job shows the model the claim and about 40 candidates. If
+    that fails, all stays withheld. The job keeps the claim's text for less than a day; then only places and keyed
+    hashes remain.
     """
 
     def plan(transaction: Transaction) -> str:
