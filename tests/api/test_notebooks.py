@@ -1,4 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -219,6 +221,15 @@ def test_it_ends_180_days_after_the_last_run_and_its_successor_inherits_nothing(
     world.pass_time(180 * DAY)
     assert not world.stores(DECISION["text"])
     assert not world.stores("billing")
+
+
+def test_a_context_dates_the_notebook_in_the_callers_zone(ada):
+    close(ada, ada.post(f"{BOOK}/runs"))
+    written = datetime.fromisoformat(ada.put(f"{BOOK}/entries/x", DECISION)["updated_at"])
+    # These zones are 25 hours apart, so at least one has another date than UTC.
+    for zone in ("Pacific/Kiritimati", "Pacific/Pago_Pago"):
+        system = ada.context(project="billing", timezone=zone)["system"]
+        assert system.count(written.astimezone(ZoneInfo(zone)).date().isoformat()) == 2
 
 
 def test_a_context_holds_both_notebooks_and_stays_the_same_as_time_passes(world, ada):

@@ -17,21 +17,23 @@ def _with_cuts(incarnation: str, written: Authored) -> str:
     return "".join([incarnation, *written.withheld_sentences])
 
 
-def _status_piece(book: Book, status: Status) -> Piece:
+def _status_piece(book: Book, status: Status, timezone: str | None) -> Piece:
     text = status_text(status.task, status.blockers, status.next)
-    shown = {"kind": "status", "source": book.scope, "date": day(status.updated_at)}
+    shown = {"kind": "status", "source": book.scope, "date": day(status.updated_at, timezone)}
     incarnation = _with_cuts(book.require_head().record.incarnation, status)
     return Piece("notebook", "status", text, "standing", shown, book.scope, incarnation=incarnation)
 
 
-def _entry_piece(book: Book, entry: EntryRecord) -> Piece:
+def _entry_piece(book: Book, entry: EntryRecord, timezone: str | None) -> Piece:
     text = entry_text(entry.text, entry.reason)
-    shown = {"kind": entry.kind, "source": book.scope, "date": day(entry.updated_at)}
+    shown = {"kind": entry.kind, "source": book.scope, "date": day(entry.updated_at, timezone)}
     incarnation = _with_cuts(entry.incarnation, entry)
     return Piece("notebook", entry.key, text, "standing", shown, book.scope, entry.version, incarnation=incarnation)
 
 
-def notebook_pieces(call: Call, project_ref: str, marks: Callable[[], Marks]) -> list[Piece]:
+def notebook_pieces(
+    call: Call, project_ref: str, marks: Callable[[], Marks], timezone: str | None = None
+) -> list[Piece]:
     """The personal and the shared notebook of a project as the caller may see them, most important first.
 
     `project_ref` is `call.tenant.ref("project", project)`. The pieces go into `system`, so they carry
@@ -42,7 +44,7 @@ def notebook_pieces(call: Call, project_ref: str, marks: Callable[[], Marks]) ->
     shared = Book.read(call, project_ref, "project", with_entries=True)
     books = ([own.result()] if own else []) + ([shared] if call.caller.in_groups(shared.groups) else [])
     served = [(book, book.served(book.sieve(marks), book.status)) for book in books]
-    statuses = [_status_piece(book, left.status) for book, left in served if left.status]
+    statuses = [_status_piece(book, left.status, timezone) for book, left in served if left.status]
     entries = [(book, entry) for book, left in served for entry in left.entries]
     entries.sort(key=lambda pair: (pair[1].kind == "term", -pair[1].updated_at))
-    return statuses + [_entry_piece(*pair) for pair in entries]
+    return statuses + [_entry_piece(book, entry, timezone) for book, entry in entries]

@@ -181,7 +181,7 @@ def build(call: Call, body: ContextInput, read_session: Callable[[], SessionView
     if project_ref:
         sources = sources.with_project(project_ref)
     marks = sources.marks.result if sources.marks else partial(read_marks, call)
-    notebook = in_background(notebook_pieces, call, project_ref, marks) if project_ref else None
+    notebook = in_background(notebook_pieces, call, project_ref, marks, body.timezone) if project_ref else None
     turns = session.recent_turns(body.budget_tokens) if session else []
 
     request = _request(sources, body, conditions, turns)
