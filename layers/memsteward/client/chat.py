@@ -35,13 +35,15 @@ class ChatOptions(TypedDict, total=False):
     system: str
     # For the history and all that is remembered; 8,000 by default. A tool loop can outgrow it.
     budget_tokens: int
-    # Adds that project's memories and notebook.
+    # Adds that project's memories and notebook. A session that the chat begins belongs to this project.
     project: str
     # The user's, such as `Asia/Tokyo`. Dates are read and shown in it, and turns get its offset.
     timezone: str
     # False leaves archiving to `close_session` or to the tenant's learning job.
     archive: bool
     # Whether to set cache breakpoints. By default they are set for `anthropic`, and for each `model` that takes them.
+    # Those are Claude, Nova, and GPT-5.6 and later on OpenAI. Pass True where the name does not tell, as with a
+    # profile's ARN. Up to three are set, in place of any in stored messages.
     cache: bool
 
 
@@ -142,6 +144,9 @@ class Chat(_Chat):
     A session of text can move from one provider to another. One with tool calls or media stays with its provider.
     What was said before the consent to episodes last began stays out of the archive. If archiving fails, the turns
     are stored all the same, a warning says so, and the next reply tries again.
+
+    What was retrieved goes just before the user's latest words, so the start of the prompt can be cached. On Converse,
+    the tool calls of earlier questions become text, so a question can be sent without tools.
     """
 
     def __init__(self, client: "Memsteward", session_id: str, provider: Provider, options: ChatOptions) -> None:

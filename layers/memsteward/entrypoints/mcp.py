@@ -22,6 +22,10 @@ def mcp(application: Application, request: Request) -> Response:
     It keeps no state, so there is no session id and no stream to GET. Batches and the old HTTP+SSE transport are not
     offered. `Origin` is not checked, because every request needs a bearer credential, which a foreign page does not
     have. The instructions of the handshake hold the caller's rules and, with `project`, its notebooks and memories.
+
+    `list_memories` cuts each memory to 1,000 characters, and shows only the key of a disputed one. `read_notebook`
+    gives up to 50,000 characters. `forget` answers with counts of what it withheld, never the words. `recall` leaves
+    out a project for which the key has no grant, and says so.
     """
     # The protocol has its own answers to a malformed message, so the body is not parsed here.
     text = body_text(request.body)

@@ -23,7 +23,11 @@ def _metadata(application: Application, resource: str) -> Response:
 
 
 def mcp_resource_metadata(application: Application, request: Request) -> Response:
-    """Where a client of `/mcp` gets its token, as RFC 9728 describes. Without an OIDC issuer it is 404."""
+    """Where a client of `/mcp` gets its token, as RFC 9728 describes. Without an OIDC issuer it is 404.
+
+    A proxy must pass on `Host` and set `X-Forwarded-Proto`. On AWS a 401 does not point here, so the client must try
+    this path itself.
+    """
     return _metadata(application, _origin(request) + ROUTES["mcp"].path)
 
 

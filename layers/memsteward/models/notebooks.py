@@ -83,6 +83,7 @@ class Notebook(Output):
     # Newest first.
     entries: list[NotebookEntry]
     # The entries that are left out because their user has had them forgotten. Writing one again ends that.
+    # Only an export shows them.
     withheld_keys: list[str] = []
     # Runs that have not written back, newest first: abandoned, or still at work.
     open_runs: list[OpenRun]

@@ -99,6 +99,8 @@ class ContextInput(Input):
     # from the session. One that does not exist notes nothing.
     reply_in: Id | None = None
     # What to search for; by default, the session's latest user turn.
+    # Small talk is not searched for unless `min_relevance` is 0, and a short follow-up is searched for together with
+    # the exchange before it. Both are recognised from word lists, which are fullest for English.
     query: Annotated[str, Field(max_length=100_000)] | None = None
     # Adds that project's memories and notebook; by default, the session's project.
     project: Id | None = None

@@ -132,6 +132,10 @@ def add(
     --group for a folder leaves alone what is restricted differently within it. Where the readers are in doubt, the
     file stays a draft until `docs approve`.
 
+    A renamed, moved or copied file keeps its groups, narrowed by its new folder's. `groups` in front matter apply if
+    they narrow its readers. A folder keeps its groups even once it has been emptied. A file with the id or the exact
+    text of a document that an erasure removed is skipped, and a new one that resembles it stays a draft.
+
     A file that cannot be read is named with the cause, its stored version stays, and the exit code is 6. Files of
     other types are counted, and hidden files, links to folders and `node_modules` are passed over.
 

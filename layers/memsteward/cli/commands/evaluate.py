@@ -44,6 +44,11 @@ def evaluate(
 
     A file with data is loaded into a temporary folder. Otherwise the server is asked, and nothing is written.
 
+    A question has a `query`, and expects `memories` (keys), `evidence` (session ids with `seq`), `relevant` (documents'
+    ids), `phrases` (text from anywhere, ignoring case and spacing) or `nothing`. Each `kind` gets its own column.
+    `user`, `groups`, `project`, `filter` and `timezone` are as for a search, and other fields are ignored. For several
+    users, give an array of sets; all share the documents.
+
     Each share is a mean over the questions. An id that does not exist counts as missing, and a turn or a document
     counts even if only a part of it is there. With `--json`, `recall` and `mrr` describe the search, and `contexts`
     gives `recall`, `tokens` and `left_empty` for each budget. If the embedder or the document index is unavailable,
@@ -52,6 +57,17 @@ def evaluate(
     With `--stories`, your language model learns from each story in a temporary folder, and the command says which
     stories end right. With `--json`, `results` also has each one's memories, waiting proposals and context. A model
     that keeps failing stops the command with exit code 7.
+
+    A story is played on a moving clock with `learning.approve=stated`. Its `question` is then asked in a new session
+    with 8,000 tokens, at `asked_at` or once the last session is learnt. `memories`, `user` and `learning` give what is
+    known beforehand, the user's id and the tenant's settings. Each `category` gets its own row, and `right_end_state`
+    is a note. `most_memories` limits the active memories. The other checks are lists of regular expressions, which
+    ignore case:
+
+    - `want`, `ban`: an active memory must match, or none may.
+    - `waits`: a pending proposal must match.
+    - `ctx`, `ctx_ban`: an unmarked text in the context must match, or nothing there may.
+    - `stale`, `unmarked`: a text that matches must be marked as superseded or in doubt, or must not be.
     """
     if stories and not file:
         chosen = {"embedder": embedder, "language_model": language_model, "language_model_url": language_model_url}

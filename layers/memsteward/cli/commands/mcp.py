@@ -27,6 +27,8 @@ def mcp(
     Without a server it opens the data folder, runs its jobs, and keeps it open for hooks and commands, on a loopback
     port that takes the folder's key. It gives way when `memsteward serve` starts. It also starts while a named server
     is down: a wrong key or an unreachable server shows in its instructions and as a tool error.
+
+    With a project, the tools can name no other. In a repository, the tool `scratch` keeps notes about the commit.
     """
     # Imported here so that `--help` stays quick.
     from memsteward.cli.coding.stdio import Forwarder

@@ -36,6 +36,16 @@ def setup(
     safe. The user, the notebook and the server are kept in `.git/memsteward.json`, where hooks, MCP and commands
     read them. With MEMSTEWARD_URL and MEMSTEWARD_KEY set it uses that server from now on, and otherwise the data
     folder, where the user is by default your login name.
+
+    It writes these files for the MCP server, the hooks and the instruction:
+
+    - Claude Code: `.mcp.json`, `.claude/settings.local.json` and `.claude/rules/memsteward.md`.
+    - Cursor: `.cursor/mcp.json`, `.cursor/hooks.json` and `.cursor/rules/memsteward.mdc`.
+    - Codex: `.codex/config.toml`, `.codex/hooks.json` and `AGENTS.md`.
+
+    Git is told to ignore Claude Code's local settings. The other files hold no key and no path, because they call `git
+    memsteward`, an alias in your clone. Until a teammate runs the set-up, their agent reports that the MCP server does
+    not start. In Cursor, a hook's warning shows only in the log of hooks.
     """
     from memsteward.cli.coding import setup as steps
 

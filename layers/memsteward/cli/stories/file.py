@@ -1,4 +1,4 @@
-"""The file of stories. docs/evaluation.md describes its fields."""
+"""The file of stories. The help of `memsteward eval` describes its fields."""
 
 import re
 from datetime import datetime

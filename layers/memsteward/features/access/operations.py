@@ -117,7 +117,13 @@ def _acting_for(call: Call, user: str | None) -> tuple[Call, Owner]:
 
 
 def create_key(call: Call, body: KeyInput) -> ApiKey:
-    """Make a key; the answer shows it once. An agent may make only short-lived `user` keys."""
+    """Make a key; the answer shows it once. An agent may make only short-lived `user` keys.
+
+    A key that names an `agent` has its own sessions, episodes, memories, proposals and store items. If it has a memory
+    under the key of a common one, the later of the two is used. Of a common memory's sources it sees only those in its
+    own sessions, and its cascades reach only those. Its links to the panel see no more than it does. It cannot export,
+    import or erase, because those cover every agent's data.
+    """
     if not call.caller.has_role("admin"):
         if set(body.roles) != {"user"}:
             raise ForbiddenError("An agent may make keys with the role `user` only.")

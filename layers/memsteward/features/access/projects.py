@@ -15,7 +15,17 @@ def show_project(record: ProjectRecord) -> Project:
 
 
 def put_project(call: Call, project: str, body: ProjectInput) -> Project:
-    """Say which groups reach a project, and whether its members give it memories. A change applies at once."""
+    """Say which groups reach a project, and whether its members give it memories. A change applies at once.
+
+    A member's memory is at most 4 KB and never mandatory. Even with `direct` it waits for a review if it has `always`
+    or would replace a maintainer's. A key with the role `maintainer` always writes as the maintainer in `put_memory`.
+
+    The member's export lists the memory, and their legal hold keeps it. It is taken back when they forget it, delete
+    its turn with `cascade`, withdraw consent or are erased. It is not served from that request on, the earlier value
+    returns with the purge, and a receipt counts it under `project_memories`. It stays if a second member has stated it,
+    or a maintainer has reaffirmed it or written it again; approving its proposal does not count. What a member's
+    request to forget only finds on a guess is withheld from every reader, until they restore or delete it.
+    """
     ref = call.tenant.ref("project", project)
     key = projects_area(call).key(ref)
 

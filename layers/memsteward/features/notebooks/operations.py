@@ -37,6 +37,9 @@ def put_notebook(call: Call, project: str, body: NotebookInput, scope: NotebookS
 
     The groups stay when the notebook expires or is deleted, so that the next run does not open it to everyone. A
     maintainer who names no user may read and write any project's notebook.
+
+    Every member reads it without the sentences that their writer has had forgotten. Readers never see who wrote an
+    entry, and an erasure removes only the link from the writer to it.
     """
     if scope != "project":
         raise InvalidRequestError("scope: only a project's notebook has groups. Use scope=project.")

@@ -31,6 +31,18 @@ def extract_proposals(call: Call, session_id: str) -> Listing[Proposal]:
     agent's session the model sees that agent's memories and the common ones, and never changes the common ones. If the
     user repeats a common memory that is about to lapse, the agent gets one of its own.
 
+    The model never sees tool output, system prompts, credentials, text that a context supplied, or anything withheld. A
+    turn with a `name` is the user's if the name matches their id, as "Ines Silva" does `ines`. If no name matches and
+    no turn is unnamed, the first speaker is taken for the user; where that is in doubt, each memory names them.
+
+    A claim that only adds detail supersedes nothing. The model also proposes to merge a memory that another one repeats
+    or contradicts. With a project and `learning.approve=stated`, a failed attempt becomes a dead end in the user's
+    notebook, which is withheld or deleted with its turn, and deleted when the consent to memories is withdrawn.
+
+    The verifying call sees only the claim and the words around its quote. Even a verified claim waits if it holds a
+    link, an address, a telephone or account number, a command, a procedure or an instruction that could do harm. So
+    does one that would replace what the person wrote, edited or disputed, or override a shared memory.
+
     A new version holds from the date that its turn gives, but not before the version that it replaces, and becomes
     current unless the current one was stated later. A suggestion is dropped if it holds a credential, if only the
     assistant or a guest said it and it is not a summary, or if a memory or a pending or rejected proposal has the same

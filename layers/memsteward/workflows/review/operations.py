@@ -59,8 +59,10 @@ def list_review(
     """List the proposals that wait: those for projects, then users' own, each user's together and oldest first.
 
     Sensitive ones are left out, as are those that rest on a withheld sentence. A maintainer gets only those for
-    projects, and not who made them. For the role `support`, each user on the page is audited. Follow `next` until it is
-    null; a page before that can be empty.
+    projects, and not who made them. Follow `next` until it is null; a page before that can be empty.
+
+    For the role `support`, the audit trail has `user.opened` for each user on the page, as it has for each other
+    request that opens a user. That role never sees withheld sentences or a session's `state`.
     """
     queue, opened = review_queue.queue_area(call), cache(partial(_open, call))
     span = (queue if _sees_users(call) and project is None else queue.within("projects")).everything

@@ -27,6 +27,13 @@ def search(call: Call, body: SearchInput) -> SearchResult:
     seconds, the search runs on keywords and says so in `degraded`. While an OpenSearch Serverless
     collection sleeps, the table answers for it. If the library is too large for that, a search waits 22 seconds for
     the collection and a context 2, and then they answer without documents.
+
+    A query may name a day, month or year (`2026-06-03`, `3 de junio`, `2026年6月`), a recent time (`vor drei Tagen`)
+    or a span (`since March`). Month names are read in English, Dutch, French, German, Italian, Portuguese, Russian and
+    Spanish. Recent times are read in every stemmed language and in Chinese, Japanese and Korean.
+
+    After an upgrade, older indexes serve at once while jobs add stems and parts of words. Documents that gain any are
+    embedded again, and an older large memory gains its identifiers' words at its next write.
     """
     conditions = Filter.parse(body.filter, body.since, body.until)
     project_ref = projects.granted_ref(call, body.project) if body.project else None
