@@ -128,6 +128,33 @@ def test_a_second_import_does_not_double_an_archive_whose_session_has_ended(loca
     assert [hit["text"] for hit in ada.search("Lisbon")].count("I live in Lisbon") == 1
 
 
+@pytest.mark.parametrize("went_on_here", [False, True])
+def test_a_source_that_has_grown_since_its_session_ended_adds_only_the_new_turns(
+    local_world, run, tmp_path, went_on_here
+):
+    def load(*texts):
+        file.write_text(json.dumps([{"session_id": "c1", "role": "user", "content": text} for text in texts]))
+        run("import", "--from", "messages", file, "-u", "ada")
+
+    def archived():
+        return [each["data"]["text"] for each in ada.all("/v1/export") if each["type"] == "episode_turn"]
+
+    ada, file = local_world.user("ada"), tmp_path / "chat.json"
+    first, here = ["I live in Lisbon", "I sing"], ["I row"] if went_on_here else []
+    load(*first)
+    ada.remember("home", "Has a flat", sources=[{"session_id": "c1", "seq": 1}])
+    if went_on_here:
+        ada.say("c1", *here)
+        ada.post("/v1/sessions/c1/archive")
+    for further in ([], ["I swim"], ["I swim", "I ski"]):
+        local_world.clock.advance(40 * 86_400)
+        load(*first, *further)
+        assert archived() == [*first, *here, *further]
+    ada.delete("/v1/sessions/c1/turns/1")
+    local_world.settle()
+    assert "Lisbon" not in str(ada.all("/v1/export"))
+
+
 def test_a_forgotten_memory_is_imported_again_only_on_request(local_world, run, tmp_path):
     ada, file = local_world.user("ada"), tmp_path / "memories.json"
     memory = {"id": "1", "user_id": "ada", "memory": "Has asthma", "created_at": "2025-03-01T09:00:00Z"}

@@ -2,16 +2,17 @@
 
 import time
 from functools import partial
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any, NamedTuple
 
 from memsteward.domain.credentials import blanked
 from memsteward.features.episodes import operations
 from memsteward.features.episodes.draft import BATCH_TURNS, Draft, NewTurn, new_turn, one_batch
 from memsteward.features.episodes.jobs import ask_for_vectors
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, Skipped
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, Skipped, archived_turns
 from memsteward.features.episodes.turn_text import archived_text
 from memsteward.features.sessions import records
+from memsteward.features.sessions.origins import load_origin
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed
 from memsteward.kernel.transaction import Transaction, earlier_result, transact
@@ -81,15 +82,28 @@ def archive_batch(
     call = transaction.call
     draft = Draft(transaction, call.areas.require_consent("episodes"), session_id)
     session = records.require_session(call, session_id)
+    repeated = _repeated_turns(call, session, draft.existing)
     draft.take_from(session.record.incarnation, draft.head.last_seq + 1)
+    if repeated:
+        draft.head = changed(draft.head, repeated=repeated, watermark=repeated)
     catching_up = bool(draft.head.skipped) and not (after or since)
     batch = _skipped_turns(call, session, draft) if catching_up else _new_turns(call, session, draft, after, since)
-    if not (batch or catching_up) and (draft.existing or after or since or session.record.archive_after):
+    if not (batch or catching_up or repeated) and (draft.existing or after or since or session.record.archive_after):
         return draft.existing or draft.unsaved(), 0, True
     draft.add(batch)
     # A turn or a session that is deleted after it was read must not arrive here afterwards.
     transaction.check(session.key, session)
     return draft.save(), len(batch), not catching_up and (not batch or draft.head.watermark == session.record.last_seq)
+
+
+def _repeated_turns(call: Call, session: records.Head, episode: Stored[EpisodeHead] | None) -> int:
+    """Up to which turn an imported session, archived for the first time, says what the episode already has."""
+    if episode is None or episode.record.session == session.record.incarnation or not load_origin(call, session):
+        return 0
+    archived = {(copy.record.source_seq, said.text) for copy, said in archived_turns(call, episode)}
+    copies = (_copy(call, session, turn, 0) for turn in records.read_turns(call, session))
+    known = takewhile(lambda copy: (copy.record.source_seq, copy.text) in archived, copies)
+    return max((copy.record.source_seq for copy in known), default=0)
 
 
 def _new_turns(call: Call, session: records.Head, draft: Draft, after: int, since: float) -> list[NewTurn]:

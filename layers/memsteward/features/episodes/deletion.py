@@ -78,7 +78,8 @@ def copy_of(call: Call, head: Stored[EpisodeHead], session: str | None, source_s
     """The copy of a turn of this incarnation of the session, or for None of the latest one that had such a turn."""
     record = head.record
     found = _archived_as(call, head, source_seq) if session in (None, record.session) and record.session else None
-    if found is None and session is None:
+    is_repeated = session == record.session and source_seq <= record.repeated
+    if found is None and (session is None or is_repeated):
         turns = scan(call.table, EpisodeTurn, turns_of(head.key, record.incarnation).everything, descending=True)
         found = next((t for t in turns if t.record.session and t.record.source_seq == source_seq), None)
     return found if found and record.shows(found.record.seq) else None

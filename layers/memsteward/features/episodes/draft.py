@@ -86,7 +86,7 @@ class Draft:
     def take_from(self, session: str, first_seq: int) -> None:
         """The turns added from here on, starting with `first_seq`, come from this incarnation of the session."""
         if (head := self.head).session != session:
-            afresh = {"watermark": 0, "skipped": (), "earlier_turns": head.turn_count}
+            afresh = {"watermark": 0, "skipped": (), "repeated": 0, "earlier_turns": head.turn_count}
             self.head = changed(head, session=session, first_seq=first_seq, **afresh)
 
     def add(self, turns: Sequence[NewTurn]) -> None:

@@ -41,6 +41,8 @@ class EpisodeHead(Resource, Owned):
     skipped: tuple[Skipped, ...] = ()
     # How many of the turns came from earlier incarnations.
     earlier_turns: int = 0
+    # How many of the session's first turns those had too. A conversation that is imported again repeats itself.
+    repeated: int = 0
     # First and last numbers of deleted turns. Reads honour them until the index has been compacted.
     withdrawn: tuple[tuple[int, int], ...] = ()
 

@@ -120,7 +120,10 @@ class Derived:
             return []
         gone_before = _ALWAYS if self.archived else NEVER
         earlier = self.session.record.deleted_turns if self.session and self.has_turn else gone_before
-        return [Tombstone(session, self._seq, True, earlier)]
+        found = [Tombstone(session, self._seq, True, earlier)]
+        # A conversation that was imported again keeps the copies, and the citations, of its first import.
+        first = origin_of(self.episode.record, self.archived.record)[0] if self.episode and self.archived else session
+        return found if first == session else [*found, Tombstone(first, self._seq, True, _ALWAYS)]
 
     @cached_property
     def _transcript(self) -> dict[int, Sentence]:
@@ -143,10 +146,10 @@ class Derived:
         """The versions that cite the whole session, and that the one turn has nothing to do with."""
         if self._seq is None or not self.tombstones:
             return []
-        (tombstone,) = self.tombstones
         own = [version for _, versions in self._citing for version in versions]
         return [
             Spared.of(tombstone, version.record)
+            for tombstone in self.tombstones
             for version in [*own, *(Stored(given.version.item, given.as_cited) for given in self.given)]
             if any(s.seq is None and tombstone.covers(s) for s in version.record.sources)
             and self._rests_on_other_turns(version)
