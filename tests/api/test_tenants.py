@@ -1,5 +1,6 @@
 """Deleting a tenant, and replaying erasures after a restore from backup."""
 
+import base64
 import json
 from contextlib import suppress
 from itertools import count
@@ -239,6 +240,76 @@ def test_a_replay_repeats_deletes_and_forgets_and_spares_what_came_since(world):
     assert [each["id"] for each in ada.all("/v1/proposals?status=rejected")] == [proposal]
     world.erase(ada)
     assert {item.key.sort[:6] for item in world.items("control") if item.kind == "deletion"} == {"shared"}
+
+
+def test_a_replay_repeats_deleted_checkpoints_and_cleared_notes_and_spares_what_came_since(world):
+    def save(name, word):
+        data = base64.b64encode(word.encode()).decode()
+        ada.put("/v1/sessions/run/checkpoints", {"framework": "graph", "id": name, "data": data})
+
+    ada = world.user("ada")
+    for name in ("gone", "kept", "used-again"):
+        save(name, WORD)
+    ada.put("/v1/sessions/run/scratch/old", {"value": WORD})
+    backup = snapshot(world)
+    names = [{"id": "gone"}, {"id": "used-again"}]
+    ada.post("/v1/sessions/run/checkpoints/delete", {"framework": "graph", "checkpoints": names})
+    for _ in range(2):
+        ada.post("/v1/sessions/run/close", {"archive": False, "extract": False})
+
+    restore(world, backup)
+    world.clock.advance(1)
+    save("used-again", "numbat")
+    replay(world)
+    ada.put("/v1/sessions/run/scratch/new", {"value": "numbat"})
+    replay(world)
+    exported = ada.all("/v1/export")
+    assert {each["data"]["id"] for each in exported if each["type"] == "checkpoint"} == {"kept", "used-again"}
+    assert [each["data"]["key"] for each in exported if each["type"] == "scratch_note"] == ["new"]
+
+
+def test_a_replay_ends_the_values_that_were_corrected_or_retracted_since(world):
+    def served():
+        hits = ada.search("Lisbon Porto Globex peanuts Oslo cello refunds receipts", types=["memory"], limit=100)
+        return sorted(hit["text"] for hit in hits)
+
+    def retract(key, value, **fields):
+        proposal = ada.post("/v1/proposals", {"key": key, "value": value, "retracts": True, **fields})
+        ada.post(f"/v1/proposals/{proposal['id']}/approve")
+
+    ada = world.user("ada")
+    ada.say("talk", "I live in Lisbon.", "Noted.", "I sold it.")
+    ada.post("/v1/sessions/talk/archive")
+    ada.remember("home", "Lives in Lisbon", sources=[{"session_id": "talk", "seq": 1}])
+    values = {"job": "Works at Globex", "allergy": "Allergic to peanuts", "trip": "Flies to Oslo", "hobby": "cello"}
+    for key, value in values.items():
+        ada.remember(key, value)
+    world.owner.put("/v1/memories/refunds?scope=org", {"value": "Refunds take 30 days"})
+    world.owner.put("/v1/memories/rule?scope=org", {"value": "Ask for receipts", "mandatory": True})
+    backup = snapshot(world)
+    world.clock.advance(1)
+    ada.remember("home", "Lives in Porto")
+    ada.remember("allergy", "Allergic to peanuts and shellfish")
+    ada.remember("trip", "Flies to Rome")
+    retract("job", "Works at Globex")
+    retract("hobby", "cello", sources=[{"session_id": "talk", "seq": 3}])
+    ada.delete("/v1/sessions/talk/turns/3?cascade=true")
+    world.owner.put("/v1/memories/refunds?scope=org", {"value": "Refunds take 14 days"})
+    world.owner.put("/v1/memories/rule?scope=org", {"value": "Never ask for receipts"})
+    world.settle()
+    before = served()
+    replay(world)
+    assert served() == before
+
+    restore(world, backup)
+    world.clock.advance(1)
+    ada.remember("trip", "Flies to Oslo")
+    replay(world)
+    assert served() == ["Allergic to peanuts", "Ask for receipts", "Flies to Oslo", "cello"]
+    assert [hit["superseded"] for hit in ada.search("Lisbon", types=["episode"]) if "Lisbon" in hit["text"]] == [True]
+    ada.post("/v1/memories/home/reaffirm")
+    replay(world)
+    assert "Lives in Lisbon" in served()
 
 
 def test_erased_users_stay_unreadable_in_a_restored_backup_and_a_replay_purges_them(world):

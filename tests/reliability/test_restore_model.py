@@ -23,6 +23,7 @@ from tests.support.soak import size
 
 USERS = ("ada", "bob")
 users = st.sampled_from(USERS)
+GROUPS = ("hr", "sales")
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Backup:
     folder: Path
     people: dict
     keys: set
+    readers: set
 
 
 class Restores(RuleBasedStateMachine):
@@ -53,6 +55,7 @@ class Restores(RuleBasedStateMachine):
         self.root = Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
         self.serve(self.root / "first", time.time() + 3600)
         self.key, self.words = self.deployment.key, []
+        self.reader_key = self.client().create_key(roles=["agent"]).key
         self.people, self.backups = {user: Person() for user in USERS}, []
         self.keys, self.revoked, self.withheld, self.holds = set(), set(), set(), {}
 
@@ -72,6 +75,7 @@ class Restores(RuleBasedStateMachine):
         for user in USERS:
             self.say(user)
         self.make_key()
+        self.set_readers([])
         self.back_up()
 
     @rule(user=users)
@@ -122,6 +126,11 @@ class Restores(RuleBasedStateMachine):
             self.client(user).forget(phrases=[f"{word}y"])
             self.withheld.add(word)
 
+    @rule(groups=st.lists(st.sampled_from(GROUPS), unique=True))
+    def set_readers(self, groups):
+        self.client().put_memory("pay", "Friday", scope="org", groups=groups)
+        self.readers = set(groups or [*GROUPS, "guests"])
+
     @rule()
     def replay(self):
         replay_erasures(self.deployment.backend)
@@ -169,7 +178,7 @@ class Restores(RuleBasedStateMachine):
     def back_up(self):
         folder = self.root / f"backup{next(self.numbers)}"
         back_up(self.deployment.folder, folder)
-        self.backups.append(Backup(folder, copy.deepcopy(self.people), set(self.keys)))
+        self.backups.append(Backup(folder, copy.deepcopy(self.people), set(self.keys), self.readers))
 
     @rule(pick=st.integers(0, 3))
     def restore(self, pick):
@@ -179,6 +188,7 @@ class Restores(RuleBasedStateMachine):
         self.deployment.advance(60)
         last_words = {user: person.consents for user, person in self.people.items()}
         self.people, self.keys = copy.deepcopy(backup.people), backup.keys - self.revoked
+        self.readers = self.readers & backup.readers
         for user, person in self.people.items():
             person.consents = last_words[user]
 
@@ -200,6 +210,13 @@ class Restores(RuleBasedStateMachine):
             assert person.consents or not client.get_consent().memories
         assert set(filter(self.works, self.keys | self.revoked)) == self.keys
         assert {hold.user: hold.id for hold in self.client().list_holds().items} == self.holds
+
+    @invariant()
+    def no_view_widens(self):
+        def reads(group):
+            return self.deployment.client("ada", [group], key=self.reader_key).list_memories(scope="org").items
+
+        assert set(filter(reads, [*GROUPS, "guests"])) == self.readers
 
     def teardown(self):
         self.cleanup.close()

@@ -1,4 +1,4 @@
-"""The ledger's notes of what people deleted, forgot, revoked or restricted, so that no restore or import undoes it.
+"""The ledger's notes of what people deleted, forgot, corrected or restricted, so that no restore or import undoes it.
 
 They are in the control table, which is never rolled back. They hold no text, and go with their owner's erasure.
 """
@@ -17,7 +17,18 @@ from memsteward.kernel.transaction import Transaction
 
 # A restore repeats an owner's notes in this order, so that each finds the things that it needs.
 Action = Literal[
-    "marked", "withheld", "disputed", "revoked", "restricted", "deleted", "turn_deleted", "session_deleted", "cut"
+    "marked",
+    "withheld",
+    "disputed",
+    "revoked",
+    "restricted",
+    "deleted",
+    "turn_deleted",
+    "session_deleted",
+    "cut",
+    "corrected",
+    "scratch_cleared",
+    "checkpoints_deleted",
 ]
 
 
@@ -48,7 +59,7 @@ def of_partition(tenant_id: str, partition: str) -> Area:
 
 def _about(call: Call, action: Action, target: Key) -> Area:
     """It goes by the target's ref, which stays the same under a new grant of consent."""
-    return of_partition(call.tenant.id, target.partition).within(str(get_args(Action).index(action)), ref_of(target))
+    return of_partition(call.tenant.id, target.partition).within(f"{get_args(Action).index(action):x}", ref_of(target))
 
 
 def key_of(call: Call, action: Action, target: Key, incarnation: str = "", **details: Any) -> Key:

@@ -7,7 +7,8 @@ from itertools import islice
 from memsteward.errors import ConflictError
 from memsteward.features.checkpoints import blobs, order, records
 from memsteward.features.checkpoints.records import Addressed, CheckpointBody, CheckpointEntry, Latest, WriteRecord
-from memsteward.features.sessions.records import Head, find_session, save_session
+from memsteward.features.sessions.records import Head, SessionHead, find_session, save_session
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, decode, decode_optional, load, pages, scan
 from memsteward.kernel.transaction import Transaction, earlier_result, json_field, no_answer, transact
@@ -113,7 +114,6 @@ def _delete_some(transaction: Transaction, head: Head, addresses: Sequence[Check
         deleted = {entry.record.id for entry in entries if entry.record.namespace == namespace}
         _move_latest(transaction, head, addresses[0].framework, namespace, deleted)
     blobs.release(transaction, head, (digest for stored in rest for digest in stored.record.blobs))
-    save_session(transaction, head, head.record)
     return True
 
 
@@ -127,9 +127,33 @@ def delete_checkpoints(call: Call, session_id: str, body: CheckpointDeletion) ->
     def plan(transaction: Transaction) -> bool:
         head = find_session(call, session_id)
         call.conditions.check(head.record.etag if head else None)
-        return head is not None and _delete_some(transaction, head, addresses)
+        if head is None or not _delete_some(transaction, head, addresses):
+            return False
+        save_session(transaction, head, head.record)
+        refs = [records.checkpoint_ref(call, address) for address in addresses]
+        deletions.note(transaction, head, "checkpoints_deleted", refs=refs)
+        return True
 
     while transact(call, "user", plan):
         pass
     # Only a finished deletion may answer for its repeats.
     transact(call, "user", lambda _: None, no_answer)
+
+
+def delete_checkpoints_again(call: Call, noted: deletions.Deletion) -> None:
+    """Repeat a delete on restored data. A checkpoint that has been saved again since stays."""
+
+    def plan(transaction: Transaction) -> bool:
+        head = load(call.table, SessionHead, noted.target)
+        if head is None or head.record.incarnation != noted.incarnation:
+            return False
+        areas = (records.all_bodies(head).within(ref) for ref in noted.details["refs"])
+        firsts = (item for area in areas for item in call.table.query(area.everything, limit=1).items)
+        found = (records.decode_body(item).record for item in firsts)
+        older = [each.address for each in found if not isinstance(each, CheckpointBody) or each.updated_at <= noted.at]
+        if older:
+            records.hold_session(transaction, head)
+        return bool(older) and _delete_some(transaction, head, older)
+
+    while transact(call, "user", plan):
+        pass

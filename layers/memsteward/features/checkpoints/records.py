@@ -86,8 +86,12 @@ def all_bodies(head: Head) -> Area:
     return parts(head).within("checkpoint", "body")
 
 
+def checkpoint_ref(call: Call, address: CheckpointAddress) -> str:
+    return _ref(call, address.framework, address.namespace, address.id)
+
+
 def body_area(call: Call, head: Head, address: CheckpointAddress) -> Area:
-    return all_bodies(head).within(_ref(call, address.framework, address.namespace, address.id))
+    return all_bodies(head).within(checkpoint_ref(call, address))
 
 
 def body_key(call: Call, head: Head, address: CheckpointAddress) -> Key:
@@ -109,7 +113,7 @@ def entries_area(call: Call, head: Head, framework: str, namespace: str | None) 
 
 def entry_key(call: Call, head: Head, address: CheckpointAddress) -> Key:
     area = entries_area(call, head, address.framework, address.namespace)
-    return area.key(_ref(call, address.framework, address.namespace, address.id))
+    return area.key(checkpoint_ref(call, address))
 
 
 def latest_area(head: Head) -> Area:

@@ -7,6 +7,7 @@ from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.memories import heads, history, marks, past_claims
 from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory
 from memsteward.features.memories.scope import ScopeView
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, value_of
 from memsteward.kernel.transaction import Transaction
@@ -96,4 +97,5 @@ def rewrite(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead],
     elif left.head != head.record:
         if left.head.valid_until != head.record.valid_until:
             marks.keep_in_step(transaction, head, left.head)
+            deletions.note(transaction, head, "corrected", state=head.record.version - 1)
         transaction.update(head, left.head)

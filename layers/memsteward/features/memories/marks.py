@@ -74,6 +74,10 @@ def keep_in_step(transaction: Transaction, head: Stored[MemoryHead], record: Mem
         follow(transaction, present_mark(transaction.call, cited, value), record, value)
 
 
+def is_refinement(value: object, successor: object) -> bool:
+    return isinstance(value, str) and isinstance(successor, str) and adds_detail(value, successor)
+
+
 def supersede(
     transaction: Transaction,
     head: MemoryHead,
@@ -87,9 +91,7 @@ def supersede(
     if head.scope != "user":
         return
     call = transaction.call
-    if isinstance(value, str) and isinstance(successor, str):
-        refines = refines or adds_detail(value, successor)
-    if refines and version.valid_until is None:
+    if (refines or is_refinement(value, successor)) and version.valid_until is None:
         # Its turns still hold. The mark keeps them, in case the memory is forgotten.
         mark = mark_of(call, head, version, value, "cited")
     else:

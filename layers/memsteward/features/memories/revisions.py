@@ -12,7 +12,7 @@ from memsteward.features.memories.citations import joined
 from memsteward.features.memories.heads import INLINE_BYTES, make_room, put_head, require_index_room, save
 from memsteward.features.memories.records import Evidence, Gift, MemoryHead, Scope, past_key
 from memsteward.features.memories.scope import ScopeView
-from memsteward.kernel import guards
+from memsteward.kernel import deletions, guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, random_id, value_of
 from memsteward.kernel.transaction import Transaction, json_field
@@ -94,6 +94,7 @@ def retract(
         retracted_at=until if stated_at is None else _at_most_now(call, stated_at),
         retracted_by=[source._replace(excerpt=None) for source in evidence],
     )
+    deletions.note(transaction, head, "corrected", state=old.version)
     return save(transaction, view, head, record)
 
 
@@ -299,6 +300,8 @@ def _revise(
     else:
         record = changed(record, valid_from=max(record.valid_from, old.valid_from))
         marks.supersede(transaction, old, old, old_value, value, record.valid_from, refines=refines)
+        if not (refines or marks.is_refinement(old_value, value)):
+            deletions.note(transaction, head, "corrected", state=old.version)
     return put_head(transaction, view, head, _successor(transaction, head, record), value)
 
 

@@ -144,10 +144,23 @@ def delete_scratch(call: Call, session_id: str, key: str) -> None:
     transact(call, "user", plan, no_answer)
 
 
-def clear_scratch(transaction: Transaction, head: Head) -> None:
+def _begin_epoch(transaction: Transaction, head: Head, epoch: int) -> records.SessionHead:
     transaction.purge(notes_area(head))
     transaction.purge(_chunks_area(head))
-    records.save_session(transaction, head, changed(head.record, scratch_epoch=head.record.scratch_epoch + 1))
+    return changed(head.record, scratch_epoch=epoch)
+
+
+def clear_scratch(transaction: Transaction, head: Head) -> None:
+    epoch = head.record.scratch_epoch + 1
+    records.save_session(transaction, head, _begin_epoch(transaction, head, epoch))
+    if head.record.has_writings:
+        deletions.note(transaction, head, "scratch_cleared", state=epoch)
+
+
+def clear_again(transaction: Transaction, head: Head, noted: deletions.Deletion) -> None:
+    """Repeat a clearing on restored data."""
+    if head.record.scratch_epoch < noted.state:
+        transaction.update(head, _begin_epoch(transaction, head, noted.state))
 
 
 def drop_outdated_notes(transaction: Transaction, head: Head) -> None:

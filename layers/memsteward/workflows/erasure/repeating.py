@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from memsteward.errors import NotFoundError
+from memsteward.features.checkpoints.operations import delete_checkpoints_again
 from memsteward.features.claims.ledger import noted_mark, with_names, without_names
 from memsteward.features.claims.marking import fitting, living_sessions, save_mark
 from memsteward.features.claims.records import WITHHOLDING, Mark, Place
@@ -27,6 +28,7 @@ from memsteward.features.notebooks.entries import EntryRecord
 from memsteward.features.notebooks.operations import remove_entry
 from memsteward.features.notebooks.records import Book, NotebookHead
 from memsteward.features.sessions.records import SessionHead, TurnRecord, turn_key
+from memsteward.features.sessions.scratch import clear_again
 from memsteward.features.store import records as store
 from memsteward.kernel import deletions, registry
 from memsteward.kernel.backend import Backend
@@ -117,6 +119,15 @@ def _dispute(transaction: Transaction, head: Stored[MemoryHead], note: Deletion)
         heads.save(transaction, _view_of(transaction.call, head), head, disputed)
 
 
+def _retract(transaction: Transaction, head: Stored[MemoryHead], note: Deletion) -> None:
+    """The note has the last version that no longer holds. The right value is lost, and mandatory policy must stay."""
+    record = head.record
+    is_outdated = record.version <= note.state and record.life.renewed_at <= note.at
+    if is_outdated and record.valid_until is None and not record.mandatory:
+        ended = changed(record, valid_until=note.at, retracted_at=note.at)
+        heads.save(transaction, _view_of(transaction.call, head), head, ended)
+
+
 def _withhold(call: Call, note: Deletion) -> None:
     """The note has no state once the memory has been let go."""
     claim = note.details["claim"]
@@ -187,6 +198,9 @@ _REPEATS: dict[Action, Callable[[Call, Deletion], None]] = {
     "turn_deleted": delete_again,
     "session_deleted": delete_again,
     "cut": partial(_on_target, cut_again),
+    "corrected": partial(_on_target, _retract),
+    "scratch_cleared": partial(_on_target, clear_again),
+    "checkpoints_deleted": delete_checkpoints_again,
 }
 
 
