@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from memsteward.adapters.dynamo_table import _attributes
+from tests.compatibility import studio
 from tests.support import holds
 from tests.support.bulk import remember_many
 from tests.support.every_route import ID, Stocked
@@ -76,6 +77,7 @@ def record(folder):
     with tempfile.TemporaryDirectory() as scratch, open_world(Path(scratch) / "data") as world:
         world.owner.patch("/v1/settings", {"lifetimes": {"memory_seconds": 80 * 86_400}})
         later_reads = learnt_and_held(world)
+        studio_key, leave_undone = studio.stock(world)
         stocked = Stocked(world)
         user = stocked.caller
         user.remember(ID, ["a large value"] * 500, sources=[{"session_id": ID, "seq": 1}])
@@ -89,11 +91,16 @@ def record(folder):
         # Left with its jobs undone, as an upgrade may find it.
         user.say("deleted", "to be purged")
         user.delete("/v1/sessions/deleted?cascade=true")
+        leave_undone()
 
         requests = [stocked.request(operation) for operation in READS]
         answers = [(*request, user.ok(*request)) for request in requests]
         later = [(name, path, Caller(world.key, name).get(path)) for name, path in later_reads]
         write_json(folder / "later.json.gz", later)
+        shown = [(name, path, Caller(studio_key, name).get(path)) for name, path in studio.READS]
+        usage, receipt_key = Caller(studio_key).get("/v1/usage"), user.get("/v1/receipt-key")["public_key"]
+        kept = {"key": studio_key, "answers": shown, "usage": usage, "receipt_key": receipt_key}
+        write_json(folder / "studio.json.gz", kept)
         expected = {"key": world.key, "user": stocked.user, "now": world.clock(), "answers": answers}
         write_json(folder / "expected.json.gz", expected)
         write_json(folder / "tables.json.gz", [(item.key.table, _attributes(item)) for item in world.items()])
