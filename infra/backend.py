@@ -95,7 +95,11 @@ class Memsteward(Construct):
         groups: Sequence[str] = (),
         agent: str | None = None,
     ) -> iam.Grant:
-        """Let an IAM role use the API without a key, as a key with these fields would."""
+        """Let an IAM role use the API without a key, as a key with these fields would.
+
+        If the role's stack refers to this one, import the role by a fixed name, so that the two stacks do not depend
+        on each other.
+        """
         fields = {"arn": role.role_arn, "tenant": tenant, "roles": roles, "groups": groups, "agent": agent}
         self._sign_in.add(IamGrant.model_validate(fields))
         return self._sign_in.allow_tokens(role)

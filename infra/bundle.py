@@ -37,7 +37,10 @@ class Bundle:
     def build(
         cls, *, python_version: str = PYTHON_VERSION, platform: str | None = PLATFORM, tracing: bool = False
     ) -> Self:
-        """Build the layers, or find them in the cache. With `platform=None` they run on this machine."""
+        """Build the layers, or find them in the cache. With `platform=None` they run on this machine.
+
+        The cache is `~/.cache/memsteward/layers`, and is safe to delete.
+        """
         compiler = _find_python(python_version)
         target = f"{python_version} {platform} {compiler is not None}".encode()
         package = Path(str(files("memsteward")))

@@ -44,10 +44,13 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     # public, and takes only signed requests from the roles that were granted it. With `none`, documents can be stored
     # and approved but are never `indexed`. Changing this deletes the stack's old collection or domain. Before changing
     # to `none`, delete the documents: an erasure fails while it cannot check an index that held the user's passages.
+    # After any other change, the next sweep indexes every document at the new endpoint. If the old one was your own,
+    # delete its `passages-*` indexes yourself.
     search: Literal["serverless", "domain", "existing", "none"] = "serverless"
     # The collection's least capacity. At 0 it sleeps after ten idle minutes. It is woken by a search or context of a
     # tenant whose library is large, by approving or removing a document, by `doctor`, by a tenant's deletion, and by
-    # the erasure of a user whom a document names. 2 keeps it awake, and is billed all month.
+    # the erasure of a user whom a document names. 2 keeps it awake, and is billed all month. A library is small up
+    # to 2,400 read units, and always up to 2,000 passages.
     search_min_ocu: int = Field(default=0, ge=0)
     # The collection's greatest capacity: 2, 4, 8 or a multiple of 16.
     search_max_ocu: int = Field(default=4, ge=2)
@@ -127,7 +130,7 @@ class Options(BaseModel, frozen=True, extra="forbid"):
     # The roles that sign in, each as `{arn, tenant, roles, groups, agent}`. Allow each `sts:GetWebIdentityToken`
     # yourself, with `sts:IdentityTokenAudience` limited to the stack's `Url`. They must be in the issuer's account,
     # each signs in to one tenant, and about a dozen fit. A grant names the tenant and the role, so it also holds for
-    # one that is made again under the same name.
+    # one that is made again under the same name. API Gateway honours a role for 60 seconds after you remove it.
     iam_roles: Annotated[tuple[IamGrant, ...], BeforeValidator(_from_json)] = ()
 
     # Also serve AgentCore Memory's API, at a function URL that is the output `AgentCoreUrl`.

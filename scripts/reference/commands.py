@@ -13,8 +13,9 @@ _INTRODUCTION = """\
 `memsteward` talks to the server named by `MEMSTEWARD_URL` and `MEMSTEWARD_KEY`. Without them, it uses the one that
 `memsteward serve` runs from the default data folder, so for a server started with `--data-dir`, set
 `MEMSTEWARD_DATA_DIR` to the same folder. Commands that take `--data-dir` or `--stack` need no key, but access to that
-folder or AWS account, and use the default folder if given neither. `--help` on any command prints what stands here,
-and `--version` the installed version.
+folder or AWS account, and use the default folder if given neither. With `--stack`, your AWS credentials must reach the
+stack's outputs, both tables, the job queue, the state machine and any customer key. `--help` on any command prints what
+stands here, and `--version` the installed version.
 
 Results go to stdout, and progress, questions and errors to stderr. Tables shorten long values. `--json` prints whole
 ones, and a list as `{"items": [...]}`. Control characters in stored text are printed as escapes such as `\\u001b`.

@@ -1,12 +1,27 @@
 """The routes, their models and their errors from the OpenAPI file, and the tools from their definitions."""
 
+import inspect
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from pkgutil import resolve_name
 
+from pydantic.alias_generators import to_pascal
+
+from memsteward.agentcore.routes import AGENTCORE_ROUTES
 from memsteward.models.tool_specs import TOOLS
 from scripts.reference.markdown import ROOT, code, sentences, table
 from scripts.reference.schemas import Json, fields, type_of
+
+# AWS's names, where they are not those of the functions.
+_AWS_NAMES = {
+    "create_memory_resource": "CreateMemory",
+    "get_memory_resource": "GetMemory",
+    "update_memory_resource": "UpdateMemory",
+    "delete_memory_resource": "DeleteMemory",
+    "list_actor_sessions": "ListSessions",
+    "list_extraction_jobs": "ListMemoryExtractionJobs",
+}
 
 
 def api() -> Json:
@@ -29,6 +44,12 @@ def _route(method: str, path: str, operation: Json) -> Iterator[str]:
     yield sentences(body and f"Takes {type_of(body['schema'])}.", " with ".join([f"Answers {status}", *forms]) + ".")
 
 
+def _agentcore_notes() -> Iterator[tuple[str, str]]:
+    for name, route in AGENTCORE_ROUTES.items():
+        if note := inspect.getdoc(resolve_name(f"memsteward.{route.package}.{route.module}:{name}")):
+            yield code(_AWS_NAMES.get(name, to_pascal(name))), note
+
+
 def routes() -> Iterator[str]:
     whole, groups = api(), defaultdict(list)
     for path, methods in whole["paths"].items():
@@ -36,11 +57,15 @@ def routes() -> Iterator[str]:
             groups[operation["tags"][0]].append((method, path, operation))
     yield "# Routes"
     yield "[The HTTP API](../api.md) has the conventions that all routes share. A server has this at `/openapi.json`."
-    yield " · ".join(f"[{group}](#{group}-routes)" for group in groups) + " · [headers](#headers) · [errors](#errors)"
+    links = [f"[{group}](#{group}-routes)" for group in groups]
+    yield " · ".join([*links, "[AgentCore](#agentcore-operations)", "[headers](#headers)", "[errors](#errors)"])
     for group, members in groups.items():
         yield f"## {group.capitalize()} routes"
         for member in members:
             yield from _route(*member)
+    yield "## AgentCore operations"
+    yield "[The AgentCore endpoint](../agentcore.md) takes AWS's requests, and is not in the OpenAPI file."
+    yield table(("Operation", "Here"), _agentcore_notes())
     yield "## Headers"
     headers = whole["components"]["parameters"].values()
     yield table(("Header", "Meaning"), ((code(header["name"]), header["description"]) for header in headers))

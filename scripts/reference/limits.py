@@ -17,6 +17,9 @@ _ELSEWHERE = {
     "models.checkpoints:DATA_BYTES": "The data of a checkpoint, of a write or of a blob.",
     "features.notebooks.content:_MOST_BYTES": "A whole entry or status of a notebook.",
     "features.notebooks.runs:MOST_OPEN_RUNS": "Open runs of a notebook. Beyond that the oldest cannot be closed.",
+    "agentcore.resources:MOST_RESOURCES": "A tenant's AgentCore memories.",
+    "agentcore.event_turns:MOST_MESSAGES": "Conversational items in an AgentCore event.",
+    "agentcore.record_queries:MOST_USERS": "A tenant's users, for an AgentCore namespace that names no actor.",
 }
 _OF_FILES = {
     "readers.files:_MOST_BYTES_WITH_PICTURES": "A PDF or Office file.",

@@ -65,7 +65,7 @@ def living_sessions(user: Call) -> Iterator[Head]:
 
 
 def list_actors(call: Call, memory_id: str, body: Page) -> Json:
-    """The users who have a session in the resource. A page can be short without being the last."""
+    """The users who have a session in the memory. A page can be short without being the last."""
     resource, deadline = require_resource(call, memory_id).record, time.monotonic() + WALK_SECONDS
     actors: list[Json] = []
     for user in every_user(call, resource, paging.position_in(body.next_token, str) if body.next_token else ""):
@@ -82,6 +82,7 @@ def _has_events(user: Call, head: Head) -> bool:
 
 
 def list_actor_sessions(call: Call, memory_id: str, actor_id: ActorId, body: ListSessions) -> Json:
+    """A session whose events have all been deleted is listed until it expires, unless the filter asks for events."""
     user = for_actor(call, require_resource(call, memory_id).record, actor_id)
 
     def show(head: Head) -> Json | None:

@@ -113,6 +113,11 @@ def _add(user: Call, resource: MemoryResource, body: NewContent, draft: EventRec
 
 
 def create_event(call: Call, memory_id: str, body: CreateEvent) -> Json:
+    """Its messages become turns. JSON items are kept, but not learnt from.
+
+    An event's expiry counts from its arrival. What was learnt from it stays after that, with the excerpt that it cites.
+    A `clientToken` that comes again within a day with other content is refused with a `ConflictException`.
+    """
     resource = require_resource(call, memory_id).record
     user = for_actor(call, resource, body.actor_id)
     draft = _draft(user, body, body.event_timestamp)
@@ -124,7 +129,10 @@ def create_event(call: Call, memory_id: str, body: CreateEvent) -> Json:
 
 
 def ingest_data(call: Call, memory_id: str, body: IngestData) -> Json:
-    """Since no event is kept, content that nothing could be learnt from is refused."""
+    """Since no event is kept, content that nothing could be learnt from is refused.
+
+    The messages stay as turns for three days.
+    """
     resource, payload = require_resource(call, memory_id).record, body.source.inline.payload
     if reason := why_nothing_is_learnt(call, resource):
         raise InvalidRequestError(reason)
@@ -177,7 +185,10 @@ def _on_branch(user: Call, head: Head, branch: BranchFilter | None) -> Callable[
 
 
 def list_events(call: Call, memory_id: str, actor_id: ActorId, session_id: _AnySession, body: ListEvents) -> Json:
-    """Newest first. An unknown actor or session has no events, which is how clients learn that it is new."""
+    """Newest first. An unknown actor or session has no events, which is how clients learn that it is new.
+
+    Without a branch filter it lists every branch, and the panel shows them as one conversation.
+    """
     resource = require_resource(call, memory_id).record
     user = for_actor(call, resource, actor_id)
     if (head := find_session(user, session_id)) is None:
@@ -201,7 +212,7 @@ def list_events(call: Call, memory_id: str, actor_id: ActorId, session_id: _AnyS
 
 
 def delete_event(call: Call, memory_id: str, actor_id: ActorId, session_id: _AnySession, event_id: str) -> Json:
-    """Its turns go too, with what was learnt from them alone."""
+    """Its turns go too, with what was learnt from them alone. Deleting a turn in the panel deletes its event."""
     user = for_actor(call, require_resource(call, memory_id).record, actor_id)
 
     def plan(transaction: Transaction) -> records.DeleteEventTurns:

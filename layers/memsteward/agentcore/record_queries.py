@@ -113,7 +113,14 @@ def _page(body: RecordSelection, placed: list[tuple[float, RecordView]], *, scor
 
 
 def list_memory_records(call: Call, memory_id: str, body: ListRecords) -> Json:
-    """Newest first."""
+    """Newest first. Any metadata key can be filtered, whether indexed or not, and filters apply before paging.
+
+    Slashes at the ends of a namespace do not count, and `/facts/acme` does not reach the actor `acme/ada`. A namespace
+    that names no actor spans all users.
+
+    The memories that a user's agents have in common, and sessions' summaries, show as read-only records. A summary is
+    made once its session has been quiet for a minute, and lasts as long as the session.
+    """
     request, views = _Request(require_resource(call, memory_id).record, body, body), list[RecordView]()
     for actor_id, user in _owners(call, request.resource, request.namespace).items():
         memories = memories_near(user, request.resource, actor_id, request.namespace)
@@ -139,7 +146,10 @@ def _best_first(memories: Memories, query: EmbeddedQuery) -> tuple[Memories, lis
 
 
 def retrieve_memory_records(call: Call, memory_id: str, body: RetrieveRecords) -> Json:
-    """As on AWS, the best `topK` come back however weak they are, each with a score."""
+    """As on AWS, the best `topK` come back however weak they are, each with a score.
+
+    A relevant record scores 0.5 or more, a preference or a summary at least 0.35, and the rest less.
+    """
     criteria, scored = body.search_criteria, list[tuple[float, RecordView]]()
     request = _Request(require_resource(call, memory_id).record, body, criteria)
     embedded = cache(lambda: pipeline.embed(Sources.read(call, ["memory"]), criteria.search_query))

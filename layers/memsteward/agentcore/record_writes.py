@@ -77,6 +77,11 @@ def _each(records: Sequence[R], act: Callable[[R], str]) -> Json:
 
 
 def batch_create_memory_records(call: Call, memory_id: str, body: BatchCreate) -> Json:
+    """A record must have an owner, and one that looks like a credential is refused.
+
+    Its namespace must follow a strategy's template, or name the actor after `users`, `user`, `actors` or `actor`. If
+    the template leaves it open where an id with a slash ends, that actor needs an event before their first record.
+    """
     resource, token = require_resource(call, memory_id).record, body.client_token or random_id()
     if len({record.request_identifier for record in body.records}) < len(body.records):
         raise InvalidRequestError("records: each needs a requestIdentifier of its own.")
@@ -109,6 +114,7 @@ def _own_memory(view: RecordView) -> MemoryHead:
 
 
 def batch_update_memory_records(call: Call, memory_id: str, body: BatchUpdate) -> Json:
+    """A record cannot move to another actor."""
     resource, expiry = require_resource(call, memory_id).record, body.record_expiry_specification
 
     def update(change: ChangedRecord) -> str:

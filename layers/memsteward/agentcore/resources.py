@@ -155,7 +155,7 @@ def _save(transaction: Transaction, resource: MemoryResource, old: Stored[Memory
 
 
 def get_memory_resource(call: Call, memory_id: str, view: Literal["full", "without_decryption"] = "full") -> Json:
-    """Both views are the same, since no resource has a key of its own."""
+    """`failureReason` says why nothing is learnt. Both views are the same, since no memory has a key of its own."""
     return _show(call, require_resource(call, memory_id).record)
 
 
@@ -168,6 +168,13 @@ def list_memory_resources(call: Call, body: Page) -> Json:
 
 
 def create_memory_resource(call: Call, body: CreateResource) -> Json:
+    """The memory is active at once, and its ARN names no real account. An execution role is accepted and not used.
+
+    Facts and preferences are learnt together, so with only a preference strategy, facts show in the panel but not as
+    records. A preference is plain text. The strategies of one memory share one record expiry, and a tenant that
+    shortens its lifetimes shortens these too.
+    """
+
     def plan(transaction: Transaction) -> Json:
         # AWS's SDK looks for the words "already exists".
         if call.table.get(records.resource_key(call, body.name)):
@@ -189,7 +196,10 @@ def create_memory_resource(call: Call, body: CreateResource) -> Json:
 
 
 def update_memory_resource(call: Call, memory_id: str, body: UpdateResource) -> Json:
-    """A new lifetime applies to what is written from now on."""
+    """A new lifetime applies to what is written from now on.
+
+    Changing a template moves the records that were learnt, and deleting a strategy leaves them only in the panel.
+    """
 
     def plan(transaction: Transaction) -> Json:
         old = require_resource(call, memory_id)
@@ -208,7 +218,7 @@ def update_memory_resource(call: Call, memory_id: str, body: UpdateResource) -> 
 
 
 def delete_memory_resource(call: Call, memory_id: str, client_token: str | None = None) -> Json:
-    """The resource is gone at once, and a job deletes what each user had in it."""
+    """The memory is gone at once, and a job deletes what each user had in it."""
 
     def plan(transaction: Transaction) -> Json:
         old = require_resource(call, memory_id)
@@ -225,6 +235,7 @@ def delete_memory_resource(call: Call, memory_id: str, client_token: str | None 
 
 
 def list_extraction_jobs(call: Call, memory_id: str) -> Json:
+    """Refused, as is starting one. Learning retries by itself."""
     require_resource(call, memory_id)
     raise InvalidRequestError(
         "There are no extraction jobs to list or to start. Learning retries by itself, and its metrics show a backlog."

@@ -71,7 +71,15 @@ def setup(
     stack: Stack = None,
     as_json: AsJson = False,
 ) -> None:
-    """Make a key that AWS's SDKs can sign with, and print it with the endpoint."""
+    """Make a key that AWS's SDKs can sign with, and print it with the endpoint.
+
+    It prints shell lines that set the two endpoint variables and the access key. The secret is derived from the control
+    table, so whoever can read that table can sign with it. On AWS the endpoint is a function URL that checks each
+    signature itself.
+
+    The two offers change the whole tenant's settings, and are audited. --auto-approve learns from sessions that have
+    been quiet for a minute.
+    """
     client = connect()
     endpoint = _endpoint(client, stack)
     _offer_settings(client, consent_by_default, auto_approve, yes)

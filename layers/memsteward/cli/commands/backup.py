@@ -19,7 +19,14 @@ def backup(
         bool, typer.Option("--forget", help="Say that this backup is deleted, so that receipts stop counting it.")
     ] = False,
 ) -> None:
-    """Copy a data folder, also while it is served. `serve --data-dir` opens the copy."""
+    """Copy a data folder, also while it is served. `serve --data-dir` opens the copy.
+
+    Whenever the copy is opened, it first repeats what was erased, deleted, forgotten, withdrawn, held, revoked or
+    restricted in the original since. A document that has lost readers is revoked, and anything else that keeps none of
+    its groups gets the group `closed-by-restore`.
+
+    The copy has a document index of its own. If you serve it with --opensearch-url, run `reindex` afterwards.
+    """
     with needing("server"):
         from memsteward.local.backup import back_up, forget_backup
 

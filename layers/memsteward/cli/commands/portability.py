@@ -100,7 +100,25 @@ def import_file(
     ] = False,
     account: Annotated[str | None, typer.Option(help="The member's uuid, in the export of a Claude team.")] = None,
 ) -> None:
-    """Load a user's export, or move in from another system. It replaces nothing, and can be run again."""
+    """Load a user's export, or move in from another system. It replaces nothing, and can be run again.
+
+    An export may be JSON Lines, a JSON list or the API's saved pages, with the records in their order. It names an
+    AgentCore memory by its id, so AgentCore's clients see the data again only in the same tenant. A damaged file
+    imports nothing. If anything is left out, the report says why and the exit code is 5.
+
+    With --from, files may be JSON or JSON Lines. A memory holds from when it last changed at its source, a turn keeps
+    its time, and both are marked `imported_from`. A time without a zone is taken as UTC, and a message without a time
+    is dated today, each with a warning.
+
+    From Mem0, a memory gets the key `mem0-ID`, and `agent_id`, `run_id` and `categories` join its metadata. It never
+    outlasts its `expiration_date`. Paused, archived and deleted ones are left out.
+
+    From ChatGPT and Claude, give the ZIP file, its folder or its `conversations.json`. The messages that the person
+    last saw are kept, without other branches, thinking, tool calls and attached files.
+
+    In `messages`, `user_id`, `session_id` and `timestamp` may stand on a message or on its conversation, and other
+    fields become metadata. What AgentCore has learnt from is not learnt from again.
+    """
     if account and source != "claude":
         raise typer.BadParameter("--account goes with --from claude")
     if source:

@@ -44,7 +44,7 @@ def serve(
     ] = None,
     metrics_host: Annotated[str, typer.Option(help="The address of the metrics, whatever --host is.")] = "127.0.0.1",
     ledger: Annotated[
-        Path | None, typer.Option(help="For a backup: the newest data folder, if it is not where it was copied from.")
+        Path | None, typer.Option(help="For a backup: the newest data folder, if it has moved, or a later backup.")
     ] = None,
     accept_stale_ledger: Annotated[
         bool,
@@ -62,6 +62,13 @@ def serve(
     gives jobs four seconds; unfinished work goes on at the next start, also after a crash.
 
     An OpenSearch server needs the k-NN plugin, and Bedrock needs the `aws` extra.
+
+    In the data folder, `tables.db` holds everything that is stored, `receipt-key.pem` signs receipts, and
+    `settings.json` and `index-homes.json` record the embedder and where each index lies. A lost or damaged
+    `passages-*.db` is rebuilt, and searches leave documents out meanwhile.
+
+    On a full disk, reads and exports go on, also after a restart, and their audit entries wait in memory and in the
+    log.
     """
     with needing("server"):
         from memsteward.local import server

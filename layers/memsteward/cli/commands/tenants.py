@@ -47,6 +47,9 @@ def limit(
     """Limit a tenant's requests in each minute of the clock. Past that it gets 429 with `Retry-After`.
 
     Erasures, changes of consent, revoking keys and reading usage are never limited.
+
+    A local server is exact. On AWS, running functions share the count by writing to one of 32 items, at most once in
+    ten requests. So each can let up to a fifth of the limit (at least 20 requests) too many through.
     """
     backend = open_deployment(data_dir, stack)
     from memsteward.workflows.erasure.tenants import limit_tenant

@@ -61,7 +61,19 @@ def _page() -> Response:
 
 
 def panel(_application: Application, _request: Request) -> Response:
-    """The panel's page. Open it as `/panel#token=<key>`."""
+    """The panel's page. Open it as `/panel#token=<key>`.
+
+    The fragment is not sent to the server, and the key moves to the tab's `sessionStorage`. Signing out revokes it and
+    those of the panel's other tabs, but a key that never expires only after a warning. The page's content security
+    policy forbids other origins, framing and parsing strings as markup.
+
+    An action on something that has changed since it was shown is refused, and the change appears. A request whose
+    answer is lost is repeated under its idempotency key, and after three tries the section is read again. Signing out,
+    expiry or another link drops all work under way.
+
+    An edit keeps a memory's kind, metadata, lifetime and sources, and its `source` becomes `user_explicit`. Reading a
+    note does not renew it. A search inside conversations reads each one, four at a time.
+    """
     return _page()
 
 

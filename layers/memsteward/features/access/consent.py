@@ -111,7 +111,12 @@ def change_consent(transaction: Transaction, body: ConsentInput, by: str) -> Con
 
 
 def put_consent(call: Call, body: ConsentInput) -> Consent:
-    """Grant or withdraw consent. Withdrawing hides the data at once and purges it."""
+    """Grant or withdraw consent. Withdrawing hides the data at once and purges it.
+
+    On AWS a withdrawal puts `ConsentWithdrawn` on the stack's bus, from the source `memsteward`, at least once and in
+    no fixed order. Its detail has `tenant`, `subject` (a keyed hash of the user's id), `consent`, `at` and an
+    `event_id` that a repeat shares. Switching off a default consent sends no event.
+    """
     by = "privacy" if audit.is_officer(call) else "user" if call.caller.has_role("user") else "agent"
     if by == "privacy" and (body.memories or body.episodes):
         raise ForbiddenError("The role privacy can withdraw consent, but not grant it.")

@@ -18,6 +18,9 @@ def get_usage(call: Call, days: Annotated[int, Field(ge=1, le=KEPT_DAYS)] = 30) 
     """The tenant's requests, model calls and tokens on each of the last `days`, today included.
 
     A local server counts exactly. On AWS the counts come from the log, and are up to ten minutes behind.
+
+    The sweep adds them up, so that requests write nothing. They miss only an invocation that times out, a line
+    that is logged over 15 minutes late, and tenants beyond an hour's busiest 10,000.
     """
     report_usage(call.backend, early=True)
     first = day_area(call.tenant.id, int(call.now // DAY) - days + 1)

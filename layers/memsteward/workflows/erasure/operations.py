@@ -116,6 +116,17 @@ def request_erasure(call: Call, body: ErasureInput) -> Erasure:
 
     Their keys stop working, and no write can land, not even one already under way. Asking again while an erasure
     runs joins it. The roles `agent` and `privacy` may erase anyone in their tenant, and a `user` only themselves.
+
+    Afterwards these remain, none of them with the user's id in clear:
+
+    - The ledger and the receipt keep your request ids, counts and a keyed hash of the id for good, so that a restored
+      backup stays unreadable.
+    - An erased document leaves keyed hashes of its id and texts, and a 256-byte sketch for likeness, until the tenant
+      is deleted. The notes of the user's own deletes and forgets, which are keyed hashes too, go with the erasure.
+    - The audit trail keeps key ids and the user's hash for 400 days, and job queues keep the hash for 14.
+    - Idempotency records keep keyed hashes of requests for shared things for a day. DynamoDB can take a few more days
+      to drop these and expired audit entries.
+    - Step Functions keeps random ids for 90 days, and logs keep route templates and random ids for `log_days`.
     """
     call.caller.require_user()
     erasure = show_erasure(_accept(call, body))

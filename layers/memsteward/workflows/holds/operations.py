@@ -48,6 +48,9 @@ def place_hold(call: Call, body: HoldInput) -> Hold:
 
     Sessions and expiring memories are copied before the answer, so that DynamoDB's TTL cannot take them. A job
     finishes that for a user with more than 5,000 such items, or if the request has run for 15 seconds.
+
+    Vectors, indexes and the audit trail are not held. On AWS the bus gets `HoldPlaced` and `HoldReleased`, which are
+    like `ConsentWithdrawn` with `hold_id` in place of `consent`. So whoever reads the bus learns of holds.
     """
     area, user_ref = holds_area(call), call.caller.require_user()
     name_key = Vault(call.backend, call.tenant.id, user_ref).name_key
