@@ -116,7 +116,7 @@ def _layers_that_need_no_download(reader):
     from memsteward_cdk import Bundle
     from tests.stack.synthesis import bundle_without_dependencies
 
-    reader.monkeypatch.setattr(Bundle, "build", bundle_without_dependencies)
+    reader.monkeypatch.setattr(Bundle, "build", lambda **_: bundle_without_dependencies())
 
 
 @_at(AFTER, "deploying.md")
