@@ -26,6 +26,9 @@ def backup(
     its groups gets the group `closed-by-restore`.
 
     The copy has a document index of its own. If you serve it with --opensearch-url, run `reindex` afterwards.
+
+    A memory that was corrected or retracted since comes back retracted, until it is written again or reaffirmed. Later
+    edits of mandatory policy, documents, notebook entries and store items are lost.
     """
     with needing("server"):
         from memsteward.local.backup import back_up, forget_backup
