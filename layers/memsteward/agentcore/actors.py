@@ -22,7 +22,7 @@ WALK_SECONDS = 10
 
 
 def for_user_ref(call: Call, resource: MemoryResource, user_ref: str, actor_id: str | None = None) -> Call:
-    root = load(call.table, Root, owners.root_key(call.tenant.id, user_ref))
+    root = call.root_of(user_ref)
     return call.for_user(user_ref, root, actor_id).as_agent(resource.id)
 
 

@@ -93,8 +93,8 @@ def standing_in(call: Call) -> Call:
     return with_users_rights(call, OFFICER) if is_officer(call) else call
 
 
-def with_users_rights(call: Call, marker: str) -> Call:
-    claims = call.caller.claims.model_copy(update={"roles": call.caller.claims.roles | {"user", marker}})
+def with_users_rights(call: Call, *markers: str) -> Call:
+    claims = call.caller.claims.model_copy(update={"roles": call.caller.claims.roles | {"user", *markers}})
     return replace(call, caller=replace(call.caller, claims=claims))
 
 

@@ -10,8 +10,8 @@ from memsteward.kernel.conditions import NO_CONDITIONS, Conditions
 from memsteward.kernel.fence import Fence
 from memsteward.kernel.holding import HoldingTable
 from memsteward.kernel.keys import Areas
-from memsteward.kernel.owners import Root, Tenant
-from memsteward.kernel.records import Stored
+from memsteward.kernel.owners import Root, Tenant, root_key
+from memsteward.kernel.records import Stored, load
 from memsteward.ports import Table
 
 
@@ -36,6 +36,10 @@ class Call:
         """The same credential, acting for a user of its tenant whose root has been read."""
         fence = Fence(self.backend, self.fence.stored_tenant, user_ref, root)
         return replace(self, caller=Caller(self.caller.claims, user_ref, user=user), fence=fence)
+
+    def root_of(self, user_ref: str) -> Stored[Root] | None:
+        """Read the root of any user of the tenant."""
+        return load(self.table, Root, root_key(self.tenant.id, user_ref))
 
     def as_agent(self, agent: str | None) -> Self:
         """The same call, working on one agent's private data, or for None on what is common."""

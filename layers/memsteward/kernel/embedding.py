@@ -5,12 +5,12 @@ import random
 from collections.abc import Sequence
 from contextlib import suppress
 
-from memsteward.domain.items import ABSENT, ConditionFailedError, Key, Put
+from memsteward.domain.items import ConditionFailedError, Key
 from memsteward.errors import UnavailableError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.background import in_background
 from memsteward.kernel.jobs import PostponedError
-from memsteward.kernel.records import Record, encode, load
+from memsteward.kernel.records import Record, load, put_over
 from memsteward.ports import Embedder, RemoteEmbedder
 
 ALLOWANCE_KEY = Key("control", "deployment", "embedding_allowance")
@@ -52,7 +52,7 @@ def _claim(backend: Backend, wanted: int) -> int:
             turn = max(now, old.queued_until) + min(burst, wanted * interval)
             new = Allowance(spent_until=old.spent_until, queued_until=min(turn, now + _LONGEST_WAIT_SECONDS))
         with suppress(ConditionFailedError):
-            backend.table.write([Put(encode(ALLOWANCE_KEY, new), stored.item.revision if stored else ABSENT)])
+            backend.table.write([put_over(stored, ALLOWANCE_KEY, new)])
             if granted > 0:
                 return granted
             backend.meter.record("EmbeddingWait", new.queued_until - now, "Seconds")

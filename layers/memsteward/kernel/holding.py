@@ -12,6 +12,7 @@ from typing import Any
 from memsteward.domain.items import ABSENT, ANY, Check, ConditionFailedError, Delete, Item, Key, Operation, Put
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.fence import Fence
+from memsteward.kernel.records import revision_of
 from memsteward.kernel.vault import BATCH_ITEMS, Vault, is_bookkeeping
 
 
@@ -61,7 +62,7 @@ class HoldingTable:
         for user_ref, own in at_risk.items():
             vault = self._vault(user_ref)
             root = vault.read_root()
-            secured.setdefault(vault.root_key, Check(vault.root_key, root.item.revision if root else ABSENT))
+            secured.setdefault(vault.root_key, Check(vault.root_key, revision_of(root)))
             if root and root.record.holds:
                 found = self._table.get_many([each.key for each in own])
                 vault.keep(found.values())

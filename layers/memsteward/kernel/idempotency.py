@@ -3,11 +3,11 @@
 import math
 from typing import Any, Literal
 
-from memsteward.domain.items import ABSENT, Put
+from memsteward.domain.items import Put
 from memsteward.errors import ConflictError
 from memsteward.kernel.agents import agent_tag
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Record, Stored, encode, load
+from memsteward.kernel.records import Record, Stored, load, put_over
 
 IDEMPOTENCY_SECONDS = 86_400
 
@@ -36,8 +36,7 @@ class IdempotencyCheck:
     def remembering(self, result: dict[str, Any]) -> Put:
         expires_at = self._call.now + IDEMPOTENCY_SECONDS
         record = IdempotencyRecord(request=self._request, expires_at=expires_at, result=result)
-        item = encode(self._key, record, ttl=math.ceil(expires_at), replaces=self._lapsed)
-        return Put(item, self._lapsed.item.revision if self._lapsed else ABSENT)
+        return put_over(self._lapsed, self._key, record, ttl=math.ceil(expires_at))
 
     def earlier_result(self) -> dict[str, Any] | None:
         self._lapsed = stored = load(self._call.table, IdempotencyRecord, self._key)

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from memsteward.domain.items import DUE_SHARDS, TABLE_NAMES, ConditionFailedError, Delete, Key, Put
+from memsteward.domain.items import DUE_SHARDS, TABLE_NAMES, ConditionFailedError, Delete, Key, TableName
 from memsteward.environment import tracing
 from memsteward.errors import MemstewardError
 from memsteward.kernel import registry, usage
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.faults import log_failure, logger
-from memsteward.kernel.records import Stored, changed, encode
+from memsteward.kernel.records import Stored, changed, put_over
 from memsteward.kernel.transaction import Job, notify
 from memsteward.ports import Table
 
@@ -115,7 +115,7 @@ def _run_job(call: Call, stored: Stored[Job], work: Work) -> None:
             return
         due = math.ceil(min(call.backend.now() + delay, STOPPED)) if delay else int(call.now)
         job = changed(stored.record, failures=failures)
-        call.table.write([Put(encode(item.key, job, due=due, replaces=stored), item.revision)])
+        call.table.write([put_over(stored, item.key, job, due)])
         if not delay:
             notify(call.backend, [item.key])
         elif delay < LONGEST_RETRY_SECONDS and failures < 5:
@@ -123,13 +123,17 @@ def _run_job(call: Call, stored: Stored[Job], work: Work) -> None:
                 call.backend.queue.notify([item.key], math.ceil(delay))
 
 
+def due_in_shard(table: Table, name: TableName, shard: int, until: float, since: int = 0) -> Iterator[tuple[int, Key]]:
+    after = None
+    while page := table.due(name, shard, until, after=after, since=since):
+        yield from page
+        after = page[-1]
+
+
 def stopped_jobs(table: Table) -> Iterator[Key]:
     for name in TABLE_NAMES:
         for shard in range(DUE_SHARDS):
-            after = None
-            while page := table.due(name, shard, STOPPED, after=after, since=STOPPED):
-                yield from (key for _, key in page)
-                after = page[-1]
+            yield from (key for _, key in due_in_shard(table, name, shard, STOPPED, since=STOPPED))
 
 
 def restart_stopped(backend: Backend) -> Counter[str]:
@@ -138,9 +142,8 @@ def restart_stopped(backend: Backend) -> Counter[str]:
     for key in list(stopped_jobs(backend.table)):
         if (item := backend.table.get(key)) and item.due == STOPPED:
             stored = registry.kind_of(backend, item.kind).decode(item)
-            again = encode(key, changed(stored.record, failures=0), due=int(backend.now()), replaces=stored)
             with suppress(ConditionFailedError):
-                backend.table.write([Put(again, item.revision)])
+                backend.table.write([put_over(stored, key, changed(stored.record, failures=0), int(backend.now()))])
                 notify(backend, [key])
                 restarted[item.kind] += 1
     return restarted

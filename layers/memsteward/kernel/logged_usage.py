@@ -12,7 +12,7 @@ from memsteward.domain.items import ABSENT, ConditionFailedError, Put
 from memsteward.errors import MemstewardError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.faults import log_failure
-from memsteward.kernel.records import Area, Record, encode, load
+from memsteward.kernel.records import Area, Record, encode, load, put_over
 from memsteward.kernel.usage_reports import KEPT_DAYS, UsageShard, day_area, open_tenant
 from memsteward.models.admin import DAY
 from memsteward.ports import UsageLog
@@ -39,8 +39,7 @@ def _store_hour(backend: Backend, tenant_id: str, hour: int, counts: Mapping[str
     # The larger of each, since the log drops its oldest lines.
     totals = before | Counter(counts)
     if totals != before and open_tenant(backend, tenant_id):
-        item = encode(key, UsageShard(day=day, counts=totals), ttl=(day + KEPT_DAYS) * DAY)
-        backend.table.write([Put(item, stored.item.revision if stored else ABSENT)])
+        backend.table.write([put_over(stored, key, UsageShard(day=day, counts=totals), ttl=(day + KEPT_DAYS) * DAY)])
 
 
 def _add_up(backend: Backend, log: UsageLog) -> None:

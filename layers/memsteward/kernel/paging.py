@@ -5,7 +5,9 @@ and `cursor_at`). Any other list uses its position as encoded JSON (`cursor_for`
 """
 
 import base64
+import math
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
@@ -42,11 +44,19 @@ def cursor_at(span: Range, sort: str) -> str:
     return sort.removeprefix(span.prefix).replace("#", ".")
 
 
-def fill(entries: Iterable[tuple[str, T]], limit: int) -> Listing[T]:
-    """A page from entries, each with the cursor that follows it."""
+def fill(entries: Iterable[tuple[str, T | None]], limit: int, seconds: float = math.inf) -> Listing[T]:
+    """A page from entries, each with the cursor that follows it.
+
+    None is no entry, but a place where the page ends if `seconds` have passed, so that the request does not time out.
+    """
     items: list[T] = []
     room, last = limits.RESPONSE_BYTES - _ENVELOPE_BYTES, None
+    deadline = time.monotonic() + seconds
     for cursor, entry in entries:
+        if entry is None:
+            if time.monotonic() > deadline:
+                return Listing(items=items, next=cursor)
+            continue
         room -= jsontext.escaped_size(jsontext.dumps(entry)) + 1
         if len(items) == limit or (items and room < 0):
             return Listing(items=items, next=last)
@@ -64,16 +74,19 @@ def listing(
     cursor: str | None,
     *,
     descending: bool = False,
+    read_size: int | None = None,
+    seconds: float = math.inf,
 ) -> Listing[T]:
     """List a range. `show` gives a record's wire form, or None to leave it out."""
 
-    def entries() -> Iterator[tuple[str, T]]:
+    def entries() -> Iterator[tuple[str, T | None]]:
         rest = resume(span, cursor, descending=descending)
-        for stored in scan(table, kind, rest, size=max(limit + 1, 50), descending=descending):
-            if (shown := show(stored)) is not None:
-                yield cursor_at(span, stored.key.sort), shown
+        for stored in scan(table, kind, rest, size=read_size or max(limit + 1, 50), descending=descending):
+            position = cursor_at(span, stored.key.sort)
+            yield position, show(stored)
+            yield position, None
 
-    return fill(entries(), limit)
+    return fill(entries(), limit, seconds)
 
 
 def cursor_for(position: object) -> str:

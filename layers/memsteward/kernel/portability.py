@@ -3,10 +3,12 @@
 from datetime import datetime
 from typing import Any
 
+from memsteward import jsontext
 from memsteward.domain.expiry import Life
 from memsteward.domain.items import Key
 from memsteward.kernel.call import Call
 from memsteward.kernel.keys import ConsentKind
+from memsteward.kernel.records import Record, Stored, payloads
 from memsteward.models.common import M, validated
 
 # Why an importer left a record out. Nothing that is stored is ever replaced.
@@ -44,3 +46,8 @@ def as_input(model: type[M], data: dict[str, Any]) -> M:
 def not_portable(_call: Call, _data: dict[str, Any]) -> str:
     """The importer of a record that a file cannot bring: a key, whose secret no export holds, or a piece of history."""
     return "not_portable"
+
+
+def compared(call: Call, here: Stored[Record], payload: bytes) -> str:
+    """Why a value is left out when its key holds one already."""
+    return EXISTS if jsontext.same(payloads(call.table, [here])[0], payload) else DIFFERS

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from memsteward.domain.items import ConditionFailedError, Put
+from memsteward.domain.items import ConditionFailedError
 from memsteward.errors import UnavailableError
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, changed, encode, pages
+from memsteward.kernel.records import Area, Stored, changed, items_in, pages, put_over
 from memsteward.kernel.transaction import Purge, notify
 from memsteward.ports import Table
 
@@ -32,9 +32,8 @@ def purge_some(table: Table, area: Area) -> bool:
 def run_purge(call: Call, job: Stored[Purge]) -> float | None:
     if job.record.staged:
         # Once the job is rewritten, the write that staged these chunks can no longer publish them.
-        claimed = encode(job.key, changed(job.record, staged=False), due=int(call.now), replaces=job)
         with suppress(ConditionFailedError):
-            call.table.write([Put(claimed, job.item.revision)])
+            call.table.write([put_over(job, job.key, changed(job.record, staged=False), int(call.now))])
             notify(call.backend, [job.key])
         return 0
     done = all(purge_some(call.table, Area(job.key.partition, prefix)) for prefix in job.record.prefixes)
@@ -46,17 +45,12 @@ RETRY_SECONDS = 5
 
 
 def is_empty(table: Table, area: Area) -> bool:
-    return next(pages(table, area.everything, size=1), None) is None
+    return next(items_in(table, area.everything, size=1), None) is None
 
 
-def names_within(table: Table, area: Area) -> Iterator[str]:
-    """The names of the areas within one that hold anything, at one small read each."""
-    span = area.everything
-    while page := next(pages(table, span, size=1), None):
-        yield (name := page[0].key.sort.removeprefix(area.prefix).partition("#")[0])
-        span = replace(span, after=area.within(name).everything.bounds[1])
-
-
-def grants_with_data(table: Table, user: Area, kind: str) -> Iterator[str]:
-    """The grants of a consent under which anything is stored."""
-    return names_within(table, user.within(kind))
+def areas_within(table: Table, area: Area, after: str | None = None) -> Iterator[Area]:
+    """Those that hold anything, at one small read each."""
+    while item := next(items_in(table, replace(area.everything, after=after), size=1), None):
+        inner = area.within(item.key.sort.removeprefix(area.prefix).partition("#")[0])
+        yield inner
+        _, after = inner.everything.bounds

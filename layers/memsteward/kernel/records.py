@@ -6,9 +6,10 @@ An owner (one generation of a user, or a tenant) has one partition. In it, each 
     <area>part#<ref>#<incarnation>#...    whatever hangs on that resource
 """
 
+import re
 import secrets
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
@@ -16,13 +17,17 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from memsteward import jsontext
-from memsteward.domain.items import Item, Key, Range, TableName
+from memsteward.domain.items import ABSENT, Item, Key, Put, Range, TableName
 from memsteward.errors import UnavailableError
 from memsteward.ports import Table
 
 
 def random_id() -> str:
     return secrets.token_hex(8)
+
+
+def is_random_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{16}", text) is not None
 
 
 class Spill(NamedTuple):
@@ -138,6 +143,17 @@ def encode(
     return Item(key, random_id(), record.KIND, record.schema_number(), fields, payload, due, ttl)
 
 
+def revision_of(stored: Stored[Record] | None) -> str:
+    return stored.item.revision if stored else ABSENT
+
+
+def put_over(
+    stored: Stored[Record] | None, key: Key, record: Record, due: int | None = None, ttl: int | None = None
+) -> Put:
+    """A write that lands only while `key` still holds what was read there."""
+    return Put(encode(key, record, due=due, ttl=ttl, replaces=stored), revision_of(stored))
+
+
 @dataclass(frozen=True, slots=True)
 class Area:
     partition: str
@@ -166,9 +182,12 @@ def ref_of(key: Key) -> str:
     return key.sort.rpartition("#")[2]
 
 
+def area_of_head(head: Key) -> Area:
+    return Area(head.partition, head.sort.rpartition("head#")[0])
+
+
 def parts_of(head: Key, incarnation: str) -> Area:
-    prefix, _, ref = head.sort.rpartition("head#")
-    return Area(head.partition, prefix).within("part", ref, incarnation)
+    return area_of_head(head).within("part", head.sort.rpartition("head#")[2], incarnation)
 
 
 def owner_of(part: Key) -> tuple[Key, str]:
@@ -182,6 +201,13 @@ def load(table: Table, kind: type[R], key: Key) -> Stored[R] | None:
     return decode_optional(kind, table.get(key))
 
 
+def load_many(table: Table, kind: type[R], keys: Iterable[Key]) -> dict[Key, Stored[R]]:
+    """Those that exist, in the order of their keys, in at most one round trip."""
+    wanted = list(dict.fromkeys(keys))
+    found = table.get_many(wanted) if wanted else {}
+    return {key: decode(kind, found[key]) for key in wanted if key in found}
+
+
 def pages(table: Table, span: Range, *, size: int | None = None, descending: bool = False) -> Iterator[list[Item]]:
     while True:
         page = table.query(span, limit=size, descending=descending)
@@ -192,12 +218,18 @@ def pages(table: Table, span: Range, *, size: int | None = None, descending: boo
         span = replace(span, before=page.resume) if descending else replace(span, after=page.resume)
 
 
+def items_in(table: Table, span: Range, *, size: int | None = None, descending: bool = False) -> Iterator[Item]:
+    """They are read a page at a time, as they are asked for."""
+    for page in pages(table, span, size=size, descending=descending):
+        yield from page
+
+
 def scan(
     table: Table, kind: type[R], span: Range, *, size: int | None = None, descending: bool = False
 ) -> Iterator[Stored[R]]:
-    """The records of one kind in a range, read a page at a time as they are asked for."""
-    for page in pages(table, span, size=size, descending=descending):
-        yield from (decode(kind, item) for item in page if item.kind == kind.KIND)
+    """The records of one kind among the `items_in` a range."""
+    items = items_in(table, span, size=size, descending=descending)
+    return (decode(kind, item) for item in items if item.kind == kind.KIND)
 
 
 def payloads(table: Table, records: Sequence[Stored[Record]]) -> list[bytes]:

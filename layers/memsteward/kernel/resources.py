@@ -4,9 +4,10 @@ import math
 from typing import ClassVar, TypeVar
 
 from memsteward.domain.expiry import BACKSTOP_SECONDS, Life
+from memsteward.domain.items import Key
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Tenant
-from memsteward.kernel.records import Area, Record, Stored, parts_of
+from memsteward.kernel.records import Area, Record, Stored, load, owner_of, parts_of
 
 
 class Resource(Record):
@@ -49,6 +50,13 @@ H = TypeVar("H", bound=Resource)
 
 def alive(call: Call, stored: Stored[H] | None) -> Stored[H] | None:
     return stored if stored and stored.record.ends_at(call) > call.now else None
+
+
+def living_owner(call: Call, kind: type[H], part: Key) -> Stored[H] | None:
+    """The resource that a part hangs on, unless it has ended or another has taken its key."""
+    key, incarnation = owner_of(part)
+    head = alive(call, load(call.table, kind, key))
+    return head if head and head.record.incarnation == incarnation else None
 
 
 def parts(head: Stored[Resource]) -> Area:

@@ -41,7 +41,9 @@ from memsteward.kernel.records import (
     encode,
     owner_of,
     parts_of,
+    put_over,
     random_id,
+    revision_of,
 )
 from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.vault import Vault
@@ -96,10 +98,6 @@ def notify(backend: Backend, keys: Sequence[Key]) -> None:
             backend.queue.notify(keys)
         except MemstewardError as error:
             log_failure("queueing jobs", error)
-
-
-def _expected(stored: Stored[Record] | None) -> str:
-    return stored.item.revision if stored else ABSENT
 
 
 def _chunks_area(key: Key, record: Record) -> Area:
@@ -180,7 +178,7 @@ class Transaction:
         """Write without making or dropping chunks, for a payload that moves from one item to another."""
         due_second = math.ceil(due) if due is not None and math.isfinite(due) else None
         item = encode(key, record, payload, due_second, ttl, replaces)
-        self.add(Put(item, _expected(replaces)))
+        self.add(Put(item, revision_of(replaces)))
         self._is_activity |= isinstance(record, Resource | Pointer | Root)
         self._replaced += [replaces] if replaces else []
         if isinstance(record, Witness):
@@ -204,7 +202,7 @@ class Transaction:
         self.purge(parts(head))
 
     def check(self, key: Key, stored: Stored[Record] | None) -> None:
-        self.add(Check(key, _expected(stored)))
+        self.add(Check(key, revision_of(stored)))
 
     def purge(self, area: Area) -> None:
         self._purged.append(area.prefix)
@@ -244,7 +242,7 @@ class Transaction:
         stored = call.fence.stored_root
         if stored and stored.record == root:
             return [Check(call.areas.root_key, stored.item.revision)]
-        put = Put(encode(call.areas.root_key, root, replaces=stored), _expected(stored))
+        put = put_over(stored, call.areas.root_key, root)
         # A tenant's deletion finds its users by their roots, so none may appear after it began.
         return [put] if stored else [tenant_is_open, put]
 

@@ -4,12 +4,12 @@ import random
 from collections import Counter
 from contextlib import suppress
 
-from memsteward.domain.items import ABSENT, ConditionFailedError, Put
+from memsteward.domain.items import ConditionFailedError, Put
 from memsteward.errors import MemstewardError, ThrottledError
 from memsteward.kernel import owners
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.faults import log_failure
-from memsteward.kernel.records import Area, Record, encode, load, scan
+from memsteward.kernel.records import Area, Record, load, put_over, scan
 from memsteward.kernel.tally import Report
 from memsteward.models.admin import DAY
 
@@ -45,7 +45,7 @@ def _added(backend: Backend, report: Report, day: int) -> Put:
     shard = UsageShard(
         day=day, counts=Counter(old.counts) + report.by_day.get(day, Counter()), minute=minute, admitted=admitted
     )
-    return Put(encode(key, shard, ttl=(day + KEPT_DAYS) * DAY), stored.item.revision if stored else ABSENT)
+    return put_over(stored, key, shard, ttl=(day + KEPT_DAYS) * DAY)
 
 
 def _write(backend: Backend, report: Report) -> None:

@@ -156,10 +156,8 @@ class Vault:
             root = self.read_root()
             if root and root.record.holds:
                 return None
-            if (
-                root is None
-                or (page := next(pages(self._table, self.copies.everything, size=BATCH_ITEMS), None)) is None
-            ):
+            page = next(pages(self._table, self.copies.everything, size=BATCH_ITEMS), None) if root else None
+            if root is None or page is None:
                 if self._table.has_held(self.area.partition):
                     self._table.scrub(self.area.partition)
                 return True

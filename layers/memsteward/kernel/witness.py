@@ -13,7 +13,7 @@ from typing import ClassVar, TypeVar
 
 from memsteward.domain.items import ABSENT, Check, ConditionFailedError, Delete, Item, Key, Operation, Put
 from memsteward.errors import UnavailableError
-from memsteward.kernel.records import Area, Record, Stored, changed, encode, ref_of
+from memsteward.kernel.records import Area, Record, Stored, changed, encode, ref_of, revision_of
 from memsteward.limits import MB
 
 # Enough to tell two revisions of one item apart, and it keeps the catalog small.
@@ -120,7 +120,7 @@ def with_changes(
     earlier = list(before.changes)
     while sum(len(refs) or 1 for _, refs in earlier) > catalog.record.EARLIER_HEADS:
         del earlier[0]
-    expected, index = replaces.item.revision if replaces else ABSENT, catalog.record.index or before.index
+    expected, index = revision_of(replaces), catalog.record.index or before.index
     waiting = before.unindexed + len(heads) if index else 0
     is_due = bool(index) and (waiting >= _WRITES_PER_UPDATE or any(isinstance(each, Delete) for each in written))
     changes = (*earlier, (short(expected), heads))

@@ -33,17 +33,10 @@ class SweepReport:
     finished: bool = True
 
 
-def _shard(table: Table, name: TableName, shard: int, until: float) -> Iterator[tuple[int, Key]]:
-    after = None
-    while page := table.due(name, shard, until, after=after):
-        yield from page
-        after = page[-1]
-
-
 def due_entries(table: Table, until: float, tables: Sequence[TableName] = TABLE_NAMES) -> Iterator[tuple[int, Key]]:
     """Erasures and the rest of the control table first, then the data, oldest first."""
     for name in tables:
-        yield from heapq.merge(*(_shard(table, name, shard, until) for shard in range(DUE_SHARDS)))
+        yield from heapq.merge(*(jobs.due_in_shard(table, name, shard, until) for shard in range(DUE_SHARDS)))
 
 
 def _visit(backend: Backend, key: Key, report: SweepReport) -> None:

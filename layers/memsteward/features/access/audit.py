@@ -1,13 +1,11 @@
 """Reading the audit trail."""
 
-import time
-from collections.abc import Iterator
 from dataclasses import replace
 
 from memsteward.kernel import paging
 from memsteward.kernel.audit import AUDIT_SECONDS, AuditRecord
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import pages, ref_of, scan
+from memsteward.kernel.records import Stored, items_in, ref_of
 from memsteward.models.admin import AuditEvent
 from memsteward.models.common import DEFAULT_LIMIT, Id, Limit, Listing, Time, as_time
 
@@ -19,7 +17,7 @@ def _targets_of_user(call: Call) -> set[str]:
     """The user's ref, and the ids of their erasures."""
     user_ref = call.caller.require_user()
     erasures = call.tenant.control("erasures").within("user", user_ref).everything
-    return {user_ref, *(ref_of(item.key) for page in pages(call.table, erasures) for item in page)}
+    return {user_ref, *(ref_of(item.key) for item in items_in(call.table, erasures))}
 
 
 def list_audit(
@@ -36,10 +34,9 @@ def list_audit(
     The `action` `key` also matches `key.created`. With `about_user`, only what concerned the user in Memory-User.
     Follow `next` until it is null; a page before that can be empty.
     """
-    targets, deadline = _targets_of_user(call) if about_user else None, time.monotonic() + PAGE_SECONDS
+    targets = _targets_of_user(call) if about_user else None
     after, before = (at and f"{max(round(at.timestamp() * 1000), 0):015d}" for at in (since, until))
     trail = replace(call.tenant.control("audit").everything, after=after or None, before=before or None)
-    span, stopped_at = paging.resume(trail, cursor, descending=True), None
 
     def is_wanted(event: AuditRecord) -> bool:
         return (
@@ -49,18 +46,11 @@ def list_audit(
             and (targets is None or not targets.isdisjoint((event.target, event.subject)))
         )
 
-    def entries() -> Iterator[tuple[str, AuditEvent]]:
-        nonlocal stopped_at
-        size = 1000 if action or targets else max(limit + 1, 50)
-        for stored in scan(call.table, AuditRecord, span, size=size, descending=True):
-            position, event = paging.cursor_at(trail, stored.key.sort), stored.record
-            if is_wanted(event):
-                yield position, AuditEvent.model_validate(event.model_dump() | {"at": as_time(event.at)})
-            if time.monotonic() > deadline:
-                stopped_at = position
-                return
+    def show(stored: Stored[AuditRecord]) -> AuditEvent | None:
+        event = stored.record
+        return AuditEvent.model_validate(event.model_dump() | {"at": as_time(event.at)}) if is_wanted(event) else None
 
-    if span.bounds[0] > span.bounds[1]:
-        return Listing(items=[])
-    page = paging.fill(entries(), limit)
-    return Listing(items=page.items, next=page.next or stopped_at)
+    size = 1000 if action or targets else None
+    return paging.listing(
+        call.table, AuditRecord, trail, show, limit, cursor, descending=True, read_size=size, seconds=PAGE_SECONDS
+    )

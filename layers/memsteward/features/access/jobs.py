@@ -9,7 +9,7 @@ from memsteward.kernel import registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import owner_of_key
 from memsteward.kernel.projects import after_consent_ended
-from memsteward.kernel.purge import grants_with_data
+from memsteward.kernel.purge import areas_within
 from memsteward.kernel.records import Area, Stored, changed, load
 from memsteward.kernel.resources import Resource
 from memsteward.kernel.transaction import Transaction, transact
@@ -53,11 +53,10 @@ def bring_forward(call: Call, job: Stored[BringForward]) -> None:
 
 def drop_ended_grants(call: Call, _: Stored[DropEndedGrants]) -> None:
     def plan(transaction: Transaction) -> None:
-        user = call.areas.user_partition
         for kind in KINDS:
-            for grant in grants_with_data(call.table, user, kind):
-                if user.within(kind, grant) != call.areas.consented(kind):
-                    transaction.purge(user.within(kind, grant))
+            for granted in areas_within(call.table, call.areas.user_partition.within(kind)):
+                if granted != call.areas.consented(kind):
+                    transaction.purge(granted)
         after_consent_ended(transaction)
         # The default may have been switched on again meanwhile. A new root stops writes that still rely on the old one.
         transaction.check(call.fence.stored_tenant.key, call.fence.stored_tenant)

@@ -1,8 +1,6 @@
 """Making, listing, rotating and revoking the product's own keys."""
 
-import re
 import secrets
-from dataclasses import replace
 from typing import Any
 
 from memsteward.domain.items import Key, Put
@@ -13,7 +11,7 @@ from memsteward.features.access.records import KeyPointer, KeyRecord, RevokedTok
 from memsteward.kernel import audit, owners, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
-from memsteward.kernel.records import Stored, changed, encode, load, random_id
+from memsteward.kernel.records import Stored, changed, encode, is_random_id, load, random_id
 from memsteward.kernel.transaction import Owner, Transaction, no_answer, transact
 from memsteward.models.admin import DAY, ApiKey, Identity, KeyInput, RotationInput
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
@@ -21,7 +19,6 @@ from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, opt
 AGENT_KEY_SECONDS, LONGEST_AGENT_KEY_SECONDS = 3600, DAY
 # What a key's answer shows and its rotation keeps, beside its roles and groups.
 _CARRIED = {"projects", "agent", "label", "export_and_erase"}
-_ID = re.compile(r"[0-9a-f]{16}")
 
 
 def pointer_key(call: Call, key: KeyRecord) -> Key | None:
@@ -53,7 +50,7 @@ def is_live(call: Call, key: KeyRecord) -> bool:
 
 
 def _require(call: Call, key_id: str) -> Stored[KeyRecord]:
-    stored = load(call.table, KeyRecord, key_key(call.tenant.id, key_id)) if _ID.fullmatch(key_id) else None
+    stored = load(call.table, KeyRecord, key_key(call.tenant.id, key_id)) if is_random_id(key_id) else None
     if stored is None or not is_live(call, stored.record):
         raise NotFoundError("There is no such key; it may have expired.")
     return stored
@@ -111,9 +108,7 @@ def _acting_for(call: Call, user: str | None) -> tuple[Call, Owner]:
     if user is None:
         return call, "shared"
     user_ref = call.tenant.ref("user", user)
-    root = load(call.table, owners.Root, owners.root_key(call.tenant.id, user_ref))
-    call = call.for_user(user_ref, root)
-    return replace(call, caller=replace(call.caller, user=user)), "user"
+    return call.for_user(user_ref, call.root_of(user_ref), user), "user"
 
 
 def create_key(call: Call, body: KeyInput) -> ApiKey:
@@ -154,7 +149,7 @@ def list_keys(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = Non
 
 
 def _user_is_current(call: Call, key: KeyRecord) -> bool:
-    root = load(call.table, owners.Root, owners.root_key(call.tenant.id, str(key.user_ref)))
+    root = call.root_of(str(key.user_ref))
     return root is not None and root.record.generation == key.generation
 
 

@@ -11,7 +11,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.fan_out import roots_after
 from memsteward.kernel.owners import UserName
 from memsteward.kernel.purge import is_empty
-from memsteward.kernel.records import decode
+from memsteward.kernel.records import load_many
 from memsteward.models.admin import User, Users
 from memsteward.models.common import DEFAULT_LIMIT, Limit, as_time
 
@@ -37,11 +37,11 @@ def list_users(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = No
     if len(roots) > size:
         page.next = paging.cursor_for(roots[size - 1].key.sort)
     areas = [owners.user_area(call.tenant.id, root.key.sort, root.record.generation) for root in roots[:size]]
-    names = call.table.get_many([owners.name_key(area) for area in areas]) if areas else {}
+    names = load_many(call.table, UserName, map(owners.name_key, areas))
     for stored, area in zip(roots[:size], areas, strict=True):
         root = stored.record
-        if item := names.get(owners.name_key(area)):
-            name = decode(UserName, item).record
+        if named := names.get(owners.name_key(area)):
+            name = named.record
             last = as_time(max(root.active_at or 0, name.at))
             page.items.append(User(id=name.user, subject=stored.key.sort, last_active_at=last, held=root.holds > 0))
         elif root.memories or root.episodes or not is_empty(call.table, area):

@@ -5,7 +5,7 @@ from memsteward.features.checkpoints.blobs import CollectBlobs
 from memsteward.features.checkpoints.records import BlobRecord
 from memsteward.features.sessions.records import Head, session_of
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, decode, pages
+from memsteward.kernel.records import Stored, items_in, load_many
 from memsteward.kernel.transaction import Transaction, transact
 
 _BLOBS_PER_TRANSACTION = 50
@@ -13,9 +13,8 @@ _BLOBS_PER_TRANSACTION = 50
 
 def _refs_in_use(call: Call, head: Head) -> set[str]:
     digests: set[str] = set()
-    for page in pages(call.table, records.all_bodies(head).everything):
-        for item in page:
-            digests.update(records.decode_body(item).record.blobs)
+    for item in items_in(call.table, records.all_bodies(head).everything):
+        digests.update(records.decode_body(item).record.blobs)
     return {records.blob_ref(call, digest) for digest in digests}
 
 
@@ -24,9 +23,9 @@ def collect_blobs(call: Call, job: Stored[CollectBlobs]) -> float | None:
         if (head := session_of(call, call.areas.personal.key(job.record.part))) is None:
             return None
         keys = [records.blob_key(head, ref) for ref in set(job.record.refs) - _refs_in_use(call, head)]
-        unused = list(call.table.get_many(keys).values()) if keys else []
-        for item in unused[:_BLOBS_PER_TRANSACTION]:
-            transaction.delete(decode(BlobRecord, item))
+        unused = list(load_many(call.table, BlobRecord, keys).values())
+        for blob in unused[:_BLOBS_PER_TRANSACTION]:
+            transaction.delete(blob)
             records.hold_session(transaction, head)
         return 0 if len(unused) > _BLOBS_PER_TRANSACTION else None
 

@@ -10,7 +10,7 @@ from memsteward.features.checkpoints.records import Addressed, CheckpointBody, C
 from memsteward.features.sessions.records import Head, SessionHead, find_session, save_session
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, decode, decode_optional, load, pages, scan
+from memsteward.kernel.records import Stored, changed, decode_optional, items_in, load, load_many, scan
 from memsteward.kernel.transaction import Transaction, earlier_result, json_field, no_answer, transact
 from memsteward.models.checkpoints import CheckpointAddress, CheckpointDeletion, CheckpointInput, CheckpointWriteInput
 
@@ -81,11 +81,12 @@ def append_checkpoint_write(call: Call, session_id: str, body: CheckpointWriteIn
 def _bodies_and_writes(call: Call, head: Head, addresses: Sequence[CheckpointAddress]) -> Iterator[Stored[Addressed]]:
     named = 0
     for address in addresses:
-        for page in pages(call.table, records.body_area(call, head, address).everything, size=_DELETES_PER_TRANSACTION):
-            for item in page:
-                yield (stored := records.decode_body(item))
-                if (named := named + len(stored.record.blobs)) > _BLOBS_PER_TRANSACTION:
-                    return
+        for item in items_in(
+            call.table, records.body_area(call, head, address).everything, size=_DELETES_PER_TRANSACTION
+        ):
+            yield (stored := records.decode_body(item))
+            if (named := named + len(stored.record.blobs)) > _BLOBS_PER_TRANSACTION:
+                return
 
 
 def _move_latest(transaction: Transaction, head: Head, framework: str, namespace: str, deleted: set[str]) -> None:
@@ -103,8 +104,8 @@ def _move_latest(transaction: Transaction, head: Head, framework: str, namespace
 def _delete_some(transaction: Transaction, head: Head, addresses: Sequence[CheckpointAddress]) -> bool:
     """False once nothing is left. Entries go first, so no list shows a checkpoint that is partly gone."""
     call = transaction.call
-    found = call.table.get_many([records.entry_key(call, head, address) for address in addresses])
-    entries = [decode(CheckpointEntry, item) for item in found.values()]
+    keys = [records.entry_key(call, head, address) for address in addresses]
+    entries = load_many(call.table, CheckpointEntry, keys).values()
     rest = list(islice(_bodies_and_writes(call, head, addresses), _DELETES_PER_TRANSACTION - len(entries)))
     if not (entries or rest):
         return False

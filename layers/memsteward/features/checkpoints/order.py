@@ -10,7 +10,7 @@ from memsteward.features.checkpoints import records
 from memsteward.features.checkpoints.records import CheckpointEntry, Latest
 from memsteward.features.sessions.records import Head
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import changed, decode, load, scan
+from memsteward.kernel.records import changed, load, load_many, scan
 from memsteward.models.checkpoints import CheckpointAddress, CheckpointSearch
 
 # With ids as long as UUIDs, this many leave an entry within one write unit.
@@ -37,10 +37,10 @@ def _by_links(call: Call, head: Head, framework: str, latest: Latest, count: int
     names = [latest.id, *latest.earlier]
     while names := [name for name in names if name > latest.floor][: count - len(entries)]:
         addresses = (CheckpointAddress(framework=framework, namespace=latest.namespace, id=name) for name in names)
-        found = call.table.get_many([records.entry_key(call, head, address) for address in addresses])
+        found = load_many(call.table, CheckpointEntry, [records.entry_key(call, head, each) for each in addresses])
         if not found:
             break
-        entries += sorted((decode(CheckpointEntry, item).record for item in found.values()), key=lambda e: e.id)[::-1]
+        entries += sorted((stored.record for stored in found.values()), key=lambda entry: entry.id, reverse=True)
         # An entry that was deleted is passed over.
         names = [name for name in entries[-1].earlier if name < names[-1]]
     return entries if len(entries) == count else None

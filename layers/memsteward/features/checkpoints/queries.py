@@ -5,17 +5,12 @@ from collections.abc import Iterator
 from memsteward import jsontext, limits
 from memsteward.errors import NotFoundError, UnavailableError
 from memsteward.features.checkpoints import order, records
-from memsteward.features.checkpoints.records import (
-    CheckpointBody,
-    CheckpointFields,
-    Latest,
-    WriteRecord,
-)
+from memsteward.features.checkpoints.records import CheckpointBody, CheckpointFields, Latest, WriteRecord
 from memsteward.features.sessions.records import Head, require_session
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.paging import cursor_for, position_in
-from memsteward.kernel.records import Stored, decode, load, pages
+from memsteward.kernel.records import Stored, decode, items_in, load
 from memsteward.models.checkpoints import (
     Checkpoint,
     CheckpointAddress,
@@ -45,7 +40,7 @@ def show_write(call: Call, stored: Stored[WriteRecord]) -> CheckpointWrite:
 
 
 def _read(call: Call, head: Head, address: CheckpointAddress) -> Checkpoint | None:
-    items = (item for page in pages(call.table, records.body_area(call, head, address).everything) for item in page)
+    items = items_in(call.table, records.body_area(call, head, address).everything)
     if (first := next(items, None)) is None or first.kind != CheckpointBody.KIND:
         return None
     body = decode(CheckpointBody, first)

@@ -14,7 +14,7 @@ from memsteward.features.documents.records import Head, TableCopy, Version
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import load_index_state
 from memsteward.kernel.jobs import Run
-from memsteward.kernel.purge import names_within
+from memsteward.kernel.purge import areas_within
 from memsteward.kernel.records import Area, Record, Stored, changed, compressed, encode, pages, random_id, ref_of
 from memsteward.kernel.resources import parts
 from memsteward.kernel.transaction import Job, Transaction, transact
@@ -149,10 +149,11 @@ def refresh(call: Call, ref: str, run: Run) -> None:
 def drop_unwanted(call: Call, head: Head) -> None:
     """The copies are listed first, because a revision that a later head does not want is never wanted again."""
     area = parts(head).within("copy")
-    if not (revisions := list(names_within(call.table, area))):
+    if not (copies := set(areas_within(call.table, area))):
         return
-    for revision in set(revisions) - records.wanted_revisions(records.load_head(call, ref_of(head.key))):
-        for page in pages(call.table, area.within(revision).everything):
+    wanted = records.wanted_revisions(records.load_head(call, ref_of(head.key)))
+    for unwanted in copies - {area.within(revision) for revision in wanted}:
+        for page in pages(call.table, unwanted.everything):
             call.table.delete_many([item.key for item in page])
 
 

@@ -8,7 +8,7 @@ from memsteward.errors import UnavailableError, UserErasedError
 from memsteward.features.documents import likeness, texts
 from memsteward.features.documents.records import Head, names_erased_user
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Record, Stored, decode, encode, random_id, ref_of, scan
+from memsteward.kernel.records import Area, Record, Stored, encode, load_many, random_id, ref_of, scan
 from memsteward.kernel.transaction import Transaction
 from memsteward.models.documents import DocumentInput, DocumentPartInput
 
@@ -77,8 +77,7 @@ def require_deliberate(
 
     `hidden` is a head that lies under the id and is no longer visible. Returns the notes that the write ends.
     """
-    found = call.table.get_many([_id_key(call, ref), _text_key(call, sha256)])
-    notes = [decode(ErasedDocument, item) for item in found.values()]
+    notes = list(load_many(call.table, ErasedDocument, [_id_key(call, ref), _text_key(call, sha256)]).values())
     had_groups = [note.record.had_groups for note in notes]
     # The erasure has been accepted, and has yet to reach this document.
     if hidden and names_erased_user(call, hidden):

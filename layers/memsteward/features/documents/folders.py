@@ -3,7 +3,7 @@
 from memsteward.domain.items import ANY, Delete, Key, Put
 from memsteward.kernel import audit, deletions
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Record, decode, encode, load, ref_of
+from memsteward.kernel.records import Record, encode, load, load_many, ref_of
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.documents import DocumentFolder, DocumentFolderInput
 
@@ -23,8 +23,7 @@ def _key(call: Call, path: str) -> Key:
 def inherited_groups(call: Call, document_id: str) -> list[str]:
     """The groups of the nearest folder above a document that has any."""
     nearest_first = [_key(call, document_id[:at]) for at, mark in enumerate(document_id) if mark == "/"][::-1]
-    found = call.table.get_many(list(set(nearest_first))) if nearest_first else {}
-    return next((decode(FolderGroups, found[key]).record.groups for key in nearest_first if key in found), [])
+    return next((stored.record.groups for stored in load_many(call.table, FolderGroups, nearest_first).values()), [])
 
 
 def get_document_folder(call: Call, path: str) -> DocumentFolder:

@@ -4,7 +4,7 @@ from memsteward.domain.items import Key
 from memsteward.features.documents.records import Version
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import load_index_state
-from memsteward.kernel.records import Record, Stored, decode, scan
+from memsteward.kernel.records import Record, Stored, load_many, scan
 
 
 class Ledger(Record):
@@ -32,8 +32,8 @@ def ledgers(call: Call, ref: str) -> list[Stored[Ledger]]:
 
 def by_part(call: Call, ref: str, index: str, version: Version) -> list[Ledger | None]:
     keys = [ledger_key(call, ref, index, revision) for revision in version.revisions]
-    found = call.table.get_many(keys)
-    return [decode(Ledger, found[key]).record if key in found else None for key in keys]
+    found = load_many(call.table, Ledger, keys)
+    return [found[key].record if key in found else None for key in keys]
 
 
 def progress(call: Call, ref: str, approved: Version | None) -> float | None:

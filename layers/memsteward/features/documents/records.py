@@ -10,7 +10,7 @@ from memsteward.domain.items import ANY, Item, Key, Put
 from memsteward.kernel import owners
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Root, Tenant
-from memsteward.kernel.records import Area, Record, Stored, changed, decode, load, ref_of
+from memsteward.kernel.records import Area, Record, Stored, changed, load, load_many, ref_of
 from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.kernel.witness import Witness
@@ -194,10 +194,8 @@ def unexpired(call: Call, record: DocumentHead) -> DocumentHead | None:
 def _erased_subjects(call: Call, heads: Sequence[Head]) -> set[Subject]:
     subjects = {subject for head in heads for version in head.record.versions for subject in version.subjects}
     keys = {subject: owners.root_key(call.tenant.id, subject.ref) for subject in subjects}
-    roots = call.table.get_many(list(keys.values())) if keys else {}
-    return {
-        s for s, key in keys.items() if key not in roots or decode(Root, roots[key]).record.generation != s.generation
-    }
+    generations = {key: root.record.generation for key, root in load_many(call.table, Root, keys.values()).items()}
+    return {subject for subject, key in keys.items() if generations.get(key) != subject.generation}
 
 
 def names_erased_user(call: Call, head: Head) -> bool:

@@ -11,7 +11,7 @@ from memsteward.kernel import owners
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import USER_FORMAT, Pointer, Root, require_writable
 from memsteward.kernel.purge import RETRY_SECONDS, is_empty, purge_some
-from memsteward.kernel.records import Area, Stored, changed, decode, encode, load, random_id
+from memsteward.kernel.records import Area, Stored, changed, encode, load, load_many, random_id
 from memsteward.kernel.resources import parts
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.kernel.witness import stale_notes
@@ -41,8 +41,8 @@ class SubjectFence:
     def _roots(self, refs: Mapping[str, str]) -> dict[str, Stored[Root]]:
         call = self._call
         keys = {user: owners.root_key(call.tenant.id, ref) for user, ref in refs.items()}
-        found = call.table.get_many(list(keys.values())) if keys else {}
-        roots = {user: decode(Root, found[key]) for user, key in keys.items() if key in found}
+        found = load_many(call.table, Root, keys.values())
+        roots = {user: found[key] for user, key in keys.items() if key in found}
         for user, stored in roots.items():
             require_writable(stored.record)
             if self._erasures.setdefault(user, stored.record.erasures) != stored.record.erasures:

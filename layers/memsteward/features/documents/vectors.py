@@ -17,7 +17,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import embed_some
 from memsteward.kernel.indexes import load_index_state
 from memsteward.kernel.jobs import PostponedError
-from memsteward.kernel.records import Area, Record, encode, pages
+from memsteward.kernel.records import Area, Record, encode, items_in
 from memsteward.kernel.resources import parts
 from memsteward.retrieval.chunking import embedding_text
 from memsteward.retrieval.passages import Passage
@@ -90,7 +90,7 @@ def drop_unused(call: Call, head: Head) -> None:
     checked = ("vectors in use", _area(head), models, *(version.revision for version in versions))
     if versions and call.backend.cache.get(checked):
         return
-    unused = {item.key for page in pages(call.table, _area(head).everything) for item in page}
+    unused = {item.key for item in items_in(call.table, _area(head).everything)}
     for version in versions:
         for part in range(version.parts):
             passages = passages_of(call, head, version, part) if unused else None

@@ -9,14 +9,14 @@ from pydantic import AliasChoices, Field
 
 from memsteward import jsontext
 from memsteward.features.episodes.draft import BATCH_TURNS, Draft, NewTurn, new_turn, one_batch
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, live_head, origin_of
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, origin_of
 from memsteward.features.sessions.drawn_on import ExportedDocuments
 from memsteward.features.sessions.origins import Origin, portable, same_session
 from memsteward.features.sessions.records import SessionHead, has_ended
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, under_consent
-from memsteward.kernel.records import Stored, changed, owner_of, payloads
-from memsteward.kernel.resources import alive
+from memsteward.kernel.records import Stored, changed, payloads
+from memsteward.kernel.resources import alive, living_owner
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Id, Metadata, Output, Seq, Time, as_time, validated
 from memsteward.models.privacy import ExportRecord
@@ -65,9 +65,8 @@ def episode_of(call: Call, turn: Stored[EpisodeTurn]) -> EpisodeHead | None:
     """The episode that a turn belongs to, if both can still be seen."""
     if has_ended(call, turn.record.life):
         return None
-    key, incarnation = owner_of(turn.key)
-    head = _visible(call, live_head(call, key))
-    return head if head and head.incarnation == incarnation and head.shows(turn.record.seq) else None
+    head = _visible(call, living_owner(call, EpisodeHead, turn.key))
+    return head if head and head.shows(turn.record.seq) else None
 
 
 def export_turn(call: Call, stored: Stored[EpisodeTurn]) -> Iterator[ExportRecord]:

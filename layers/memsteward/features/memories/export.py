@@ -24,21 +24,14 @@ from memsteward.features.memories.doubts import Doubts
 from memsteward.features.memories.excerpts import served_sources
 from memsteward.features.memories.proposal_records import Effects, ProposalRecord, proposals_area
 from memsteward.features.memories.proposals import USER
-from memsteward.features.memories.records import (
-    Evidence,
-    MemoryContent,
-    MemoryHead,
-    PastMemory,
-    WithheldFor,
-    past_key,
-)
+from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, PastMemory, WithheldFor, past_key
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.upgrade import named_and_dated
 from memsteward.features.sessions.origins import Origin, living_origin, same_session
 from memsteward.features.sessions.records import turn_key
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
-from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, carried_life, not_portable, under_consent
+from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, carried_life, compared, not_portable, under_consent
 from memsteward.kernel.records import Stored, load, owner_of, random_id, value_of
 from memsteward.kernel.transaction import Transaction, json_field, transact
 from memsteward.models.common import Id, Json, Metadata, Output, Seconds, Seq, Time, as_time, optional_time, validated
@@ -242,10 +235,6 @@ def _seconds(call: Call, time: datetime | None) -> float | None:
     return min(time.timestamp(), call.now) if time else None
 
 
-def _compared(call: Call, here: Stored[Any], payload: bytes) -> str:
-    return EXISTS if jsontext.same(jsontext.dumps(value_of(call.table, here)), payload) else DIFFERS
-
-
 def import_memory(call: Call, data: dict[str, Any]) -> str | None:
     exported = validated(_Memory, data)
     payload = _checked_value(call, exported)
@@ -255,7 +244,7 @@ def import_memory(call: Call, data: dict[str, Any]) -> str | None:
         view = ScopeView.read(call, USER.writable(call))
         stored = view.stored(exported.key)
         if current := view.visible(stored):
-            return _compared(call, current, payload)
+            return compared(call, current, payload)
         incarnation = random_id()
         record = MemoryHead(
             **_content_fields(call, exported, incarnation),
@@ -294,7 +283,7 @@ def import_version(call: Call, data: dict[str, Any]) -> str | None:
         if exported.version >= head.record.version:
             return DIFFERS
         if here := load(call.table, PastMemory, past_key(head, exported.version)):
-            return _compared(call, here, payload)
+            return compared(call, here, payload)
         if len(history.past_versions(call, head)) >= limits.MEMORY_HISTORY - 1:
             return DIFFERS
         fields = _content_fields(call, exported, head.record.incarnation)

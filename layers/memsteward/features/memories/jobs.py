@@ -9,7 +9,7 @@ from memsteward.features.memories.scope import ApplyTombstones, ScopeView
 from memsteward.features.memories.upgrade_marks import write_missing_marks
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import expire
-from memsteward.kernel.records import Area, Stored, scan
+from memsteward.kernel.records import Stored, area_of_head, scan
 from memsteward.kernel.transaction import Transaction, transact
 
 
@@ -35,7 +35,7 @@ def apply_tombstones(call: Call, _: Stored[ApplyTombstones] | None = None) -> fl
 
 
 def expire_memory(call: Call, due: Stored[MemoryHead]) -> None:
-    area = Area(due.key.partition, due.key.sort.rpartition("head#")[0])
+    area = area_of_head(due.key)
 
     def remove(transaction: Transaction, head: Stored[MemoryHead]) -> None:
         transaction.retire(head)

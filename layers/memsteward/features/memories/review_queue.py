@@ -6,10 +6,8 @@ from typing import Literal, get_args
 from memsteward.domain.items import ConditionFailedError, Delete, Key, Put
 from memsteward.features.memories.proposal_records import ProposalRecord, proposals_area
 from memsteward.features.memories.scope import ScopeView
-from memsteward.kernel import owners
 from memsteward.kernel.call import Call
-from memsteward.kernel.owners import Root
-from memsteward.kernel.records import Area, Record, Stored, encode, load, ref_of
+from memsteward.kernel.records import Area, Record, Stored, encode, load, put_over, ref_of
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction
 
@@ -60,7 +58,7 @@ def keep_in_step(transaction: Transaction, proposal: Stored[ProposalRecord]) -> 
 
 
 def for_user(call: Call, user_ref: str) -> Call:
-    return call.for_user(user_ref, load(call.table, Root, owners.root_key(call.tenant.id, user_ref)))
+    return call.for_user(user_ref, call.root_of(user_ref))
 
 
 def waiting(view: ScopeView, proposal_id: str) -> Stored[ProposalRecord] | None:
@@ -84,6 +82,5 @@ def expire_entry(call: Call, entry: Stored[ReviewEntry]) -> None:
     if proposal is None:
         drop(call, entry)
         return
-    later = encode(entry.key, entry.record, due=int(proposal.record.ends_at(user)) + 1)
     with suppress(ConditionFailedError):
-        call.table.write([Put(later, entry.item.revision)])
+        call.table.write([put_over(entry, entry.key, entry.record, int(proposal.record.ends_at(user)) + 1)])

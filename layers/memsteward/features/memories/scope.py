@@ -17,7 +17,7 @@ from memsteward.features.memories import upgrade
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, memory_key
 from memsteward.features.memories.tombstones import Spared, Tombstone
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, changed, decode, load
+from memsteward.kernel.records import Area, Stored, changed, load, load_many
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Job, Transaction
 from memsteward.kernel.witness import Witness
@@ -78,8 +78,7 @@ class ScopeView:
 
     def find_all_at(self, keys: Collection[Key]) -> dict[Key, Stored[MemoryHead]]:
         """Those that are visible, in one round trip."""
-        items = self.call.table.get_many(list(keys))
-        heads = (self.visible(decode(MemoryHead, item)) for item in items.values())
+        heads = map(self.visible, load_many(self.call.table, MemoryHead, keys).values())
         return {head.key: head for head in heads if head}
 
     def visible(self, head: Stored[MemoryHead] | None) -> Stored[MemoryHead] | None:

@@ -15,8 +15,8 @@ from memsteward.features.notebooks.withholding import Sieve
 from memsteward.features.sessions.origins import Origin, incarnation_here, portable
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED
-from memsteward.kernel.records import Stored, changed, load, owner_of, random_id
-from memsteward.kernel.resources import alive
+from memsteward.kernel.records import Stored, changed, random_id
+from memsteward.kernel.resources import alive, living_owner
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Id, Output, Seq, Time, as_time, validated
 from memsteward.models.notebooks import EntryInput, StatusInput
@@ -80,9 +80,7 @@ def export_notebook(call: Call, head: Head) -> Iterator[ExportRecord]:
 
 
 def export_entry(call: Call, entry: Stored[EntryRecord]) -> Iterator[ExportRecord]:
-    key, incarnation = owner_of(entry.key)
-    head = alive(call, load(call.table, NotebookHead, key))
-    if head and head.record.incarnation == incarnation:
+    if head := living_owner(call, NotebookHead, entry.key):
         data = show_entry(call, entry.record).model_dump(exclude={"age_seconds", "etag"})
         if entry.record.sources:
             data["sources"] = [_exported_source(call, source) for source in entry.record.sources]

@@ -18,7 +18,7 @@ from memsteward.features.notebooks.entries import Authored, EntryRecord, Status
 from memsteward.features.notebooks.withholding import Sieve
 from memsteward.kernel import projects
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Record, Stored, decode, decode_optional, pages, random_id
+from memsteward.kernel.records import Area, Record, Stored, decode, decode_optional, items_in, random_id
 from memsteward.kernel.resources import Resource, alive, parts
 from memsteward.kernel.transaction import Owner, Transaction
 from memsteward.models.common import as_time
@@ -84,7 +84,7 @@ class Book:
         area = (call.areas.user_partition if scope == "user" else call.areas.shared).within("notebooks", project_ref)
         head_key, members_key = area.head("notebook"), area.key("members")
         if with_entries:
-            items = {item.key: item for page in pages(call.table, area.everything) for item in page}
+            items = {item.key: item for item in items_in(call.table, area.everything)}
         else:
             items = call.table.get_many([head_key, members_key])
         stored = decode_optional(NotebookHead, items.get(head_key))

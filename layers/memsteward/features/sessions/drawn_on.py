@@ -23,7 +23,7 @@ from memsteward.kernel.records import (
     compressed,
     decode,
     decompressed,
-    pages,
+    items_in,
     payloads,
     ref_of,
 )
@@ -59,7 +59,7 @@ def newest_first(call: Call, head: Head, *, before_seq: int | None = None, size:
     span = _area(head).everything
     if before_seq is not None:
         span = replace(span, before=_area(head).key(f"{before_seq:012d}").sort)
-    items = chain.from_iterable(pages(call.table, span, size=size, descending=True))
+    items = items_in(call.table, span, size=size, descending=True)
     for item in items:
         if item.kind == DrawnOnRecord.KIND:
             yield unpacked(call, decode(DrawnOnRecord, item))

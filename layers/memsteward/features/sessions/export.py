@@ -27,8 +27,8 @@ from memsteward.features.sessions.scratch import NoteRecord
 from memsteward.features.sessions.summaries import ask_for
 from memsteward.kernel import guards, projects
 from memsteward.kernel.call import Call
-from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input, carried_life
-from memsteward.kernel.records import Stored, changed, decode, load, random_id, value_of
+from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input, carried_life, compared
+from memsteward.kernel.records import Stored, changed, load, load_many, random_id, value_of
 from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Id, Output, Seq, Time, as_time, validated
@@ -152,26 +152,27 @@ def _life_of_copy(call: Call, head: Head, copy_in: str | None) -> Life | None:
 
 def _add_turns(transaction: Transaction, head: Head, turns: Sequence[tuple[_Turn, TurnInput]]) -> list[str | None]:
     """The turns' numbers rise."""
-    table, record, stored_origin = transaction.call.table, head.record, load_origin(transaction.call, head)
+    call, record = transaction.call, head.record
+    stored_origin = load_origin(call, head)
     origin = stored_origin.record if stored_origin else None
-    found = table.get_many([records.turn_key(head, exported.seq) for exported, _ in turns])
+    found = load_many(call.table, TurnRecord, [records.turn_key(head, exported.seq) for exported, _ in turns])
     reasons: list[str | None] = []
     for exported, turn in turns:
         seq, payload, key = exported.seq, turn.encoded(), records.turn_key(head, exported.seq)
         if key in found:
-            here = jsontext.dumps(value_of(table, decode(TurnRecord, found[key])))
-            reasons.append(EXISTS if jsontext.same(here, payload) else DIFFERS)
+            reasons.append(compared(call, found[key], payload))
         elif origin is None or seq <= origin.loaded_to:
             reasons.append(REMOVED)
-        elif seq > origin.last_seq != record.last_seq:
+        elif seq > origin.last_seq and record.last_seq != origin.last_seq:
+            # Turns that were added here have taken the numbers after the imported ones.
             reasons.append(DIFFERS)
         else:
             by_user = is_real_user_turn(turn.sent())
             opened_by = seq if by_user else min(record.last_user_seq, seq)
             marks = exported.model_dump(include=_TURN_MARKS)
-            marks["life"] = _life_of_copy(transaction.call, head, exported.copy_in)
-            appended_at = min(exported.appended_at.timestamp(), transaction.call.now)
-            documents = ExportedDocuments.imported(transaction.call, exported.drew_on_documents)
+            marks["life"] = _life_of_copy(call, head, exported.copy_in)
+            appended_at = min(exported.appended_at.timestamp(), call.now)
+            documents = ExportedDocuments.imported(call, exported.drew_on_documents)
             stored = TurnRecord(seq=seq, appended_at=appended_at, opened_by=opened_by, documents=documents, **marks)
             record = changed(record, drew_on_documents=record.drew_on_documents or bool(documents))
             transaction.put(key, stored, payload, ttl=record.native_ttl)
@@ -226,7 +227,7 @@ def import_note(call: Call, data: dict[str, Any]) -> str | None:
         )
         old = load(call.table, NoteRecord, key)
         if old and scratch.is_current(call, old, details):
-            return EXISTS if jsontext.same(jsontext.dumps(value_of(call.table, old)), payload) else DIFFERS
+            return compared(call, old, payload)
         # A note shows no lifetime of its own, so only its original end binds it.
         life = carried_life(call, "scratch_seconds", exported.updated_at, exported.expires_at, limits.TTL_SECONDS)
         ended = head.record.scratch_epoch or not body.depends_on.items() <= details.anchors.items()

@@ -17,18 +17,8 @@ from memsteward.features.sessions.exchange import Exchange
 from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Tenant
-from memsteward.kernel.records import (
-    Record,
-    Stored,
-    changed,
-    decode_optional,
-    load,
-    owner_of,
-    random_id,
-    scan,
-    value_of,
-)
-from memsteward.kernel.resources import Resource, alive, backstop, parts
+from memsteward.kernel.records import Record, Stored, changed, decode_optional, load, random_id, scan, value_of
+from memsteward.kernel.resources import Resource, alive, backstop, living_owner, parts
 from memsteward.kernel.transaction import Transaction
 
 # A session that has gained this many turns is learnt from without waiting for it to fall quiet.
@@ -210,10 +200,7 @@ def require_session(call: Call, session_id: str) -> Head:
 
 
 def session_of(call: Call, part: Key) -> Head | None:
-    """The living session that a part belongs to."""
-    key, incarnation = owner_of(part)
-    head = alive(call, load(call.table, SessionHead, key))
-    return head if head and head.record.incarnation == incarnation else None
+    return living_owner(call, SessionHead, part)
 
 
 def details_key(head: Head) -> Key:

@@ -8,7 +8,7 @@ from memsteward.domain import summaries as rules
 from memsteward.domain.summaries import Stretch
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SessionHead, SummaryPart, SummaryRecord
-from memsteward.kernel.records import changed, decode, load
+from memsteward.kernel.records import changed, load, load_many
 from memsteward.kernel.transaction import Job, Transaction
 from memsteward.models.common import as_time
 from memsteward.models.sessions import Summary
@@ -61,8 +61,8 @@ def withdraw(transaction: Transaction, head: Head, record: SessionHead, seqs: Co
     table, record = transaction.call.table, changed(record, summary_epoch=record.summary_epoch + 1)
     stretches = {stretch for seq in seqs for stretch in Stretch.holding(seq) if stretch.last <= record.last_seq}
     keys = [records.summary_part_key(head, stretch) for stretch in stretches]
-    for item in table.get_many(keys).values() if keys else ():
-        transaction.delete(decode(SummaryPart, item))
+    for part in load_many(table, SummaryPart, keys).values():
+        transaction.delete(part)
     if min(seqs) > record.summary_to:
         return record
     if summary := load(table, SummaryRecord, records.summary_key(head)):

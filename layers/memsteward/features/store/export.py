@@ -5,12 +5,11 @@ from typing import Any
 
 from pydantic import ConfigDict, Field
 
-from memsteward import jsontext
 from memsteward.features.store import operations, records
 from memsteward.features.store.records import ItemRecord
 from memsteward.kernel.call import Call
-from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, under_consent
-from memsteward.kernel.records import Stored, changed, load, payloads, value_of
+from memsteward.kernel.portability import EXPIRED, compared, under_consent
+from memsteward.kernel.records import Stored, changed, load, value_of
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Seq, Time, as_time, validated
@@ -54,7 +53,7 @@ def import_item(call: Call, data: dict[str, Any]) -> str | None:
             return EXPIRED
         key = records.item_key(call, area, exported)
         if here := alive(call, old := load(call.table, ItemRecord, key)):
-            return EXISTS if jsontext.same(payloads(call.table, [here])[0], payload) else DIFFERS
+            return compared(call, here, payload)
         records.save(transaction, key, old, record, payload)
         return None
 

@@ -11,7 +11,7 @@ from memsteward.errors import LimitExceededError
 from memsteward.kernel.agents import Owned, agent_tag
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import embeds
-from memsteward.kernel.records import Area, Stored, decode_optional, load, ref_of
+from memsteward.kernel.records import Area, Stored, area_of_head, load, load_many, ref_of
 from memsteward.kernel.resources import Resource, alive, finite
 from memsteward.kernel.transaction import Job, Transaction
 from memsteward.kernel.witness import Witness, is_large
@@ -99,10 +99,6 @@ def under(call: Call, area: Area, prefix: Sequence[str]) -> Range:
     return Range("data", area.partition, area.head(_path(call, prefix)).sort)
 
 
-def area_of(item: Key) -> Area:
-    return Area(item.partition, item.sort.rpartition("head#")[0])
-
-
 def usage_key(area: Area) -> Key:
     return area.key(Usage.NAME)
 
@@ -133,7 +129,7 @@ def _account(transaction: Transaction, area: Area, items: int = 0, size: int = 0
 
 
 def touch_usage(transaction: Transaction, item: Key) -> None:
-    _account(transaction, area_of(item))
+    _account(transaction, area_of_head(item))
 
 
 def ask_for_vectors(transaction: Transaction, area: Area, ref: str | None = None) -> None:
@@ -146,9 +142,9 @@ def save(
     transaction: Transaction, key: Key, old: Stored[ItemRecord] | None, item: ItemRecord, value: bytes
 ) -> Stored[ItemRecord]:
     new = transaction.put(key, item, value, replaces=old, due=item.expires_at(transaction.call.tenant))
-    _account(transaction, area_of(key), int(old is None), _size(new) - _size(old))
+    _account(transaction, area_of_head(key), int(old is None), _size(new) - _size(old))
     if item.is_searchable:
-        ask_for_vectors(transaction, area_of(key), ref_of(key))
+        ask_for_vectors(transaction, area_of_head(key), ref_of(key))
     return new
 
 
@@ -157,19 +153,19 @@ def amend(
 ) -> dict[Key, Stored[ItemRecord]]:
     """Change items of one store without making a new version. One that was written meanwhile is passed over."""
     call, amended = transaction.call, {}
-    found = call.table.get_many([stored.key for stored in items])
+    found = load_many(call.table, ItemRecord, [stored.key for stored in items])
     for stored in items:
-        latest = alive(call, decode_optional(ItemRecord, found.get(stored.key)))
+        latest = alive(call, found.get(stored.key))
         if latest and latest.record.etag == stored.record.etag:
             amended[stored.key] = transaction.update(latest, change(latest.record))
     if amended:
-        _account(transaction, area_of(items[0].key))
+        _account(transaction, area_of_head(items[0].key))
     return amended
 
 
 def remove(transaction: Transaction, stored: Stored[ItemRecord]) -> None:
     transaction.delete(stored)
-    _account(transaction, area_of(stored.key), -1, -_size(stored))
+    _account(transaction, area_of_head(stored.key), -1, -_size(stored))
 
 
 def show_item(call: Call, stored: Stored[ItemRecord], value: Any, score: float | None = None) -> StoreItem:

@@ -9,7 +9,7 @@ from memsteward.features.claims.documents import Documents
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SummaryPart
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, decode, load
+from memsteward.kernel.records import Stored, load, load_many
 
 Parts = dict[Stretch, Stored[SummaryPart]]
 
@@ -17,8 +17,7 @@ Parts = dict[Stretch, Stored[SummaryPart]]
 def read_parts(call: Call, head: Head, stretches: Iterable[Stretch], documents: Documents) -> Parts:
     """Those that exist, and that no document has outdated."""
     keys = {records.summary_part_key(head, stretch): stretch for stretch in stretches}
-    items = call.table.get_many(list(keys)) if keys else {}
-    parts = {stretch: decode(SummaryPart, items[key]) for key, stretch in keys.items() if key in items}
+    parts = {keys[key]: part for key, part in load_many(call.table, SummaryPart, keys).items()}
     documents.read(ref for part in parts.values() for ref in part.record.documents)
     return {stretch: part for stretch, part in parts.items() if documents.still_hold(part.record.documents)}
 

@@ -8,7 +8,7 @@ from typing import Generic, Self
 from memsteward.domain.items import Item
 from memsteward.kernel.call import Call
 from memsteward.kernel.index.entry import E, revision_number
-from memsteward.kernel.records import Area, pages, ref_of
+from memsteward.kernel.records import Area, items_in, ref_of
 from memsteward.kernel.witness import OvertakenError
 from memsteward.retrieval.index.postings import Postings
 from memsteward.retrieval.index.rows import Rows
@@ -84,7 +84,7 @@ class Segments(Generic[E]):
         if len(refs) < max(_MANY_HEADS, _WORTH_A_QUERY * len(self.rows)):
             return list(call.table.get_many([self._area.head(ref) for ref in refs]).values()) if refs else []
         wanted = set(refs)
-        return [item for page in pages(call.table, self._area.heads) for item in page if ref_of(item.key) in wanted]
+        return [item for item in items_in(call.table, self._area.heads) if ref_of(item.key) in wanted]
 
     def entries(self, call: Call, places: Sequence[int]) -> list[E]:
         """A cached head is named by its revision, so it serves for as long as its row does."""

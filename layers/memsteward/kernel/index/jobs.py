@@ -19,7 +19,7 @@ from memsteward.kernel.index.records import Listed, Manifest, StoredSegment, man
 from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.index.snapshot import keep_segments, load_segments, read_manifest
 from memsteward.kernel.portability import under_consent
-from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, scan
+from memsteward.kernel.records import Area, Stored, changed, load, load_many, random_id, ref_of, revision_of, scan
 from memsteward.kernel.transaction import Transaction, UpdateIndex, transact
 from memsteward.kernel.witness import Stale, Witness, note_stale, short, stale_notes
 from memsteward.limits import MB
@@ -138,9 +138,9 @@ class _Index(Generic[E]):
         """After the manifest, and not with it: a reader must not miss a note and then see the old segments."""
 
         def plan(transaction: Transaction) -> None:
-            now = self._call.table.get_many([note.key for note in notes]) if notes else {}
+            now = load_many(self._call.table, Stale, [note.key for note in notes])
             for note in notes:
-                if note.key in now and now[note.key].revision == note.item.revision:
+                if revision_of(now.get(note.key)) == note.item.revision:
                     transaction.delete(note)
 
         transact(self._call, self._owner, plan)

@@ -16,16 +16,9 @@ from memsteward.kernel.expiry import owner_of_key
 from memsteward.kernel.index.blocks import Heads, Segments
 from memsteward.kernel.index.entry import E
 from memsteward.kernel.index.records import Manifest, manifest_key, read_segments
-from memsteward.kernel.records import Area, Stored, load, pages, ref_of
+from memsteward.kernel.records import Area, Stored, items_in, load, pages, ref_of
 from memsteward.kernel.transaction import Transaction
-from memsteward.kernel.witness import (
-    STALE_SECONDS,
-    Witness,
-    is_large,
-    short,
-    stale_notes,
-    until_consistent,
-)
+from memsteward.kernel.witness import STALE_SECONDS, Witness, is_large, short, stale_notes, until_consistent
 from memsteward.limits import MB
 from memsteward.retrieval.arrays import Places
 from memsteward.retrieval.index.segments import Segment
@@ -138,8 +131,8 @@ class _Reader(Generic[E]):
 
 def _loaded(call: Call, kind: type[E], area: Area, catalog: Witness, revision: str) -> Snapshot[E]:
     # The notes come first, because the job deletes them only after it has written the manifest.
-    notes = pages(call.table, stale_notes(area).everything) if catalog.index else ()
-    stale = {ref_of(item.key) for page in notes for item in page}
+    notes = items_in(call.table, stale_notes(area).everything) if catalog.index else ()
+    stale = {ref_of(item.key) for item in notes}
     manifest, segments = load_segments(call, kind, area, catalog)
     reader, built_to = _Reader(call, kind, area), manifest.record.built_to if manifest else ""
     if built_to is not None:

@@ -12,7 +12,7 @@ from memsteward.features.memories.search import memory_hits, rank
 from memsteward.features.sessions.records import SessionHead
 from memsteward.kernel.call import Call
 from memsteward.kernel.keys import ConsentKind
-from memsteward.kernel.records import decode_optional, scan
+from memsteward.kernel.records import load_many, scan
 from memsteward.kernel.resources import alive
 from memsteward.models.retrieval import ALL_TYPES, ContextInput, Explanation, Hit, NotRecalled
 from memsteward.retrieval.filters import Filter
@@ -123,9 +123,9 @@ def _unarchived(call: Call, current: str | None) -> Iterator[NotRecalled]:
     heads = islice(scan(call.table, SessionHead, call.areas.personal.within("sessions").heads), _MOST_SESSIONS_READ)
     own = [head.record for head in heads if alive(call, head) and head.record.agent == call.caller.agent]
     sessions = {head_key(call, area, s.id): s for s in own if s.turn_count and s.id != current}
-    episodes = call.table.get_many(list(sessions))
+    episodes = load_many(call.table, EpisodeHead, sessions)
     for key, session in sorted(sessions.items(), key=lambda pair: -pair[1].life.renewed_at):
-        episode = alive(call, decode_optional(EpisodeHead, episodes.get(key)))
+        episode = alive(call, episodes.get(key))
         archived = episode.record.watermark if episode and episode.record.session == session.incarnation else 0
         if archived < session.last_seq:
             yield NotRecalled(type="episode", id=session.id, seq=archived + 1, reason="not_archived")

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from memsteward.domain.items import ABSENT, ConditionFailedError, Key, Put
-from memsteward.kernel.records import Record, changed, encode, load
+from memsteward.domain.items import ConditionFailedError, Key
+from memsteward.kernel.records import Record, changed, load, put_over
 from memsteward.ports import Table
 
 _KEY = Key("control", "deployment", "lineage")
@@ -43,5 +43,5 @@ def update_lineage(table: Table, *, add: Iterable[str] = (), drop: Iterable[str]
         if after == before:
             return
         with suppress(ConditionFailedError):
-            table.write([Put(encode(_KEY, after, replaces=stored), stored.item.revision if stored else ABSENT)])
+            table.write([put_over(stored, _KEY, after)])
             return

@@ -1,16 +1,15 @@
 """Asking for an erasure, and asking after one."""
 
-import re
 from typing import Any
 
 from memsteward.environment import tracing
 from memsteward.errors import ForbiddenError, InvalidRequestError, LimitExceededError, NotFoundError
 from memsteward.features.access import authentication
-from memsteward.kernel import audit, owners, paging, projects
+from memsteward.kernel import audit, paging, projects
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import USER_FORMAT, Root
-from memsteward.kernel.records import Area, Stored, changed, load, random_id
+from memsteward.kernel.records import Area, Stored, changed, is_random_id, load, random_id
 from memsteward.kernel.transaction import Transaction, no_answer, transact
 from memsteward.models.common import DEFAULT_LIMIT, Id, Limit, Listing
 from memsteward.models.privacy import DeletionRequest, Erasure, ErasureInput
@@ -18,7 +17,6 @@ from memsteward.routes import RECEIPT
 from memsteward.workflows.erasure import ledger, parking
 from memsteward.workflows.erasure.ledger import ErasureRecord, ErasureReference, show_erasure
 
-_ID = re.compile(r"[0-9a-f]{16}")
 _MOST_REQUEST_IDS = 200
 # The sweep starts a request whose workflow never began after this long.
 _START_SECONDS = 120
@@ -158,7 +156,7 @@ def _sees_every_user(call: Call) -> bool:
 
 
 def _require(call: Call, erasure_id: str) -> Stored[ErasureRecord]:
-    stored = ledger.load_erasure(call, erasure_id) if _ID.fullmatch(erasure_id) else None
+    stored = ledger.load_erasure(call, erasure_id) if is_random_id(erasure_id) else None
     if stored is None or stored.record.scope != "user":
         raise _not_found()
     if call.caller.has_role(RECEIPT):
@@ -204,7 +202,7 @@ def lift_block(call: Call, erasure_id: str) -> None:
 
     def plan(transaction: Transaction) -> None:
         stored = _require(call, erasure_id)
-        root = load(call.table, Root, owners.root_key(call.tenant.id, stored.record.user_ref))
+        root = call.root_of(stored.record.user_ref)
         if root and stored.record.block:
             transaction.update(stored, changed(stored.record, block=False))
             # A later erasure's block is not this one's to lift.

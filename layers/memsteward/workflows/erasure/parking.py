@@ -1,12 +1,11 @@
 """Erasures under a legal hold. Its purge fills the vault, and it then waits for the release to get its receipt."""
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
 
 from memsteward.domain.items import Check, ConditionFailedError, Delete, Operation, Put
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, encode, scan
+from memsteward.kernel.records import Stored, changed, encode, put_over, scan
 from memsteward.kernel.vault import AlsoHeld, Vault
 from memsteward.workflows.erasure import ledger
 from memsteward.workflows.erasure.ledger import ErasureRecord, ErasureReference
@@ -41,8 +40,7 @@ def park(progress: Progress, along: Sequence[Operation]) -> None:
 def wake(call: Call, stored: Stored[ErasureRecord], along: Sequence[Operation] = ()) -> ErasureRecord:
     """It is due at once, so the sweep starts it if nobody else does."""
     again = changed(stored.record, attempt=stored.record.attempt + 1, progressed_at=call.now)
-    item = encode(stored.key, again, due=math.floor(call.now), replaces=stored)
-    call.table.write([Put(item, stored.item.revision), *along])
+    call.table.write([put_over(stored, stored.key, again, int(call.now)), *along])
     return again
 
 

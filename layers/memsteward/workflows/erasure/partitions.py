@@ -10,7 +10,7 @@ from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import load_index_state
 from memsteward.kernel.purge import RETRY_SECONDS, is_empty, purge_some, run_purge
-from memsteward.kernel.records import Area, Stored, load, pages, scan
+from memsteward.kernel.records import Area, Stored, items_in, load, pages, scan
 from memsteward.kernel.transaction import Purge
 from memsteward.workflows.erasure.progress import Progress
 
@@ -40,17 +40,16 @@ def empty(progress: Progress, place: str, area: Area) -> float | None:
 def _follow_pointers(progress: Progress, pointers: Area) -> float | None:
     """A pointer goes only once its store was read again and found empty."""
     call, waits = progress.call, []
-    for page in pages(call.table, pointers.everything, size=PAGE):
-        for item in page:
-            kind = registry.kinds(call.backend).get(item.kind)
-            if kind is None or kind.erase is None:
-                raise UnavailableError(f"This release cannot erase what a {item.kind} points to. Upgrade it.")
-            if (wait := kind.erase(call, kind.decode(item))) is not None:
-                waits.append(wait)
-            elif settled := call.table.get(item.key):
-                progress.settle(settled)
-            if progress.out_of_time():
-                return 0
+    for item in items_in(call.table, pointers.everything, size=PAGE):
+        kind = registry.kinds(call.backend).get(item.kind)
+        if kind is None or kind.erase is None:
+            raise UnavailableError(f"This release cannot erase what a {item.kind} points to. Upgrade it.")
+        if (wait := kind.erase(call, kind.decode(item))) is not None:
+            waits.append(wait)
+        elif settled := call.table.get(item.key):
+            progress.settle(settled)
+        if progress.out_of_time():
+            return 0
     return min(waits, default=None)
 
 

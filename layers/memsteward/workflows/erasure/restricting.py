@@ -14,7 +14,7 @@ from memsteward.kernel import deletions, registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Deletion
 from memsteward.kernel.projects import ProjectRecord
-from memsteward.kernel.records import Area, Stored, changed, load
+from memsteward.kernel.records import Stored, area_of_head, changed, load
 from memsteward.kernel.transaction import Transaction, transact
 
 # For what none of its restored groups may read. A maintainer then sets the right ones.
@@ -39,8 +39,7 @@ def _narrow(transaction: Transaction, stored: Stored[Any], note: Deletion) -> No
     if narrowed == record:
         return
     if isinstance(record, MemoryHead):
-        area = Area(stored.key.partition, stored.key.sort.rpartition("head#")[0])
-        heads.save(transaction, ScopeView.read(call, area), stored, narrowed)
+        heads.save(transaction, ScopeView.read(call, area_of_head(stored.key)), stored, narrowed)
     else:
         transaction.update(stored, narrowed)
 

@@ -9,14 +9,14 @@ import secrets
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from memsteward.domain.items import Check, ConditionFailedError, Operation, Put
+from memsteward.domain.items import Check, ConditionFailedError, Operation
 from memsteward.environment import tracing
 from memsteward.errors import MemstewardError, UnavailableError
 from memsteward.kernel import owners, projects
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Root
-from memsteward.kernel.records import Stored, changed, encode, load
+from memsteward.kernel.records import Stored, changed, put_over
 from memsteward.models.privacy import Receipt
 from memsteward.workflows.erasure import ledger, parking, partitions, receipts, walks
 from memsteward.workflows.erasure.ledger import STALL_SECONDS, ErasureRecord
@@ -92,18 +92,13 @@ def _closing_writes(progress: Progress, root: Stored[Root] | None) -> list[Opera
     if record.scope == "tenant":
         # Without the salt, nobody can tell any more whose the tenant's keyed hashes were.
         tenant = call.fence.stored_tenant
-        return [
-            Put(
-                encode(tenant.key, changed(tenant.record, salt=secrets.token_hex(32)), replaces=tenant),
-                tenant.item.revision,
-            )
-        ]
+        return [put_over(tenant, tenant.key, changed(tenant.record, salt=secrets.token_hex(32)))]
     if root is None:
         return []
     # After a hold, the user has long started afresh, and another erasure may be under way.
     if root.record.erasing != record.id:
         return [Check(root.key, root.item.revision)]
-    return [Put(encode(root.key, changed(root.record, erasing=None), replaces=root), root.item.revision)]
+    return [put_over(root, root.key, changed(root.record, erasing=None))]
 
 
 def _verify(progress: Progress) -> Outcome:
@@ -113,7 +108,7 @@ def _verify(progress: Progress) -> Outcome:
     call, backend, record, root = progress.call, progress.call.backend, progress.record, None
     if record.scope == "user":
         # The receipt is conditioned on this root, so a hold that is placed from here on prevents it.
-        root = load(call.table, Root, owners.root_key(call.tenant.id, record.user_ref))
+        root = call.root_of(record.user_ref)
         if (emptied := parking.remove_held_copies(call, record.user_ref)) is None:
             parking.park(progress, _closing_writes(progress, root))
             return Outcome("done")

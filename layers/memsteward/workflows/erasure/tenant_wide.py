@@ -3,12 +3,12 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from memsteward.domain.items import ConditionFailedError, Put
+from memsteward.domain.items import ConditionFailedError
 from memsteward.environment import tracing
 from memsteward.errors import NotFoundError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, encode, load, random_id, scan
+from memsteward.kernel.records import Stored, changed, load, put_over, random_id, scan
 from memsteward.kernel.transaction import Transaction
 from memsteward.workflows.erasure import ledger
 from memsteward.workflows.erasure.ledger import ErasureRecord, Scope
@@ -48,9 +48,7 @@ def resume(backend: Backend, operation: Operation) -> bool:
     if stored.record.status == "failed":
         again = changed(stored.record, status="pending", attempt=stored.record.attempt + 1)
         with suppress(ConditionFailedError):
-            backend.table.write(
-                [Put(encode(stored.key, again, due=int(backend.now()), replaces=stored), stored.item.revision)]
-            )
+            backend.table.write([put_over(stored, stored.key, again, int(backend.now()))])
             ledger.start(backend, operation.tenant_id, again)
     return stored.record.status != "completed"
 

@@ -24,7 +24,7 @@ from memsteward.kernel.indexes import load_index_state
 from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.lapsing import CopyLapsing
 from memsteward.kernel.owners import Root
-from memsteward.kernel.purge import grants_with_data, is_empty
+from memsteward.kernel.purge import areas_within, is_empty
 from memsteward.kernel.records import Area, Stored, encode, load, scan
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.kernel.usage_reports import usage_area
@@ -101,7 +101,7 @@ def _remove_strays(progress: Progress, place: str) -> float | None:
     progress.reach(place)
     entries = [stored.record for stored in scan(call.table, Ledger, call.areas.shared.within("ledger").everything)]
     serving = [space.name for space in load_index_state(call.backend)[0].spaces] if call.backend.open_index else []
-    closed = call.fence.stored_tenant.record.closed
+    closed = call.tenant.closed
     for name in {*serving, *(entry.index for entry in entries)}:
         index = call.backend.require_index(name)
         visible_at = max((entry.lease_until for entry in entries), default=0) + index.settle_seconds
@@ -143,12 +143,12 @@ def _whole_tenant(progress: Progress) -> Places:
 def _withdrawn(progress: Progress, root: Stored[Root], user: Area, place: str) -> float | None:
     call = progress.call
     for kind in sorted(get_args(ConsentKind)):
-        for grant in grants_with_data(call.table, user, kind):
+        for granted in areas_within(call.table, user.within(kind)):
             # The root is read after the data, because a grant that a later root does not name has ended for good.
             now = Call.internal(call.backend, call.tenant.id, root.key.sort)
-            if now is None or now.areas.user_partition != user or now.areas.consented(kind) == user.within(kind, grant):
+            if now is None or now.areas.user_partition != user or now.areas.consented(kind) == granted:
                 continue
-            if (wait := partitions.empty(progress, place, user.within(kind, grant))) is not None:
+            if (wait := partitions.empty(progress, place, granted)) is not None:
                 return wait
     return None
 
@@ -233,4 +233,4 @@ def walk(progress: Progress) -> float | None:
     """A replay that its tenant's deletion has overtaken has nothing left to do."""
     if progress.record.scope != "replay":
         return _take(progress, _whole_tenant(progress))
-    return None if progress.call.fence.stored_tenant.record.closed else _take(progress, _replay(progress))
+    return None if progress.call.tenant.closed else _take(progress, _replay(progress))

@@ -1,11 +1,10 @@
 """The export: a walk of the user's partition, in which each kind of item speaks for itself."""
 
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import Annotated, Any, Generic, NamedTuple, TypeVar, cast
+from typing import Annotated, Any, NamedTuple, TypeVar, cast
 
 from pydantic import Field
 
@@ -16,7 +15,7 @@ from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel import audit, paging, registry
 from memsteward.kernel.agents import Owned
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, owner_of, pages
+from memsteward.kernel.records import Area, items_in, owner_of
 from memsteward.models.common import Limit, Listing
 from memsteward.models.privacy import ExportRecord, PagePiece
 from memsteward.ports import Table
@@ -52,8 +51,7 @@ class _ReadOnce:
 def _as_the_user(call: Call) -> Call:
     """The `privacy` role may read the user's data here, and through no other route."""
     backend = replace(call.backend, table=cast(Table, _ReadOnce(call.table)))
-    claims = call.caller.claims.model_copy(update={"roles": call.caller.claims.roles | {"user"}})
-    reader = replace(call, backend=backend, caller=replace(call.caller, claims=claims))
+    reader = audit.with_users_rights(replace(call, backend=backend))
     # The walk reads heads by itself, so the view is opened before it. `_ReadOnce` then keeps its catalog.
     ScopeView.of_user(reader)
     return reader
@@ -88,35 +86,27 @@ def _records_of(call: Call, item: Item) -> Iterator[ExportRecord]:
             yield record.model_copy(update={"data": record.data | {"agent": agent}}) if agent else record
 
 
-class _Walk(Generic[T]):
+def _by_item(call: Call, sort: str) -> Iterator[tuple[str, Iterator[ExportRecord]]]:
+    """The records of each item, from the one at this sort key on."""
+    if not sort:
+        yield sort, iter(exported_consent(call))
+    elif item := call.table.get(call.areas.user_partition.key(sort)):
+        yield sort, _records_of(call, item)
+    for span in _spans(call.areas.user_partition, sort):
+        for item in items_in(call.table, span):
+            yield item.key.sort, _records_of(call, item)
+
+
+def _entries(call: Call, start: _Position, show: Show[T]) -> Iterator[tuple[str, T | None]]:
     """`show` turns one item's records into the entries of a page. It is told whether they begin the export."""
-
-    def __init__(self, call: Call, start: _Position, show: Show[T]) -> None:
-        self._call, self._start, self._show = call, start, show
-        self._deadline = time.monotonic() + PAGE_SECONDS
-        self.stopped_at: _Position | None = None
-
-    def _by_item(self) -> Iterator[tuple[str, Iterator[ExportRecord]]]:
-        call, sort = self._call, self._start.sort
-        if not sort:
-            yield sort, iter(exported_consent(call))
-        elif item := call.table.get(call.areas.user_partition.key(sort)):
-            yield sort, _records_of(call, item)
-        for span in _spans(call.areas.user_partition, sort):
-            for page in pages(call.table, span):
-                for item in page:
-                    yield item.key.sort, _records_of(call, item)
-
-    def entries(self) -> Iterator[tuple[str, T]]:
-        for sort, records in self._by_item():
-            resumed = sort == self._start.sort
-            position = self._start if resumed else _Position(sort)
-            for record in islice(self._show(records, not sort), position.taken, None):
-                position = _Position(sort, position.taken + 1)
-                yield position.cursor, record
-            if not resumed and time.monotonic() > self._deadline:
-                self.stopped_at = position
-                return
+    for sort, records in _by_item(call, start.sort):
+        resumed = sort == start.sort
+        position = start if resumed else _Position(sort)
+        for record in islice(show(records, not sort), position.taken, None):
+            position = _Position(sort, position.taken + 1)
+            yield position.cursor, record
+        if not resumed:
+            yield position.cursor, None
 
 
 def _page(call: Call, limit: int, cursor: str | None, show: Show[T]) -> Listing[T]:
@@ -124,9 +114,7 @@ def _page(call: Call, limit: int, cursor: str | None, show: Show[T]) -> Listing[
     start = paging.position_in(cursor, _Position) if cursor else _Position()
     # Every page is audited, since a cursor can be made up.
     audit.note_read(call, "export.continued" if cursor else "export", user_ref)
-    walk = _Walk(_as_the_user(call), start, show)
-    page = paging.fill(walk.entries(), limit)
-    return Listing(items=page.items, next=walk.stopped_at.cursor) if walk.stopped_at else page
+    return paging.fill(_entries(_as_the_user(call), start, show), limit, PAGE_SECONDS)
 
 
 def export(call: Call, limit: Limit = DEFAULT_RECORDS, cursor: str | None = None) -> Listing[ExportRecord]:

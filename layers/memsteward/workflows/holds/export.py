@@ -6,7 +6,6 @@ So each item is shown by its stored fields, and a kind that is added later needs
 
 import base64
 import re
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +14,7 @@ from typing import Any
 from memsteward import jsontext
 from memsteward.domain.items import Item, Key
 from memsteward.errors import MemstewardError
-from memsteward.kernel import audit, owners, paging, registry
+from memsteward.kernel import audit, paging, registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Pointer
 from memsteward.kernel.records import (
@@ -25,9 +24,8 @@ from memsteward.kernel.records import (
     Stored,
     decode,
     decompressed,
-    load,
+    items_in,
     owner_of,
-    pages,
     parts_of,
     scan,
 )
@@ -132,8 +130,7 @@ def _items(call: Call, areas: list[Area], start: Position) -> Iterator[Item]:
             yield item
         if area.partition >= start[0]:
             span = replace(area.everything, after=start[1] if area.partition == start[0] else None)
-            for page in pages(call.table, span, size=_PAGE_ITEMS):
-                yield from page
+            yield from items_in(call.table, span, size=_PAGE_ITEMS)
 
 
 def export_hold(
@@ -149,21 +146,18 @@ def export_hold(
     if len(start[1]) > 1024 or not start[1].isascii():
         raise paging.bad_cursor()
     audit.note_read(call, "hold.export.continued" if cursor else "hold.export", hold.id, hold.user_ref)
-    call = call.for_user(hold.user_ref, load(call.table, owners.Root, owners.root_key(call.tenant.id, hold.user_ref)))
-    vault, deadline = Vault(call.backend, call.tenant.id, hold.user_ref), time.monotonic() + PAGE_SECONDS
-    reader, stopped_at = _Reader(call, vault), None
+    call = call.for_user(hold.user_ref, call.root_of(hold.user_ref))
+    vault = Vault(call.backend, call.tenant.id, hold.user_ref)
+    reader = _Reader(call, vault)
 
-    def entries() -> Iterator[tuple[str, ExportRecord]]:
-        nonlocal stopped_at
+    def entries() -> Iterator[tuple[str, ExportRecord | None]]:
         for item in _items(call, [*ledger.unpurged_partitions(call, hold.user_ref, call.root), vault.copies], start):
             records = (reader.of_copy if item.key.partition == vault.area.partition else reader.of_stored)(item)
             resumed = item.key[1:] == start[:2]
             for taken, record in enumerate(records, 1):
                 if not resumed or taken > start[2]:
                     yield paging.cursor_for((*item.key[1:], taken)), record
-            if not resumed and time.monotonic() > deadline:
-                stopped_at = paging.cursor_for((*item.key[1:], len(records)))
-                return
+            if not resumed:
+                yield paging.cursor_for((*item.key[1:], len(records))), None
 
-    page = paging.fill(entries(), limit)
-    return Listing(items=page.items, next=page.next or stopped_at)
+    return paging.fill(entries(), limit, PAGE_SECONDS)

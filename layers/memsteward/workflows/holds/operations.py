@@ -69,7 +69,7 @@ def place_hold(call: Call, body: HoldInput) -> Hold:
         return hold
 
     hold = transact(call, "shared", plan, lambda result: require_hold(call, result["id"]).record)
-    if root := Vault(call.backend, call.tenant.id, user_ref).read_root():
+    if root := call.root_of(user_ref):
         copy_at_once(call, list(ledger.unpurged_partitions(call, user_ref, root.record)))
     return _show(call, hold)
 

@@ -1,13 +1,9 @@
 """How holds are stored. They are in the control table, so restoring data cannot undo one."""
 
-import re
-
 from memsteward.errors import ForbiddenError, NotFoundError
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Record, Stored, load
+from memsteward.kernel.records import Area, Record, Stored, is_random_id, load
 from memsteward.kernel.transaction import Job
-
-_ID = re.compile(r"[0-9a-f]{16}")
 
 
 class HoldRecord(Record):
@@ -42,7 +38,7 @@ def holds_area(call: Call) -> Area:
 
 def require_hold(call: Call, hold_id: str) -> Stored[HoldRecord]:
     area = holds_area(call)
-    stored = load(call.table, HoldRecord, area.key(hold_id)) if _ID.fullmatch(hold_id) else None
+    stored = load(call.table, HoldRecord, area.key(hold_id)) if is_random_id(hold_id) else None
     if stored is None or call.caller.user_ref not in (None, stored.record.user_ref):
         raise NotFoundError("There is no such hold; it may have been released.")
     return stored

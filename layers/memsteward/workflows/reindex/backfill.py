@@ -11,7 +11,7 @@ from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace, load_index_state
 from memsteward.kernel.jobs import Run
-from memsteward.kernel.records import Stored, decode, decode_optional, pages, ref_of
+from memsteward.kernel.records import Stored, decode, load_many, pages, ref_of
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.workflows.reindex.coordination import continue_with, every_tenant
 
@@ -57,11 +57,11 @@ def _written_at(call: Call, space: IndexSpace, heads: list[Head]) -> dict[str, f
         for head in records.visible(call, heads)
         if head.record.approved
     }
-    found = call.table.get_many([key for each in keys.values() for key in each]) if keys else {}
+    found = load_many(call.table, Ledger, [key for each in keys.values() for key in each])
     times: dict[str, float | None] = {}
     for ref, each in keys.items():
-        ledgers = [decode_optional(Ledger, found.get(key)) for key in each]
-        complete = [ledger.record.written_at or 0 for ledger in ledgers if ledger and ledger.record.complete]
+        ledgers = [found[key].record for key in each if key in found]
+        complete = [ledger.written_at or 0 for ledger in ledgers if ledger.complete]
         times[ref] = max(complete) if len(complete) == len(each) else None
     return times
 

@@ -1,13 +1,12 @@
 """Giving memories and episodes vectors of the model that now serves. Until then they rank by keywords."""
 
-from dataclasses import replace
-
 from memsteward.features.episodes.jobs import ask_for_vectors as ask_for_episode_vectors
 from memsteward.features.memories.vectors import ask_for_vectors
 from memsteward.kernel.call import Call
 from memsteward.kernel.fan_out import for_every_user
 from memsteward.kernel.indexes import active_embedder
-from memsteward.kernel.records import Stored, pages
+from memsteward.kernel.purge import areas_within
+from memsteward.kernel.records import Stored
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.workflows.reindex.coordination import continue_with
 
@@ -30,8 +29,7 @@ def reembed_tenant(call: Call, job: Stored[ReembedTenant]) -> None:
     if job.record.after is None:
         transact(call, "shared", lambda transaction: for_every_user(transaction, ReembedUser))
     scopes = call.areas.shared.within("memories")
-    if first := next(pages(call.table, replace(scopes.everything, after=job.record.after), size=1), None):
-        scope = scopes.within(first[0].key.sort.split("#")[1])
+    if scope := next(areas_within(call.table, scopes, job.record.after), None):
         transact(call, "shared", lambda transaction: ask_for_vectors(transaction, scope))
         continue_with(call, job, ReembedTenant(after=scope.prefix + "~"))
 

@@ -1,21 +1,19 @@
 """Reviewing across users. Each proposal is read from its user's partition when it is shown."""
 
 import re
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
 from memsteward.errors import NotFoundError
 from memsteward.features.memories import decisions, proposals, review_queue
-from memsteward.features.memories.proposal_records import ProposalRecord
 from memsteward.features.memories.review_queue import ReviewEntry
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel import audit, owners, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
 from memsteward.kernel.owners import UserName
-from memsteward.kernel.records import Stored, load, ref_of, scan, value_of
+from memsteward.kernel.records import Stored, load, ref_of, value_of
 from memsteward.models.common import DEFAULT_LIMIT, Id, Limit, Listing
 from memsteward.models.memories import Proposal
 from memsteward.models.review import ReviewItem
@@ -40,17 +38,11 @@ def _name(user: Call) -> str | None:
     return stored.record.user if stored else None
 
 
-def _item(user: Call, proposal: Proposal, name: Callable[[], str | None]) -> ReviewItem:
+def _item(user: Call, proposal: Proposal) -> ReviewItem:
     review_id = f"{user.caller.require_user()}-{proposal.id}"
     if _sees_users(user):
-        return ReviewItem(id=review_id, user=name(), proposal=proposal)
+        return ReviewItem(id=review_id, user=_name(user), proposal=proposal)
     return ReviewItem(id=review_id, proposal=proposal.model_copy(update={"sources": [], "reason": None, "agent": None}))
-
-
-def _shown(call: Call, view: ScopeView, stored: Stored[ProposalRecord]) -> ReviewItem:
-    user = view.call
-    proposal = proposals.show_proposal(user, stored, value_of(call.table, stored))
-    return _item(user, proposal, partial(_name, user))
 
 
 def list_review(
@@ -66,28 +58,23 @@ def list_review(
     """
     queue, opened = review_queue.queue_area(call), cache(partial(_open, call))
     span = (queue if _sees_users(call) and project is None else queue.within("projects")).everything
-    rest, project_ref = paging.resume(span, cursor), project and call.tenant.ref("project", project)
-    deadline, stopped_at = time.monotonic() + PAGE_SECONDS, None
+    project_ref = project and call.tenant.ref("project", project)
 
-    def entries() -> Iterator[tuple[str, ReviewItem]]:
-        nonlocal stopped_at
-        for entry in scan(call.table, ReviewEntry, rest, size=max(limit + 1, 50)):
-            position = paging.cursor_at(span, entry.key.sort)
-            if project_ref in (None, entry.record.project_ref):
-                view = opened(review_queue.user_of(entry.key))
-                stored = review_queue.waiting(view, ref_of(entry.key))
-                if stored is None:
-                    review_queue.drop(call, entry)
-                elif not proposals.is_only_for_its_user(view, stored):
-                    yield position, _shown(call, view, stored)
-            if time.monotonic() > deadline:
-                stopped_at = position
-                return
+    def show(entry: Stored[ReviewEntry]) -> ReviewItem | None:
+        if project_ref not in (None, entry.record.project_ref):
+            return None
+        view = opened(review_queue.user_of(entry.key))
+        stored = review_queue.waiting(view, ref_of(entry.key))
+        if stored is None:
+            review_queue.drop(call, entry)
+        if stored is None or proposals.is_only_for_its_user(view, stored):
+            return None
+        return _item(view.call, proposals.show_proposal(view.call, stored, value_of(call.table, stored)))
 
-    page = paging.fill(entries(), limit)
+    page = paging.listing(call.table, ReviewEntry, span, show, limit, cursor, seconds=PAGE_SECONDS)
     if _sees_users(call):
         audit.note_opened(call, {item.id.partition("-")[0] for item in page.items})
-    return Listing(items=page.items, next=page.next or stopped_at)
+    return page
 
 
 def _decide(call: Call, review_id: str, decide: Callable[[Call, str], Proposal]) -> ReviewItem:
@@ -95,7 +82,7 @@ def _decide(call: Call, review_id: str, decide: Callable[[Call, str], Proposal])
         user_ref, proposal_id = parts.groups()
         user = _open(replace(call, conditions=replace(call.conditions, idempotency=None)), user_ref).call
         if _sees_users(call) or proposals.get_proposal(user, proposal_id).scope != "user":
-            return _item(user, decide(user, proposal_id), partial(_name, user))
+            return _item(user, decide(user, proposal_id))
     raise NotFoundError("There is no such proposal. Pass an `id` from GET /v1/review.")
 
 

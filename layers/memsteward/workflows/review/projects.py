@@ -1,8 +1,8 @@
 """Listing projects. One exists once it is set up, has shared memories or a shared notebook, or is granted to a key."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
+from memsteward.features.access.operations import is_live
 from memsteward.features.access.projects import show_project
 from memsteward.features.access.records import KeyRecord
 from memsteward.features.memories.records import MemoryHead, Scope
@@ -10,31 +10,22 @@ from memsteward.features.notebooks.records import NotebookHead
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.projects import ProjectRecord, needs_grant, projects_area
-from memsteward.kernel.records import Area, changed, load, scan
+from memsteward.kernel.purge import areas_within
+from memsteward.kernel.records import changed, load, scan
 from memsteward.models.admin import Project
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing
 
 
-def _areas_in(call: Call, name: str) -> Iterator[Area]:
-    """Each project's part of a shared area. One read finds it, and the next one starts after all that it holds."""
-    whole = call.areas.shared.within(name)
-    span = whole.everything
-    while items := call.table.query(span, limit=1).items:
-        area = whole.within(items[0].key.sort.split("#")[1])
-        yield area
-        span = replace(span, after=area.prefix + "~")
-
-
 def _in_use(call: Call) -> Iterator[str]:
-    for area in _areas_in(call, "memories"):
+    for area in areas_within(call.table, call.areas.shared.within("memories")):
         memory = next(scan(call.table, MemoryHead, area.heads, size=1), None)
         if memory and (project := Scope(memory.record.scope).project):
             yield project
-    for area in _areas_in(call, "notebooks"):
+    for area in areas_within(call.table, call.areas.shared.within("notebooks")):
         if notebook := load(call.table, NotebookHead, area.head("notebook")):
             yield notebook.record.project
     for key in scan(call.table, KeyRecord, call.tenant.control("keys").everything):
-        if key.record.expires_at is None or key.record.expires_at > call.now:
+        if is_live(call, key.record):
             yield from key.record.projects
 
 

@@ -15,7 +15,7 @@ from memsteward.kernel import projects
 from memsteward.kernel.background import read_ahead
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
-from memsteward.kernel.records import Stored, decode, decode_optional
+from memsteward.kernel.records import Stored, decode, decode_optional, load_many
 from memsteward.kernel.resources import alive
 from memsteward.models.common import ContextPart
 from memsteward.models.retrieval import Hit
@@ -65,11 +65,10 @@ def recalled(call: Call, hits: Iterable[Hit], memories: Iterable[tuple[str, str,
     for scope, key, version in memories:
         if area := Scope(scope).readable(call):
             candidates.append(([memory_key(owner, area, key) for owner in owners], scope != "user", version or 1))
-    keys = {key for own_or_common, _, _ in candidates for key in own_or_common}
-    items = call.table.get_many(list(keys)) if keys else {}
+    heads = load_many(call.table, MemoryHead, [key for own_or_common, _, _ in candidates for key in own_or_common])
     found = references_to(call, "recalled", hits, [])
     for own_or_common, shared, version in candidates:
-        for head in [decode(MemoryHead, items[key]) for key in own_or_common if key in items][:1]:
+        if head := next((heads[key] for key in own_or_common if key in heads), None):
             found.add(Reference("recalled", "memory", head.key.sort, shared, (version,), head.record.incarnation))
     return found
 
