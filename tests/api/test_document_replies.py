@@ -127,6 +127,28 @@ def test_a_summary_is_made_again_without_the_reply(world, change):
     assert (QUESTION in summary, "30 days" in summary) == (True, False)
 
 
+@pytest.mark.parametrize("is_summarised_again", [False, True])
+def test_a_revocation_ends_the_frame_of_a_tool_loop_whose_summary_has_the_reply(world, ada, is_summarised_again):
+    def step(turn, **fields):
+        return ada.post("/v1/sessions/s/prompt", {"turns": [turn], "budget_tokens": 4000, **fields})
+
+    publish(world)
+    answer(ada)
+    ada.delete("/v1/episodes/s")
+    for _ in range(3):
+        go_on(world, ada)
+    asked = step({"role": "user", "content": "Zebrafinch?"})
+    assert "30 days" in asked["context"]["retrieved"]
+    call = {"id": "c", "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    ada.post("/v1/sessions/s/reply", {"turns": [{"role": "assistant", "tool_calls": [call]}], "prompt_id": asked["id"]})
+    world.owner.post("/v1/documents/policy/revoke")
+    if is_summarised_again:
+        ada.context(session_id="s")
+        world.settle()
+    again = step({"role": "tool", "tool_call_id": "c", "content": "Done."}, prompt_id=asked["id"])
+    assert "30 days" not in json.dumps(again)
+
+
 def test_an_import_does_not_bring_the_reply_back(world, ada):
     publish(world)
     answer(ada)

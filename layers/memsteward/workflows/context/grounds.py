@@ -21,7 +21,7 @@ from memsteward.models.retrieval import Used
 from memsteward.workflows.context.session_view import SessionView
 from memsteward.workflows.search.sources import Sources
 
-# These have no reference of their own. A summary needs none, as it goes only when a turn is deleted or withheld.
+# These have no reference of their own. A summary needs none, as it goes only with a turn or a document.
 _NAMED_TYPES = ("goal", "scratch", "notebook")
 _WITHHOLD_NOTHING = {"released", "restored", "doubtful_memories", "is_complete"}
 # The older ones share a hash, which keeps a session's head small.

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from memsteward import jsontext
 from memsteward.domain.drawn_on import Reference
+from memsteward.features.claims.documents import Documents
 from memsteward.kernel.call import Call
 from memsteward.models.retrieval import Context
 from memsteward.workflows.context.grounds import grounds_of, names_of
@@ -51,6 +52,10 @@ class Sealer:
         grounds = grounds_of(self.call, quoted.references, names, self.session, self.project_ref)
         if grounds is None:
             return None
+        # A summary also goes with the documents that its replies follow.
+        is_summarised = any(each.type == "summary" for each in quoted.context.used)
+        summary = self.session.stored_summary if self.session and is_summarised else None
+        followed = sorted(summary.record.documents) if summary else []
         dropped = [each for each in quoted.context.dropped if each.type == "turn"]
         context = quoted.context.model_copy(update={"messages": [], "dropped": dropped, "explanation": None})
         # With the grounds as its dictionary, most words shrink to pointers into them.
@@ -58,7 +63,8 @@ class Sealer:
         packed = packer.compress(context.model_dump_json(exclude_defaults=True).encode()) + packer.flush()
         nonce = os.urandom(_NONCE_BYTES)
         locked = AESGCM(self._hash("seal", grounds)).encrypt(nonce, packed, None)
-        body = zlib.compress(jsontext.dumps([[list(each) for each in sorted(quoted.references)], names, self.withheld]))
+        rows = [list(each) for each in sorted(quoted.references)]
+        body = zlib.compress(jsontext.dumps([rows, names, self.withheld, followed]))
         body += nonce + locked
         return self._hash("sealed", body) + body
 
@@ -71,8 +77,8 @@ class Sealer:
         if not hmac.compare_digest(signature, self._hash("sealed", body)):
             return None
         reader = zlib.decompressobj()
-        rows, names, withheld = jsontext.loads(reader.decompress(body))
-        if not set(self.withheld) <= set(withheld):
+        rows, names, withheld, followed = jsontext.loads(reader.decompress(body))
+        if not set(self.withheld) <= set(withheld) or Documents(self.call).closed_among(followed):
             return None
         references = frozenset(map(Reference.from_row, rows))
         grounds = grounds_of(self.call, references, names, self.session, self.project_ref)

@@ -195,8 +195,12 @@ class SessionView:
             )
         ]
 
+    @cached_property
+    def stored_summary(self) -> Stored[SummaryRecord] | None:
+        return decode_optional(SummaryRecord, self._parts.result().get(records.summary_key(self.head)))
+
     def summary(self) -> list[Piece]:
-        stored = decode_optional(SummaryRecord, self._parts.result().get(records.summary_key(self.head)))
+        stored = self.stored_summary
         if stored is None:
             return []
         documents = self._marks.result().documents(self._call)
