@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from memsteward.errors import UnauthenticatedError
+from memsteward.errors import UnauthenticatedError, UserErasedError
 from memsteward.local.backup import back_up
 from memsteward.testing import Deployment
 from tests.local.test_restore import opened
@@ -103,3 +103,35 @@ def test_a_token_that_has_signed_out_stays_so_in_a_restore(tmp_path):
             assert signed_in(site, "second.token.x").list_memories().items == []
             with pytest.raises(UnauthenticatedError):
                 signed_in(site, "first.token.x").list_memories()
+
+
+@pytest.mark.parametrize("is_in_backup", [False, True])
+def test_a_restore_does_not_undo_the_erasure_of_a_later_subject(tmp_path, is_in_backup):
+    with opened(tmp_path / "live", "tom") as tom:
+        if is_in_backup:
+            tom.approve_document("case", tom.put_document("case", text=SECRET).etag)
+        back_up(tmp_path / "live", tmp_path / "monday")
+        tom.put_document("case", text=SECRET, subjects=["tom"])
+        tom.wait_for_receipt(tom.request_erasure())
+    with opened(tmp_path / "monday") as restored:
+        assert restored.list_documents().items == []
+        for name in ("case", "renamed"):
+            with pytest.raises(UserErasedError):
+                restored.put_document(name, text=SECRET)
+        restored.put_document("case", text="Nobody is let go.", subjects=[])
+    with opened(tmp_path / "monday") as restored:
+        assert restored.get_document("case").text == "Nobody is let go."
+
+
+@pytest.mark.parametrize("deleted_on_day", [0, 40])
+def test_a_deleted_turn_stays_out_of_a_history_that_outlives_its_session(site, deleted_on_day):
+    ada, history = member(site, "ada"), ["We ship in May.", SECRET, "I like tea."]
+    ada.append_turns("s", [{"role": "user", "content": text} for text in history])
+    ada.archive_session("s")
+    site.advance(deleted_on_day * 86_400)
+    ada.delete_turn("s", 2)
+    site.advance(40 * 86_400)
+    assert ada.screen_history("s", history).texts == ["We ship in May.", "[withheld]", "I like tea."]
+    ada.append_turns("s", [{"role": "user", "content": "Back again."}])
+    shown = ada.screen_history("s", [*history, "Back again."]).texts
+    assert shown == ["We ship in May.", "[withheld]", "I like tea.", "Back again."]

@@ -29,6 +29,7 @@ Action = Literal[
     "corrected",
     "scratch_cleared",
     "checkpoints_deleted",
+    "document_erased",
 ]
 
 

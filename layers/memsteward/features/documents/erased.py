@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from memsteward.domain.items import ANY, Key, Put
 from memsteward.errors import UnavailableError, UserErasedError
-from memsteward.features.documents import likeness, texts
+from memsteward.features.documents import likeness, records, texts
 from memsteward.features.documents.records import Head, names_erased_user
+from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, encode, load_many, random_id, ref_of, scan
-from memsteward.kernel.transaction import Transaction
+from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.documents import DocumentInput, DocumentPartInput
 
 
@@ -43,11 +44,31 @@ def _had_groups(head: Head) -> bool:
     return any(version.groups for version in head.record.versions)
 
 
+def _keep_out(transaction: Transaction, refs: list[str], had_groups: bool) -> None:
+    for ref in refs:
+        transaction.add(Put(encode(_id_key(transaction.call, ref), ErasedDocument(had_groups=had_groups)), ANY))
+
+
+def erase_again(call: Call, noted: deletions.Deletion) -> None:
+    """For a backup that is older than the document, or than the version that named the erased user."""
+
+    def plan(transaction: Transaction) -> None:
+        head = records.load_head(call, ref_of(noted.target))
+        if head and head.record.incarnation != noted.incarnation and head.record.latest.life.renewed_at >= noted.at:
+            return
+        _keep_out(transaction, **noted.details)
+        # One that names the user goes with the rest of their data.
+        if head and head.record.incarnation == noted.incarnation and not names_erased_user(call, head):
+            records.remove(transaction, head)
+
+    transact(call, "shared", plan)
+
+
 def note_erased(transaction: Transaction, head: Head) -> None:
-    call, record = transaction.call, ErasedDocument(had_groups=_had_groups(head))
-    digests = [_text_key(call, version.sha256) for version in head.record.versions]
-    for key in (_id_key(call, ref_of(head.key)), *digests):
-        transaction.add(Put(encode(key, record), ANY))
+    call, had_groups = transaction.call, _had_groups(head)
+    refs = [ref_of(head.key), *(ref_of(_text_key(call, version.sha256)) for version in head.record.versions)]
+    _keep_out(transaction, refs, had_groups)
+    deletions.note(transaction, head, "document_erased", refs=refs, had_groups=had_groups)
     for version in {version.sha256: version for version in head.record.versions}.values():
         # A text that cannot be read must not hold up the erasure.
         with suppress(UnavailableError):

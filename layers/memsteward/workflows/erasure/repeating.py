@@ -12,6 +12,7 @@ from memsteward.features.claims.marking import fitting, living_sessions, save_ma
 from memsteward.features.claims.records import WITHHOLDING, Mark, Place
 from memsteward.features.documents import operations as documents
 from memsteward.features.documents import records as document_records
+from memsteward.features.documents.erased import erase_again
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.episodes.deletion import delete_episode
 from memsteward.features.episodes.records import EpisodeHead
@@ -201,6 +202,7 @@ _REPEATS: dict[Action, Callable[[Call, Deletion], None]] = {
     "corrected": partial(_on_target, _retract),
     "scratch_cleared": partial(_on_target, clear_again),
     "checkpoints_deleted": delete_checkpoints_again,
+    "document_erased": erase_again,
 }
 
 

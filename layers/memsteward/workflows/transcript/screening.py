@@ -14,6 +14,7 @@ from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.messages import cut_text, without_withheld
 from memsteward.features.claims.places import with_tool_output
 from memsteward.features.claims.writings import written
+from memsteward.features.episodes.records import archived_turns, head_key, live_head
 from memsteward.features.episodes.turn_text import is_recalled
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SentTurn
@@ -55,10 +56,19 @@ def _matches(keys: Sequence[str], turns: Sequence[_Turn]) -> tuple[dict[int, _Tu
     return found, certain
 
 
-def _deleted_at(call: Call, session_id: str) -> float | None:
-    """When a session of this id last went with all of its words."""
-    notes = deletions.notes_on(call, records.session_key(call, session_id), "session_deleted")
-    return max((note.at for note in notes if not note.details["keep_archive"]), default=None)
+def _deleted_at(call: Call, session_id: str, head: Head | None) -> float | None:
+    """When an earlier session of this id last lost some or all of its words."""
+    key, living = records.session_key(call, session_id), head.record.incarnation if head else None
+    notes = [*deletions.notes_on(call, key, "session_deleted"), *deletions.notes_on(call, key, "turn_deleted")]
+    earlier = (note for note in notes if living not in note.details["sessions"])
+    return max((note.at for note in earlier if not note.details["keep_archive"]), default=None)
+
+
+def _archived(call: Call, session_id: str) -> dict[str, Spoken]:
+    """What the episode still has was not deleted."""
+    area = call.areas.consented("episodes")
+    episode = live_head(call, head_key(call, area, session_id)) if area else None
+    return {_key(said.text): said for _, said in archived_turns(call, episode)} if episode else {}
 
 
 def _losses(head: Head | None, turns: Sequence[_Turn], deleted_at: float | None) -> dict[int, str]:
@@ -92,11 +102,11 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
 
     A text that is one of the session's turns loses its withheld sentences, and follows the documents that it drew on.
     Any other, such as a summary or a tool's result, is withheld whole if it stands for a deleted turn, or for or beside
-    one with withheld sentences. So is what precedes the first turn, if a session of this id was deleted before. JSON
-    stays JSON.
+    one with withheld sentences. If an earlier session of this id or one of its turns was deleted, so is what precedes
+    the first turn and is not archived. JSON stays JSON.
     """
     marks, head = read_marks(call), records.find_session(call, session_id)
-    deleted_at = _deleted_at(call, session_id)
+    deleted_at = _deleted_at(call, session_id, head)
     has_changed = head and (head.record.deleted_turns or head.record.drew_on_documents)
     is_needed = bool(marks.withholds or has_changed or deleted_at)
     if not (is_needed and body.texts):
@@ -120,11 +130,14 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
         replies = [found[each] for each in places[following : following + 1] if found[each].said.role == "assistant"]
         return any(turn.said.seq in new_losses for turn in [*before, *replies])
 
+    archived = _archived(call, session_id) if deleted_at else {}
     shown, previous = [], None
     for place, text in enumerate(body.texts):
         if turn := found.get(place):
             shown.append(text if turn.sent == turn.served else turn.served)
             previous = turn.said
+        elif said := archived.get(_key(text)):
+            shown.append(marks.served_text(call, said._replace(text=text)))
         elif stands_for_lost_turn(place) or is_in_withheld_exchange(place):
             shown.append(cut_text(text, lambda _: ""))
         else:
