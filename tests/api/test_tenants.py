@@ -312,6 +312,19 @@ def test_a_replay_ends_the_values_that_were_corrected_or_retracted_since(world):
     assert "Lives in Lisbon" in served()
 
 
+def test_a_restored_table_has_no_gift_of_an_erased_member_before_it_is_switched_to(world):
+    world.owner.put("/v1/projects/acme", {"members_write": "direct"})
+    ada, bob = world.user("ada"), world.user("bob")
+    for member, key in ((ada, "office"), (bob, "desk")):
+        member.post("/v1/proposals", {"key": key, "value": f"The {key} is in Leeds", "scope": "project:acme"})
+    backup = snapshot(world)
+    world.erase(ada)
+    restore(world, backup)
+    tenants.repeat_deletions(world.backend)
+    assert [memory["key"] for memory in bob.all("/v1/memories?scope=project:acme")] == ["desk"]
+    assert replay(world)["acme"]["project_memories"] == 1
+
+
 def test_erased_users_stay_unreadable_in_a_restored_backup_and_a_replay_purges_them(world):
     ada, bob = filled(world, "ada", WORD), filled(world, "bob", "wombat")
     backup, bobs = snapshot(world), bob.all("/v1/export")

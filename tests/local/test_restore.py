@@ -11,8 +11,9 @@ from memsteward.errors import ConflictError, NotFoundError, UnauthenticatedError
 from memsteward.local.backup import back_up, forget_backup
 from memsteward.local.folder import remember_settings, write_private
 from memsteward.local.index_homes import HOMES_FILE, Home, Homes
+from memsteward.local.restoring import opening
 from memsteward.runtime.settings import Settings
-from memsteward.workflows.erasure import tenants
+from memsteward.workflows.erasure import tenants, walks
 from tests.support.privacy import in_files
 from tests.support.server import eventually, running_server
 
@@ -60,6 +61,17 @@ def test_what_a_member_took_back_from_a_project_stays_gone(live, tmp_path):
     live.for_user("bob").put_consent(memories=False)
     with running_server(tmp_path / "monday") as server, Memsteward(server.url, server.key) as restored:
         assert [memory.key for memory in restored.list_memories(scope="project:acme").items] == ["from-cy"]
+
+
+def test_an_erased_members_gift_is_not_served_while_the_purge_waits(live, tmp_path, monkeypatch):
+    live.put_project("acme", members_write="direct")
+    live.for_user("ada").create_proposal("office", "The office is in Leeds", scope="project:acme")
+    back_up(tmp_path / "live", tmp_path / "monday")
+    erase(live, "ada")
+    monkeypatch.setattr(walks, "walk", lambda _: 60)
+    monkeypatch.setattr(opening, "_PURGE_SECONDS", 0)
+    with opened(tmp_path / "monday") as restored:
+        assert restored.list_memories(scope="project:acme").items == []
 
 
 def test_deletes_and_restrictions_stand(live, tmp_path):

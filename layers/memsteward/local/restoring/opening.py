@@ -44,8 +44,9 @@ def _take(runner: Runner, data_dir: Path, source: Path, *, named: bool) -> None:
 
 def _purge(runner: Runner, lock_file: Path) -> None:
     """Beside a server, the work is left to it. What is still to be purged is unreadable meanwhile."""
-    from memsteward.workflows.erasure.tenants import replay_erasures
+    from memsteward.workflows.erasure.tenants import replay_erasures, take_back_erased_gifts
 
+    take_back_erased_gifts(runner.backend)
     replay_erasures(runner.backend)
     update_lineage(runner.backend.table, owes_purge=False)
     with suppress(Timeout), FileLock(lock_file, blocking=False):

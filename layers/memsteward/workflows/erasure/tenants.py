@@ -9,11 +9,14 @@ from memsteward.domain.items import ABSENT, ConditionFailedError, Delete, Put
 from memsteward.errors import ConflictError, NotFoundError
 from memsteward.features.access.authentication import find_tenant
 from memsteward.features.access.operations import issue_key
+from memsteward.features.memories.contributions import erase_contribution
+from memsteward.features.memories.gifts import Contribution
 from memsteward.kernel import audit, deletions, owners
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import ALL_ROLES
 from memsteward.kernel.owners import Tenant, TenantName
+from memsteward.kernel.projects import contributions_in
 from memsteward.kernel.records import Area, Record, Stored, changed, encode, load, random_id, scan
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.admin import KeyInput, TenantSettings
@@ -21,7 +24,7 @@ from memsteward.models.common import as_time
 from memsteward.models.ids import check_id
 from memsteward.models.privacy import TenantStatus
 from memsteward.workflows.erasure import tenant_wide
-from memsteward.workflows.erasure.ledger import ErasureRecord, Scope, show_erasure
+from memsteward.workflows.erasure.ledger import ErasureRecord, Scope, erasures_area, show_erasure
 from memsteward.workflows.erasure.repeating import repeat
 from memsteward.workflows.erasure.tenant_wide import Operation
 from memsteward.workflows.reindex.handover import hand_over
@@ -149,8 +152,21 @@ def replay_erasures(backend: Backend) -> list[tuple[str, Operation]]:
     return started
 
 
+def take_back_erased_gifts(backend: Backend) -> None:
+    """The rest of an erased user's restored data is unreadable until the replay, but these lie among a project's."""
+    for entry in _directory(backend):
+        call = Call.internal(backend, entry.record.id, erasing=True)
+        assert call is not None
+        for stored in scan(call.table, ErasureRecord, erasures_area(call.tenant.id).everything):
+            if (erasure := stored.record).scope == "user":
+                user = owners.user_area(call.tenant.id, erasure.user_ref, erasure.generation)
+                for pointer in scan(call.table, Contribution, contributions_in(user).everything):
+                    erase_contribution(call, pointer)
+
+
 def repeat_deletions(backend: Backend) -> int:
     """In this process, for a data table that no worker knows yet. Its jobs wait there for the sweep."""
+    take_back_erased_gifts(backend)
     areas = {entry.record.id: deletions.of_tenant(entry.record.id) for entry in _directory(backend)}
     return sum(
         repeat(backend, tenant_id, noted.record)
