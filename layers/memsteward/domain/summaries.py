@@ -1,6 +1,5 @@
 """The rules of the rolling summary, and the extractive one that needs no model."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -68,11 +67,6 @@ class Stretch(NamedTuple):
         """The shortest ones."""
         starts = range(after // _SHORTEST_PART, up_to // _SHORTEST_PART)
         return [Stretch(start * _SHORTEST_PART, _SHORTEST_PART) for start in starts]
-
-
-def chain_hash(so_far: str, seq: int, turn: bytes) -> str:
-    """A summary extended turn by turn has the same hash as one made from all its turns at once."""
-    return hashlib.sha256(f"{so_far}:{seq}:".encode() + turn).hexdigest()
 
 
 def extract(previous: str, turns: Sequence[tuple[str, str]]) -> str:

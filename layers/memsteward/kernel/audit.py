@@ -1,10 +1,11 @@
 """The audit trail: who made keys, approved, exported and erased. It holds opaque ids only."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
 from memsteward.domain.items import ABSENT, Item, Put
+from memsteward.domain.sequences import batched
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import OFFICER
@@ -68,13 +69,12 @@ def note_read(call: Call, action: str, target: str, subject: str | None = None) 
 def note_opened(call: Call, user_refs: Collection[str]) -> None:
     """Record that a reviewer is shown something of these users. If that cannot be recorded, nothing is shown."""
 
-    def plan(refs: list[str], transaction: Transaction) -> None:
+    def plan(refs: Sequence[str], transaction: Transaction) -> None:
         for user_ref in refs:
             note(transaction, "user.opened", user_ref)
 
-    ordered = sorted(user_refs)
-    for start in range(0, len(ordered), _ENTRIES_PER_WRITE):
-        transact(call, "shared", partial(plan, ordered[start : start + _ENTRIES_PER_WRITE]))
+    for batch in batched(sorted(user_refs), _ENTRIES_PER_WRITE):
+        transact(call, "shared", partial(plan, batch))
 
 
 def write_waiting(backend: Backend) -> None:

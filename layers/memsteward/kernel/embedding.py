@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from memsteward.domain.items import ConditionFailedError, Key
+from memsteward.domain.sequences import batched
 from memsteward.errors import UnavailableError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.background import in_background
@@ -87,8 +88,7 @@ def embed_some(backend: Backend, embedder: Embedder, texts: Sequence[str]) -> di
         return {}
     if not isinstance(embedder, RemoteEmbedder):
         return usable(embedder, distinct, embedder.embed(distinct, "passage"))
-    size = embedder.texts_per_request
-    requests = [distinct[start : start + size] for start in range(0, len(distinct), size)]
+    requests = batched(distinct, embedder.texts_per_request)
     del requests[_claim(backend, len(requests)) :]
     made: dict[str, list[float]] = {}
     failure = None

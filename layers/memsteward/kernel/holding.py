@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from memsteward.domain.items import ABSENT, ANY, Check, ConditionFailedError, Delete, Item, Key, Operation, Put
+from memsteward.domain.sequences import batched
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.fence import Fence
 from memsteward.kernel.records import revision_of
@@ -94,8 +95,8 @@ class HoldingTable:
             by_user[_owner(key)].append(key)
         owned = {ref: own for ref, own in by_user.items() if ref}
         if any(self._vault(ref).is_held() for ref in owned):
-            for start in range(0, len(keys), BATCH_ITEMS):
-                self.write([Delete(key) for key in keys[start : start + BATCH_ITEMS]])
+            for batch in batched(keys, BATCH_ITEMS):
+                self.write([Delete(key) for key in batch])
             return
         # A batch cannot be conditioned on the root, so a hold that is placed meanwhile gets the items from memory.
         doomed = {ref: self._table.get_many(own) for ref, own in owned.items()}

@@ -62,8 +62,13 @@ def load_index_state(backend: Backend) -> tuple[IndexState, Stored[IndexState] |
     return IndexState(active=IndexSpace(name, backend.default_embedder)), None
 
 
+def index_state(backend: Backend) -> IndexState:
+    state, _ = load_index_state(backend)
+    return state
+
+
 def active_embedder(backend: Backend) -> Embedder | None:
-    return backend.open_embedder(load_index_state(backend)[0].active.embedder)
+    return backend.open_embedder(index_state(backend).active.embedder)
 
 
 def embeds(backend: Backend) -> bool:

@@ -113,7 +113,10 @@ class Filter:
     def __bool__(self) -> bool:
         return bool(self.conditions) or self.since is not None or self.until is not None
 
+    def admits_metadata(self, metadata: Mapping[str, Any]) -> bool:
+        return all(holds(metadata) for holds in self.conditions)
+
     def admits(self, metadata: Mapping[str, Any], time: float) -> bool:
         if (self.since is not None and time < self.since) or (self.until is not None and time > self.until):
             return False
-        return all(holds(metadata) for holds in self.conditions)
+        return self.admits_metadata(metadata)

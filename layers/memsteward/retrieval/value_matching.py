@@ -16,7 +16,7 @@ def _field_test(name: str, wanted: Any) -> Callable[[Any], bool]:
     if isinstance(wanted, dict) and not any(inner.startswith("$") for inner in wanted):
         return value_filter(wanted)
     conditions = Filter.parse({name: wanted}, None, None)
-    return lambda value: conditions.admits({name: value}, 0)
+    return lambda value: conditions.admits_metadata({name: value})
 
 
 def words_in(value: Any) -> Iterator[str]:

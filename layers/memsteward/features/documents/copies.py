@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from memsteward.domain.items import Key
+from memsteward.domain.sequences import batched
 from memsteward.features.documents import records, texts, vectors
 from memsteward.features.documents.records import Head, TableCopy, Version
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.indexes import index_state
 from memsteward.kernel.jobs import Run
 from memsteward.kernel.purge import areas_within
 from memsteward.kernel.records import Area, Record, Stored, changed, compressed, encode, pages, random_id, ref_of
@@ -70,7 +71,7 @@ def _is_as_good(copy: TableCopy | None, embedder: str, has_vectors: bool) -> boo
 
 
 def _embedder(call: Call) -> str:
-    return load_index_state(call.backend)[0].active.embedder
+    return index_state(call.backend).active.embedder
 
 
 def _store(call: Call, head: Head, version: Version, document: IndexedDocument, embedder: str) -> TableCopy | None:
@@ -85,8 +86,8 @@ def _store(call: Call, head: Head, version: Version, document: IndexedDocument, 
         rows = [(passage.section, passage.text) for passage in passages[start : start + PASSAGES_PER_TEXT]]
         payloads[text_key(area, start)] = compressed(rows)
     items = [encode(key, CopyPart(), payload) for key, payload in payloads.items()]
-    for start in range(0, len(items), _PARTS_PER_WRITE):
-        if not records.put_parts(call, head, version, items[start : start + _PARTS_PER_WRITE]):
+    for batch in batched(items, _PARTS_PER_WRITE):
+        if not records.put_parts(call, head, version, batch):
             return None
     return copy
 
@@ -141,7 +142,7 @@ def write_lacking(call: Call, head: Head, version: Version, run: Run, *, with_ve
 
 def refresh(call: Call, ref: str, run: Run) -> None:
     """Make the serving version's copies again, where they are outdated or can now have their vectors."""
-    head = records.visible_head(call, records.load_head(call, ref)) if call.backend.index_sleeps else None
+    head = records.find_head(call, ref) if call.backend.index_sleeps else None
     if head and head.record.serving:
         write_lacking(call, head, head.record.serving, run, with_vectors=True)
 
@@ -175,7 +176,7 @@ def copy_passages(call: Call, job: Stored[CopyPassages]) -> None:
     """Keywords come first, since a version that an early release indexed has no stored vectors."""
     ref, run = job.record.ref, Run()
     refresh(call, ref, run)
-    head = records.visible_head(call, records.load_head(call, ref))
+    head = records.find_head(call, ref)
     if head is None or (version := head.record.serving) is None:
         return
     for part, passages in _lacking(call, head, version, with_vectors=True):

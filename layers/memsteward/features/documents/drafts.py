@@ -148,7 +148,7 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
 
     def replay(result: dict[str, Any]) -> Document:
         """Never the document as it is now: its etag would approve someone else's text."""
-        current = records.visible_head(call, records.load_head(call, ref))
+        current = records.find_head(call, ref)
         readers = {"groups": _groups(call, document_id, body, current), "subjects": _subjects(body, current)}
         if current and current.record.approved and current.record.approved.number == result["approved_version"]:
             in_use = current.record.approved

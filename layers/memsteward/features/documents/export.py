@@ -47,7 +47,7 @@ def _exported(call: Call, head: Head, version: Version) -> Iterator[dict[str, An
 
 def export_document(call: Call, pointer: Stored[DocumentPointer]) -> Iterator[ExportRecord]:
     """Being named in a draft or a restricted document does not open it: such a reader learns only that it exists."""
-    if (head := records.visible_head(call, records.load_head(call, pointer.record.ref))) is None:
+    if (head := records.find_head(call, pointer.record.ref)) is None:
         return
     for version in {version.number: version for version in head.record.versions}.values():
         if call.caller.require_user() not in (subject.ref for subject in version.subjects):

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from memsteward.domain.items import Key
 from memsteward.errors import UnavailableError
 from memsteward.features.documents import copies, records, texts, vectors
-from memsteward.features.documents.ledgers import Ledger, by_part, ledger_key, ledgers
+from memsteward.features.documents.ledgers import Ledger, amend, by_part, ledger_key, ledgers
 from memsteward.features.documents.records import Head, Reconcile, Version, wanted_revisions
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, load_index_state
+from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, index_state, load_index_state
 from memsteward.kernel.jobs import PostponedError, Run
 from memsteward.kernel.records import Stored, changed, load, ref_of
 from memsteward.kernel.transaction import Job, Transaction, transact
@@ -40,14 +40,6 @@ def ask_to_embed(transaction: Transaction, ref: str, index: str) -> None:
     transaction.enqueue(EmbedDocument(ref=ref, index=index), f"{ref}-{index}")
 
 
-def _note_deleted(call: Call, key: Key) -> None:
-    def plan(transaction: Transaction) -> None:
-        if ledger := load(call.table, Ledger, key):
-            transaction.update(ledger, changed(ledger.record, deleted_at=call.backend.now()))
-
-    transact(call, "shared", plan)
-
-
 def _remove(call: Call, ledger: Stored[Ledger], now: float, shown_in: Callable[[str], Container[str]]) -> float | None:
     """`shown_in` gives the document's revisions in an index, as read after `now`."""
     record = ledger.record
@@ -58,7 +50,7 @@ def _remove(call: Call, ledger: Stored[Ledger], now: float, shown_in: Callable[[
         return record.deleted_at + index.settle_seconds - now
     if record.deleted_at is None or record.revision in shown_in(record.index):
         index.delete(record.revision, record.passages)
-        _note_deleted(call, ledger.key)
+        amend(call, ledger.key, deleted_at=call.backend.now())
         # An index that still shows them after a second deletion is not asked again at once.
         return index.settle_seconds if record.deleted_at is None else max(index.settle_seconds, 1)
 
@@ -83,10 +75,8 @@ def remove_unwanted(call: Call, ref: str) -> float | None:
         copies.drop_unwanted(call, head)
     wanted = wanted_revisions(head)
     unwanted = [ledger for ledger in stored if ledger.record.revision not in wanted]
-    now, shown_in = (
-        call.backend.now(),
-        cache(lambda name: call.backend.require_index(name).revisions(call.tenant.id, ref)),
-    )
+    now = call.backend.now()
+    shown_in = cache(lambda name: call.backend.require_index(name).revisions(call.tenant.id, ref))
     return _longest([_remove(call, ledger, now, shown_in) for ledger in unwanted])
 
 
@@ -95,7 +85,7 @@ def remove_strays(call: Call, ref: str) -> float | None:
     if (open_index := call.backend.open_index) is None:
         return None
     waits: list[float | None] = []
-    for space in load_index_state(call.backend)[0].spaces:
+    for space in index_state(call.backend).spaces:
         index = open_index(space.name)
         found = index.revisions(call.tenant.id, ref)
         for revision in found.keys() - wanted_revisions(records.load_head(call, ref)):
@@ -112,7 +102,7 @@ class _Lease(NamedTuple):
 
 def _take_lease(call: Call, ref: str, key: Key, lease: Ledger) -> _Lease | None:
     def plan(transaction: Transaction) -> _Lease | None:
-        head = records.visible_head(call, records.load_head(call, ref))
+        head = records.find_head(call, ref)
         if head is None or lease.revision not in wanted_revisions(head):
             return None
         transaction.check(head.key, head)
@@ -196,9 +186,9 @@ def write_lacking(call: Call, space: IndexSpace, head: Head, version: Version, r
 
 def embed_document(call: Call, job: Stored[EmbedDocument]) -> None:
     ref, run = job.record.ref, Run()
-    if (head := records.visible_head(call, records.load_head(call, ref))) is None or call.backend.open_index is None:
+    if (head := records.find_head(call, ref)) is None or call.backend.open_index is None:
         return
-    for space in (each for each in load_index_state(call.backend)[0].live if each.name == job.record.index):
+    for space in (each for each in index_state(call.backend).live if each.name == job.record.index):
         for version in head.record.indexed_versions:
             for part, ledger in enumerate(by_part(call, ref, space.name, version)):
                 if ledger and not ledger.complete:
@@ -221,11 +211,11 @@ def _written_at(call: Call, ref: str, space: IndexSpace, version: Version) -> li
 
 
 def _add_approved(call: Call, ref: str) -> float | None:
-    head, open_index = records.visible_head(call, records.load_head(call, ref)), call.backend.open_index
+    head, open_index = records.find_head(call, ref), call.backend.open_index
     if head is None or open_index is None or (version := head.record.approved) is None:
         return None
     searchable_at, run = 0.0, Run()
-    for space in load_index_state(call.backend)[0].live:
+    for space in index_state(call.backend).live:
         before = _written_at(call, ref, space, version)
         write_lacking(call, space, head, version, run)
         for earlier, written_at in zip(before, _written_at(call, ref, space, version), strict=True):

@@ -3,8 +3,9 @@
 from memsteward.domain.items import Key
 from memsteward.features.documents.records import Version
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import load_index_state
-from memsteward.kernel.records import Record, Stored, load_many, scan
+from memsteward.kernel.indexes import index_state
+from memsteward.kernel.records import Record, Stored, changed, load, load_many, scan
+from memsteward.kernel.transaction import Transaction, transact
 
 
 class Ledger(Record):
@@ -39,5 +40,13 @@ def by_part(call: Call, ref: str, index: str, version: Version) -> list[Ledger |
 def progress(call: Call, ref: str, approved: Version | None) -> float | None:
     if approved is None:
         return None
-    each = by_part(call, ref, load_index_state(call.backend)[0].active.name, approved)
+    each = by_part(call, ref, index_state(call.backend).active.name, approved)
     return sum(ledger is not None and ledger.written_at is not None for ledger in each) / len(each)
+
+
+def amend(call: Call, key: Key, **fields: object) -> None:
+    def plan(transaction: Transaction) -> None:
+        if ledger := load(call.table, Ledger, key):
+            transaction.update(ledger, changed(ledger.record, **fields))
+
+    transact(call, "shared", plan)

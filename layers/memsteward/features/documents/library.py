@@ -15,6 +15,7 @@ import numpy as np
 
 from memsteward import jsontext
 from memsteward.domain.items import ConditionFailedError, Key
+from memsteward.domain.sequences import batched
 from memsteward.errors import MemstewardError, UnavailableError
 from memsteward.features.documents import copies
 from memsteward.features.documents.catalog import serving_documents
@@ -208,10 +209,10 @@ def _load(call: Call, listing: Listing, deadline: float) -> Library:
         return known[1]
     segments = {each.area: cache.get(each.area) for each in listing.documents}
     batches = list(_batches([each for each in listing.documents if segments[each.area] is None]))
-    for start in range(0, len(batches), _READS_AT_ONCE):
+    for together in batched(batches, _READS_AT_ONCE):
         if time.monotonic() > deadline:
             raise UnavailableError("The library could not be read in time.")
-        for read in [in_background(_read_segments, call, batch) for batch in batches[start : start + _READS_AT_ONCE]]:
+        for read in [in_background(_read_segments, call, batch) for batch in together]:
             segments |= read.result()
     library = Library({each.copy.revision: segments[each.area] for each in listing.documents})
     cache.put(key, (listing.documents, library), library.nbytes)

@@ -216,6 +216,14 @@ def visible_head(call: Call, head: Head | None) -> Head | None:
     return next(iter(visible(call, [head])), None) if head else None
 
 
+def find_head(call: Call, ref: str) -> Head | None:
+    return visible_head(call, load_head(call, ref))
+
+
+def find_heads(call: Call, keys: Iterable[Key]) -> list[Head]:
+    return visible(call, list(load_many(call.table, DocumentHead, keys).values()))
+
+
 def wanted_revisions(head: Head | None) -> set[str]:
     return {revision for version in head.record.versions for revision in version.revisions} if head else set()
 
@@ -224,7 +232,7 @@ def put_parts(call: Call, head: Head, version: Version, items: Sequence[Item]) -
     """Only while the version is wanted, so that nothing lands after a deletion has cleared the document's parts."""
 
     def plan(transaction: Transaction) -> bool:
-        now = visible_head(call, load_head(call, ref_of(head.key)))
+        now = find_head(call, ref_of(head.key))
         if now is None or version.revision not in wanted_revisions(now):
             return False
         transaction.check(now.key, now)

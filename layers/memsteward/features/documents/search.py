@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from memsteward import jsontext
+from memsteward.domain.sequences import batched
 from memsteward.features.documents import library, records
 from memsteward.features.documents.catalog import admitted_documents
 from memsteward.features.documents.library import Listing
@@ -11,7 +12,7 @@ from memsteward.features.documents.records import DocumentHead
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace
 from memsteward.kernel.purge import is_empty
-from memsteward.kernel.records import decode, ref_of
+from memsteward.kernel.records import ref_of
 from memsteward.models.common import as_time
 from memsteward.models.retrieval import Hit
 from memsteward.retrieval.filters import Filter
@@ -71,13 +72,10 @@ def _served(call: Call, found: Sequence[PassageHit], batch_size: int) -> Iterato
     """The passages that this reader may see now, each with its cosine."""
     area = records.documents_area(call)
     heads: dict[str, DocumentHead | None] = {}
-    for start in range(0, len(found), batch_size):
-        batch = found[start : start + batch_size]
+    for batch in batched(found, batch_size):
         unread = {passage.document for passage in batch} - heads.keys()
-        if unread:
-            items = call.table.get_many([area.head(ref) for ref in unread])
-            visible = records.visible(call, [decode(DocumentHead, item) for item in items.values()])
-            heads |= dict.fromkeys(unread) | {ref_of(head.key): head.record for head in visible}
+        visible = records.find_heads(call, map(area.head, unread))
+        heads |= dict.fromkeys(unread) | {ref_of(head.key): head.record for head in visible}
         for passage in batch:
             hit = _hit(call, heads[passage.document], passage)
             if hit:

@@ -15,7 +15,7 @@ from memsteward.features.documents.records import Head, Version
 from memsteward.features.documents.texts import passages_of
 from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import embed_some
-from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.indexes import index_state
 from memsteward.kernel.jobs import PostponedError
 from memsteward.kernel.records import Area, Record, encode, items_in
 from memsteward.kernel.resources import parts
@@ -84,7 +84,7 @@ def vectors_for(
 
 def drop_unused(call: Call, head: Head) -> None:
     """Delete the vectors of passages that no approved version has any more."""
-    models = frozenset(space.embedder for space in load_index_state(call.backend)[0].live)
+    models = frozenset(space.embedder for space in index_state(call.backend).live)
     versions = head.record.indexed_versions
     # Only a wanted version gets vectors, so a long job need not look again until the wanted ones change.
     checked = ("vectors in use", _area(head), models, *(version.revision for version in versions))

@@ -65,8 +65,7 @@ class Progress(NamedTuple):
 
 def archive_new_turns(call: Call, session_id: str, *, since_consent: bool) -> Progress:
     """As many as there is time for in one request."""
-    grant = call.root.grant("episodes", call.tenant)
-    since = (grant.since or 0) if since_consent and grant else 0
+    since = (call.areas.consented_since("episodes") or 0) if since_consent else 0
     deadline, added = time.monotonic() + MOST_SECONDS, 0
     while True:
         head, count, complete = transact(call, "user", partial(archive_batch, session_id=session_id, since=since))

@@ -7,11 +7,12 @@ These segments are not those of `kernel.index`. A turn is ranked with its neighb
 conversation order, and they hold the only copy of the turns' vectors.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memsteward import limits
 from memsteward.domain.items import Delete, Item
+from memsteward.domain.sequences import batched
 from memsteward.errors import LimitExceededError
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, decode, load, random_id
@@ -24,6 +25,7 @@ from memsteward.retrieval.episodes.segments import MAX_SEGMENT_BYTES, TurnSegmen
 # The last segments are merged until they are this large, which bounds an archive's write.
 TAIL_BYTES = 16_000
 _MOST_MERGED = 8
+_SEGMENTS_PER_READ = 50
 # Keeps the catalog within one item.
 MOST_SEGMENTS = 4_000
 
@@ -34,6 +36,10 @@ class Listed(NamedTuple):
     size: int
     # Whether every entry has a vector of the catalog's model.
     embedded: bool
+
+
+# A segment, the entries that take its place, and the model of their vectors.
+Replacement = tuple[Listed, Sequence[TurnEntry], str | None]
 
 
 class Catalog(Witness):
@@ -62,6 +68,24 @@ def read_segments(call: Call, area: Area, wanted: Sequence[Listed]) -> list[Turn
     if len(found) < len(keys):
         raise OvertakenError("The episodes changed while they were read. Try again.")
     return [unpacked(found[key]) for key in keys]
+
+
+def each_segment(call: Call, area: Area) -> Iterator[tuple[Listed, TurnSegment]]:
+    """The catalog is read when the first one is asked for."""
+    _, catalog = read_catalog(call, area)
+    for batch in batched(catalog.segments, _SEGMENTS_PER_READ):
+        yield from zip(batch, read_segments(call, area, batch), strict=True)
+
+
+def replace_segments(area: Area, replacements: Sequence[Replacement], transaction: Transaction) -> bool:
+    """False if one has been replaced meanwhile, since what was compacted out of it must stay gone."""
+    edit = IndexEdit(transaction, area)
+    is_listed = all(old in edit.catalog.segments for old, _, _ in replacements)
+    if not is_listed or transaction.call.areas.consented("episodes") != area:
+        return False
+    for replacement in replacements:
+        edit.replace(*replacement)
+    return True
 
 
 def unpacked(item: Item) -> TurnSegment:

@@ -1,22 +1,38 @@
 """The index's two jobs: giving entries their vectors, and dropping the entries of what was deleted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 
 from memsteward.domain.items import ConditionFailedError, Range
-from memsteward.features.episodes.catalog import IndexEdit, Listed, read_catalog, read_segments
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, index_name, locate, turn_key, turns_of
+from memsteward.features.episodes.catalog import (
+    IndexEdit,
+    Listed,
+    Replacement,
+    each_segment,
+    read_catalog,
+    read_segments,
+    replace_segments,
+)
+from memsteward.features.episodes.records import (
+    EpisodeHead,
+    EpisodeTurn,
+    index_name,
+    locate,
+    read_turns,
+    turn_key,
+    turns_of,
+)
 from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import MOST_TEXTS, embed_some
 from memsteward.kernel.indexes import active_embedder, embeds
-from memsteward.kernel.records import Area, Stored, changed, decode, load, pages, payloads, scan
+from memsteward.kernel.records import Area, Stored, changed, decode, load, pages, scan
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.ports import Embedder
 from memsteward.retrieval.episodes.entries import TurnEntry, embedded_part, sign_bits
 from memsteward.retrieval.episodes.segments import TurnSegment
 
-_TEXTS_PER_READ = 20
-_SEGMENTS_PER_READ = 50
 _SEGMENTS_PER_WRITE = 20
 
 
@@ -79,12 +95,7 @@ def _vectors(
 ) -> Iterator[tuple[tuple[str, int], bytes]]:
     """The sign bits for each entry that can have them now; empty if its turn is gone."""
     names = {turn_key(locate(area, e.episode)[1], e.seq): (e.episode, e.seq) for e in entries}
-    keys, texts = list(names), {}
-    for start in range(0, len(keys), _TEXTS_PER_READ):
-        found = call.table.get_many(keys[start : start + _TEXTS_PER_READ])
-        turns = [decode(EpisodeTurn, item) for item in found.values()]
-        for turn, text in zip(turns, payloads(call.table, turns), strict=True):
-            texts[turn.key] = embedded_part(text.decode())
+    texts = {key: embedded_part(text) for key, _, text in read_turns(call, list(names))}
     made = embed_some(call.backend, embedder, list(texts.values()))
     yield from ((name, b"") for key, name in names.items() if key not in texts)
     yield from ((names[key], sign_bits(made[text])) for key, text in texts.items() if text in made)
@@ -95,11 +106,10 @@ def compact(call: Call, _: Stored[CompactEpisodes]) -> float | None:
         return None
     heads = list(scan(call.table, EpisodeHead, area.heads))
     # The catalog is read second, so it holds every turn that these heads have withdrawn.
-    _stored, catalog = read_catalog(call, area)
-    shown = _Shown(call, area, heads)
+    stale = _Shown(call, area, heads).replacements(each_segment(call, area))
     try:
-        for start in range(0, len(catalog.segments), _SEGMENTS_PER_READ):
-            if not _compact_segments(call, area, catalog.segments[start : start + _SEGMENTS_PER_READ], shown):
+        while batch := list(islice(stale, _SEGMENTS_PER_WRITE)):
+            if not transact(call, "user", partial(replace_segments, area, batch)):
                 return 0
     except ConditionFailedError:
         return 0
@@ -126,35 +136,14 @@ class _Shown:
             self._heads[name] = head.record if head and same else None
         return self._heads[name]
 
-    def survivors(self, segment: TurnSegment) -> list[TurnEntry] | None:
-        """None if they all do."""
-        if all(head and not head.withdrawn for head in map(self._head, segment.episodes)):
-            return None
-        kept = [e for e in segment.entries() if (head := self._head(e.episode)) and head.shows(e.seq)]
-        return kept if len(kept) < len(segment.rows) else None
-
-
-def _compact_segments(call: Call, area: Area, listing: Sequence[Listed], shown: _Shown) -> bool:
-    """False if one that needed it has been replaced meanwhile, so that the job must look again."""
-    stale = [
-        (listed, kept, segment.model)
-        for listed, segment in zip(listing, read_segments(call, area, listing), strict=True)
-        if (kept := shown.survivors(segment)) is not None
-    ]
-
-    def plan(transaction: Transaction) -> bool:
-        edit, batch = IndexEdit(transaction, area), stale[:_SEGMENTS_PER_WRITE]
-        if call.areas.consented("episodes") != area or any(old not in edit.catalog.segments for old, _, _ in batch):
-            return False
-        for old, kept, model in batch:
-            edit.replace(old, kept, model)
-        return True
-
-    while stale:
-        if not transact(call, "user", plan):
-            return False
-        del stale[:_SEGMENTS_PER_WRITE]
-    return True
+    def replacements(self, segments: Iterable[tuple[Listed, TurnSegment]]) -> Iterator[Replacement]:
+        """For the segments that have lost an entry."""
+        for listed, segment in segments:
+            if all(head and not head.withdrawn for head in map(self._head, segment.episodes)):
+                continue
+            kept = [e for e in segment.entries() if (head := self._head(e.episode)) and head.shows(e.seq)]
+            if len(kept) < len(segment.rows):
+                yield listed, kept, segment.model
 
 
 def _remove_withdrawn(call: Call, head: Stored[EpisodeHead]) -> None:

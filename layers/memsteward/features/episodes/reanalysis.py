@@ -5,18 +5,14 @@ from dataclasses import replace
 from functools import partial
 
 from memsteward.domain.items import ConditionFailedError
-from memsteward.features.episodes.catalog import IndexEdit, Listed, read_catalog, read_segments
+from memsteward.features.episodes.catalog import each_segment, replace_segments
 from memsteward.features.episodes.jobs import ask_for_vectors
-from memsteward.features.episodes.records import EpisodeTurn, locate, turn_key
+from memsteward.features.episodes.records import locate, read_turns, turn_key
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, decode, payloads
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.records import Area, Stored
+from memsteward.kernel.transaction import Job, transact
 from memsteward.retrieval.episodes.entries import TurnEntry, entry_for
-from memsteward.retrieval.episodes.segments import TurnSegment
 from memsteward.version import ANALYSIS_VERSION
-
-_SEGMENTS_PER_READ = 50
-_TEXTS_PER_READ = 20
 
 
 class ReanalyseEpisodes(Job):
@@ -30,27 +26,19 @@ class ReindexEpisode(Job):
     episode: str
 
 
-def _replace(area: Area, listed: Listed, entries: list[TurnEntry], model: str | None, transaction: Transaction) -> bool:
-    """If the segment was replaced meanwhile, what was compacted out of it must stay gone."""
-    edit = IndexEdit(transaction, area)
-    if transaction.call.areas.consented("episodes") != area or listed not in edit.catalog.segments:
-        return False
-    edit.replace(listed, entries, model)
-    return True
-
-
 def reindex_episode(call: Call, job: Stored[ReindexEpisode]) -> float | None:
     """A turn whose terms have changed also loses its vector, and is embedded again."""
     if (area := call.areas.consented("episodes")) is None:
         return None
     try:
-        for listed, segment in _segments(call, area):
+        for listed, segment in each_segment(call, area):
             if job.record.episode not in segment.episodes:
                 continue
             old = segment.entries()
             pairs = zip(old, _with_new_terms(call, area, old), strict=True)
             new = [was if was.counts == now.counts else replace(now, vector=b"") for was, now in pairs]
-            if new != old and not transact(call, "user", partial(_replace, area, listed, new, segment.model)):
+            plan = partial(replace_segments, area, [(listed, new, segment.model)])
+            if new != old and not transact(call, "user", plan):
                 return 0
     except ConditionFailedError:
         return 0
@@ -63,29 +51,20 @@ def reanalyse(call: Call, _: Stored[ReanalyseEpisodes]) -> float | None:
     if (area := call.areas.consented("episodes")) is None:
         return None
     try:
-        listed, segment = next(each for each in _segments(call, area) if each[1].analysis < ANALYSIS_VERSION)
+        listed, segment = next(each for each in each_segment(call, area) if each[1].analysis < ANALYSIS_VERSION)
     except StopIteration:
         return None
     except ConditionFailedError:
         return 0
     entries = list(_with_new_terms(call, area, segment.entries()))
-    transact(call, "user", partial(_replace, area, listed, entries, segment.model))
+    transact(call, "user", partial(replace_segments, area, [(listed, entries, segment.model)]))
     return 0
-
-
-def _segments(call: Call, area: Area) -> Iterator[tuple[Listed, TurnSegment]]:
-    listing = read_catalog(call, area)[1].segments
-    for start in range(0, len(listing), _SEGMENTS_PER_READ):
-        batch = listing[start : start + _SEGMENTS_PER_READ]
-        yield from zip(batch, read_segments(call, area, batch), strict=True)
 
 
 def _with_new_terms(call: Call, area: Area, entries: Sequence[TurnEntry]) -> Iterator[TurnEntry]:
     """The entry of a turn that is gone is left for compaction."""
-    for start in range(0, len(entries), _TEXTS_PER_READ):
-        batch = {turn_key(locate(area, e.episode)[1], e.seq): e for e in entries[start : start + _TEXTS_PER_READ]}
-        turns = [decode(EpisodeTurn, item) for item in call.table.get_many(list(batch)).values()]
-        texts = dict(zip((turn.key for turn in turns), payloads(call.table, turns), strict=True))
-        for key, old in batch.items():
-            new = entry_for("", 0, texts[key].decode(), time=0, role="") if key in texts else old
-            yield replace(old, counts=new.counts, length=new.length, analysis=ANALYSIS_VERSION)
+    keys = [turn_key(locate(area, entry.episode)[1], entry.seq) for entry in entries]
+    analysed = {key: entry_for("", 0, text, time=0, role="") for key, _, text in read_turns(call, keys)}
+    for key, old in zip(keys, entries, strict=True):
+        new = analysed.get(key, old)
+        yield replace(old, counts=new.counts, length=new.length, analysis=ANALYSIS_VERSION)

@@ -1,17 +1,20 @@
 """An episode in the table: a head, and a part for each turn. All lie under the present grant of consent."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memsteward.domain.drawn_on import DrawnDocument
 from memsteward.domain.expiry import Life
 from memsteward.domain.items import Key
+from memsteward.domain.sequences import batched
 from memsteward.errors import NotFoundError
 from memsteward.features.sessions.spoken import UNTRACED, Spoken
 from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Record, Stored, load, parts_of, payloads, ref_of, scan
+from memsteward.kernel.records import Area, Record, Stored, load, load_many, parts_of, payloads, ref_of, scan
 from memsteward.kernel.resources import Resource, alive
+
+_TEXTS_PER_READ = 20
 
 
 class Skipped(NamedTuple):
@@ -87,6 +90,14 @@ def archived_turns(call: Call, head: Stored[EpisodeHead]) -> Iterator[tuple[Stor
     for turn in scan(call.table, EpisodeTurn, turns_of(head.key, head.record.incarnation).everything):
         if head.record.shows(turn.record.seq):
             yield turn, as_spoken(head.record, turn.record, payloads(call.table, [turn])[0].decode())
+
+
+def read_turns(call: Call, keys: Sequence[Key]) -> Iterator[tuple[Key, EpisodeTurn, str]]:
+    """Those that are stored, each with its text. Only a few are in memory at a time."""
+    for batch in batched(keys, _TEXTS_PER_READ):
+        turns = list(load_many(call.table, EpisodeTurn, batch).values())
+        for turn, text in zip(turns, payloads(call.table, turns), strict=True):
+            yield turn.key, turn.record, text.decode()
 
 
 def head_key(call: Call, area: Area, episode_id: str) -> Key:

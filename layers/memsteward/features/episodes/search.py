@@ -192,8 +192,7 @@ def _allowed(index: EpisodeIndex, wanted: Filter) -> Mask:
     if wanted.until is not None:
         allowed &= index.time <= wanted.until
     if wanted.conditions:
-        fields = Filter(wanted.conditions)
-        admits = [label == _UNKNOWN or fields.admits(jsontext.loads(label), 0) for label in index.labels]
+        admits = [label == _UNKNOWN or wanted.admits_metadata(jsontext.loads(label)) for label in index.labels]
         allowed &= np.array(admits)[index.label]
     return allowed
 

@@ -4,7 +4,7 @@ A version of a project's memory lists its gifts. Each is a random token, under w
 pointer with the turns that it came from. A version goes with its last gift, unless a maintainer has confirmed it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -87,17 +87,14 @@ def pointers(call: Call) -> Iterator[Stored[Contribution]]:
     return scan(call.table, Contribution, contributions_area(call).everything)
 
 
-def all_given(call: Call) -> list[Given]:
-    return [given for pointer in pointers(call) if (given := follow(call, pointer))]
+def all_given(call: Call, where: Callable[[Contribution], object] = lambda _: True) -> list[Given]:
+    """Only the pointers that pass are followed."""
+    return [given for pointer in pointers(call) if where(pointer.record) and (given := follow(call, pointer))]
 
 
 def find(call: Call, key: Key) -> Given | None:
     pointer = load(call.table, Contribution, key)
     return follow(call, pointer) if pointer else None
-
-
-def withheld(call: Call) -> list[Given]:
-    return [given for pointer in pointers(call) if pointer.record.withheld_by and (given := follow(call, pointer))]
 
 
 def set_withheld(transaction: Transaction, key: Key, withheld_by: dict[str, WithheldFor]) -> None:
@@ -122,8 +119,7 @@ def set_withheld(transaction: Transaction, key: Key, withheld_by: dict[str, With
 
 
 def citing(call: Call, session_id: str) -> list[Given]:
-    named = (each for each in pointers(call) if any(source.session_id == session_id for source in each.record.sources))
-    return [given for pointer in named if (given := follow(call, pointer))]
+    return all_given(call, lambda pointer: any(source.session_id == session_id for source in pointer.sources))
 
 
 def forget(transaction: Transaction, key: Key) -> None:

@@ -157,7 +157,7 @@ def withheld_memories(call: Call) -> list[MemoryEntry]:
     memories = visible_memories(call, ScopeView.of_user(call))
     entries = memories[memories.column("disputed")].entries() if len(memories) else []
     if call.root.has_given:
-        entries += [MemoryEntry(given.as_own) for given in gifts.withheld(call)]
+        entries += [MemoryEntry(given.as_own) for given in gifts.all_given(call, lambda pointer: pointer.withheld_by)]
     return [entry for entry in entries if entry.head.record.withheld_by]
 
 

@@ -38,10 +38,13 @@ def gather(call: Call, _: Wanted) -> Gathered:
     return Gathered([*own, *shared_writings(call)], True)
 
 
+def _own_entries(call: Call) -> Iterator[tuple[str, EntryRecord]]:
+    return ((book.require_head().record.project, entry) for book in _own_books(call) for entry in book.entries)
+
+
 def learnt_from(call: Call, covers: Covers) -> list[tuple[str, EntryRecord]]:
     """The entries that have such a source, each with its project."""
-    entries = ((book, entry) for book in _own_books(call) for entry in book.entries)
-    return [(book.require_head().record.project, entry) for book, entry in entries if any(map(covers, entry.sources))]
+    return [(project, entry) for project, entry in _own_entries(call) if any(map(covers, entry.sources))]
 
 
 def _drop_sources(project: str, key: str, covers: Covers, transaction: Transaction) -> None:
@@ -70,9 +73,7 @@ def withheld_entries(call: Call, marks: Marks) -> list[tuple[str, EntryRecord]]:
     if not marks.withholds:
         return []
     sieve = Sieve(call, marks)
-    entries = ((book, entry) for book in _own_books(call) for entry in book.entries)
-    withheld = ((book, entry) for book, entry in entries if sieve.withholds_source_of(entry))
-    return [(book.require_head().record.project, entry) for book, entry in withheld]
+    return [(project, entry) for project, entry in _own_entries(call) if sieve.withholds_source_of(entry)]
 
 
 def relies_on(call: Call, mark: Mark) -> bool:

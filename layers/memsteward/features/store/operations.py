@@ -6,6 +6,7 @@ from typing import Any
 
 from memsteward import jsontext, limits
 from memsteward.domain.items import Key
+from memsteward.domain.sequences import batched
 from memsteward.errors import NotFoundError
 from memsteward.features.claims.marks import read_marks
 from memsteward.features.store import records, withholding, write_back
@@ -34,8 +35,7 @@ def refreshed(call: Call, items: Sequence[Stored[ItemRecord]]) -> list[Stored[It
 
     expiring = [stored for stored in items if stored.record.ttl_seconds]
     renewed: dict[Key, Stored[ItemRecord]] = {}
-    for start in range(0, len(expiring), records.ITEMS_PER_TRANSACTION):
-        batch = expiring[start : start + records.ITEMS_PER_TRANSACTION]
+    for batch in batched(expiring, records.ITEMS_PER_TRANSACTION):
         renewed |= transact(call, "user", partial(records.amend, items=batch, change=renew))
     return [renewed.get(stored.key, stored) for stored in items]
 

@@ -1,6 +1,7 @@
 """Folding turns into a summary."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 
 from memsteward import jsontext
 from memsteward.domain import summaries as rules
@@ -40,6 +41,13 @@ def last_to_summarise(call: Call, head: Head, at_least_to: int) -> int:
         if enough_kept and not messages.result_ids(sent):
             return stored.record.seq - 1
     return 0
+
+
+def chain_hash(so_far: str, turns: Iterable[SentTurn]) -> str:
+    """A summary extended turn by turn has the same hash as one made from all its turns at once."""
+    for stored, sent in turns:
+        so_far = hashlib.sha256(f"{so_far}:{stored.record.seq}:".encode() + jsontext.dumps(sent)).hexdigest()
+    return so_far
 
 
 def turn_batches(call: Call, head: Head, after: int, up_to: int) -> Iterator[list[SentTurn]]:
@@ -95,9 +103,6 @@ def fold(
     written, extracted = _so_far(call, marks, head, earlier)
     if len(earlier) > 1:
         extracted = rules.extract(extracted, [])
-    source_hash = earlier[-1].source_hash if earlier else ""
-    for stored, turn in batch:
-        source_hash = rules.chain_hash(source_hash, stored.record.seq, jsontext.dumps(turn))
     model = call.backend.language_model
     if model and not take_call(call, "summary", call.tenant.settings.daily_summary_calls):
         logger.warning("A summary is made without the model, because of `daily_summary_calls`.")
@@ -120,7 +125,7 @@ def fold(
         text="\n".join(filter(None, (written, extracted))),
         from_seq=covered[0],
         to_seq=covered[-1],
-        source_hash=source_hash,
+        source_hash=chain_hash(earlier[-1].source_hash if earlier else "", batch),
         model_id=model.model if model and written else rules.EXTRACTIVE,
         updated_at=call.now,
         extracted_characters=len(extracted),

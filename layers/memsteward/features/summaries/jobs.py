@@ -18,13 +18,10 @@ from memsteward.features.summaries.folding import (
 )
 from memsteward.features.summaries.parts import first_to_make, hash_up_to, read_parts
 from memsteward.kernel.call import Call
+from memsteward.kernel.jobs import PostponedError
 from memsteward.kernel.records import Stored, changed, load
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction, transact
-
-
-class _OvertakenError(Exception):
-    """A part was withdrawn between two reads."""
 
 
 def _note_failure(call: Call, read: Head) -> None:
@@ -35,27 +32,31 @@ def _note_failure(call: Call, read: Head) -> None:
     transact(call, "user", plan)
 
 
+def _require_parts(call: Call, head: Head, stretches: list[Stretch], closed: list[str]) -> list[SummaryPart]:
+    """If one has been withdrawn since it was seen, the job starts again."""
+    parts = read_parts(call, head, stretches, Documents(call, closed))
+    if len(parts) < len(stretches):
+        raise PostponedError(0, progressed=True)
+    return [part.record for part in parts.values()]
+
+
 def _made_part(call: Call, head: Head, stretch: Stretch, closed: list[str], failures: int) -> SummaryPart:
-    divided = read_parts(call, head, stretch.divided(), Documents(call, closed))
-    if len(divided) < len(stretch.divided()):
-        raise _OvertakenError
+    divided = _require_parts(call, head, stretch.divided(), closed)
     turns = [] if divided else list(records.read_turns(call, head, stretch.after, stretch.last))
     fields: dict[str, Any] = {"text": "", "from_seq": stretch.after + 1, "model_id": "", "updated_at": call.now}
     if divided or turns:
-        fields = fold(call, head, [part.record for part in divided.values()], turns, closed, failures).model_dump()
+        fields = fold(call, head, divided, turns, closed, failures).model_dump()
     fields |= {"to_seq": stretch.last, "source_hash": hash_up_to(call, head, stretch.last)}
     return SummaryPart(**fields, length=stretch.length, deleted_turns=head.record.deleted_turns)
 
 
 def _from_parts(call: Call, head: Head, up_to: int, closed: list[str], failures: int) -> SummaryRecord | None:
     stretches = Stretch.covering(up_to)
-    parts = read_parts(call, head, stretches, Documents(call, closed))
-    if len(parts) < len(stretches):
-        raise _OvertakenError
+    parts = _require_parts(call, head, stretches, closed)
     turns = list(records.read_turns(call, head, stretches[-1].last if stretches else 0, up_to))
     if not (parts or turns):
         return None
-    summary = fold(call, head, [part.record for part in parts.values()], turns, closed, failures)
+    summary = fold(call, head, parts, turns, closed, failures)
     return changed(summary, source_hash=hash_up_to(call, head, up_to)) if parts else summary
 
 
@@ -96,8 +97,6 @@ def summarise(call: Call, job: Stored[Summarise]) -> float | None:
     marks = marks_revision(call)
     try:
         made, has_more = _next_step(call, read, job.record)
-    except _OvertakenError:
-        return 0
     except UnavailableError:
         _note_failure(call, read)
         raise

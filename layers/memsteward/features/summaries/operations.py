@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 
-from memsteward import jsontext
 from memsteward.domain import summaries as rules
 from memsteward.errors import ConflictError, InvalidRequestError, NotFoundError
 from memsteward.features.claims.documents import Documents
@@ -14,6 +13,7 @@ from memsteward.features.sessions.records import Head, SummaryRecord
 from memsteward.features.sessions.spoken import spoken
 from memsteward.features.sessions.summaries import ask_for, show_summary, store_summary
 from memsteward.features.summaries.folding import (
+    chain_hash,
     fold,
     last_to_summarise,
     marks_revision,
@@ -75,7 +75,7 @@ def put_summary(call: Call, session_id: str, body: SummaryInput) -> Summary:
         source_hash, replies = "", []
         needs_turns = head.record.drew_on_documents or not body.source_hash
         for stored, sent in records.read_turns(call, head, body.from_seq - 1, to_seq) if needs_turns else ():
-            source_hash = rules.chain_hash(source_hash, stored.record.seq, jsontext.dumps(sent))
+            source_hash = chain_hash(source_hash, [(stored, sent)])
             if stored.record.documents:
                 replies.append(spoken(head, (stored, sent)))
         summary = SummaryRecord(

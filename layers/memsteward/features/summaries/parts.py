@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable
 
-from memsteward import jsontext
-from memsteward.domain import summaries as rules
 from memsteward.domain.summaries import Stretch
 from memsteward.features.claims.documents import Documents
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SummaryPart
+from memsteward.features.summaries.folding import chain_hash
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, load, load_many
 
@@ -38,6 +37,4 @@ def hash_up_to(call: Call, head: Head, seq: int) -> str:
     part = load(call.table, SummaryPart, records.summary_part_key(head, before)) if before else None
     if part and part.record.deleted_turns == head.record.deleted_turns:
         source_hash, after = part.record.source_hash, part.record.to_seq
-    for stored, turn in records.read_turns(call, head, after, seq):
-        source_hash = rules.chain_hash(source_hash, stored.record.seq, jsontext.dumps(turn))
-    return source_hash
+    return chain_hash(source_hash, records.read_turns(call, head, after, seq))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Generic, Self
+from typing import Generic
 
 from memsteward.domain.items import Item
 from memsteward.kernel.call import Call
@@ -28,7 +28,8 @@ class Heads(Generic[E]):
         self._entries = entries
         self.rows = Rows.of(kind.columns(), [entry.row for entry in entries], [entry.signs for entry in entries])
         self.is_analysed = False
-        self._postings = _UNANALYSED
+        # Empty until `analyse` has been called.
+        self.postings = _UNANALYSED
         self._last_request: object = None
 
     def analyse(self, call: Call) -> None:
@@ -40,13 +41,8 @@ class Heads(Generic[E]):
             if (room := room - entry.characters) < 0:
                 break
             entry.analysed(call)
-        self._postings = Postings.joined([entry.postings or _UNANALYSED for entry in self._entries])
+        self.postings = Postings.joined([entry.postings or _UNANALYSED for entry in self._entries])
         self.is_analysed, self._last_request = room >= 0, None if room >= 0 else call.fence
-
-    @property
-    def postings(self) -> Postings:
-        """Call `analyse` first."""
-        return self._postings
 
     def entries(self, _: Call, places: Sequence[int]) -> list[E]:
         return [self._entries[place] for place in places]
@@ -65,10 +61,6 @@ class Segments(Generic[E]):
         self.spans = {name: slice(*span) for name, span in zip(segments, pairwise(ends), strict=True)}
         # The heads that turned out to differ from their rows. The next load reads them.
         self.overtaken: set[str] = set()
-
-    @classmethod
-    def none(cls, kind: type[E], area: Area) -> Self:
-        return cls(kind, area, {})
 
     @cached_property
     def places(self) -> dict[str, int]:

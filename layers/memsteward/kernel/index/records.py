@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from memsteward.domain.items import Key
+from memsteward.domain.sequences import batched
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, decode
 from memsteward.kernel.witness import OvertakenError
@@ -44,8 +45,8 @@ def segments_area(area: Area, manifest: Manifest) -> Area:
 def read_segments(call: Call, area: Area, manifest: Manifest, ids: Sequence[str]) -> Iterator[tuple[str, Segment]]:
     """Raises `OvertakenError` at the end if some have been replaced since the manifest was read."""
     missing = 0
-    for start in range(0, len(ids), _SEGMENTS_PER_READ):
-        names = {segments_area(area, manifest).key(name): name for name in ids[start : start + _SEGMENTS_PER_READ]}
+    for batch in batched(ids, _SEGMENTS_PER_READ):
+        names = {segments_area(area, manifest).key(name): name for name in batch}
         found = call.table.get_many(list(names))
         missing += len(names) - len(found)
         yield from ((names[key], unpack(decode(StoredSegment, item).item.payload)) for key, item in found.items())

@@ -83,13 +83,13 @@ class Selection(Generic[E]):
 
     def admitted(self, conditions: Filter) -> Mask:
         """The rows must have the columns `metadata` and `updated_at`."""
-        passed, fields = np.ones(len(self), np.bool_), Filter(conditions.conditions)
+        passed = np.ones(len(self), np.bool_)
         if conditions.since is not None:
             passed &= self.column("updated_at") >= conditions.since
         if conditions.until is not None:
             passed &= self.column("updated_at") <= conditions.until
-        if fields:
-            passed &= self.where("metadata", lambda metadata: fields.admits(jsontext.loads(metadata), 0))
+        if conditions.conditions:
+            passed &= self.where("metadata", lambda metadata: conditions.admits_metadata(jsontext.loads(metadata)))
         return passed
 
     def latest_first(self, time: str) -> Self:

@@ -10,6 +10,7 @@ from typing import Generic
 import numpy as np
 
 from memsteward.domain.items import ABSENT, ConditionFailedError, Item
+from memsteward.domain.sequences import batched
 from memsteward.errors import MemstewardError, UnavailableError
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import owner_of_key
@@ -90,7 +91,7 @@ def load_segments(
     def read() -> tuple[Stored[Manifest] | None, Segments[E]]:
         nonlocal known
         if (stored := read_manifest(call, kind, area, catalog)) is None:
-            return None, Segments.none(kind, area)
+            return None, Segments(kind, area, {})
         ids = [listed.id for listed in stored.record.segments]
         if cached and list(cached.spans) == ids:
             return stored, cached
@@ -124,8 +125,8 @@ class _Reader(Generic[E]):
 
     def read(self, refs: Collection[str]) -> dict[str, E | None]:
         keys = [self._area.head(ref) for ref in refs if ref not in self.found]
-        for start in range(0, len(keys), _HEADS_PER_READ):
-            self.add(self._call.table.get_many(keys[start : start + _HEADS_PER_READ]).values())
+        for batch in batched(keys, _HEADS_PER_READ):
+            self.add(self._call.table.get_many(batch).values())
         return dict.fromkeys(refs) | self.found
 
 

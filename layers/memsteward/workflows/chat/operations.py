@@ -16,7 +16,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.kernel.records import changed
 from memsteward.kernel.resources import etag_of
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction, no_answer, transact
 from memsteward.models.chat import Prompt, PromptInput, Replied, ReplyInput
 from memsteward.models.retrieval import ContextInput
 from memsteward.models.sessions import TurnInput
@@ -166,7 +166,7 @@ def record_reply(call: Call, session_id: str, body: ReplyInput) -> Replied:
     """
     if any(messages.is_real_user_turn(turn.sent()) for turn in body.turns):
         raise InvalidRequestError("turns: a reply has no message of the user's.")
-    transact(call, "user", lambda transaction: _add_reply(transaction, session_id, body), lambda _: None)
+    transact(call, "user", lambda transaction: _add_reply(transaction, session_id, body), no_answer)
     if not body.archive or _calls_tools(body.turns):
         return Replied()
     try:

@@ -1,9 +1,9 @@
 """What a context used, and what it left out."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from memsteward.domain import packing
+from memsteward.domain.sequences import runs
 from memsteward.domain.window import RecentTurn, Window
 from memsteward.models.retrieval import Dropped, Used
 from memsteward.workflows.context.memory_offer import FILTERED, MOST_DROPPED
@@ -11,15 +11,13 @@ from memsteward.workflows.context.session_view import SessionView
 
 
 def dropped_range(first: int, last: int, reason: str) -> list[Dropped]:
-    return [Dropped(type="turn", id=f"{first}-{last}" if first < last else str(first), reason=reason)] * (first <= last)
+    name = f"{first}-{last}" if first < last else str(first)
+    return [Dropped(type="turn", id=name, reason=reason)] if first <= last else []
 
 
 def dropped_turns(turns: Iterable[RecentTurn], reason: str) -> list[Dropped]:
-    dropped = []
-    for _, run in groupby(enumerate(sorted(turn.seq for turn in turns)), key=lambda pair: pair[1] - pair[0]):
-        seqs = [seq for _, seq in run]
-        dropped += dropped_range(seqs[0], seqs[-1], reason)
-    return dropped
+    stretches = runs(sorted(turn.seq for turn in turns))
+    return [entry for seqs in stretches for entry in dropped_range(seqs[0], seqs[-1], reason)]
 
 
 def unread_turns(session: SessionView, turns: Sequence[RecentTurn]) -> list[Dropped]:

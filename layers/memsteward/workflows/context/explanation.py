@@ -106,7 +106,7 @@ def _retracted(call: Call, sources: Sources, request: Request) -> Iterator[NotRe
 
 
 def _reason(hit: Hit, request: Request) -> str:
-    if not request.conditions.admits(hit.metadata, 0):
+    if not request.conditions.admits_metadata(hit.metadata):
         return "filtered"
     if hit.type == "episode" and is_filler(hit.text):
         return "filler"

@@ -16,7 +16,7 @@ from memsteward.features.memories.records import PastMemory, past_key
 from memsteward.features.notebooks.pieces import notebook_pieces
 from memsteward.kernel.background import PendingRead, read_ahead
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import decode, load, ref_of, value_of
+from memsteward.kernel.records import load, ref_of, value_of
 from memsteward.models.retrieval import Used
 from memsteward.workflows.context.session_view import SessionView
 from memsteward.workflows.search.sources import Sources
@@ -94,8 +94,7 @@ def _of_turns(sources: Sources, references: Sequence[Reference]) -> Iterator[str
 
 def _of_documents(call: Call, references: Sequence[Reference]) -> Iterator[str]:
     """The random name of the approval that was shown."""
-    items = call.table.get_many([call.areas.shared.key(each.sort) for each in references]) if references else {}
-    heads = documents.visible(call, [decode(documents.DocumentHead, item) for item in items.values()])
+    heads = documents.find_heads(call, [call.areas.shared.key(each.sort) for each in references])
     records = {head.key.sort: head.record for head in heads}
     for each in references:
         record = records.get(each.sort)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property, partial
-from itertools import groupby
 from typing import Any
 
 from memsteward import jsontext
@@ -11,6 +10,7 @@ from memsteward.domain.drawn_on import DrawnOn
 from memsteward.domain.items import Page
 from memsteward.domain.packing import affordable
 from memsteward.domain.pieces import Piece, day
+from memsteward.domain.sequences import runs
 from memsteward.domain.window import RecentTurn, steps_of
 from memsteward.features.claims.marks import read_marks
 from memsteward.features.claims.messages import for_a_prompt
@@ -146,11 +146,7 @@ class SessionView:
 
     def earlier(self, seqs: Sequence[int], budget: int) -> list[RecentTurn]:
         """These turns as `recent_turns` gives them."""
-        turns: list[RecentTurn] = []
-        for _, run in groupby(enumerate(seqs), key=lambda pair: pair[1] - pair[0]):
-            consecutive = [seq for _, seq in run]
-            turns += self.between(consecutive[0] - 1, consecutive[-1])
-        return [self._shown(turn, budget) for turn in turns]
+        return [self._shown(turn, budget) for run in runs(seqs) for turn in self.between(run[0] - 1, run[-1])]
 
     def _opening(self, question: int, before: int) -> list[RecentTurn]:
         """A question that lies far back, with the step after it if that has thinking."""

@@ -15,7 +15,7 @@ from memsteward.features.memories.scope import ScopeView
 from memsteward.features.sessions import drawn_on
 from memsteward.features.sessions.records import TurnRecord, require_session, turn_key
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, decode, load, payloads, value_of
+from memsteward.kernel.records import Stored, load, value_of
 from memsteward.models.common import Seq, as_time
 from memsteward.models.overview import DrawnSource, ReplyExplanation
 from memsteward.workflows.search.references import Referents
@@ -66,11 +66,9 @@ def _episode(call: Call, marks: Marks, referents: Referents, reference: Referenc
         return _GONE
     turns = episodes.turns_of(head.key, head.record.incarnation)
     keys = [episodes.turn_key(turns, seq) for seq in reference.numbers if head.record.shows(seq)]
-    items = call.table.get_many(keys) if keys else {}
-    stored = [decode(episodes.EpisodeTurn, items[key]) for key in keys if key in items]
     said = {
-        turn.record.seq: marks.served_text(call, episodes.as_spoken(head.record, turn.record, payload.decode()))
-        for turn, payload in zip(stored, payloads(call.table, stored), strict=True)
+        turn.seq: marks.served_text(call, episodes.as_spoken(head.record, turn, text))
+        for _, turn, text in episodes.read_turns(call, keys)
     }
     said = {seq: text for seq, text in said.items() if text}
     if not said:

@@ -8,7 +8,7 @@ from memsteward.features.memories import review_queue
 from memsteward.kernel import deletions, owners, registry
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.indexes import index_state
 from memsteward.kernel.purge import RETRY_SECONDS, is_empty, purge_some, run_purge
 from memsteward.kernel.records import Area, Stored, items_in, load, pages, scan
 from memsteward.kernel.transaction import Purge
@@ -91,11 +91,12 @@ def erase_generation(progress: Progress, place: str, area: Area) -> float | None
     return _unless_empty(progress, area) if wait is None else wait
 
 
-def scrub(backend: Backend, partition: str | None) -> None:
+def scrub(backend: Backend, user: Area | None) -> None:
     """Remove the traces of one user's partition, or without one, of everything that was deleted."""
+    partition = user.partition if user else None
     backend.cache.clear()
     # A document about a user leaves a pointer in their partition, so an unused partition had no passages either.
     if backend.open_index and (partition is None or backend.table.has_held(partition)):
-        for space in load_index_state(backend)[0].spaces:
+        for space in index_state(backend).spaces:
             backend.open_index(space.name).scrub()
     backend.table.scrub(partition)

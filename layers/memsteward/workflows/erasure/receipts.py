@@ -1,14 +1,15 @@
 """Signing receipts."""
 
 import base64
-from collections.abc import Mapping, Sequence
 
 from memsteward.domain import receipts
 from memsteward.kernel.backend import Backend
+from memsteward.kernel.call import Call
 from memsteward.models.admin import DAY
 from memsteward.models.common import as_time
 from memsteward.models.privacy import Receipt, ReceiptKey
 from memsteward.workflows.erasure.backups import read_lineage
+from memsteward.workflows.erasure.ledger import ErasureRecord
 
 
 def _time(seconds: float) -> str:
@@ -21,30 +22,20 @@ def receipt_key(backend: Backend) -> ReceiptKey:
     return ReceiptKey(key_id=receipts.key_id(pem), algorithm=receipts.ALGORITHM, public_key=pem)
 
 
-def issue(
-    backend: Backend,
-    *,
-    erasure_id: str,
-    tenant: str,
-    subject: str | None,
-    request_ids: Sequence[str],
-    user_found: bool,
-    counts: Mapping[str, int],
-    table_items: int,
-    requested_at: float,
-) -> Receipt:
+def issue(call: Call, erasure: ErasureRecord) -> Receipt:
+    backend, counts = call.backend, erasure.counts
     now = backend.now()
     has_copies = bool(read_lineage(backend.table).copies)
     unsigned = Receipt(
-        erasure_id=erasure_id,
-        tenant=tenant,
-        subject=subject,
-        request_id=next(iter(request_ids), None),
-        request_ids=list(request_ids),
-        user_found=user_found,
+        erasure_id=erasure.id,
+        tenant=call.tenant.name,
+        subject=erasure.user_ref or None,
+        request_id=next(iter(erasure.request_ids), None),
+        request_ids=erasure.request_ids,
+        user_found=(erasure.had_consent or erasure.items > 0) if erasure.user_ref else "users" in counts,
         counts=dict(sorted(counts.items())),
-        stores={"table": table_items, "document_index": counts.get("passages", 0)},
-        requested_at=_time(requested_at),
+        stores={"table": erasure.items, "document_index": counts.get("passages", 0)},
+        requested_at=_time(erasure.requested_at),
         completed_at=_time(now),
         backups_lapse_at=None if has_copies else _time(now + backend.backup_days * DAY),
         algorithm=receipts.ALGORITHM,

@@ -16,8 +16,7 @@ from memsteward.kernel import owners, projects
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Root
-from memsteward.kernel.records import Stored, changed, put_over
-from memsteward.models.privacy import Receipt
+from memsteward.kernel.records import Area, Stored, changed, put_over
 from memsteward.workflows.erasure import ledger, parking, partitions, receipts, walks
 from memsteward.workflows.erasure.ledger import STALL_SECONDS, ErasureRecord
 from memsteward.workflows.erasure.progress import Progress
@@ -34,14 +33,12 @@ class Outcome(NamedTuple):
 
 
 def _remove_what_is_left(progress: Progress) -> float | None:
-    record = progress.record
-    if record.scope != "user":
+    call, area = progress.call, _retired_area(progress)
+    if area is None:
         return walks.walk(progress)
-    call = progress.call
-    area = owners.user_area(call.tenant.id, record.user_ref, record.generation)
     wait = partitions.erase_generation(progress, "", area)
     if wait is None:
-        projects.note_taken_back(call, projects.ended_givers_in(call, record.generation))
+        projects.note_taken_back(call, projects.ended_givers_in(call, progress.record.generation))
     return wait
 
 
@@ -60,31 +57,18 @@ def _purge(progress: Progress) -> Outcome:
     return Outcome("purge", math.ceil(wait))
 
 
-def _user_partition(progress: Progress) -> str | None:
+def _retired_area(progress: Progress) -> Area | None:
+    """None unless the erasure is one user's."""
     record = progress.record
     area = owners.user_area(progress.call.tenant.id, record.user_ref, record.generation)
-    return area.partition if record.scope == "user" else None
+    return area if record.scope == "user" else None
 
 
 def _purge_step(progress: Progress) -> Outcome:
-    if (outcome := _purge(progress)).next == "verify" and (partition := _user_partition(progress)):
-        progress.call.table.note_purged(partition)
+    outcome, area = _purge(progress), _retired_area(progress)
+    if area and outcome.next == "verify":
+        progress.call.table.note_purged(area.partition)
     return outcome
-
-
-def _receipt(progress: Progress) -> Receipt:
-    call, record = progress.call, progress.record
-    return receipts.issue(
-        call.backend,
-        erasure_id=record.id,
-        tenant=call.tenant.name,
-        subject=record.user_ref or None,
-        request_ids=record.request_ids,
-        user_found=(record.had_consent or record.items > 0) if record.user_ref else "users" in record.counts,
-        counts=record.counts,
-        table_items=record.items,
-        requested_at=record.requested_at,
-    )
 
 
 def _closing_writes(progress: Progress, root: Stored[Root] | None) -> list[Operation]:
@@ -115,12 +99,13 @@ def _verify(progress: Progress) -> Outcome:
         if not emptied:
             progress.save(STALL_SECONDS, progressed_at=backend.now())
             return Outcome("purge")
-    partitions.scrub(backend, _user_partition(progress))
+    partitions.scrub(backend, _retired_area(progress))
     if record.scope in ("replay", "tenant_replay"):
         progress.save(None, status="completed")
         return Outcome("done")
+    receipt = receipts.issue(call, progress.record)
     # It stays due until the event is out, so a crash here delays the event and does not lose it.
-    progress.save(_FIRST_RETRY_SECONDS, _closing_writes(progress, root), status="completed", receipt=_receipt(progress))
+    progress.save(_FIRST_RETRY_SECONDS, _closing_writes(progress, root), status="completed", receipt=receipt)
     backend.meter.record("ErasureDuration", backend.now() - record.requested_at, "Seconds")
     return _finish(progress)
 

@@ -20,7 +20,7 @@ from memsteward.features.memories import contributions
 from memsteward.kernel import deletions, owners
 from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Deletion
-from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.indexes import index_state
 from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.lapsing import CopyLapsing
 from memsteward.kernel.owners import Root
@@ -100,7 +100,7 @@ def _remove_strays(progress: Progress, place: str) -> float | None:
     call, waits = progress.call, []
     progress.reach(place)
     entries = [stored.record for stored in scan(call.table, Ledger, call.areas.shared.within("ledger").everything)]
-    serving = [space.name for space in load_index_state(call.backend)[0].spaces] if call.backend.open_index else []
+    serving = [space.name for space in index_state(call.backend).spaces] if call.backend.open_index else []
     closed = call.tenant.closed
     for name in {*serving, *(entry.index for entry in entries)}:
         index = call.backend.require_index(name)

@@ -1,7 +1,6 @@
 """Ending a run: write back what should last, and clear the scratchpad."""
 
 from dataclasses import replace
-from typing import Any
 
 from memsteward.errors import UnavailableError
 from memsteward.features.episodes.archive import archive_session
@@ -12,14 +11,10 @@ from memsteward.models.sessions import Closed, CloseInput
 from memsteward.workflows.learning import extraction
 
 
-def _closed(result: dict[str, Any]) -> Closed:
-    return Closed.model_validate(result)
-
-
 def close_session(call: Call, session_id: str, body: CloseInput) -> Closed:
     """End a run: archive and extract if asked to, then clear the scratchpad. The turns stay."""
     if (earlier := earlier_result(call, "user")) is not None:
-        return _closed(earlier)
+        return Closed.model_validate(earlier)
     call.conditions.check(records.require_session(call, session_id).record.etag)
     if body.archive:
         call.areas.require_consent("episodes")
@@ -35,6 +30,6 @@ def close_session(call: Call, session_id: str, body: CloseInput) -> Closed:
         scratch.clear_scratch(transaction, records.require_session(call, session_id))
         proposal_ids = [proposal.id for proposal in proposals]
         transaction.result = {"archived_turns": archived.added if archived else 0, "proposal_ids": proposal_ids}
-        return _closed(transaction.result)
+        return Closed.model_validate(transaction.result)
 
-    return transact(call, "user", plan, _closed)
+    return transact(call, "user", plan, Closed.model_validate)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from memsteward.kernel.backend import Backend
-from memsteward.kernel.indexes import IndexSpace, IndexState, load_index_state
+from memsteward.kernel.indexes import IndexSpace, IndexState, index_state, load_index_state
 from memsteward.kernel.records import changed
 from memsteward.kernel.transaction import Transaction
 from memsteward.workflows.reindex import migration
@@ -45,7 +45,7 @@ def follow_configuration(backend: Backend, misplaced: Collection[str] = ()) -> I
 
 def finish(backend: Backend, pause: Pause) -> None:
     """Promote as soon as the new index is complete. The server's options chose it, so it is not compared first."""
-    if load_index_state(backend)[0].automatic:
+    if index_state(backend).automatic:
         migration.start(backend)
         migration.wait_until_built(backend, pause)
         migration.promote(backend, force=True, keep_old=False)

@@ -1,6 +1,5 @@
 """Filling the new index from the table. What is approved meanwhile reaches it as it reaches the old one."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from memsteward.features.documents import records
@@ -9,19 +8,15 @@ from memsteward.features.documents.ledgers import Ledger, by_part, ledger_key
 from memsteward.features.documents.records import DocumentHead, Head, Version
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import IndexSpace, load_index_state
+from memsteward.kernel.indexes import IndexSpace, index_state
 from memsteward.kernel.jobs import Run
 from memsteward.kernel.records import Stored, decode, load_many, pages, ref_of
-from memsteward.kernel.transaction import Job, Transaction, transact
-from memsteward.workflows.reindex.coordination import continue_with, every_tenant
-
-_DOCUMENTS_PER_RUN = 50
+from memsteward.kernel.transaction import Job, transact
+from memsteward.workflows.reindex.coordination import DocumentWalk, enqueue_by_ref, every_tenant, next_documents
 
 
-class Build(Job):
+class Build(DocumentWalk):
     KIND = "reindex_build"
-
-    after: str | None = None
 
 
 class CopyDocument(Job):
@@ -79,30 +74,22 @@ def progress(backend: Backend, space: IndexSpace) -> Progress:
 
 
 def _space_to_fill(backend: Backend) -> IndexSpace | None:
-    state = load_index_state(backend)[0]
+    state = index_state(backend)
     return state.standby if backend.open_index and state.phase != "promoted" else None
 
 
 def build(call: Call, job: Stored[Build]) -> None:
     if (space := _space_to_fill(call.backend)) is None:
         return
-    span = replace(records.documents_area(call).heads, after=job.record.after)
-    page = call.table.query(span, limit=_DOCUMENTS_PER_RUN)
-    times = _written_at(call, space, [decode(DocumentHead, item) for item in page.items])
-
-    def plan(transaction: Transaction) -> None:
-        for ref in (ref for ref, time in times.items() if time is None):
-            transaction.enqueue(CopyDocument(ref=ref), ref)
-
-    transact(call, "shared", plan)
-    if page.resume:
-        continue_with(call, job, Build(after=page.resume))
+    with next_documents(call, job) as heads:
+        times = _written_at(call, space, heads)
+        enqueue_by_ref(call, CopyDocument, [ref for ref, time in times.items() if time is None])
 
 
 def copy_document(call: Call, job: Stored[CopyDocument]) -> None:
     """It leaves the old index alone, since that being broken is one reason for a migration."""
     space, run = _space_to_fill(call.backend), Run()
-    head = records.visible_head(call, records.load_head(call, job.record.ref))
+    head = records.find_head(call, job.record.ref)
     if head is None or space is None:
         return
     for version in _searched(head):

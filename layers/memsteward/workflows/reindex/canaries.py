@@ -12,7 +12,7 @@ from memsteward.features.documents import records, texts
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.documents.search import search_documents
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import IndexSpace, Verdict, load_index_state
+from memsteward.kernel.indexes import IndexSpace, Verdict, index_state
 from memsteward.kernel.query_embedding import embed_query
 from memsteward.kernel.records import Record, Stored, load, scan
 from memsteward.kernel.transaction import Job, Transaction, transact
@@ -107,7 +107,7 @@ def stored_comparison(call: Call) -> Stored[Comparison] | None:
 
 
 def compare_indexes(call: Call, job: Stored[CompareIndexes]) -> None:
-    state, verdict = load_index_state(call.backend)[0], Verdict()
+    state, verdict = index_state(call.backend), Verdict()
     if state.standby and call.backend.open_index:
         verdict = verdict_of(ask_both(call, state.active, state.standby, list(derived_canaries(call))))
 

@@ -1,17 +1,19 @@
 """Moving the index state on, and running jobs in every tenant."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
 from memsteward.errors import ConflictError, NotFoundError
+from memsteward.features.documents.records import DocumentHead, Head, documents_area
 from memsteward.kernel import owners, registry
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, IndexState, load_index_state
 from memsteward.kernel.owners import TenantName
-from memsteward.kernel.records import Stored, changed, scan
+from memsteward.kernel.records import Stored, changed, decode, scan
 from memsteward.kernel.transaction import Job, Transaction, transact
 
 T = TypeVar("T")
@@ -39,16 +41,21 @@ def every_tenant(backend: Backend) -> list[Call]:
     return [call for _, call in tenants_after(backend)]
 
 
+def host_tenant(backend: Backend) -> Call | None:
+    """Every job lies in a tenant, so the first one holds those of the whole deployment."""
+    return next((call for _, call in tenants_after(backend)), None)
+
+
 def change_state(backend: Backend, decide: Callable[[Transaction, IndexState], IndexState]) -> IndexState:
-    """Store the next state together with its jobs. Every job lies in a tenant, so the first one holds these."""
-    if (host := next(tenants_after(backend), None)) is None:
+    """Store the next state together with its jobs."""
+    if (host := host_tenant(backend)) is None:
         raise NotFoundError("The deployment has no tenant, so there is nothing to index.")
 
     def plan(transaction: Transaction) -> IndexState:
         state, stored = load_index_state(backend)
         return transaction.put(INDEX_STATE_KEY, decide(transaction, state), replaces=stored).record
 
-    return transact(host[1], "shared", plan)
+    return transact(host, "shared", plan)
 
 
 def candidate(state: IndexState, expected: IndexSpace | None = None) -> IndexSpace:
@@ -60,8 +67,8 @@ def candidate(state: IndexState, expected: IndexSpace | None = None) -> IndexSpa
     return state.standby
 
 
-def enqueue(call: Call, job: Job, name: str = "all") -> None:
-    transact(call, "shared", lambda transaction: transaction.enqueue(job, name))
+def enqueue(call: Call, job: Job) -> None:
+    transact(call, "shared", lambda transaction: transaction.enqueue(job, "all"))
 
 
 def in_every_tenant(transaction: Transaction, job: type[Job]) -> None:
@@ -84,6 +91,29 @@ def continue_with(call: Call, stored: Stored[Job], job: Job) -> None:
         current = call.table.get(stored.key)
         if current and current.revision == stored.item.revision:
             transaction.enqueue(changed(job, failures=0), stored.key.sort.rpartition("#")[2])
+
+    transact(call, "shared", plan)
+
+
+class DocumentWalk(Job):
+    """Goes through a tenant's documents, some in each run."""
+
+    after: str | None = None
+
+
+@contextmanager
+def next_documents(call: Call, job: Stored[DocumentWalk], size: int = 50) -> Iterator[list[Head]]:
+    """Once these have been dealt with, the job goes on after them."""
+    page = call.table.query(replace(documents_area(call).heads, after=job.record.after), limit=size)
+    yield [decode(DocumentHead, item) for item in page.items]
+    if page.resume:
+        continue_with(call, job, changed(job.record, after=page.resume))
+
+
+def enqueue_by_ref(call: Call, kind: Callable[..., Job], refs: Sequence[str]) -> None:
+    def plan(transaction: Transaction) -> None:
+        for ref in refs:
+            transaction.enqueue(kind(ref=ref), ref)
 
     transact(call, "shared", plan)
 

@@ -6,7 +6,7 @@ from memsteward.errors import ConflictError, InvalidRequestError, UnavailableErr
 from memsteward.features.documents.jobs import EmbedDocument
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import IndexSpace, IndexState, Verdict, embeds, load_index_state
+from memsteward.kernel.indexes import IndexSpace, IndexState, Verdict, embeds, index_state
 from memsteward.kernel.records import changed, random_id
 from memsteward.kernel.transaction import Transaction
 from memsteward.workflows.reindex import canaries
@@ -68,10 +68,10 @@ def _note(backend: Backend, space: IndexSpace, **fields: object) -> None:
 
 
 def wait_until_built(backend: Backend, pause: Pause, report: Callable[[Progress], None] = lambda _: None) -> None:
-    space = candidate(load_index_state(backend)[0])
+    space = candidate(index_state(backend))
 
     def look() -> Progress | None:
-        candidate(load_index_state(backend)[0], space)
+        candidate(index_state(backend), space)
         jobs, made = queued(backend, EveryTenant, Build, CopyDocument, EmbedDocument), progress(backend, space)
         jobs = [job for job in jobs if not isinstance(job, EmbedDocument) or job.index == space.name]
         report(made)
@@ -93,7 +93,7 @@ def wait_until_built(backend: Backend, pause: Pause, report: Callable[[Progress]
 
 
 def _built(backend: Backend) -> tuple[IndexState, IndexSpace]:
-    state = load_index_state(backend)[0]
+    state = index_state(backend)
     space = candidate(state)
     if state.phase != "built" and not (made := progress(backend, space)).complete:
         raise ConflictError(
@@ -188,7 +188,7 @@ def drop(backend: Backend, *, abandon: bool = False) -> IndexState:
 def wait_until_dropped(backend: Backend, pause: Pause) -> None:
     def look() -> bool | None:
         jobs = queued(backend, DropIndex)
-        if not load_index_state(backend)[0].retired:
+        if not index_state(backend).retired:
             return True
         if all_failing(jobs):
             raise UnavailableError(

@@ -1,20 +1,16 @@
 """After an upgrade that changed search terms, indexing again in place whatever it affects."""
 
-from dataclasses import replace
-
 from memsteward.features.documents import records, texts
 from memsteward.features.documents.jobs import write_part
 from memsteward.features.episodes.reanalysis import ReanalyseEpisodes
 from memsteward.kernel.call import Call
 from memsteward.kernel.fan_out import for_every_user
-from memsteward.kernel.indexes import load_index_state
+from memsteward.kernel.indexes import index_state
 from memsteward.kernel.records import Stored, changed, ref_of
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.transaction import Job, transact
 from memsteward.text.analysis import gains_terms
-from memsteward.workflows.reindex.coordination import continue_with
+from memsteward.workflows.reindex.coordination import continue_with, enqueue_by_ref, next_documents
 from memsteward.workflows.reindex.terms_version import ReanalyseTenant
-
-_DOCUMENTS_PER_RUN = 50
 
 
 class ReanalyseDocument(Job):
@@ -25,29 +21,21 @@ class ReanalyseDocument(Job):
 
 
 def reanalyse_tenant(call: Call, job: Stored[ReanalyseTenant]) -> None:
-    span = replace(records.documents_area(call).heads, after=job.record.after)
-    page = call.table.query(span, limit=_DOCUMENTS_PER_RUN)
-
-    def plan(transaction: Transaction) -> None:
-        if job.record.after is None:
-            for_every_user(transaction, ReanalyseEpisodes)
-        for ref in (ref_of(item.key) for item in page.items):
-            transaction.enqueue(ReanalyseDocument(ref=ref), ref)
-
-    transact(call, "shared", plan)
-    if page.resume:
-        continue_with(call, job, ReanalyseTenant(after=page.resume))
+    if job.record.after is None:
+        transact(call, "shared", lambda transaction: for_every_user(transaction, ReanalyseEpisodes))
+    with next_documents(call, job) as heads:
+        enqueue_by_ref(call, ReanalyseDocument, [ref_of(head.key) for head in heads])
 
 
 def reanalyse_document(call: Call, job: Stored[ReanalyseDocument]) -> None:
     """Plain English is left as it is, which saves embedding it again."""
-    head, part = records.visible_head(call, records.load_head(call, job.record.ref)), job.record.part
+    head, part = records.find_head(call, job.record.ref), job.record.part
     if head is None or call.backend.open_index is None:
         return
     versions = [version for version in head.record.indexed_versions if part < version.parts]
     for version in versions:
         if gains_terms(f"{version.title}\n{texts.read_part(call, head, version, part)}"):
-            for space in load_index_state(call.backend)[0].live:
+            for space in index_state(call.backend).live:
                 write_part(call, space, head, version, part, needs_vectors=True)
     if any(part + 1 < version.parts for version in versions):
         continue_with(call, job, changed(job.record, part=part + 1))

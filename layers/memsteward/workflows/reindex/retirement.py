@@ -10,7 +10,7 @@ from dataclasses import replace
 from memsteward.errors import UnavailableError
 from memsteward.features.documents.ledgers import Ledger
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import IndexSpace, IndexState, load_index_state
+from memsteward.kernel.indexes import IndexSpace, IndexState, index_state
 from memsteward.kernel.records import Stored, changed, decode
 from memsteward.kernel.transaction import Job, Transaction
 from memsteward.ports import DocumentIndex
@@ -60,7 +60,7 @@ def _clear_ledgers(call: Call, job: DropIndex, index: DocumentIndex | None) -> D
 
 def drop_index(call: Call, stored: Stored[DropIndex]) -> float | None:
     backend, job = call.backend, stored.record
-    if all(space.name != job.index for space in load_index_state(backend)[0].retired):
+    if all(space.name != job.index for space in index_state(backend).retired):
         return None
     index = backend.open_index(job.index) if backend.open_index and not job.abandon else None
     if index and job.not_before is None:

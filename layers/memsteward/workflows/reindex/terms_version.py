@@ -5,9 +5,9 @@ from contextlib import suppress
 from memsteward.domain.items import ABSENT, ConditionFailedError, Key, Put
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.records import Record, encode, load
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.transaction import Transaction, transact
 from memsteward.version import ANALYSIS_VERSION
-from memsteward.workflows.reindex.coordination import in_every_tenant, tenants_after
+from memsteward.workflows.reindex.coordination import DocumentWalk, host_tenant, in_every_tenant
 
 _KEY = Key("control", "deployment", "terms")
 
@@ -18,15 +18,13 @@ class TermsVersion(Record):
     version: int = ANALYSIS_VERSION
 
 
-class ReanalyseTenant(Job):
+class ReanalyseTenant(DocumentWalk):
     KIND = "reanalyse_tenant"
-
-    after: str | None = None
 
 
 def note_new_deployment(backend: Backend) -> None:
     """Before its first tenant is made, a deployment has nothing to migrate."""
-    if next(tenants_after(backend), None) is None:
+    if host_tenant(backend) is None:
         with suppress(ConditionFailedError):
             backend.table.write([Put(encode(_KEY, TermsVersion()), ABSENT)])
 
@@ -40,6 +38,5 @@ def migrate_if_outdated(backend: Backend) -> None:
         transaction.put(_KEY, TermsVersion(), replaces=load(backend.table, TermsVersion, _KEY))
         in_every_tenant(transaction, ReanalyseTenant)
 
-    # Every job lies in a tenant, so the first one holds this.
-    if host := next(tenants_after(backend), None):
-        transact(host[1], "shared", plan)
+    if host := host_tenant(backend):
+        transact(host, "shared", plan)

@@ -14,7 +14,7 @@ from memsteward.features.memories.records import org_area, project_area
 from memsteward.features.memories.search import InForce, in_force
 from memsteward.kernel.background import PendingRead, in_background, read_ahead
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import IndexSpace, embeds, load_index_state
+from memsteward.kernel.indexes import IndexSpace, embeds, index_state
 from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.records import Area
 from memsteward.routes import PERSONAL
@@ -58,9 +58,9 @@ class Sources:
         if "document" in types and call.backend.open_index is not None:
             passages = read_ahead(table, has_passages, call)
         if passages or embeds(call.backend):
-            space = read_ahead(table, _active_space, call)
+            space = read_ahead(table, lambda: index_state(call.backend).active)
         if passages and space and call.backend.index_sleeps:
-            listing = in_background(_prepare_library, call, space)
+            listing = in_background(lambda: library.prepare(call, space.result()))
         scopes = (own,) if own and "memory" in types else ()
         return cls(call, as_of.timestamp() if as_of else None, own, scopes, marks, passages, space, listing)
 
@@ -95,12 +95,3 @@ def _consented(call: Call, kind: ConsentKind) -> Area | None:
 
 def _scope(call: Call, area: Area) -> Scope:
     return Scope(area, read_ahead(call.backend.table, partial(readable_memories, call, area, retracted=True)))
-
-
-def _prepare_library(call: Call, space: PendingRead[IndexSpace]) -> library.Listing:
-    return library.prepare(call, space.result())
-
-
-def _active_space(call: Call) -> IndexSpace:
-    state, _ = load_index_state(call.backend)
-    return state.active

@@ -39,13 +39,9 @@ def _shown(call: Call, head: Head, fields: dict[str, Any], used: Any) -> Session
     )
 
 
-def show_session(call: Call, head: Head) -> Session:
-    return next(_show_together(call, [head]))
-
-
 def get_session(call: Call, session_id: str) -> Session:
     """Read a session."""
-    return show_session(call, records.require_session(call, session_id))
+    return next(_show_together(call, [records.require_session(call, session_id)]))
 
 
 def list_sessions(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Listing[Session]:
@@ -149,4 +145,4 @@ def export_session(call: Call, head: Head) -> Iterator[ExportRecord]:
         details = scratch.details_of(call, head)
         if details.goal:
             more["goal_set_at"] = as_time(details.goal_set_at)
-        yield ExportRecord(type="session", data=show_session(call, head).model_dump(exclude={"etag"}) | more)
+        yield ExportRecord(type="session", data=next(_show_together(call, [head])).model_dump(exclude={"etag"}) | more)
