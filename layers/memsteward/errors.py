@@ -1,5 +1,7 @@
 """The errors of the wire contract. Services raise them, and the client raises the same types."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar
 
 
@@ -128,3 +130,12 @@ class UnavailableError(MemstewardError):
 
 
 ERRORS_BY_CODE: dict[str, type[MemstewardError]] = {error.code: error for error in MemstewardError.__subclasses__()}
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Starts the detail of an error with the place that it is about, such as a line of a file."""
+    try:
+        yield
+    except MemstewardError as error:
+        raise type(error)(f"{place}: {error.detail}") from None

@@ -49,7 +49,7 @@ def _function(name: str, function: Any) -> str:
 
 
 def _class(name: str, kind: Any) -> Iterator[str]:
-    if inspect.isfunction(made := vars(kind).get("__init__")) and made.__code__.co_filename == inspect.getfile(kind):
+    if inspect.isfunction(made := kind.__init__) and made.__code__.co_filename == inspect.getfile(kind):
         yield _function(name, made)
     yield "" if (kind.__doc__ or "").startswith(f"{name}(") else inspect.cleandoc(kind.__doc__ or "")
     comments = field_comments(kind)

@@ -56,13 +56,13 @@ def _expected(question: Question) -> list[Expected]:
     return list(dict.fromkeys(listed))
 
 
-def _require_whole(degraded: Sequence[str]) -> None:
+def require_whole(degraded: Sequence[str]) -> None:
     if degraded:
-        raise UnavailableError(f"The figures would be too low, because this is unavailable: {', '.join(degraded)}.")
+        raise UnavailableError(f"The figures would be wrong, because this is unavailable: {', '.join(degraded)}.")
 
 
 def _packed(context: Context, expected: Sequence[Expected]) -> Packed:
-    _require_whole(context.degraded)
+    require_whole(context.degraded)
     missing = [str(each) for each in expected if not each.is_in(context.used, f"{context.system}\n{context.retrieved}")]
     empty = not any(used.reason == "matched" for used in context.used)
     return Packed(1 - len(missing) / max(1, len(expected)), context.tokens, missing, empty)
@@ -71,7 +71,7 @@ def _packed(context: Context, expected: Sequence[Expected]) -> Packed:
 def ask(client: "Memsteward", question: Question, limit: int, budgets: Sequence[int]) -> Outcome:
     expected, options = _expected(question), question.model_dump(include={"query", "project", "filter", "timezone"})
     result = client.search(limit=limit, **options)
-    _require_whole(result.degraded)
+    require_whole(result.degraded)
     found = [{each for each in expected if each.is_in([hit], hit.text)} for hit in result.items]
     return Outcome(
         question,

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from memsteward import limits
 from memsteward.cli import output
 from memsteward.cli.evaluation_file import QuestionSet
 from memsteward.client import Memsteward
+from memsteward.client.batches import append_all
 from memsteward.environment.extras import needing
-from memsteward.errors import MemstewardError
+from memsteward.errors import naming
 
 with needing("server"):
     from memsteward.application import Application
@@ -47,25 +47,16 @@ def loaded(sets: Sequence[QuestionSet], embedder: str) -> Iterator[Connect]:
             folder.close_folder(runner)
 
 
-@contextmanager
-def _naming(what: str) -> Iterator[None]:
-    try:
-        yield
-    except MemstewardError as error:
-        raise type(error)(f"{what}: {error.detail}") from None
-
-
 def _load(client: Memsteward, data: QuestionSet) -> None:
     client.put_consent(memories=True, episodes=True)
     for session in data.sessions:
-        with _naming(f"The session {session.id}"):
-            for start in range(0, len(session.turns), limits.TURNS_PER_REQUEST):
-                client.append_turns(session.id, session.turns[start : start + limits.TURNS_PER_REQUEST])
+        with naming(f"The session {session.id}"):
+            append_all(client, session.id, session.turns)
             client.archive_session(session.id)
     for memory in data.memories:
-        with _naming(f"The memory {memory.key}"):
+        with naming(f"The memory {memory.key}"):
             client.put_memory(memory.key, memory.value, kind=memory.kind, metadata=memory.metadata)
     for document in data.documents:
-        with _naming(f"The document {document.id}"):
+        with naming(f"The document {document.id}"):
             draft = client.put_document(document.id, **document.model_dump(exclude={"id"}))
             client.approve_document(document.id, draft.etag)

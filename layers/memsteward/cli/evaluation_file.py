@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from memsteward.cli.json_files import read_json
-from memsteward.errors import InvalidRequestError, MemstewardError
+from memsteward.errors import InvalidRequestError, naming
 from memsteward.models.common import Id, Input, validated
 
 Phrase = Annotated[str, Field(pattern=r"\S")]
@@ -78,16 +78,12 @@ def read_sets(file: Path) -> list[QuestionSet]:
     sets = []
     for line, value in read_json(file):
         for place, entry in enumerate(value if isinstance(value, list) else [value], 1):
-            try:
-                is_set = isinstance(entry, dict) and "questions" in entry
-                sets.append(validated(QuestionSet, entry) if is_set else _alone(validated(Question, entry)))
-            except MemstewardError as error:
-                where = f"entry {place}" if isinstance(value, list) else f"line {line}"
-                raise InvalidRequestError(f"{file}, {where}: {error.detail}") from None
+            where = f"entry {place}" if isinstance(value, list) else f"line {line}"
+            with naming(f"{file}, {where}"):
+                if isinstance(entry, dict) and "questions" in entry:
+                    sets.append(validated(QuestionSet, entry))
+                else:
+                    sets.append(QuestionSet(questions=[validated(Question, entry)]))
     if not any(each.questions for each in sets):
         raise InvalidRequestError(f"{file} holds no questions.")
     return sets
-
-
-def _alone(question: Question) -> QuestionSet:
-    return QuestionSet(questions=[question])

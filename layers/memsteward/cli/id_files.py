@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memsteward.cli import output
 from memsteward.cli.text_files import read_text
-from memsteward.errors import InvalidRequestError
+from memsteward.errors import InvalidRequestError, naming
 from memsteward.models.ids import check_id
 
 # Headings, without case, spaces or punctuation. An earlier one wins.
@@ -115,12 +115,10 @@ def read_ids(file: Path, column: str | None, encoding: str | None) -> list[Entry
     entries = []
     for line, cells in rows:
         user, request_id = (cells[at] if at is not None and at < len(cells) else "" for at in (users, requests))
-        try:
+        with naming(f"{file}, line {line}"):
             if not user:
                 raise InvalidRequestError("the row has no user id.")
             entries.append(Entry(_checked(user), _checked(request_id) if request_id else None))
-        except InvalidRequestError as error:
-            raise InvalidRequestError(f"{file}, line {line}: {error.detail}") from None
     if not entries:
         raise InvalidRequestError(f"{file} holds no ids.")
     distinct = list(dict.fromkeys(entries))

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from memsteward import jsontext, limits
+from memsteward import limits
+from memsteward.client.batches import in_batches
 
 _RECORDS_PER_REQUEST, _BYTES_PER_REQUEST = 100, 2 * limits.MB
 # Leaving these out loses nothing that the user still had.
@@ -26,16 +27,7 @@ _TO_LOOK_AT = {
 
 
 def batches(records: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:
-    batch: list[dict[str, Any]] = []
-    size = 0
-    for record in records:
-        more = len(jsontext.dumps(record))
-        if batch and (len(batch) == _RECORDS_PER_REQUEST or size + more > _BYTES_PER_REQUEST):
-            yield batch
-            batch, size = [], 0
-        batch.append(record)
-        size += more
-    yield batch
+    return in_batches(records, _RECORDS_PER_REQUEST, _BYTES_PER_REQUEST)
 
 
 def explained(reason: str) -> str:

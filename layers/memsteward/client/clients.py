@@ -3,7 +3,7 @@
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, ParamSpec, Self, TypeVar, Unpack, overload
+from typing import Any, ParamSpec, Self, TypeVar, Unpack
 
 import httpx
 
@@ -147,28 +147,6 @@ class Memsteward(Operations, SyncDriver):
                 return
             kwargs["cursor"] = page.next
 
-    @overload
-    def call(
-        self,
-        operation: str,
-        *,
-        path: PathValues | None = None,
-        query: QueryValues | None = None,
-        body: object = None,
-        returns: type[M],
-        **options: Unpack[Conditions],
-    ) -> M: ...
-    @overload
-    def call(
-        self,
-        operation: str,
-        *,
-        path: PathValues | None = None,
-        query: QueryValues | None = None,
-        body: object = None,
-        returns: None = None,
-        **options: Unpack[Conditions],
-    ) -> Any: ...
     def call(
         self,
         operation: str,
@@ -178,7 +156,7 @@ class Memsteward(Operations, SyncDriver):
         body: object = None,
         returns: type[M] | None = None,
         **options: Unpack[Conditions],
-    ) -> Any:
+    ) -> M | Any:
         """Any operation of the route table. Without `returns`, the answer is plain JSON."""
         return self._run(self._call(returns, operation, path, query=query, body=body, options=options))
 
@@ -231,28 +209,6 @@ class AsyncMemsteward(Operations, AsyncDriver):
                 return
             kwargs["cursor"] = page.next
 
-    @overload
-    async def call(
-        self,
-        operation: str,
-        *,
-        path: PathValues | None = None,
-        query: QueryValues | None = None,
-        body: object = None,
-        returns: type[M],
-        **options: Unpack[Conditions],
-    ) -> M: ...
-    @overload
-    async def call(
-        self,
-        operation: str,
-        *,
-        path: PathValues | None = None,
-        query: QueryValues | None = None,
-        body: object = None,
-        returns: None = None,
-        **options: Unpack[Conditions],
-    ) -> Any: ...
     async def call(
         self,
         operation: str,
@@ -262,6 +218,6 @@ class AsyncMemsteward(Operations, AsyncDriver):
         body: object = None,
         returns: type[M] | None = None,
         **options: Unpack[Conditions],
-    ) -> Any:
+    ) -> M | Any:
         """Any operation of the route table. Without `returns`, the answer is plain JSON."""
         return await self._run(self._call(returns, operation, path, query=query, body=body, options=options))

@@ -1,22 +1,24 @@
 """Context managers that read a notebook on the way in, and insist on its status on the way out."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Generic, Self, TypeVar
 
 from memsteward.domain.notebook_text import notebook_text
 from memsteward.models.notebooks import EntryKind, Notebook, NotebookEntry, NotebookScope, Run
 
 if TYPE_CHECKING:
-    from memsteward.client.clients import AsyncMemsteward, Memsteward
+    from memsteward.client.clients import AsyncMemsteward, Memsteward  # noqa: F401 - the base classes name them
+
+Client = TypeVar("Client")
 
 
 class RunNotClosedError(RuntimeError):
     """A `with` block ended normally without writing the status back."""
 
 
-class _RunState:
-    def __init__(self, project: str, scope: NotebookScope) -> None:
-        self.project, self.scope = project, scope
+class _RunState(Generic[Client]):
+    def __init__(self, client: Client, project: str, scope: NotebookScope = "user") -> None:
+        self._client, self.project, self.scope = client, project, scope
         self._run: Run | None = None
         self._closed = False
 
@@ -50,17 +52,13 @@ class _RunState:
             raise RunNotClosedError("The run ended without writing back. Call close(task=..., next=...) in the block.")
 
 
-class NotebookRun(_RunState):
+class NotebookRun(_RunState["Memsteward"]):
     """Made by `Memsteward.notebook_run`, for `with`. `text` is the notebook for a prompt, and `notebook` the same as
     data.
 
     Leaving the block without `close` raises `RunNotClosedError`. An exception passes through and leaves the run
     open, so the next run has `last_run_unclosed`.
     """
-
-    def __init__(self, client: "Memsteward", project: str, scope: NotebookScope = "user") -> None:
-        super().__init__(project, scope)
-        self._client = client
 
     def __enter__(self) -> Self:
         self._run, self._closed = self._client.open_run(self.project, scope=self.scope), False
@@ -82,12 +80,8 @@ class NotebookRun(_RunState):
         return notebook
 
 
-class AsyncNotebookRun(_RunState):
+class AsyncNotebookRun(_RunState["AsyncMemsteward"]):
     """`NotebookRun` for `async with`."""
-
-    def __init__(self, client: "AsyncMemsteward", project: str, scope: NotebookScope = "user") -> None:
-        super().__init__(project, scope)
-        self._client = client
 
     async def __aenter__(self) -> Self:
         self._run, self._closed = await self._client.open_run(self.project, scope=self.scope), False

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pydantic import BaseModel
 
@@ -19,10 +19,11 @@ from memsteward.providers.chat import read_call
 from memsteward.providers.form import Call, Json
 
 if TYPE_CHECKING:
-    from memsteward.client.clients import AsyncMemsteward, Memsteward
+    from memsteward.client.clients import AsyncMemsteward, Memsteward  # noqa: F401 - the base classes name them
 
 # A provider's own object, or the same as a dictionary.
 ToolCall = Mapping[str, Any] | BaseModel
+Client = TypeVar("Client", bound=Base)
 
 
 def _chosen(names: Collection[str] | None) -> list[ToolSpec]:
@@ -64,9 +65,19 @@ def _read(call: ToolCall) -> Call | None:
     return read_call(call.model_dump() if isinstance(call, BaseModel) else call)
 
 
-class _Tools:
-    def __init__(self, client: Base, setting: Setting, names: Collection[str] | None) -> None:
-        self._operations, self._setting, self._names = client, setting, [tool.name for tool in _chosen(names)]
+class _Tools(Generic[Client]):
+    def __init__(
+        self,
+        client: Client,
+        *,
+        session_id: str | None = None,
+        project: str | None = None,
+        notebook_scope: NotebookScope = "user",
+        names: Collection[str] | None = None,
+    ) -> None:
+        self._client = client
+        self._setting = Setting(session_id, project, notebook_scope)
+        self._names = [tool.name for tool in _chosen(names)]
 
     def handles(self, call: ToolCall) -> bool:
         """Whether a content block or tool call is a call of one of these tools."""
@@ -80,7 +91,7 @@ class _Tools:
         try:
             if found.name not in self._names:
                 raise InvalidRequestError(f"There is no such tool. The memory tools are {', '.join(self._names)}.")
-            result = yield from call_tool(self._operations, self._setting, found.name, _parsed(found.arguments))
+            result = yield from call_tool(self._client, self._setting, found.name, _parsed(found.arguments))
         except MemstewardError as error:
             return found.answer(jsontext.readable(tool_specs.told(error)), True)
         return found.answer(result["content"][0]["text"], result["isError"])
@@ -97,43 +108,19 @@ def _parsed(arguments: object) -> Json:
     return dict(parsed or {})
 
 
-class MemoryTools(_Tools):
+class MemoryTools(_Tools["Memsteward"]):
     """Runs a model's calls for the client's user, of every tool or of those in `names`.
 
     Memories cite `session_id`, which must exist by then, as their source. With `project`, the model can name no other.
     """
-
-    def __init__(
-        self,
-        client: "Memsteward",
-        *,
-        session_id: str | None = None,
-        project: str | None = None,
-        notebook_scope: NotebookScope = "user",
-        names: Collection[str] | None = None,
-    ) -> None:
-        super().__init__(client, Setting(session_id, project, notebook_scope), names)
-        self._client = client
 
     def dispatch(self, call: ToolCall) -> Json:
         """The result, in the form of the provider that the call came from. A refusal is a tool error in it."""
         return self._client._run(self._dispatch(call))
 
 
-class AsyncMemoryTools(_Tools):
+class AsyncMemoryTools(_Tools["AsyncMemsteward"]):
     """`MemoryTools` for the async client."""
-
-    def __init__(
-        self,
-        client: "AsyncMemsteward",
-        *,
-        session_id: str | None = None,
-        project: str | None = None,
-        notebook_scope: NotebookScope = "user",
-        names: Collection[str] | None = None,
-    ) -> None:
-        super().__init__(client, Setting(session_id, project, notebook_scope), names)
-        self._client = client
 
     async def dispatch(self, call: ToolCall) -> Json:
         return await self._client._run(self._dispatch(call))

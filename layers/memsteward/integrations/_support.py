@@ -1,12 +1,8 @@
 """What every adapter needs."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
-from memsteward import limits
 from memsteward.client import Memsteward
-from memsteward.client.encoding import request_json
 from memsteward.errors import NotFoundError
 from memsteward.models.sessions import Turn
 
@@ -22,20 +18,6 @@ def turns_of(client: Memsteward, session_id: str, last: int | None = None) -> li
     with suppress(NotFoundError):
         return list(client.paginate(client.list_turns, session_id, last=last, for_model=True))
     return []
-
-
-def append_all(client: Memsteward, session_id: str, turns: Sequence[Mapping[str, Any]]) -> list[int]:
-    """In as few requests as the limits allow, each of which lands whole or not at all. It gives the turns' numbers."""
-    batches: list[list[Mapping[str, Any]]] = []
-    room = 0
-    for turn in turns:
-        size = len(request_json(turn)) + 1
-        if size > room or len(batches[-1]) == limits.TURNS_PER_REQUEST:
-            batches.append([])
-            room = limits.REQUEST_BYTES - limits.KB
-        batches[-1].append(turn)
-        room -= size
-    return [turn.seq for batch in batches for turn in client.append_turns(session_id, batch).items]
 
 
 def archived_texts(client: Memsteward, session_id: str) -> dict[str, str]:

@@ -10,7 +10,6 @@ import typer
 
 from memsteward.cli import output
 from memsteward.cli.arguments import Ttl
-from memsteward.cli.import_batches import HARMLESS, batches, explained
 from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, Groups, IdFile, User, connect
 from memsteward.errors import InvalidRequestError, MemstewardError
 
@@ -131,6 +130,8 @@ def import_file(
         raise typer.Exit(0 if complete else INCOMPLETE_EXIT_CODE)
     if ttl or into or dry_run or include_erased:
         raise typer.BadParameter("--ttl, --into, --dry-run and --include-erased go with --from")
+    from memsteward.cli.import_batches import HARMLESS, batches, explained
+
     records, client = _read_records(file), connect(user, personal=True)
     imported, skipped = 0, Counter[str]()
     for batch in batches(records):

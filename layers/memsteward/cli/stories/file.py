@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
 from memsteward.cli.json_files import read_json
-from memsteward.errors import InvalidRequestError, MemstewardError
+from memsteward.errors import InvalidRequestError, naming
 from memsteward.models.common import Id, Input, validated
 
 BUILTIN = Path(__file__).with_name("builtin.json")
@@ -81,8 +81,6 @@ def read_stories(file: Path) -> list[Story]:
         raise InvalidRequestError(f"{file} holds no stories.")
     stories = []
     for place, entry in enumerate(entries, 1):
-        try:
+        with naming(f"{file}, story {place}"):
             stories.append(validated(Story, entry))
-        except MemstewardError as error:
-            raise InvalidRequestError(f"{file}, story {place}: {error.detail}") from None
     return stories

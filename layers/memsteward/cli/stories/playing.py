@@ -4,13 +4,15 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from memsteward import jsontext, limits, ports
+from memsteward import jsontext, ports
+from memsteward.cli.evaluation import require_whole
 from memsteward.cli.stories.checks import Ending
 from memsteward.cli.stories.file import Story
 from memsteward.client import Memsteward
+from memsteward.client.batches import append_all
 from memsteward.domain.answers import CutOffError, FilteredError
 from memsteward.environment.extras import needing
-from memsteward.errors import MemstewardError, UnavailableError
+from memsteward.errors import UnavailableError, naming
 from memsteward.text.tokens import estimate
 
 with needing("server"):
@@ -76,10 +78,7 @@ def _ending(client: Memsteward, story: Story) -> Ending:
     waiting = list(client.paginate(client.list_proposals))
     client.append_turns("question", [{"role": "user", "content": story.question}])
     context = client.context(BUDGET, session_id="question")
-    if context.degraded:
-        raise UnavailableError(
-            f"The figures would be wrong, because this is unavailable: {', '.join(context.degraded)}."
-        )
+    require_whole(context.degraded)
     return Ending(
         sorted(jsontext.readable(memory.value) for memory in active),
         sorted(jsontext.readable(proposal.value) for proposal in waiting),
@@ -97,8 +96,7 @@ def _play(deployment: Deployment, story: Story, model: CountedModel) -> Ending:
     for number, session in enumerate(story.sessions, 1):
         _move_to(deployment, session.at.timestamp())
         turns = [{"occurred_at": session.at.isoformat(), **turn} for turn in session.turns]
-        for start in range(0, len(turns), limits.TURNS_PER_REQUEST):
-            client.append_turns(f"session-{number}", turns[start : start + limits.TURNS_PER_REQUEST])
+        append_all(client, f"session-{number}", turns)
         _wait_for_learning(deployment, model)
     if story.asked_at:
         _move_to(deployment, story.asked_at.timestamp())
@@ -107,8 +105,5 @@ def _play(deployment: Deployment, story: Story, model: CountedModel) -> Ending:
 
 def play(story: Story, model: CountedModel, embedder: ports.Embedder | None) -> Ending:
     start = story.sessions[0].at.timestamp() - _DAY
-    with Deployment(embedder=embedder, language_model=model, now=start) as deployment:
-        try:
-            return _play(deployment, story, model)
-        except MemstewardError as error:
-            raise type(error)(f"The story {story.id}: {error.detail}") from None
+    with Deployment(embedder=embedder, language_model=model, now=start) as deployment, naming(f"The story {story.id}"):
+        return _play(deployment, story, model)

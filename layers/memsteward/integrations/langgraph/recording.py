@@ -10,11 +10,12 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from memsteward.client import Memsteward
+from memsteward.client.batches import append_all
 from memsteward.client.chat import archive_if_allowed
 from memsteward.errors import ConflictError, NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
 from memsteward.integrations._exchange import Exchanges
-from memsteward.integrations._support import append_all, archived_texts
+from memsteward.integrations._support import archived_texts
 from memsteward.integrations.langgraph.runs import Run, messages_in
 
 # The ids of the latest messages that were dealt with are kept in a checkpoint, apart from the graph's own.

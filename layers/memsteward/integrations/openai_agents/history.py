@@ -8,11 +8,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from memsteward.client import Memsteward
+from memsteward.client.batches import append_all
 from memsteward.errors import NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
 from memsteward.integrations._exchange import digest
 from memsteward.integrations._screening import WITHHELD
-from memsteward.integrations._support import append_all, turns_of
+from memsteward.integrations._support import turns_of
 from memsteward.integrations.openai_agents.items import items_from, said_in, turn_from
 from memsteward.integrations.openai_agents.rewrite import repeated_turns, start_of_new
 from memsteward.models.sessions import Turn

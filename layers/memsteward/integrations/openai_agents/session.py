@@ -14,11 +14,12 @@ from agents.run import CallModelData, ModelInputData
 
 from memsteward import jsontext, limits
 from memsteward.client import Memsteward
+from memsteward.client.batches import append_all
 from memsteward.client.chat import archive_if_allowed
 from memsteward.errors import NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
 from memsteward.integrations._exchange import Exchanges, ExchangesInProcess, exchange_for
-from memsteward.integrations._support import append_all, blocking
+from memsteward.integrations._support import blocking
 from memsteward.integrations.openai_agents import prompt
 from memsteward.integrations.openai_agents.history import FRAMEWORK, History
 from memsteward.integrations.openai_agents.items import delegated_turn, is_users, turn_from
