@@ -15,10 +15,10 @@ from memsteward import limits
 from memsteward.client import Memsteward
 from memsteward.errors import NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
+from memsteward.integrations._support import LONGEST_QUERY
 
 _NAMESPACE = "exchanges"
 _MOST_IN_PROCESS = 200
-_LONGEST_QUERY = 100_000
 _FILTER_BYTES = limits.METADATA_BYTES - 100
 
 
@@ -91,7 +91,7 @@ class Exchanges:
         self._checkpoints.put(_NAMESPACE, exchange.question, [exchange.model_dump_json().encode()])
 
     def close(self) -> None:
-        """They go when a run ends."""
+        """Deletes the exchanges, when a run ends."""
         names = [(_NAMESPACE, kept.id) for kept in self._checkpoints.search(namespace=_NAMESPACE)]
         with suppress(NotFoundError):
             self._checkpoints.delete(names)
@@ -122,7 +122,7 @@ def exchange_for(
     # No session is read, since the framework holds the history and the budget is all for what is remembered.
     context = client.context(
         budget,
-        query=step.query[:_LONGEST_QUERY] if step.query else None,
+        query=step.query[:LONGEST_QUERY] if step.query else None,
         project=project,
         filter=step.filter,
         reply_in=store.session_id,

@@ -30,8 +30,9 @@ def screened(
 ) -> tuple[list[Message], list[str]]:
     """`edited` passes each text of a message through a function, always in the same order.
 
-    It also gives the session's losses. A caller that replaces its history with the result passes them from then on.
-    They spare only summaries, since any other message may be restored or sent again as it first was.
+    It also returns the session's losses, which stand for what has been deleted or forgotten in it. A caller that
+    replaces its history with the result passes them next time, so that a summary written since is not withheld for
+    them. Every other message is checked against all losses, since it may be restored or sent again as it first was.
     """
     if not (messages and client.screen_history(session_id).is_needed):
         return list(messages), []

@@ -1,10 +1,21 @@
 """What every adapter needs."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TypeVar
 
 from memsteward.client import Memsteward
 from memsteward.errors import NotFoundError
 from memsteward.models.sessions import Turn
+
+T = TypeVar("T")
+# The most characters that a search or a context takes.
+LONGEST_QUERY = 100_000
+
+
+def after_last(items: Sequence[T], test: Callable[[T], bool]) -> int:
+    """The place after the last item that passes, or 0 if none does."""
+    return max((place for place, item in enumerate(items, 1) if test(item)), default=0)
 
 
 def blocking(client: Memsteward) -> Memsteward:

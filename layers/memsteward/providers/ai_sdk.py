@@ -1,6 +1,5 @@
 """The messages of Vercel's AI SDK, which translates them for whichever model it calls."""
 
-import json
 from collections.abc import Sequence
 
 from memsteward.models.tool import ToolSpec
@@ -13,7 +12,9 @@ from memsteward.providers.form import (
     Prompt,
     blocks_in_form,
     is_text,
+    json_text,
     listed_blocks,
+    text_block,
     told_call,
 )
 
@@ -51,27 +52,19 @@ def is_thinking(part: Message) -> bool:
     return any(isinstance(own, dict) and _SEALS & own.keys() for own in options.values())
 
 
-def _json_text(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
 def output_text(result: Message) -> str:
     output = result.get("output")
     if not isinstance(output, dict):
-        return _json_text(output)
+        return json_text(output)
     value = output.get("value", output.get("reason", ""))
     if output.get("type") == "content" and isinstance(value, list):
         return "\n".join(part["text"] for part in value if isinstance(part, dict) and is_text(part))
-    return value if isinstance(value, str) else _json_text(value)
+    return value if isinstance(value, str) else json_text(value)
 
 
 def has_failed(result: Message) -> bool:
     output = result.get("output")
     return isinstance(output, dict) and output.get("type") in ("error-text", "error-json", "execution-denied")
-
-
-def _text_part(text: str) -> Json:
-    return {"type": "text", "text": text}
 
 
 def as_text(exchange: list[Json]) -> list[Json]:
@@ -86,10 +79,10 @@ def as_text(exchange: list[Json]) -> list[Json]:
         calls |= {call.get("toolCallId"): call for call in _parts(turn, "tool-call")}
         told = []
         for result in _parts(turn, "tool-result"):
-            call = f"{result.get('toolName')}({_json_text(calls.get(result.get('toolCallId'), {}).get('input'))})"
-            told.append(_text_part(told_call([call, output_text(result)], has_failed(result))))
+            call = f"{result.get('toolName')}({json_text(calls.get(result.get('toolCallId'), {}).get('input'))})"
+            told.append(text_block(told_call([call, output_text(result)], has_failed(result))))
         kept = [part for part in parts if part.get("type") not in _MODELS_TYPES]
-        said = [_text_part(part["text"]) if is_text(part) else part for part in kept]
+        said = [text_block(part["text"]) if is_text(part) else part for part in kept]
         turns += [{"role": role, "content": content} for role, content in (("user", told), (turn["role"], said))]
     return [turn for turn in turns if turn.get("content") != []]
 
@@ -110,7 +103,7 @@ def arguments(prompt: Prompt) -> Json:
             if "role" not in turn or turn.get("tool_calls") or "tool_call_id" in turn:
                 raise ForeignTurnError
             role = turn["role"]
-            parts = [part for part in blocks_in_form(turn, _text_part, _is_own) if is_open or not is_thinking(part)]
+            parts = [part for part in blocks_in_form(turn, text_block, _is_own) if is_open or not is_thinking(part)]
             has_reply = has_reply or role == "assistant"
             # The system prompt must not change in the middle of a tool loop.
             if role in INSTRUCTION_ROLES and not (is_open and has_reply):

@@ -13,6 +13,7 @@ from memsteward.providers.form import (
     blocks_in_form,
     is_blank,
     listed_blocks,
+    text_block,
     worth_caching,
 )
 
@@ -38,16 +39,12 @@ def is_thinking(block: Message) -> bool:
     return block.get("type") in ("thinking", "redacted_thinking")
 
 
-def _text_block(text: str) -> Json:
-    return {"type": "text", "text": text}
-
-
 def _is_own(block: Message) -> bool:
     return block.get("type") not in (*_OTHERS_TYPES, *_OTHERS_TYPES_IN_RESPONSES)
 
 
 def _blocks(turn: Message) -> list[Json]:
-    blocks = blocks_in_form(turn, _text_block, _is_own)
+    blocks = blocks_in_form(turn, text_block, _is_own)
     for result in filter(_is_result, blocks):
         if listed_blocks(result):
             result["content"] = [dict(block) for block in result["content"] if not is_blank(block)]

@@ -1,6 +1,5 @@
 """Bedrock's Converse API. The model may not be known, so a request keeps to what all of them take."""
 
-import json
 from collections.abc import Sequence
 
 from memsteward.models.tool import ToolSpec
@@ -14,6 +13,7 @@ from memsteward.providers.form import (
     Prompt,
     blocks_in_form,
     is_blank,
+    json_text,
     listed_blocks,
     told_call,
     worth_caching,
@@ -44,15 +44,11 @@ def _text_block(text: str) -> Json:
     return {"text": text}
 
 
-def _json_text(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
 def _valid_result(result: Json) -> Json:
     content = []
     for block in listed_blocks(result):
         if not isinstance(block.get("json", {}), dict):
-            content.append(_text_block(_json_text(block["json"])))
+            content.append(_text_block(json_text(block["json"])))
         elif not is_blank(block):
             content.append(block)
     return result | {"content": content or [_text_block(NO_OUTPUT)]}
@@ -71,12 +67,12 @@ def _blocks(turn: Message) -> list[Json]:
 
 def _told(use: Json, result: Json) -> list[Json]:
     """A call and its result as text, and then the result's media."""
-    lines, media = [f"{use.get('name')}({_json_text(use.get('input'))})"], []
+    lines, media = [f"{use.get('name')}({json_text(use.get('input'))})"], []
     for block in result["content"]:
         if "text" in block:
             lines.append(block["text"])
         elif "json" in block:
-            lines.append(_json_text(block["json"]))
+            lines.append(json_text(block["json"]))
         else:
             media.append(block)
     return [_text_block(told_call(lines, result.get("status") == "error")), *media]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from memsteward import jsontext
 from memsteward.models.tool import ToolSpec
 
 Json = dict[str, Any]
@@ -27,10 +28,6 @@ class Prompt:
     # Whether to set cache breakpoints. None leaves that to the form.
     cache: bool | None
     model: str | None = None
-
-    @property
-    def turns(self) -> list[Json]:
-        return [turn for exchange in self.exchanges for turn in exchange]
 
 
 class Call(NamedTuple):
@@ -62,6 +59,15 @@ def listed_blocks(turn: Message) -> list[Json]:
     return content if isinstance(content, list) else []
 
 
+def text_block(text: str) -> Json:
+    """The form that Anthropic, Chat Completions and the AI SDK share."""
+    return {"type": "text", "text": text}
+
+
+def json_text(value: object) -> str:
+    return jsontext.dumps(value).decode()
+
+
 def is_text(block: Message) -> bool:
     return block.get("type") in _TEXT_TYPES and isinstance(block.get("text"), str)
 
@@ -70,7 +76,7 @@ def is_blank(block: Message) -> bool:
     return is_text(block) and not block["text"].strip()
 
 
-def blocks_in_form(turn: Message, text_block: Callable[[str], Json], is_own: Callable[[Message], bool]) -> list[Json]:
+def blocks_in_form(turn: Message, as_block: Callable[[str], Json], is_own: Callable[[Message], bool]) -> list[Json]:
     """Copies of a turn's blocks. Text passes from one provider to another, and all else goes back only to its own."""
     content = turn.get("content") or turn.get("refusal") or []
     blocks = []
@@ -81,7 +87,7 @@ def blocks_in_form(turn: Message, text_block: Callable[[str], Json], is_own: Cal
         if is_own(block):
             blocks.append(dict(block))
         elif is_text(block):
-            blocks.append(text_block(block["text"]))
+            blocks.append(as_block(block["text"]))
         else:
             raise ForeignTurnError
     return blocks

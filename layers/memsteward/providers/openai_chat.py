@@ -12,6 +12,7 @@ from memsteward.providers.form import (
     Prompt,
     blocks_in_form,
     is_text,
+    text_block,
     worth_caching,
 )
 
@@ -27,16 +28,12 @@ def result_ids(turn: Message) -> list[object]:
     return [turn.get("tool_call_id")] if turn.get("role") == "tool" else []
 
 
-def _text_block(text: str) -> Json:
-    return {"type": "text", "text": text}
-
-
 def _message(turn: Json) -> Json:
     if "role" not in turn:
         raise ForeignTurnError
     message = dict(turn)
     if turn.get("type") or isinstance(turn.get("content"), list):
-        blocks = blocks_in_form(turn, _text_block, lambda block: block.get("type") in _OWN_TYPES)
+        blocks = blocks_in_form(turn, text_block, lambda block: block.get("type") in _OWN_TYPES)
         message = {name: turn[name] for name in ("role", "name", "tool_calls", "tool_call_id") if name in turn}
         message["content"] = content_of(turn["role"], blocks)
     # The text says who spoke in any case.
@@ -52,28 +49,28 @@ def content_of(role: str, blocks: list[Json]) -> str | list[Json]:
     return "\n".join(block["text"] for block in blocks)
 
 
-def flattened(prompt: Prompt, convert: Callable[[Json], Json], text_block: Callable[[str], Json]) -> list[Json]:
+def flattened(prompt: Prompt, convert: Callable[[Json], Json], as_block: Callable[[str], Json]) -> list[Json]:
     """The system prompt and the turns in one list, as both of OpenAI's APIs take them."""
     system = [{"role": "system", "content": "\n\n".join(prompt.system)}] if prompt.system else []
     exchanges = [[convert(turn) for turn in exchange] for exchange in prompt.exchanges]
     # Older models and other hosts cache by themselves, and refuse the field.
     if prompt.cache:
         for exchange in (system, *worth_caching(exchanges)):
-            _set_breakpoint(exchange, text_block)
+            _set_breakpoint(exchange, as_block)
     return [message for exchange in (system, *exchanges) for message in exchange]
 
 
-def _set_breakpoint(exchange: list[Json], text_block: Callable[[str], Json]) -> None:
+def _set_breakpoint(exchange: list[Json], as_block: Callable[[str], Json]) -> None:
     """The model's own messages take none."""
     able = [message for message in exchange if message.get("role") in ("system", "user") and message["content"]]
     for message in able[-1:]:
         content = message["content"]
-        *others, last = [text_block(content)] if isinstance(content, str) else content
+        *others, last = [as_block(content)] if isinstance(content, str) else content
         message["content"] = [*others, last | {"prompt_cache_breakpoint": {"mode": "explicit"}}]
 
 
 def arguments(prompt: Prompt) -> Json:
-    return {"messages": flattened(prompt, _message, _text_block)}
+    return {"messages": flattened(prompt, _message, text_block)}
 
 
 def reply_turns(response: Json) -> list[Json] | None:

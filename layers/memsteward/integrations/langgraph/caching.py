@@ -55,7 +55,8 @@ def _places(messages: Sequence[BaseMessage], marks_results: bool) -> list[int]:
     if not isinstance(messages[-1], ToolMessage):
         # The latest question begins with retrieved text, which it will not have next time.
         return system + questions[-3:-1]
-    return system + questions[-2:] + [len(messages) - 1] * marks_results
+    last_result = [len(messages) - 1] if marks_results else []
+    return system + questions[-2:] + last_result
 
 
 def with_breakpoints(messages: Sequence[BaseMessage], model: Any, options: Mapping[str, Any]) -> list[BaseMessage]:

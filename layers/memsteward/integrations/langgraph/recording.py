@@ -15,7 +15,7 @@ from memsteward.client.chat import archive_if_allowed
 from memsteward.errors import ConflictError, NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
 from memsteward.integrations._exchange import Exchanges
-from memsteward.integrations._support import archived_texts
+from memsteward.integrations._support import after_last, archived_texts
 from memsteward.integrations.langgraph.runs import Run, messages_in
 
 # The ids of the latest messages that were dealt with are kept in a checkpoint, apart from the graph's own.
@@ -38,7 +38,7 @@ def is_spoken(message: BaseMessage) -> bool:
 
 
 def end_of_question(messages: Sequence[BaseMessage]) -> int:
-    return max((place + 1 for place, message in enumerate(messages) if isinstance(message, HumanMessage)), default=0)
+    return after_last(messages, lambda message: isinstance(message, HumanMessage))
 
 
 def _turn(message: BaseMessage) -> dict[str, Any]:
@@ -53,10 +53,11 @@ class Recording:
     def __init__(self, client: Memsteward, session_id: str, run: Run, *, archive: bool) -> None:
         self.client, self.session_id, self._run, self._archive = client, session_id, run, archive
         self._marks = Checkpoints(client, session_id, FRAMEWORK, creates_session=False)
-        # A node of one's own may turn the input into a message, or an answer to an interrupt. An agent's does not.
+        # Whether the first node was given all of the user's messages, as it is in `create_agent`. In another graph, a
+        # node may still turn the input, or the answer to an interrupt, into a message.
         self.is_input_complete = False
         self.has_asked = False
-        # Those that the thread's state has been screened for.
+        # The session's losses that the thread's state has been screened for already.
         self.losses: Sequence[str] = ()
         self._outlived: list[str] = []
 
@@ -97,14 +98,14 @@ class Recording:
     def end_of_recorded(self, messages: Sequence[BaseMessage]) -> int:
         """The place after the last stored message and the tool calls that follow it."""
         known = set(self._known)
-        start = max((place + 1 for place, message in enumerate(messages) if message.id in known), default=0)
+        start = after_last(messages, lambda message: message.id in known)
         if start == 0:
             return 0
         return next((place for place in range(start, len(messages)) if is_spoken(messages[place])), len(messages))
 
     def _new_among(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
         known = set(self._known)
-        start = max((place + 1 for place, message in enumerate(messages) if message.id in known), default=0)
+        start = after_last(messages, lambda message: message.id in known)
         return [message for message in messages[start:] if is_spoken(message)]
 
     def _mark(self, messages: Sequence[BaseMessage]) -> None:

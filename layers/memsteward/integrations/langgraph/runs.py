@@ -120,7 +120,7 @@ class _Watcher(BaseCallbackHandler):
 
 
 class _TokenWatcher(BaseCallbackHandler):
-    """It never blocks, so unlike the other it needs no thread for each token."""
+    """It never blocks, so unlike `_Watcher` it runs inline, without a thread for each token."""
 
     run_inline = ignore_chain = ignore_agent = ignore_retriever = ignore_retry = ignore_custom_event = True
     ignore_chat_model = True

@@ -1,12 +1,13 @@
 """Putting the user's context into the input of a model's call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from agents.run import CallModelData, ModelInputData
 
 from memsteward.integrations._exchange import Exchange, Step, digest, not_among
-from memsteward.integrations.openai_agents.items import SAID, said_hash, said_in
+from memsteward.integrations._support import after_last
+from memsteward.integrations.openai_agents.items import SAID, is_users, said_hash, said_in
 
 _RECALLED = "Recalled for the message that follows, and not written by the user:\n"
 
@@ -22,13 +23,9 @@ def _is_thinking(item: Any) -> bool:
     return item.get("type") == "reasoning" and ("claude" in model or "anthropic" in model)
 
 
-def _end_of_question(items: Sequence[Any]) -> int:
-    return max((place + 1 for place, item in enumerate(items) if item.get("role") == "user"), default=0)
-
-
 def step_of(data: CallModelData[Any]) -> Step:
     items: list[Any] = data.model_data.input
-    opening = items[: _end_of_question(items)]
+    opening = items[: after_last(items, is_users)]
     said = [said_hash(item) for item in opening if said_in(item)]
     return Step(
         query=said_in(opening[-1]) if opening else None,
@@ -43,9 +40,11 @@ def step_of(data: CallModelData[Any]) -> Step:
 
 def with_context(given: ModelInputData, exchange: Exchange) -> ModelInputData:
     earlier = [item for item in given.input[: exchange.thinking_from] if not _is_thinking(item)]
-    items = [*earlier, *given.input[exchange.thinking_from :]]
+    items: list[Any] = [*earlier, *given.input[exchange.thinking_from :]]
     if exchange.retrieved:
         # It is an item of its own, since the SDK compacts only a history that the model was sent unchanged.
-        items.insert(max(_end_of_question(items) - 1, 0), {"role": "user", "content": _RECALLED + exchange.retrieved})
+        items.insert(
+            max(after_last(items, is_users) - 1, 0), {"role": "user", "content": _RECALLED + exchange.retrieved}
+        )
     instructions = "\n\n".join(filter(None, (given.instructions, exchange.system)))
     return ModelInputData(items, instructions or None)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memsteward.integrations._exchange import digest
+from memsteward.integrations._support import after_last
 from memsteward.integrations.openai_agents.items import is_users, items_from, said_hash, said_in
 from memsteward.models.sessions import Turn
 
@@ -47,7 +48,7 @@ def start_of_new(items: Sequence[_Item], seqs: Sequence[int | None], held: int, 
         item = items[place]
         return item.get("type") == "compaction" or (seqs[place] is not None and not is_users(item))
 
-    after_old = max((place + 1 for place in range(len(items)) if is_old_output(place)), default=0)
+    after_old = after_last(range(len(items)), is_old_output)
     if is_in_run and after_old <= held and any(map(is_users, items[held:])):
         return held
     for place in range(max(after_old, held - 1), len(items)):

@@ -38,7 +38,7 @@ _CANCELLED = [{"text": "Cancelled by user"}]
 
 @dataclass
 class _Invocation:
-    # The one whose tool has made this one.
+    # The invocation in whose tool this one runs.
     caller: "_Invocation | None"
     has_called_model: bool = False
     is_running_tools: bool = False

@@ -11,14 +11,13 @@ from strands.types.tools import AgentTool
 
 from memsteward.client import Memsteward
 from memsteward.client.tools import call_tool
-from memsteward.integrations._support import blocking
+from memsteward.integrations._support import LONGEST_QUERY, blocking
 from memsteward.integrations.strands.repository import asked_in
 from memsteward.models.memories import Proposal
 from memsteward.models.retrieval import Hit, HitType
 from memsteward.models.tool_specs import FORGET, Setting
 
 _DEFAULT_RESULTS, _MOST_RESULTS = 5, 100
-_LONGEST_QUERY = 100_000
 _NOTHING: dict[str, Any] = {"type": {"$in": []}}
 _ORIGIN = {"type", "id", "scope", "score", "kind", "seq", "role", "name", "occurred_at", "updated_at", "valid_from"}
 
@@ -88,7 +87,7 @@ class MemstewardMemoryStore(MemoryStore):
         limit = (options or {}).get("max_search_results") or self.max_search_results or _DEFAULT_RESULTS
         if not query.strip():
             return []
-        return await to_thread(self._search, query[:_LONGEST_QUERY], min(limit, _MOST_RESULTS))
+        return await to_thread(self._search, query[:LONGEST_QUERY], min(limit, _MOST_RESULTS))
 
     async def add(self, content: str, metadata: dict[str, Any] | None = None) -> Proposal:
         # Strands may deliver a write twice. Under a key made from the text, the second only renews the first.
