@@ -7,9 +7,10 @@ import pytest
 
 from memsteward import Memsteward
 from memsteward.cli.main import main
+from memsteward.environment.private_files import write_private
 from memsteward.errors import ConflictError, NotFoundError, UnauthenticatedError, UserErasedError
 from memsteward.local.backup import back_up, forget_backup
-from memsteward.local.folder import remember_settings, write_private
+from memsteward.local.folder import remember_settings
 from memsteward.local.index_homes import HOMES_FILE, Home, Homes
 from memsteward.local.restoring import opening
 from memsteward.runtime.settings import Settings

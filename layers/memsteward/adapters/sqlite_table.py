@@ -34,8 +34,8 @@ CREATE TABLE IF NOT EXISTS {0} (
 CREATE INDEX IF NOT EXISTS {0}_due ON {0} (due_shard, due, pk, sk) WHERE due IS NOT NULL;
 CREATE INDEX IF NOT EXISTS {0}_ttl ON {0} (ttl) WHERE ttl IS NOT NULL;
 """
-# Every partition that ever held an item, so that erasing any other needs no rewrite. A trigger keeps the list, so it
-# stays whole under an earlier release. An older file may have traces of any partition, which `*` stands for.
+# Every partition that ever held an item, so that erasing any other needs no rewrite. A trigger keeps the list.
+# A file from before the list may have traces of any partition, which `*` stands for.
 _HISTORY = (
     "CREATE TABLE used_partitions (pk TEXT PRIMARY KEY) WITHOUT ROWID",
     "INSERT INTO used_partitions SELECT pk FROM data UNION SELECT '*' WHERE EXISTS (SELECT 1 FROM control)",

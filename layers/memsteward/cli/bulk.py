@@ -15,10 +15,11 @@ from pathlib import Path
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.export_files import private_file, save_export
+from memsteward.cli.export_files import save_export
 from memsteward.cli.id_files import Entry
 from memsteward.cli.options import INCOMPLETE_EXIT_CODE
 from memsteward.client import Memsteward
+from memsteward.environment.private_files import private_file
 from memsteward.errors import ConflictError, LimitExceededError, UnavailableError
 from memsteward.models.privacy import Erasure
 
@@ -78,7 +79,7 @@ def _reporting(folder: Path, rows: list[Row], columns: Sequence[str], as_json: b
 
 
 def _note_erasure(folder: Path, row: Row, erasure: Erasure) -> bool:
-    """Whether waiting can bring no more."""
+    """Returns whether the row is settled: the erasure has its receipt, or a hold keeps it from ending."""
     row |= {"erasure_id": erasure.id, "requested_at": erasure.requested_at}
     if (receipt := erasure.receipt) is None:
         row["result"] = "held" if erasure.held else erasure.status
@@ -107,7 +108,8 @@ def erase_all(
             except LimitExceededError as error:
                 row["error"] = error.detail
             else:
-                waiting += [] if _note_erasure(folder, row, erasure) else [row]
+                if not _note_erasure(folder, row, erasure):
+                    waiting.append(row)
             output.warn(f"[{number}/{len(rows)}] {row['user']}: {row['result']}")
         for _ in range(0, timeout, _POLL_SECONDS):
             if not (before := len(waiting)):

@@ -12,7 +12,13 @@ from urllib.parse import urlsplit
 
 from memsteward.cli.coding.binding import Binding
 from memsteward.environment.extras import needing
-from memsteward.environment.locations import CREDENTIALS_FILE, HOST_FILE, HOST_LOCK_FILE, default_data_dir
+from memsteward.environment.locations import (
+    CREDENTIALS_FILE,
+    HOST_FILE,
+    HOST_LOCK_FILE,
+    default_data_dir,
+    is_data_folder,
+)
 from memsteward.errors import UnavailableError
 
 if TYPE_CHECKING:
@@ -37,7 +43,7 @@ def data_dir(binding: Binding) -> Path:
     return default_data_dir()
 
 
-def _read(file: Path) -> Server | None:
+def read_server(file: Path) -> Server | None:
     with suppress(OSError, ValueError, LookupError, TypeError):
         saved = json.loads(file.read_bytes())
         return Server(str(saved["url"]), str(saved["key"]))
@@ -47,7 +53,7 @@ def _read(file: Path) -> Server | None:
 def named_server(binding: Binding) -> Server | None:
     """That of the environment, or else of the set-up. A saved key goes only to the URL that it was saved with."""
     url, key = os.environ.get("MEMSTEWARD_URL"), os.environ.get("MEMSTEWARD_KEY")
-    saved = _read(Path(binding.server_file)) if binding.server_file else None
+    saved = read_server(Path(binding.server_file)) if binding.server_file else None
     if saved and (url or saved.url).rstrip("/") == saved.url:
         return Server(saved.url, saved.key if key is None else key)
     if binding.server_file and not url:
@@ -66,7 +72,7 @@ def _answers(server: Server) -> bool:
 
 def _host(folder: Path) -> Server | None:
     """Its file outlives a crash, but its lock does not."""
-    host = _read(folder / HOST_FILE)
+    host = read_server(folder / HOST_FILE)
     if host is None:
         return None
     with needing("server"):
@@ -78,16 +84,12 @@ def _host(folder: Path) -> Server | None:
         return host if _answers(host) else None
 
 
-def is_data_folder(folder: Path) -> bool:
-    return (folder / "tables.db").is_file()
-
-
 def find_server(binding: Binding) -> Server | None:
     """None if the data folder has to be opened."""
     if named := named_server(binding):
         return named
     folder = data_dir(binding)
-    found = _read(folder / CREDENTIALS_FILE)
+    found = read_server(folder / CREDENTIALS_FILE)
     if found is None or (is_data_folder(folder) and not _answers(found)):
         found = _host(folder)
     return found._replace(key=os.environ.get("MEMSTEWARD_KEY", found.key)) if found else None

@@ -1,6 +1,5 @@
 """The demo's server: the real one, in a process and a folder of its own."""
 
-import json
 import os
 import signal
 import subprocess
@@ -12,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from memsteward.cli import output
+from memsteward.cli.connection import Server, read_server
 from memsteward.client import Memsteward
 from memsteward.environment.extras import needing
 from memsteward.environment.locations import CREDENTIALS_FILE
@@ -40,15 +40,14 @@ def usable_embedder(wanted: str) -> str:
     return wanted
 
 
-def _credentials(process: "subprocess.Popen[bytes]", file: Path, log: Path) -> dict[str, str]:
+def _started(process: "subprocess.Popen[bytes]", credentials: Path, log: Path) -> Server:
     deadline = time.monotonic() + _START_SECONDS
-    while not file.exists():
+    while (server := read_server(credentials)) is None:
         if process.poll() is not None or time.monotonic() > deadline:
             said = log.read_text(errors="replace").strip().removeprefix("Error: ")
             raise UnavailableError(f"The server did not start. {said[-2000:]}")
         time.sleep(0.05)
-    saved: dict[str, str] = json.loads(file.read_bytes())
-    return saved
+    return server
 
 
 @contextmanager
@@ -63,8 +62,8 @@ def temporary_server(embedder: str) -> Iterator[Memsteward]:
         with log.open("wb") as sink:
             process = subprocess.Popen([*command, "--embedder", embedder], stdout=sink, stderr=sink, env=environment)
         try:
-            saved = _credentials(process, data / CREDENTIALS_FILE, log)
-            with Memsteward(saved["url"], saved["key"]) as client:
+            server = _started(process, data / CREDENTIALS_FILE, log)
+            with Memsteward(server.url, server.key) as client:
                 client.health()
                 yield client
         finally:

@@ -8,7 +8,7 @@ import typer
 
 from memsteward.cli import output
 from memsteward.environment.extras import needing
-from memsteward.environment.locations import default_data_dir
+from memsteward.environment.locations import default_data_dir, is_data_folder
 from memsteward.errors import InvalidRequestError, NotFoundError, UnavailableError
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def data_folder(data_dir: Path | None, stack: str | None, *, may_be_new: bool = 
             raise InvalidRequestError("Give --data-dir or --stack, not both." if data_dir else "--stack is empty.")
         return None
     folder = data_dir or default_data_dir()
-    if not (folder / "tables.db").is_file():
+    if not is_data_folder(folder):
         if not may_be_new:
             raise NotFoundError(f"{folder} is not a memsteward data folder. Name one with --data-dir, or give --stack.")
         output.warn(f"{folder} is not a data folder yet, so it becomes one. Serve it with the same --data-dir.")

@@ -5,6 +5,7 @@ again from wherever the command runs, and so that pruning one folder leaves the 
 """
 
 import hashlib
+import math
 import os
 import unicodedata
 from collections import defaultdict
@@ -138,14 +139,15 @@ class Surveyor:
                 # It is a checkout in another place if it has most of that folder's documents, word for word.
                 there = sum(_is_under(document.id, place) for document in self._by_folder[folder])
                 is_same = (is_usual or names_folder) and 2 * len(pairs) * self._share_unchanged(pairs) > there
-            folders += [folder] if is_same else []
+            if is_same:
+                folders.append(folder)
         return folders
 
     def _is_free(self, document: Document) -> bool:
         return _is_missing(self._base / document.id)
 
     def _share_unchanged(self, pairs: list[tuple[Path, Document]]) -> float:
-        sample = pairs[:: -(-len(pairs) // _SAMPLED_FILES)]
+        sample = pairs[:: math.ceil(len(pairs) / _SAMPLED_FILES)]
         return sum(self._has_text_of(*pair) for pair in sample) / len(sample)
 
     def _inner_starts(self, whole: Path, files: list[Path]) -> set[Path]:

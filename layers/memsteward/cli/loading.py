@@ -52,10 +52,6 @@ class Options:
     after_erasure: bool
 
 
-def _sha256(file: DocumentFile) -> str:
-    return sha256_of(file.text)
-
-
 def _holds_credential(document: Document) -> bool:
     return any(warning.startswith(SecretDetectedError.code) for warning in document.warnings)
 
@@ -70,7 +66,7 @@ class Loader:
 
     def _has_text_of(self, path: Path, document: Document) -> bool:
         try:
-            return _sha256(self._reader.read(path, self._options.encoding)) == document.sha256
+            return sha256_of(self._reader.read(path, self._options.encoding).text) == document.sha256
         except UnreadableFileError:
             return False
 
@@ -90,7 +86,7 @@ class Loader:
     def _new_texts(self, survey: Survey) -> Iterator[tuple[str, str]]:
         for named in survey.files:
             if named.id not in self._stored:
-                # The file's own turn reports why it cannot be read.
+                # `_load` reports why a file cannot be read.
                 with suppress(UnreadableFileError):
                     yield named.id, self._reader.read(named.path, self._options.encoding).text
 
@@ -192,7 +188,7 @@ class Loader:
 
     def _kept_metadata(self, earlier: Document | None, file: DocumentFile) -> dict[str, Any]:
         """All but what came from front matter, so that a field taken out of the file goes."""
-        if earlier is None or not earlier.metadata or earlier.sha256 == _sha256(file):
+        if earlier is None or not earlier.metadata or earlier.sha256 == sha256_of(file.text):
             return earlier.metadata if earlier else {}
         declared = {}
         with suppress(ValueError):
@@ -224,7 +220,7 @@ class Loader:
                 review_note=readers.doubt,
                 dry_run=self._options.dry_run or None,
                 ttl_seconds=round((ends - earlier.updated_at).total_seconds()) if earlier and ends else None,
-                # Documents without a folder are known as this folder's by one another, so they stay that way together.
+                # Documents that were stored without a `folder` are recognised as a group, so none of them gets one.
                 folder=None if old and old.folder is None else named.folder,
                 if_match=old.etag if old else None,
                 if_absent=old is None,
@@ -239,11 +235,11 @@ class Loader:
 
 def _is_unchanged(old: Document, file: DocumentFile, readers: Readers, metadata: dict[str, Any]) -> bool:
     is_settled_now = review_note(old) is not None and readers.doubt is None
-    content = (_sha256(file), file.title, set(readers.groups), metadata)
+    content = (sha256_of(file.text), file.title, set(readers.groups), metadata)
     return (old.sha256, old.title, set(old.groups), old.metadata) == content and not is_settled_now
 
 
 def _stays_revoked(old: Document, file: DocumentFile) -> bool:
     """A document without a folder may have been read by an earlier release, so other text is no proof of an edit."""
     is_converted = old.folder is None and READERS.get(Path(old.id).suffix.lower()) != "markdown"
-    return old.status == "revoked" and (old.sha256 == _sha256(file) or is_converted)
+    return old.status == "revoked" and (old.sha256 == sha256_of(file.text) or is_converted)

@@ -27,7 +27,7 @@ class Deployment:
 
     @contextmanager
     def _helping(self) -> Iterator[Callable[[], None]]:
-        """Only the holder of the server's lock works, since a second worker could index what this one just verified."""
+        """Runs erasure steps only while it holds the server's lock, since a second worker could undo a verification."""
         if self._folder is None:
             yield lambda: time.sleep(_STACK_POLL_SECONDS)
             return

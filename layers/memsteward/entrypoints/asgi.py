@@ -1,10 +1,9 @@
-"""The application as a Starlette app. Each request runs on a thread of its own."""
+"""The application as an ASGI app. Each request runs on a thread of its own."""
 
 from anyio import CapacityLimiter, to_thread
-from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from memsteward import limits
 from memsteward.application import Application
@@ -23,7 +22,7 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def asgi_app(application: Application) -> Starlette:
+def asgi_app(application: Application) -> ASGIApp:
     threads = CapacityLimiter(REQUEST_THREADS)
 
     async def api(scope: Scope, receive: Receive, send: Send) -> None:
@@ -38,7 +37,4 @@ def asgi_app(application: Application) -> Starlette:
         )
         await Response(answer.body, answer.status, answer.headers)(scope, receive, send)
 
-    app = Starlette()
-    # The route table is matched by `gateway`, which the embedded client shares, so it takes whatever is not mounted.
-    app.router.default = api
-    return app
+    return api

@@ -19,7 +19,7 @@ Json = dict[str, Any]
 CallTool = Callable[[str, Json], Json]
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
-# Has no handshake: every request names its version in `_meta`.
+# This revision has no handshake: every request names its version in `_meta`.
 STATELESS_VERSION = "2026-07-28"
 
 PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS = -32700, -32600, -32601, -32602
@@ -121,7 +121,7 @@ def _without_handshake(method: str, params: Json, service: Service) -> Json:
 def _unwrapped(header: str | None) -> str | None:
     if header and header.startswith("=?base64?") and header.endswith("?="):
         with suppress(ValueError):
-            return base64.b64decode(header[9:-2], validate=True).decode()
+            return base64.b64decode(header.removeprefix("=?base64?").removesuffix("?="), validate=True).decode()
     return header
 
 
@@ -132,7 +132,8 @@ def _check_envelope(method: str, params: Json, meta: Json, headers: Mapping[str,
     if headers is not None:
         # A proxy may have decided by these headers, so the body must not say something else.
         mirrored = {"mcp-protocol-version": version, "mcp-method": method}
-        mirrored |= {"mcp-name": params["name"]} if method == "tools/call" and "name" in params else {}
+        if method == "tools/call" and "name" in params:
+            mirrored["mcp-name"] = params["name"]
         for name, value in mirrored.items():
             if _unwrapped(headers.get(name)) != value:
                 raise _RpcError(HEADER_MISMATCH, f"The header {name} is missing or differs from the body.")

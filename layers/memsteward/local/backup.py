@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memsteward.adapters.sqlite_index import SqliteIndex
 from memsteward.adapters.sqlite_table import SqliteTable
+from memsteward.environment.locations import CREDENTIALS_FILE, TABLES_FILE
 from memsteward.errors import ConflictError, InvalidRequestError, NotFoundError, UnavailableError
 from memsteward.kernel.indexes import load_index_state
 from memsteward.local import reserve
@@ -17,9 +18,8 @@ from memsteward.local.folder_index import ledgers_of
 from memsteward.workflows.erasure.backups import read_lineage, update_lineage
 from memsteward.workflows.reindex.coordination import every_tenant
 
-_TABLES = "tables.db"
 # Each of these is replaced whole, so a plain copy is consistent.
-_SMALL_FILES = ("receipt-key.pem", "credentials.json")
+_SMALL_FILES = ("receipt-key.pem", CREDENTIALS_FILE)
 
 
 def _copy_indexes(source: Path, draft: Path) -> list[str]:
@@ -59,14 +59,14 @@ def _mark_as_backup(copy: SqliteTable, source: Path, target: Path, copied_at: fl
 
 def _copy_table(source: Path, target: Path, draft: Path) -> list[str]:
     warnings, copied_at = [], time.time()
-    with closing(SqliteTable(source / _TABLES)) as table:
+    with closing(SqliteTable(source / TABLES_FILE)) as table:
         # First, so that no receipt that is signed meanwhile overlooks this backup.
         try:
             update_lineage(table, add=[str(target.resolve())])
         except UnavailableError as error:
             warnings.append(f"The data folder could not note this backup, so receipts will not. {error.detail}")
-        table.copy_to(draft / _TABLES)
-    with closing(SqliteTable(draft / _TABLES)) as copy:
+        table.copy_to(draft / TABLES_FILE)
+    with closing(SqliteTable(draft / TABLES_FILE)) as copy:
         _mark_as_backup(copy, source, target, copied_at)
     return warnings
 
@@ -84,7 +84,7 @@ def _write(source: Path, target: Path) -> list[str]:
             remember_settings(draft, settings.model_copy(update={"search_kind": "embedded", "search_url": ""}))
         warnings += _copy_indexes(source, draft)
         # The table goes last, so that a backup that was cut off is not a data folder.
-        for file in sorted(draft.iterdir(), key=lambda file: file.name == _TABLES):
+        for file in sorted(draft.iterdir(), key=lambda file: file.name == TABLES_FILE):
             file.chmod(0o600)
             _flush(file)
             file.rename(target / file.name)
@@ -108,10 +108,10 @@ def back_up(source: Path, target: Path) -> list[str]:
 
 def forget_backup(source: Path, target: Path) -> None:
     """A backup that is missing may only have been moved, so it counts until the operator says that it is deleted."""
-    with closing(SqliteTable(source / _TABLES)) as table:
+    with closing(SqliteTable(source / TABLES_FILE)) as table:
         known = read_lineage(table).copies
         if str(target.resolve()) not in known:
             raise NotFoundError(f"{target} is not among the known copies: {', '.join(known) or 'there are none'}.")
-        if (target / _TABLES).exists():
+        if (target / TABLES_FILE).exists():
             raise ConflictError(f"{target} still holds data. Delete it first.")
         update_lineage(table, drop=[str(target.resolve())])

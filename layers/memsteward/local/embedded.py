@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 from memsteward.application import Application
 from memsteward.entrypoints.in_process import InProcessTransport
 from memsteward.environment.locations import DEFAULT_EMBEDDER
+from memsteward.environment.private_files import write_private
 from memsteward.kernel import registry
 from memsteward.local import folder
 from memsteward.local.owner_key import owner_key
@@ -40,7 +41,7 @@ class Embedded:
             registry.kinds(backend)
         with FileLock(data_dir / f"{_KEY_FILE}.lock"):
             self.key = owner_key(backend, data_dir / _KEY_FILE)
-            folder.write_private(data_dir / _KEY_FILE, {"key": self.key})
+            write_private(data_dir / _KEY_FILE, {"key": self.key})
         self.application = Application(backend)
         self.transport = InProcessTransport(self.application, self.close)
         self._lock = FileLock(data_dir / folder.LOCK_FILE, thread_local=False)

@@ -1,13 +1,11 @@
 """The data folder of a local deployment."""
 
-import json
-import os
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from memsteward.adapters.sqlite_table import SqliteTable
-from memsteward.errors import UnavailableError
+from memsteward.environment.locations import TABLES_FILE, is_data_folder
+from memsteward.environment.private_files import make_folder, write_private
 from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexState
 from memsteward.kernel.records import load
 from memsteward.local import reserve
@@ -23,38 +21,6 @@ _SETTINGS_FILE = "settings.json"
 LOCK_FILE = "server.lock"
 
 
-def _replace(path: Path, text: str) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=path.parent)
-    try:
-        with os.fdopen(descriptor, "w") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-
-
-def write_private(path: Path, content: object) -> None:
-    """Write JSON that only its owner can read, and that no reader sees half of."""
-    text = json.dumps(content)
-    try:
-        # What is unchanged needs no room, so a server can restart on a full disk.
-        if path.exists() and path.read_bytes() == text.encode():
-            path.chmod(0o600)
-        else:
-            _replace(path, text)
-    except OSError as error:
-        raise UnavailableError(f"{path} cannot be written: {error.strerror}.") from None
-
-
-def make_folder(data_dir: Path) -> None:
-    try:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise UnavailableError(f"The data folder {data_dir} cannot be made: {error.strerror}.") from None
-
-
 def remember_settings(data_dir: Path, settings: Settings) -> None:
     write_private(data_dir / _SETTINGS_FILE, settings.model_dump(include={"search_kind", "search_url", "embedder"}))
 
@@ -66,10 +32,10 @@ def remembered_settings(data_dir: Path) -> Settings | None:
 
 def embedder_in_use(data_dir: Path) -> str | None:
     """That of the folder's index, or of the one that a server was building. A reindex may have changed it."""
-    if not (data_dir / "tables.db").exists():
+    if not is_data_folder(data_dir):
         return None
     reserve.release_if_full(data_dir)
-    with closing(SqliteTable(data_dir / "tables.db")) as table:
+    with closing(SqliteTable(data_dir / TABLES_FILE)) as table:
         stored = load(table, IndexState, INDEX_STATE_KEY)
     if stored is None:
         return None

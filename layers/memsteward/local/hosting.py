@@ -14,8 +14,9 @@ from filelock import FileLock, Timeout
 
 from memsteward.entrypoints.asgi import asgi_app
 from memsteward.environment.locations import HOST_FILE, HOST_LOCK_FILE
+from memsteward.environment.private_files import make_folder, write_private
 from memsteward.errors import MemstewardError
-from memsteward.local import folder, server
+from memsteward.local import server
 from memsteward.local.embedded import Embedded
 from memsteward.runtime.telemetry import logger
 
@@ -37,7 +38,7 @@ def _serving(data_dir: Path) -> Iterator[None]:
         )
         http = uvicorn.Server(config)
         thread = threading.Thread(target=http.run, args=([listener],), daemon=True)
-        folder.write_private(data_dir / HOST_FILE, {"url": server.url_of(listener), "key": opened.key})
+        write_private(data_dir / HOST_FILE, {"url": server.url_of(listener), "key": opened.key})
         thread.start()
         try:
             yield
@@ -51,7 +52,7 @@ class Host:
     """One process at a time hosts a folder, and another takes over when it ends. All give way to a server."""
 
     def __init__(self, data_dir: Path) -> None:
-        folder.make_folder(data_dir)
+        make_folder(data_dir)
         self._data_dir = data_dir
         self._lock = FileLock(data_dir / HOST_LOCK_FILE, thread_local=False)
         self._hosting, self._closing = ExitStack(), threading.Event()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from memsteward.environment.private_files import write_private
 from memsteward.errors import ConflictError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.faults import log_failure
@@ -50,7 +51,7 @@ def following_settings(backend: Backend, data_dir: Path, settings: Settings) -> 
     state, stored = load_index_state(backend)
     existing = [space.name for space in state.spaces] if stored else []
     homes = Homes.read(data_dir, settings).moved_to(Home.of(settings), existing)
-    folder.write_private(data_dir / HOMES_FILE, homes.model_dump())
+    write_private(data_dir / HOMES_FILE, homes.model_dump())
     state = automatic.follow_configuration(backend, homes.elsewhere)
     if not state.automatic:
         yield

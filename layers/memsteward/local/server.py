@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from memsteward.application import Application
 from memsteward.entrypoints.asgi import asgi_app
 from memsteward.environment.locations import CREDENTIALS_FILE, HOST_LOCK_FILE
+from memsteward.environment.private_files import write_private
 from memsteward.errors import ConflictError, UnavailableError
 from memsteward.kernel import registry
 from memsteward.local import background, folder, metrics
@@ -85,7 +86,7 @@ def serve(
             logger.info(f"Metrics are served on port {metrics_port} of {metrics_at[0]}.")
         runner.backend.open_embedder(settings.embedder)
         url, credentials = url_of(listener), data_dir / CREDENTIALS_FILE
-        folder.write_private(credentials, {"url": url, "key": owner_key(runner.backend, credentials)})
+        write_private(credentials, {"url": url, "key": owner_key(runner.backend, credentials)})
         # Every feature is loaded now, so that no first request waits for one.
         registry.kinds(runner.backend)
         config = uvicorn.Config(

@@ -38,7 +38,8 @@ def read(data: bytes, _encoding: str | None) -> DocumentFile:
         parts, partly_hidden = [], []
         for sheet in (sheet for sheet in sheets if sheet.sheet_state == "visible"):
             rows, has_hidden = _rows(sheet, archive)
-            partly_hidden += [sheet.title] if has_hidden else []
+            if has_hidden:
+                partly_hidden.append(sheet.title)
             if table := sheet_markdown(rows):
                 parts += [page_mark("sheet", sheet.title), f"## {sheet.title}", table]
             check_text_size(sum(map(len, parts)))

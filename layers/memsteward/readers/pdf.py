@@ -61,8 +61,10 @@ def _read(pdf: Any, data: bytes) -> DocumentFile:
                 textless.append(number)
                 continue
             tables, height = _tables(words, grids.on(page, number)), page.get_height()
-            pictures += [number] if len(words) <= _MARGIN_WORDS and _is_mostly_picture(page) else []
-        garbled += [number] if any(UNREADABLE in word.text for word in words) else []
+            if len(words) <= _MARGIN_WORDS and _is_mostly_picture(page):
+                pictures.append(number)
+        if any(UNREADABLE in word.text for word in words):
+            garbled.append(number)
         sizes.update(round(word.size, 1) for word in words)
         body_size = sizes.most_common(1)[0][0] or 1
         running = margins.repeated(words, number, height, body_size).difference(*(table.words for table in tables))

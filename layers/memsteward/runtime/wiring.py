@@ -9,6 +9,7 @@ from typing import Any
 from memsteward import ports
 from memsteward.application import FEATURES
 from memsteward.environment.aws_region import region_from_environment
+from memsteward.environment.locations import TABLES_FILE
 from memsteward.errors import InvalidRequestError
 from memsteward.kernel import usage
 from memsteward.kernel.backend import Backend
@@ -180,7 +181,7 @@ def local_backend(
     from memsteward.adapters.sqlite_table import SqliteTable
 
     return Backend(
-        table=SqliteTable(data_dir / "tables.db"),
+        table=SqliteTable(data_dir / TABLES_FILE),
         queue=queue,
         workflow=workflow,
         events=LoggedEvents(),

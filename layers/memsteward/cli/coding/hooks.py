@@ -9,8 +9,6 @@ from memsteward.cli.coding.runs import SessionRun
 from memsteward.cli.coding.workplace import Workplace
 from memsteward.domain import briefing
 from memsteward.domain.notebook_text import UNCLOSED
-from memsteward.errors import NotFoundError
-from memsteward.models.notebooks import Notebook
 from memsteward.text import tokens
 
 _WRITE_BACK = "Write back to the project's notebook before you stop."
@@ -24,21 +22,14 @@ _QUERY_CHARACTERS = 4000
 _LEAST_RELEVANCE = 0.2
 
 
-def _notebook(place: Workplace) -> Notebook | None:
-    try:
-        return place.client.get_notebook(place.target.project, scope=place.target.scope)
-    except NotFoundError:
-        return None
-
-
 def _is_open(place: Workplace, run: SessionRun | None) -> bool:
-    notebook = _notebook(place) if run and run.closed_at is None else None
-    if run is None or notebook is None:
+    if run is None or run.closed_at is not None:
         return False
-    opened = next((each for each in notebook.open_runs if each.id == run.id), None)
+    opened = place.target.find_open_run(place.client, run.id)
     if opened is None:
         return False
-    # MCP over HTTP writes with a run of its own. What this person wrote, but for no other session, is this one's.
+    # MCP over HTTP writes the status under a run of its own. Such a write counts as this session's write-back, unless
+    # another session on this machine made it.
     return opened.opener_wrote_at is None or place.target.was_written_here(opened.opener_wrote_at)
 
 

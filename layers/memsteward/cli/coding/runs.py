@@ -15,7 +15,7 @@ from memsteward.errors import NotFoundError
 
 if TYPE_CHECKING:
     from memsteward.client import Memsteward
-    from memsteward.models.notebooks import Notebook, NotebookScope, StatusInput
+    from memsteward.models.notebooks import Notebook, NotebookScope, OpenRun, StatusInput
 
 _KEPT_SECONDS = 30 * 86_400
 # An agent that is interrupted or killed does not say that its turn has ended.
@@ -56,13 +56,16 @@ class Target:
     user: str | None
     groups: list[str]
     data_dir: Path
-    # Each working tree has its own runs.
+    # The repository's top, or outside one the folder itself. Each working tree has its own runs.
     root: Path
 
     def command(self, words: str) -> str:
         """A command line for this same notebook."""
         flags = [f"--project={self.project}", *(f"--group={group}" for group in self.groups)]
-        flags += [f"--scope={self.scope}"] * (self.scope != "user") + [f"--user={self.user}"] * bool(self.user)
+        if self.scope != "user":
+            flags.append(f"--scope={self.scope}")
+        if self.user:
+            flags.append(f"--user={self.user}")
         return f"memsteward notebook {words} {shlex.join(flags)}"
 
     def _file(self, session: str | None, kind: str = "") -> Path:
@@ -118,12 +121,18 @@ class Target:
                 if other.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     other.unlink()
 
+    def find_open_run(self, client: "Memsteward", run_id: str) -> "OpenRun | None":
+        try:
+            notebook = client.get_notebook(self.project, scope=self.scope)
+        except NotFoundError:
+            return None
+        return next((run for run in notebook.open_runs if run.id == run_id), None)
+
     def _run_to_close(self, client: "Memsteward") -> str:
         """That of the session that was active last. If it is closed, a new one, so that no other session's is taken."""
         file, run = next(iter(self.runs().items()), (None, None))
-        with suppress(NotFoundError):
-            if run and any(each.id == run.id for each in client.get_notebook(self.project, scope=self.scope).open_runs):
-                return run.id
+        if run and self.find_open_run(client, run.id):
+            return run.id
         opened = SessionRun(client.open_run(self.project, scope=self.scope).id)
         # If the status is refused, the next try then closes this run and does not open another.
         with suppress(OSError):

@@ -29,12 +29,12 @@ TOOL = ToolSpec(
 
 
 def _session(place: Workplace) -> str:
-    return f"scratch-{digest(str(place.root))}"
+    return f"scratch-{digest(str(place.target.root))}"
 
 
 def notes(place: Workplace) -> list[Note]:
     """Those of the checked-out commit, newest first."""
-    client, anchors = place.client, {"commit": commit_of(place.root)}
+    client, anchors = place.client, {"commit": commit_of(place.target.root)}
     with suppress(NotFoundError):
         listed = client.paginate(client.list_scratch, _session(place), for_model=True)
         found = [note for note in listed if note.depends_on == anchors]
@@ -43,14 +43,10 @@ def notes(place: Workplace) -> list[Note]:
 
 
 def write(place: Workplace, key: str, text: str) -> None:
-    anchors = {"commit": commit_of(place.root)}
+    anchors = {"commit": commit_of(place.target.root)}
     # Moving the anchor deletes the notes of the commit before.
     place.client.put_session(_session(place), anchors=anchors)
     place.client.put_scratch(_session(place), key, text, depends_on=anchors)
-
-
-def remove(place: Workplace, key: str) -> None:
-    place.client.delete_scratch(_session(place), key)
 
 
 def use(place: Workplace, key: str | None, text: str | None) -> dict[str, Any]:
@@ -60,5 +56,5 @@ def use(place: Workplace, key: str | None, text: str | None) -> dict[str, Any]:
     if key is not None and text:
         write(place, key, text)
     elif key is not None and text == "":
-        remove(place, key)
+        place.client.delete_scratch(_session(place), key)
     return {"notes": {note.key: note.value for note in notes(place)}}

@@ -15,6 +15,8 @@ from memsteward.cli.coding.names import default_project, find_notebook, project_
 from memsteward.cli.coding.repository import git, repository_of
 from memsteward.cli.coding.workplace import Choices
 from memsteward.client import Memsteward, credentials
+from memsteward.environment.locations import is_data_folder
+from memsteward.environment.private_files import make_folder, write_private
 from memsteward.errors import ForbiddenError, InvalidRequestError, NotFoundError, UnavailableError, UserRequiredError
 from memsteward.models.notebooks import NotebookScope
 
@@ -77,9 +79,8 @@ def _consent_to_ask(client: Memsteward) -> list[str]:
 
 
 def _save_private(file: Path, content: object) -> None:
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file.touch(mode=0o600)
-    file.write_text(json.dumps(content))
+    make_folder(file.parent)
+    write_private(file, content)
 
 
 def _save_server(binding: Binding, server: connection.Server) -> Binding:
@@ -121,7 +122,7 @@ def set_up(agent: str, folder: Path, choices: Choices, yes: bool) -> None:
     project, to_ask = binding.project or project_name(clone.root), list(_PURPOSES)
     model = {} if server else connection.language_model_variables()
     client = None
-    if server or connection.is_data_folder(connection.data_dir(binding)):
+    if server or is_data_folder(connection.data_dir(binding)):
         client = connection.open_client(binding, user, binding.groups)
         if not client.whoami().has_user:
             raise UserRequiredError("This key is for no one user. Say who you are with --user.")

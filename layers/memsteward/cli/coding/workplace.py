@@ -34,8 +34,6 @@ class Choices(NamedTuple):
 class Workplace:
     client: "Memsteward"
     target: Target
-    # The repository's top, or outside one the folder itself.
-    root: Path
     binding: Binding
     is_named: bool
 
@@ -52,7 +50,7 @@ class Workplace:
         project = chosen.project or default_project(client, folder, scope)
         root = repository_of(folder) or folder.resolve()
         target = Target(project, scope, chosen.user, chosen.groups or [], connection.data_dir(binding), root)
-        return cls(client, target, root, binding, chosen.project is not None)
+        return cls(client, target, binding, chosen.project is not None)
 
     def adoption_hint(self) -> str | None:
-        return None if self.is_named else adoption_hint(self.client, self.root, self.target.scope)
+        return None if self.is_named else adoption_hint(self.client, self.target.root, self.target.scope)

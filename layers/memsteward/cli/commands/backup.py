@@ -8,7 +8,7 @@ import typer
 from memsteward.cli import output
 from memsteward.cli.deployment import DataDir
 from memsteward.environment.extras import needing
-from memsteward.environment.locations import default_data_dir
+from memsteward.environment.locations import default_data_dir, is_data_folder
 from memsteward.errors import NotFoundError
 
 
@@ -34,7 +34,7 @@ def backup(
         from memsteward.local.backup import back_up, forget_backup
 
     source = data_dir or default_data_dir()
-    if not (source / "tables.db").is_file():
+    if not is_data_folder(source):
         raise NotFoundError(f"{source} is not a memsteward data folder. Name one with --data-dir.")
     if forget:
         forget_backup(source, folder)

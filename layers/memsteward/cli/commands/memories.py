@@ -77,7 +77,7 @@ def put(
         key,
         parsed,
         scope=scope,
-        kind=kind or (old.kind if old else None),
+        kind=kind,
         always=always,
         source=source,
         metadata=old.metadata if old else None,
@@ -136,9 +136,10 @@ def forget(key: str, user: User = None, scope: Scope = "user", yes: Yes = False,
     memory = client.get_memory(key, scope=scope)
     output.confirm(f"Forget {key} ({output.brief(memory.value, 60)}) and its history?", yes)
     # The offer quotes conversations, which the role `privacy` reads only in an export.
-    offers = scope == "user" and not {"agent", "user"}.isdisjoint(client.whoami().roles)
-    if not offers:
+    if scope == "user" and not {"agent", "user"}.isdisjoint(client.whoami().roles):
+        outcome = client.forget_and_offer(key, if_match=memory.etag)
+    else:
         client.forget_memory(key, scope=scope, if_match=memory.etag)
-    outcome = client.forget_and_offer(key, if_match=memory.etag) if offers else Forgotten(key=key)
+        outcome = Forgotten(key=key)
     found = outcome.model_dump(mode="json", exclude={"key"}, exclude_defaults=True)
     output.report({"forgotten": key, **found}, as_json, "\n".join([f"Forgot {key}.", *describe(outcome)]))

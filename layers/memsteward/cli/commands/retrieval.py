@@ -34,7 +34,9 @@ def _types(kinds: list[Kind] | None) -> list[HitType] | None:
 
 
 def _origin(hit: Hit) -> str:
-    detail = hit.section or hit.scope or (hit.seq and f"turn {hit.seq}{', superseded' * hit.superseded}")
+    detail = hit.section or hit.scope
+    if hit.seq and not detail:
+        detail = f"turn {hit.seq}, superseded" if hit.superseded else f"turn {hit.seq}"
     if hit.page is not None:
         place = f"page {hit.page}" if isinstance(hit.page, int) else f"sheet {hit.page}"
         detail = f"{place}, {detail}" if detail else place

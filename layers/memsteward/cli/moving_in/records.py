@@ -14,7 +14,7 @@ from memsteward.cli import output
 from memsteward.errors import InvalidRequestError
 
 Json = dict[str, Any]
-# A lifetime runs from the import. The server takes a start in the future as now, and cuts an end down to its own.
+# A lifetime runs from the import, since the server takes a future start as now, and shortens a far end to its limit.
 LATER, NEVER = "8000-01-01T00:00:00Z", "9000-01-01T00:00:00Z"
 _TIME = TypeAdapter(datetime)
 

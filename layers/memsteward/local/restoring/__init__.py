@@ -1,1 +1,1 @@
-"""Opening a backup: it first takes what people have said no to since it was made."""
+"""Opening a backup. It first repeats the erasures, deletes, withdrawals and revocations made since it was taken."""

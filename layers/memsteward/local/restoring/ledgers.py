@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from memsteward.adapters.sqlite_table import SqliteTable
+from memsteward.environment.locations import TABLES_FILE
 from memsteward.errors import UnavailableError
 from memsteward.kernel import owners
 from memsteward.kernel.records import scan
@@ -14,13 +15,13 @@ from memsteward.workflows.erasure.backups import read_lineage
 
 @contextmanager
 def open_ledger(folder: Path, own_folder: Path, own: Table) -> Iterator[Table]:
-    """The table of another folder of the same deployment. `UnavailableError` says why it is none."""
-    file = folder / "tables.db"
+    """The table of another folder of the same deployment. It raises `UnavailableError` for any other folder."""
+    file = folder / TABLES_FILE
     try:
-        if file.samefile(own_folder / "tables.db"):
+        if file.samefile(own_folder / TABLES_FILE):
             raise UnavailableError("That is now the backup itself.")
     except OSError as error:
-        raise UnavailableError(f"Its tables.db cannot be read: {error.strerror}.") from None
+        raise UnavailableError(f"Its {TABLES_FILE} cannot be read: {error.strerror}.") from None
     with closing(SqliteTable(file)) as table:
         tenants = scan(own, owners.TenantName, owners.TENANT_DIRECTORY.everything)
         keys = [owners.tenant_key(entry.record.id) for entry in tenants]

@@ -44,7 +44,7 @@ class _Comparison:
     backend: Backend
     newer: Table
     tenant_id: str
-    # Both folders had all that is older than this.
+    # When the backup was made. Both folders hold all that is older.
     parted_at: float
 
     @property
@@ -133,7 +133,7 @@ class _Comparison:
                 catch_up_with_revocations(call, head, theirs.record.revocations)
 
     def repeat_deletions(self) -> None:
-        """A note is kept here only once it has been obeyed, so a crash loses none."""
+        """A deletion's note is copied only after the deletion has been repeated, so a crash loses none."""
         for noted in scan(self.newer, Deletion, deletions.of_tenant(self.tenant_id).everything):
             known = load(self.own, Deletion, noted.key)
             if known and (known.item.revision == noted.item.revision or known.record.at > noted.record.at):
@@ -173,7 +173,7 @@ class _Comparison:
 
 
 def take_from(backend: Backend, newer: Table) -> None:
-    """What this hides is noted in the lineage as still to be purged."""
+    """The changes only hide data, so the lineage notes that a purge is still owed."""
     times = [read_lineage(table).copied_at for table in (backend.table, newer)]
     parted_at = min((at for at in times if at is not None), default=0)
     for tenant_id in [call.tenant.id for call in every_tenant(backend)]:

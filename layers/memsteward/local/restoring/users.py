@@ -58,7 +58,7 @@ def _history(table: Table, area: Area) -> list[ConsentChangeRecord]:
 
 
 def _overrules(news: list[ConsentChangeRecord], history: list[ConsentChangeRecord], kind: ConsentKind) -> bool:
-    """Whether the news has a withdrawal that is no older than the user's last word here."""
+    """Whether the newer ledger has a withdrawal that is no older than the user's latest choice in this folder."""
     last_word = max((change.at for change in history if getattr(change, kind) is not None), default=0)
     return any(getattr(change, kind) is False and change.at >= last_word for change in news)
 
@@ -89,7 +89,7 @@ def _withdrawals_of(own: Table, newer: Table, tenant_id: str, newer_root: Stored
         consent_changes=root.consent_changes + len(news),
         **grants,
     )
-    # The root goes first: once the history has the withdrawal, it is no longer news.
+    # The root goes first, since a run after a crash skips a withdrawal that the history has already.
     yield [put_root(tenant_id, user_ref, withdrawn, stored)]
     for number, change in enumerate(news, root.consent_changes + 1):
         yield [Put(encode(area.key(f"{number:09d}"), change))]
