@@ -1,6 +1,6 @@
 import type { Memsteward } from "./client.js";
 import { sha256 } from "./digest.js";
-import { MemstewardError } from "./errors.js";
+import { invalid } from "./errors.js";
 import {
   type Arguments,
   PROVIDERS,
@@ -30,8 +30,6 @@ export interface ChatOptions {
   /** Whether to set cache breakpoints. By default they are set for `anthropic`, and for each `model` that takes them. */
   cache?: boolean;
 }
-
-const invalid = (detail: string) => new MemstewardError("invalid_request", detail);
 
 // A larger context might not leave a request room for the reply.
 const MOST_RETURNED_TOKENS = 100_000;

@@ -1,6 +1,6 @@
 import { Chat, type ChatOptions } from "./chat.js";
 import { encodeId, headerId, requestJson, restoreBytes, wellFormed } from "./encoding.js";
-import { MemstewardError } from "./errors.js";
+import { MemstewardError, invalid } from "./errors.js";
 import { type Operations, ROUTES } from "./generated/operations.js";
 import { getDocument, putDocument } from "./longTexts.js";
 import type { Provider } from "./providers/chat.js";
@@ -10,6 +10,8 @@ import type { CallOptions, Page, Route, Schemas } from "./types.js";
 
 const MCP: Route = { method: "POST", path: "/mcp", query: ["session_id", "project", "notebook_scope"], body: true };
 const REQUEST_BYTES = 4 * 1024 * 1024;
+// One record of an export can be larger than any other request.
+const IMPORT_BYTES = 11 * 1024 * 1024;
 const TAKES_BYTES = new Set<keyof Operations>([
   "appendTurns",
   "nextPrompt",
@@ -58,7 +60,7 @@ export class Memsteward {
     const environment = globalThis.process?.env ?? {};
     const { url = environment.MEMSTEWARD_URL, key = environment.MEMSTEWARD_KEY, user, groups = [] } = options;
     if (!url || !/^https?:\/\//.test(url) || !URL.canParse(url)) {
-      throw new MemstewardError("invalid_request", "Pass a `url` such as http://127.0.0.1:8765, or set MEMSTEWARD_URL.");
+      throw invalid("Pass a `url` such as http://127.0.0.1:8765, or set MEMSTEWARD_URL.");
     }
     if (key && !/^[!-~]+$/.test(key.trim())) {
       throw new MemstewardError("unauthenticated", "The key has characters that no key has. Copy it again.");
@@ -171,8 +173,9 @@ export class Memsteward {
     const body = route.body ? requestJson(fields, takesBytes) : undefined;
     if (body !== undefined) {
       // A server may hang up on a body that it will not read, which would look like an outage.
-      if (new Blob([body]).size > REQUEST_BYTES) {
-        throw new MemstewardError("too_large", `A request may be at most ${REQUEST_BYTES} bytes. Split it.`);
+      const mostBytes = route === ROUTES.importRecords ? IMPORT_BYTES : REQUEST_BYTES;
+      if (new Blob([body]).size > mostBytes) {
+        throw new MemstewardError("too_large", `A request may be at most ${mostBytes} bytes. Split it.`);
       }
       headers["Content-Type"] = "application/json";
     }
@@ -207,7 +210,7 @@ function conditions(route: Route, { ifMatch, ifAbsent, idempotencyKey }: CallOpt
   const headers: Record<string, string> = ifAbsent ? { "If-None-Match": "*" } : {};
   if (ifMatch !== undefined) {
     if (!/^[!-~][ -~]*$/.test(ifMatch)) {
-      throw new MemstewardError("invalid_request", "ifMatch: pass the `etag` of what was read, unchanged.");
+      throw invalid("ifMatch: pass the `etag` of what was read, unchanged.");
     }
     headers["If-Match"] = ifMatch;
   }

@@ -1,4 +1,4 @@
-import { MemstewardError } from "./errors.js";
+import { MemstewardError, invalid } from "./errors.js";
 
 const ID_BYTES = 512;
 const PLAIN_ID = /^[A-Za-z0-9][A-Za-z0-9._:@-]*$/;
@@ -9,8 +9,6 @@ const CONVERSE_BINARY = [
   ["guardContent", "image", "source", "bytes"],
   ["reasoningContent", "redactedContent"],
 ];
-
-const invalid = (detail: string) => new MemstewardError("invalid_request", detail);
 
 export function toBase64(bytes: Uint8Array): string {
   let binary = "";

@@ -38,6 +38,8 @@ export class MemstewardError extends Error {
   }
 }
 
+export const invalid = (detail: string) => new MemstewardError("invalid_request", detail);
+
 // Answers from API Gateway or a proxy, which carry no `code`.
 const GATEWAY_ERRORS: Record<number, [ErrorCode, string]> = {
   400: ["malformed_request", "The gateway could not read the request."],

@@ -1,7 +1,7 @@
 // A document's text that is too long for one request is sent and read in parts.
 
 import { sha256 } from "./digest.js";
-import { MemstewardError } from "./errors.js";
+import { MemstewardError, invalid } from "./errors.js";
 import type { Operations } from "./generated/operations.js";
 import type { CallOptions, Schemas } from "./types.js";
 
@@ -29,7 +29,7 @@ function endOfPart(data: Uint8Array, start: number): number {
 
 async function inParts(text: string): Promise<Schemas["DocumentPartInput"][]> {
   if (/\p{Surrogate}/u.test(text)) {
-    throw new MemstewardError("invalid_request", "text: it must be valid Unicode; this one has half a surrogate pair.");
+    throw invalid("text: it must be valid Unicode; this one has half a surrogate pair.");
   }
   const data = new TextEncoder().encode(text);
   if (data.length > DOCUMENT_BYTES) {

@@ -1,7 +1,7 @@
 // Memories and notebooks as tools. Their definitions are the server's, and they run there.
 
 import type { Memsteward } from "./client.js";
-import { MemstewardError } from "./errors.js";
+import { MemstewardError, invalid } from "./errors.js";
 import { TOOLS } from "./generated/tools.js";
 import { FORMS, type Provider } from "./providers/chat.js";
 import type { Call, Json, ToolSpec } from "./providers/form.js";
@@ -17,8 +17,6 @@ export interface ToolOptions {
   /** Every tool by default. */
   names?: ToolName[];
 }
-
-const invalid = (detail: string) => new MemstewardError("invalid_request", detail);
 
 function readCall(call: Json): Call | undefined {
   return Object.values(FORMS)

@@ -75,3 +75,12 @@ test("what JSON or a URL would alter is not sent", async () => {
   assert.throws(() => client.forUser(undefined as unknown as string), { code: "invalid_request" });
   assert.equal(sent.length, 0);
 });
+
+test("an import may be larger than other requests, as on the server", async () => {
+  const { client, sent } = scripted([]);
+  const records = (megabytes: number) => [{ type: "event", data: { payload: "x".repeat(megabytes * 1024 * 1024) } }];
+  await client.importRecords({ records: records(10) });
+  await assert.rejects(client.importRecords({ records: records(11) }), { code: "too_large" });
+  await assert.rejects(client.putMemory({ key: "city", value: records(4) }), { code: "too_large" });
+  assert.equal(sent.length, 1);
+});

@@ -2,7 +2,7 @@
 
 import type { LanguageModelMiddleware } from "ai";
 import type { Memsteward } from "../client.js";
-import { MemstewardError } from "../errors.js";
+import { invalid } from "../errors.js";
 import type { Json } from "../providers/form.js";
 import { withBreakpoints } from "./caching.js";
 import { isInsideTool } from "./delegation.js";
@@ -16,7 +16,7 @@ import { bound, withBoundThinking } from "./thinking.js";
 function requireOwnTools(offered: Json[] = [], own: Json = {}): void {
   const names = offered.filter((tool) => tool.type === "function").map((tool) => tool.name);
   if (names.length > 0 && !names.some((name) => name in own)) {
-    throw new MemstewardError("invalid_request", "tools: pass them to withMemory, with the call's other options.");
+    throw invalid("tools: pass them to withMemory, with the call's other options.");
   }
 }
 

@@ -1,6 +1,6 @@
 // A context as the arguments of a provider's call, and the provider's reply as a turn.
 
-import { MemstewardError } from "../errors.js";
+import { invalid } from "../errors.js";
 import type { Schemas } from "../types.js";
 import * as aiSdk from "./aiSdk.js";
 import * as anthropic from "./anthropic.js";
@@ -126,7 +126,7 @@ export function argumentsFor(
     if (!(error instanceof ForeignTurnError)) throw error;
     const advice = "Go on with the provider that it began with, or in a new session.";
     const detail = `The session has tool calls or media that are not in the form of ${provider}. ${advice}`;
-    throw new MemstewardError("invalid_request", detail);
+    throw invalid(detail);
   }
 }
 
@@ -140,7 +140,7 @@ function turnsIn(reply: any): Json[] {
   }
   if (reply?.role === "assistant") return [reply];
   const ofStream = "Of a stream, pass the final response, or from Converse the list of its events.";
-  throw new MemstewardError("invalid_request", `Pass the provider's response, its message, or its text. ${ofStream}`);
+  throw invalid(`Pass the provider's response, its message, or its text. ${ofStream}`);
 }
 
 /** From a whole response, its message, or plain text. */

@@ -1,6 +1,6 @@
 // The events of a streamed Converse call as one message. Unlike other SDKs, those of AWS do not put it together.
 
-import { MemstewardError } from "../errors.js";
+import { invalid } from "../errors.js";
 import type { Json } from "./form.js";
 
 export const isStream = (reply: any) => Array.isArray(reply) && Boolean(reply[0]?.messageStart);
@@ -18,7 +18,7 @@ function toolUse(start: Json, deltas: Json[]): Json {
   try {
     return { ...start, input: JSON.parse(written || "{}") };
   } catch {
-    throw new MemstewardError("invalid_request", "The stream ends inside a tool call. Ask again, with a larger maxTokens.");
+    throw invalid("The stream ends inside a tool call. Ask again, with a larger maxTokens.");
   }
 }
 
