@@ -23,15 +23,17 @@ export async function request(method, route, options) {
   return text ? parsed(text) : null;
 }
 
-/** A resource, or null if it is not there. */
-export async function find(route, options) {
+/** What was read, or null if it is not there. */
+export async function unlessGone(reading) {
   try {
-    return await request("GET", route, options);
+    return await reading;
   } catch (error) {
     if (error.code === "not_found") return null;
     throw error;
   }
 }
+
+export const find = (route, options) => unlessGone(request("GET", route, options));
 
 const listing = (text) => ({ ...JSON.parse(text), items: elements(fieldText(text, "items")).map(parsed) });
 

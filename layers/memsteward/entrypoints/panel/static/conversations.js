@@ -1,6 +1,6 @@
 // Sessions and archived episodes.
 
-import { everything, firstPage, mapped, path, whose } from "./api.js";
+import { everything, firstPage, mapped, path, unlessGone, whose } from "./api.js";
 import { deleteEpisode, deleteSession } from "./conversation-deletes.js";
 import { h } from "./dom.js";
 import { memoryChip } from "./drew-on.js";
@@ -61,13 +61,8 @@ function episodeCard(episode, update, found) {
 }
 
 async function messagesOf(of, owner) {
-  try {
-    const turns = await everything(of + path`/${owner.id}/turns`, {}, whose(owner));
-    return turns.map((turn) => ({ turn, text: textOf(turn) }));
-  } catch (error) {
-    if (error.code === "not_found") return [];
-    throw error;
-  }
+  const turns = await unlessGone(everything(of + path`/${owner.id}/turns`, {}, whose(owner)));
+  return (turns ?? []).map((turn) => ({ turn, text: textOf(turn) }));
 }
 
 /** What the lists of sessions and of episodes have in common. */

@@ -82,7 +82,7 @@ function conflictBetween(read, now) {
   return Object.assign(new Error(message), { code: "version_conflict" });
 }
 
-/** A revoked document can have one too. */
+/** A revoked document can have a draft too. */
 const hasDraft = (record) => record.status !== "approved" && record.version !== record.revoked_version;
 
 function leftByRejecting({ approved_version: approved, revoked_version: revoked }) {

@@ -1,6 +1,6 @@
 // The items of the store, where agent frameworks keep what they remember.
 
-import { everything, firstPageSearched, ifMatch, joined, mapped, request, whose } from "./api.js";
+import { everything, firstPageSearched, ifMatch, joined, mapped, request, unlessGone, whose } from "./api.js";
 import { ask } from "./dialog.js";
 import { h } from "./dom.js";
 import { announce, button } from "./feedback.js";
@@ -8,15 +8,8 @@ import { cardList } from "./list.js";
 import { agentBadge, badge, card, empty, expiry, facts, since, storedValue, valueText } from "./parts.js";
 
 async function current(address, agent) {
-  try {
-    return {
-      ...(await request("POST", "store/get", { body: address, headers: whose({ agent }), reads: true })),
-      agent,
-    };
-  } catch (error) {
-    if (error.code === "not_found") return null;
-    throw error;
-  }
+  const note = await unlessGone(request("POST", "store/get", { body: address, headers: whose({ agent }), reads: true }));
+  return note && { ...note, agent };
 }
 
 const folder = ({ namespace }) =>

@@ -57,7 +57,10 @@ function countSlow(change) {
 /** A status of 0 means that no answer came. */
 async function exchange(url, options, signals) {
   let slow = false;
-  const timer = setTimeout(() => (slow = true) && countSlow(1), SLOW_MILLISECONDS);
+  const timer = setTimeout(() => {
+    slow = true;
+    countSlow(1);
+  }, SLOW_MILLISECONDS);
   try {
     const signal = AbortSignal.any([...signals, AbortSignal.timeout(TIMEOUT_MILLISECONDS)]);
     const response = await fetch(url, { ...options, signal, cache: "no-store", credentials: "omit" });

@@ -26,7 +26,7 @@ const TYPES = {
   notebook_status: "Notebook status",
   store_item: "Stored item ",
 };
-// These go with their memory, by a rejection, or when the assistant next writes them.
+// A version is deleted with its memory, a proposal by rejecting it, and a status when the assistant next writes one.
 const UNDELETABLE = new Set(["memory_version", "proposal", "notebook_status"]);
 
 export function titleOf(item) {
@@ -131,7 +131,6 @@ function entry(item, about, actionsFor) {
 }
 
 const withheldEntry = (item) => entry(item, withheldFacts(item), withheldActions);
-const memoryEntry = (memory) => entry(memory, withheldFacts(memory), withheldActions);
 const messageEntry = (turn) =>
   entry(turn, [place(turn.episode_id)], (_, done) => actionButton("Withhold", () => withholdMessage(turn), done));
 
@@ -144,7 +143,7 @@ const group = (label, text, entries) =>
 /** Shows what else a change reached, if anything, and resolves to whether it did. `outcome` is as a forget's answer. */
 export async function showOutcome(title, outcome) {
   const { withheld = [], still_said: said = [], still_remembered: remembered = [], outdated = [] } = outcome;
-  const doubtful = [...remembered.map(memoryEntry), ...said.map(messageEntry)];
+  const doubtful = [...remembered.map(withheldEntry), ...said.map(messageEntry)];
   const groups = [
     group("Withheld", `These are kept, but the assistant no longer sees them. ${LATER}`, withheld.map(withheldEntry)),
     group("Still used", "These may say the same, and the assistant can still see them.", doubtful),
