@@ -165,3 +165,16 @@ def test_bedrock_tells_an_input_that_is_too_long_from_other_faults(code, message
         with pytest.raises(UnavailableError) as raised:
             model.complete("instructions", "input", 50)
     assert isinstance(raised.value, TooLongError) == too_long
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_model_on_this_machine_is_not_reached_through_a_proxy(monkeypatch, host):
+    def answering(text):
+        return json_server(lambda *_: (200, {"choices": [{"message": {"content": text}}]}))
+
+    with answering("from the model") as url, answering("from the proxy") as proxy:
+        monkeypatch.setenv("http_proxy", proxy)
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        model = OpenAiModel(url.replace("127.0.0.1", host), "m")
+        assert model.complete("instructions", "input", 50) == "from the model"

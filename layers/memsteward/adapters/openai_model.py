@@ -70,7 +70,9 @@ class OpenAiModel:
         self._count = count
         headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         timeout = httpx.Timeout(seconds, connect=_CONNECT_SECONDS)
-        self._http = httpx.Client(base_url=base_url, headers=headers, timeout=timeout)
+        # A proxy named in the environment cannot reach this machine's loopback, and should not see conversations.
+        direct = dict.fromkeys(("all://localhost", "all://127.0.0.1", "all://[::1]"))
+        self._http = httpx.Client(base_url=base_url, headers=headers, timeout=timeout, mounts=direct)
         # Newer models refuse this name, but many servers know no other and would ignore the newer one.
         self._limit_name = "max_tokens"
         self.model = model
