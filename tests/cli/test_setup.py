@@ -129,3 +129,19 @@ def test_a_broken_folder_or_option_never_blocks_the_agent(ada):
     with pytest.raises(subprocess.CalledProcessError) as failure:
         ada.shell("git memsteward notebook hook prompt --unknown")
     assert failure.value.returncode == 1
+
+
+def test_an_account_without_a_login_name_is_asked_for_a_user(ada, monkeypatch):
+    # As in a container that is run with a bare user id.
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    with pytest.raises(UserRequiredError, match="--user"):
+        ada.run("setup", "codex", "--yes", LOGNAME="")
+    assert "Work as ada" in ada.run("setup", "codex", "--yes", "--user", "ada", LOGNAME="").stdout
+
+
+@pytest.mark.parametrize("content", ['{"MEMSTEWARD_LANGUAGE_MODEL": "ope', "[1]"])
+def test_a_damaged_file_of_the_language_model_is_named(ada, content):
+    ada.run("setup", "codex", "--yes")
+    (ada.home / ".local/share/memsteward/language-model.json").write_text(content)
+    with pytest.raises(UnavailableError, match=r"language-model\.json cannot be read"):
+        ada.run("notebook", "open")

@@ -19,7 +19,7 @@ from memsteward.environment.locations import (
     default_data_dir,
     is_data_folder,
 )
-from memsteward.errors import UnavailableError
+from memsteward.errors import UnavailableError, UserRequiredError
 
 if TYPE_CHECKING:
     from memsteward.client import Memsteward
@@ -99,7 +99,10 @@ def own_user(binding: Binding) -> str | None:
     """A login name stands for its person only on their own machine: many people are `ubuntu` to a team's server."""
     if binding.user or named_server(binding) or "MEMSTEWARD_KEY" in os.environ:
         return binding.user
-    return getpass.getuser()
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        raise UserRequiredError("This account has no login name. Name a user with --user or MEMSTEWARD_USER.") from None
 
 
 def language_model_variables() -> dict[str, str]:
@@ -113,9 +116,13 @@ def prepare_backend(folder: Path) -> None:
     only together, so that a saved key goes to no other address.
     """
     os.environ.setdefault("POWERTOOLS_LOG_LEVEL", "WARNING")
-    if not language_model_variables():
-        with suppress(FileNotFoundError):
-            os.environ.update(json.loads((folder / MODEL_FILE).read_bytes()))
+    file = folder / MODEL_FILE
+    if language_model_variables() or not file.exists():
+        return
+    try:
+        os.environ.update(json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        raise UnavailableError(f"{file} cannot be read. Delete it, and run `memsteward setup` again.") from None
 
 
 def open_client(
