@@ -37,6 +37,12 @@ def _in_words(verdict: Verdict) -> str:
     return f"{outcome}: of {verdict.queries}, the old index answered {verdict.active} and the new {verdict.standby}"
 
 
+def _phase(state: IndexState, made: backfill.Progress) -> str:
+    if not state.standby:
+        return "dropping" if state.retired else "idle"
+    return "built" if state.phase == "building" and made.complete else state.phase
+
+
 @dataclass
 class Steps:
     backend: Backend
@@ -117,8 +123,7 @@ class Steps:
     def status(self, as_json: bool) -> None:
         state = self.state
         made = backfill.progress(self.backend, state.standby or state.active)
-        phase = state.phase if state.standby else "dropping" if state.retired else "idle"
-        phase = "built" if phase == "building" and made.complete else phase
+        phase = _phase(state, made)
         if as_json:
             spaces = {"active": state.active._asdict(), "standby": state.standby and state.standby._asdict()}
             verdict = state.verdict and state.verdict._asdict() | {"passed": state.verdict.passed}

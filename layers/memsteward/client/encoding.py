@@ -2,7 +2,8 @@
 
 import base64
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
@@ -10,13 +11,12 @@ from pydantic import BaseModel
 
 from memsteward.errors import InvalidRequestError, LimitExceededError
 
-# Where Bedrock Converse's blocks hold bytes, and where they hold further blocks.
+# Where Bedrock Converse's blocks hold bytes.
 _CONVERSE_BINARY = (
     *((kind, "source", "bytes") for kind in ("image", "document", "video", "audio")),
     ("guardContent", "image", "source", "bytes"),
     ("reasoningContent", "redactedContent"),
 )
-_CONVERSE_NESTED = ("toolResult", "content")
 
 
 def _plain(value: object) -> object:
@@ -34,9 +34,11 @@ _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(","
 
 def _require_text_keys(value: object) -> None:
     """The encoder would turn other keys into text, and so change the value or merge two of its fields."""
-    if isinstance(value, Mapping) and not all(isinstance(name, str) for name in value):
-        raise TypeError("the keys of an object must be text")
-    for child in value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ():
+    if isinstance(value, Mapping):
+        if not all(isinstance(name, str) for name in value):
+            raise TypeError("the keys of an object must be text")
+        value = list(value.values())
+    for child in value if isinstance(value, list | tuple) else ():
         if not isinstance(child, str | int | float):
             _require_text_keys(child)
 
@@ -73,27 +75,18 @@ def restore_bytes(content: Any) -> None:
     """In place, and only in Converse's blocks: the other providers take base64 themselves."""
     for block in content if isinstance(content, list) else ():
         for path in _CONVERSE_BINARY:
-            _change_at(block, path, _decoded)
-        _change_at(block, _CONVERSE_NESTED, _restored)
+            _decode_at(block, path)
+        if isinstance(block, dict) and isinstance(block.get("toolResult"), dict):
+            restore_bytes(block["toolResult"].get("content"))
 
 
-def _change_at(node: Any, path: tuple[str, ...], change: Callable[[Any], Any]) -> None:
+def _decode_at(node: Any, path: tuple[str, ...]) -> None:
     name, rest = path[0], path[1:]
     if not (isinstance(node, dict) and name in node):
         return
     if rest:
-        _change_at(node[name], rest, change)
+        _decode_at(node[name], rest)
     else:
-        node[name] = change(node[name])
-
-
-def _restored(content: Any) -> Any:
-    restore_bytes(content)
-    return content
-
-
-def _decoded(text: Any) -> Any:
-    try:
-        return base64.b64decode(text, validate=True)
-    except (ValueError, TypeError):
-        return text
+        # What is not base64 stays as it was stored.
+        with suppress(ValueError, TypeError):
+            node[name] = base64.b64decode(node[name], validate=True)
