@@ -1,6 +1,7 @@
-"""An upgrade from the first release replaces nothing that holds state.
+"""An upgrade from any release replaces nothing that holds state, and keeps the addresses that others use.
 
 CloudFormation replaces a resource whose logical id or create-only properties change, so the values here must stay.
+They are those of the templates that release 0.2 synthesizes.
 """
 
 import pytest
@@ -12,6 +13,10 @@ from tests.stack.test_options import with_nothing, with_own_domain, with_what_ex
 FIXED = {
     "DynamoDB::Table": ("TableName", "KeySchema", "LocalSecondaryIndexes", "ImportSourceSpecification"),
     "KMS::Key": ("KeySpec", "KeyUsage", "MultiRegion", "Origin"),
+    "SQS::Queue": ("QueueName", "FifoQueue"),
+    "StepFunctions::StateMachine": ("StateMachineName", "StateMachineType"),
+    "Events::EventBus": ("Name", "EventSourceName"),
+    "ApiGatewayV2::Api": ("ProtocolType",),
     "OpenSearchServerless::CollectionGroup": ("Name", "StandbyReplicas", "Generation"),
     "OpenSearchServerless::Collection": ("Name", "Type", "StandbyReplicas", "CollectionGroupName", "EncryptionConfig"),
     "OpenSearchService::Domain": (
@@ -27,6 +32,10 @@ TABLE = (
 ALWAYS = {
     "MemoryStorageControl20B05670": TABLE,
     "MemoryErasureSigningKeyFCA427D4": ("KMS::Key", {"KeySpec": "ECC_NIST_P256", "KeyUsage": "SIGN_VERIFY"}),
+    "MemoryJobsQueue13628399": ("SQS::Queue", {}),
+    "MemoryJobsDeadLettersCD2FCBC3": ("SQS::Queue", {}),
+    "MemoryEventsDeadLettersBE2B40DB": ("SQS::Queue", {}),
+    "MemoryApiHttp31F242F1": ("ApiGatewayV2::Api", {"ProtocolType": "HTTP"}),
 }
 DATA = {"MemoryStorageData247A8F99": TABLE}
 COLLECTION = {
@@ -51,13 +60,21 @@ DOMAIN_AND_KEY = {
 }
 
 
+def named(name):
+    """A new state machine would end the erasures that are under way, and a new bus would lose others' rules."""
+    return {
+        "MemoryErasureMachine1031EAC0": ("StepFunctions::StateMachine", {"StateMachineName": f"{name}-erasure"}),
+        "MemoryEventsBusDA8C0B64": ("Events::EventBus", {"Name": name}),
+    }
+
+
 @pytest.mark.parametrize(
     ("deployment", "stack", "released"),
     [
-        (synthesize, "memsteward-prod", ALWAYS | DATA | COLLECTION),
-        (with_own_domain, "memsteward-prod", ALWAYS | DATA | DOMAIN_AND_KEY),
-        (with_what_exists, "memsteward-dev", ALWAYS),
-        (with_nothing, "memsteward-prod", ALWAYS | DATA),
+        (synthesize, "memsteward-prod", named(NAME) | ALWAYS | DATA | COLLECTION),
+        (with_own_domain, "memsteward-prod", named(NAME) | ALWAYS | DATA | DOMAIN_AND_KEY),
+        (with_what_exists, "memsteward-dev", named("memsteward-dev-bfc5fc") | ALWAYS),
+        (with_nothing, "memsteward-prod", named(NAME) | ALWAYS | DATA),
     ],
     ids=["default", "own domain", "what exists", "nothing"],
 )
