@@ -3,16 +3,14 @@
 A release's folder is never recorded again. The next release gets a new one.
 """
 
-import base64
-import gzip
-import json
+import logging
 import sys
-import tarfile
 import tempfile
 from pathlib import Path
 
 from memsteward.adapters.dynamo_table import _attributes
-from tests.compatibility import studio
+from tests.compatibility import lived_in, studio
+from tests.compatibility.files import write_data_folder, write_json
 from tests.support import holds
 from tests.support.bulk import remember_many
 from tests.support.every_route import ID, Stocked
@@ -39,10 +37,6 @@ READS = [
     "get_settings",
     "export",
 ]
-
-
-def write_json(path, value):
-    path.write_bytes(gzip.compress(json.dumps(value, default=lambda b: base64.b64encode(b).decode()).encode(), mtime=0))
 
 
 def learnt_and_held(world):
@@ -104,15 +98,10 @@ def record(folder):
         expected = {"key": world.key, "user": stocked.user, "now": world.clock(), "answers": answers}
         write_json(folder / "expected.json.gz", expected)
         write_json(folder / "tables.json.gz", [(item.key.table, _attributes(item)) for item in world.items()])
-        world.table.scrub()
-        with tarfile.open(folder / "folder.tar.gz", "w:gz") as archive:
-            for path in sorted(world.data_dir.glob("*.db*")):
-                if not path.name.endswith("-shm"):
-                    member = tarfile.TarInfo(path.name)
-                    member.size = path.stat().st_size
-                    with path.open("rb") as content:
-                        archive.addfile(member, content)
+        write_data_folder(folder / "folder.tar.gz", world)
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     record(Path(sys.argv[1]))
+    lived_in.record(Path(sys.argv[1]))

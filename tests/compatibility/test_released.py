@@ -1,9 +1,7 @@
 """What every release has stored opens whole."""
 
 import base64
-import gzip
 import json
-import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from memsteward.features.claims.records import Mark
 from memsteward.kernel.records import Record, decode
 from memsteward.workflows.erasure.tenants import replay_erasures
 from tests.compatibility import studio
+from tests.compatibility.files import read, unpack_data_folder, within
 from tests.support.kinds import KINDS
 from tests.support.world import Caller, open_world
 
@@ -25,33 +24,9 @@ since_0_3 = pytest.mark.parametrize(
 )
 
 
-def read(release, name):
-    return json.loads(gzip.decompress((release / f"{name}.json.gz").read_bytes()))
-
-
-def with_former_names(data):
-    """Exports of 0.1 and 0.2 had what is now `said_in` under another name, while its session lived."""
-    if "said_in" not in data:
-        return data
-    return data | {"source" if "episode_id" in data else "session_origin": data["said_in"]}
-
-
-def within(old, new):
-    """`new` cut down to the fields that `old` has, since a later release may add some."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        new = with_former_names(new)
-        return {name: within(old[name], new[name]) for name in old if name in new}
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(within, old, new))
-    return new
-
-
 @contextmanager
 def opened(release, adapter, folder):
-    folder.mkdir()
-    with tarfile.open(release / "folder.tar.gz") as archive:
-        for member in archive:
-            (folder / member.name).write_bytes(archive.extractfile(member).read())
+    unpack_data_folder(release, folder)
     with open_world(folder, adapter, tenant="bystander") as world:
         for table, item in read(release, "tables") if adapter == "dynamodb" else ():
             payload = {"payload": {"B": base64.b64decode(item["payload"]["B"])}} if "payload" in item else {}

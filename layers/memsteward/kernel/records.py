@@ -50,7 +50,7 @@ class Record(BaseModel):
     # Whether its payload is made by `compressed`.
     COMPRESSED: ClassVar[bool] = False
     # UPGRADES[n] turns the fields of schema n + 1 into those of the next. A new field with a default needs none.
-    UPGRADES: ClassVar[tuple[Callable[[dict[str, Any], Key], dict[str, Any]], ...]] = ()
+    UPGRADES: ClassVar[tuple[Callable[[dict[str, Any], Item], dict[str, Any]], ...]] = ()
 
     spill: Spill | None = None
 
@@ -92,7 +92,7 @@ def decode(kind: type[R], item: Item) -> Stored[R]:
         raise UnavailableError("This data was written by a newer release of memsteward. Upgrade to read it.")
     fields = jsontext.loads(item.fields)
     for upgrade in kind.UPGRADES[item.schema - 1 :]:
-        fields = upgrade(fields, item.key)
+        fields = upgrade(fields, item)
     return Stored(item, kind.model_validate(fields))
 
 

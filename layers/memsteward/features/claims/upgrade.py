@@ -2,10 +2,18 @@
 
 from typing import Any
 
+from memsteward.domain.items import Item
+
 _EVERY_TURN = 10**12
+_REVIEW_SECONDS = 7 * 86_400
 
 
-def mark_to_schema_2(fields: dict[str, Any], _: object) -> dict[str, Any]:
+def _last_written(item: Item) -> float:
+    """It stands for the time of a mark that noted none. Each write set the mark's next review."""
+    return item.due - _REVIEW_SECONDS if item.due else 0
+
+
+def mark_to_schema_2(fields: dict[str, Any], item: Item) -> dict[str, Any]:
     """Its rules took whole turns. With `by_turn`, today's rules cover all that those did."""
     places, wording = fields.get("places", []), fields.get("wording", {})
     weights, served_until = wording.get("weights", {}), fields.get("served_until")
@@ -17,7 +25,7 @@ def mark_to_schema_2(fields: dict[str, Any], _: object) -> dict[str, Any]:
     }
     whole_sessions = [place for place in places if place.get("seq") is None]
     return fields | {
-        "at": served_until or 0,
+        "at": served_until or _last_written(item),
         "sources": [(place["session_id"], place["session"], place.get("seq")) for place in places],
         "wording": {"weights": weights},
         "change": change if change["old_only"] or change["new_only"] else None,

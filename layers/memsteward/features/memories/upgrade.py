@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from memsteward.domain.items import Key
+from memsteward.domain.items import Item
 from memsteward.kernel.records import owner_of
 
 Fields = dict[str, Any]
@@ -11,7 +11,7 @@ Fields = dict[str, Any]
 UNKNOWN_ID = 0
 
 
-def catalog_to_schema_2(fields: Fields, _: Key) -> Fields:
+def catalog_to_schema_2(fields: Fields, _: Item) -> Fields:
     return fields | {"tombstones": fields.get("withdrawals", [])}
 
 
@@ -22,14 +22,14 @@ def named_and_dated(fields: Fields, incarnation: str) -> Fields:
     return fields | {"claim": claim, "valid_from": valid_from}
 
 
-def head_to_schema_2(fields: Fields, _: Key) -> Fields:
+def head_to_schema_2(fields: Fields, _: Item) -> Fields:
     if fields.get("past_sessions") and not fields.get("past_ids"):
         fields = fields | {"past_ids": [UNKNOWN_ID]}
     return named_and_dated(fields, fields["incarnation"])
 
 
-def version_to_schema_2(fields: Fields, key: Key) -> Fields:
-    return named_and_dated(fields, owner_of(key)[1])
+def version_to_schema_2(fields: Fields, item: Item) -> Fields:
+    return named_and_dated(fields, owner_of(item.key)[1])
 
 
 def put_result(result: Fields) -> Fields:
