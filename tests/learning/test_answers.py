@@ -100,10 +100,14 @@ def test_one_turn_that_never_gets_an_answer_costs_only_itself(world, ada, error,
         ("Wants notifications on", "Wants notifications off"),
     ],
 )
-@pytest.mark.parametrize("earlier", ["memory", "pending", "rejected"])
+@pytest.mark.parametrize("earlier", ["memory", "pending", "rejected", "imported"])
 def test_shared_words_do_not_make_a_duplicate(world, ada, known, suggested, earlier):
     if earlier == "memory":
         ada.remember("k", known)
+    elif earlier == "imported":
+        bob = world.user("bob")
+        bob.post("/v1/proposals", {"key": "k", "value": known})
+        ada.post("/v1/import", {"records": bob.all("/v1/export")})
     elif (proposal := ada.post("/v1/proposals", {"key": "k", "value": known})) and earlier == "rejected":
         ada.post(f"/v1/proposals/{proposal['id']}/reject")
     entries = [{"key": "k", "value": value, "seqs": [1]} for value in (f"{known.upper()}.", suggested)]

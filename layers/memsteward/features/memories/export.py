@@ -326,6 +326,7 @@ def import_proposal(call: Call, data: dict[str, Any]) -> str | None:
             ttl_seconds=exported.ttl_seconds,
             created_at=exported.created_at.timestamp(),
             fingerprint=proposals.fingerprint(call, value_terms),
+            spelling=proposals.spelling_ref(call, exported.value) if exported.status == "pending" else "",
             agent=call.caller.agent,
             incarnation=random_id(),
             life=carried_life(call, lifetime, exported.updated_at, exported.expires_at),
