@@ -51,6 +51,31 @@ def test_an_expired_events_turns_are_absent_before_any_sweep(aws, model):
     assert not any(reads())
 
 
+def test_a_reply_no_longer_shows_an_expired_turn_that_it_drew_on(aws, model):
+    memory, person = aws.memory(days=3), aws.world.with_roles("user", user="ada")
+    aws.say(memory, "To zanzibar")
+    talk_for(aws, memory, 2)
+    agent = {"Memory-Agent": memory}
+    person.post("/v1/sessions/later/turns", {"turns": [{"role": "user", "content": "zanzibar?"}]}, agent)
+    person.post("/v1/context", {"session_id": "later", "budget_tokens": 2000}, agent)
+    person.post("/v1/sessions/later/turns", {"turns": [{"role": "assistant", "content": "Yes"}]}, agent)
+
+    assert "To zanzibar" in str(person.get("/v1/sessions/later/turns/2/sources", agent))
+    aws.world.clock.advance(DAY)
+    assert "To zanzibar" not in str(person.get("/v1/sessions/later/turns/2/sources", agent))
+
+
+def test_an_expired_turn_cannot_be_cited_before_the_sweep(aws, model):
+    memory, person = aws.memory(days=3), aws.world.with_roles("user", user="ada")
+    aws.say(memory, "To zanzibar")
+    talk_for(aws, memory, 2)
+    agent, body = {"Memory-Agent": memory}, {"value": "Travels", "sources": [{"session_id": "s", "seq": 1}]}
+
+    assert person.put("/v1/memories/early", body, agent)["sources"][0]["excerpt"] == "To zanzibar"
+    aws.world.clock.advance(DAY)
+    assert person.error("PUT", "/v1/memories/late", body, agent) == "invalid_request"
+
+
 def test_the_other_turns_of_an_event_that_lost_one_still_expire(aws, model):
     memory = aws.memory(days=3)
     aws.say(memory, "To zanzibar", "and timbuktu", "and kyoto")

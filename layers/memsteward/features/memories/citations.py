@@ -6,7 +6,7 @@ from memsteward import limits
 from memsteward.domain.pieces import without_rendered
 from memsteward.errors import InvalidRequestError
 from memsteward.features.memories.records import Evidence
-from memsteward.features.sessions.records import TurnRecord, find_session, turn_key
+from memsteward.features.sessions.records import TurnRecord, find_session, has_ended, turn_key
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import load, value_of
@@ -34,7 +34,8 @@ def cite(call: Call, sources: Sequence[SourceInput], cited: Sequence[Evidence] =
             raise InvalidRequestError(f"sources.{place}: there is no such session.")
         excerpt = None
         if source.seq is not None:
-            if (turn := load(call.table, TurnRecord, turn_key(head, source.seq))) is None:
+            turn = load(call.table, TurnRecord, turn_key(head, source.seq))
+            if turn is None or has_ended(call, turn.record.life):
                 # A new session may have taken the id of the one that was cited.
                 if earlier:
                     evidence.append(earlier)

@@ -13,7 +13,7 @@ from memsteward.features.memories import history, past_claims
 from memsteward.features.memories.records import MemoryContent, MemoryHead
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.sessions import drawn_on
-from memsteward.features.sessions.records import TurnRecord, require_session, turn_key
+from memsteward.features.sessions.records import TurnRecord, has_ended, require_session, turn_key
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, load, value_of
 from memsteward.models.common import Seq, as_time
@@ -69,6 +69,7 @@ def _episode(call: Call, marks: Marks, referents: Referents, reference: Referenc
     said = {
         turn.seq: marks.served_text(call, episodes.as_spoken(head.record, turn, text))
         for _, turn, text in episodes.read_turns(call, keys)
+        if not has_ended(call, turn.life)
     }
     said = {seq: text for seq, text in said.items() if text}
     if not said:
