@@ -13,7 +13,7 @@ _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60))
 def age_in_words(seconds: int) -> str:
     for unit, size in _UNITS:
         if count := seconds // size:
-            return f"{count} {unit}{'s' * (count > 1)}"
+            return f"{count} {unit}s" if count > 1 else f"1 {unit}"
     return "under a minute"
 
 
@@ -47,4 +47,6 @@ def notebook_text(notebook: Notebook, *, last_run_unclosed: bool = False, most_c
             room -= len(block) + 1
         else:
             left_out += 1
-    return "\n".join(kept + [f"Left out for length: {left_out} more."] * bool(left_out))
+    if left_out:
+        kept.append(f"Left out for length: {left_out} more.")
+    return "\n".join(kept)

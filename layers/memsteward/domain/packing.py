@@ -123,9 +123,11 @@ def affordable(things: Iterable[T], size: Callable[[T], int], budget: int) -> tu
     left: list[T] = []
     room = budget * _MOST_BYTES_PER_TOKEN
     for thing in things:
-        fits = size(thing) <= room
-        (kept if fits else left).append(thing)
-        room -= size(thing) * fits
+        if size(thing) <= room:
+            kept.append(thing)
+            room -= size(thing)
+        else:
+            left.append(thing)
     return kept, left
 
 

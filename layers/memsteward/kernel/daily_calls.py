@@ -29,8 +29,10 @@ def take_call(call: Call, purpose: Literal["learning", "summary"], most: int, *,
         today = int(call.now // DAY)
         keys = [area.key(f"{purpose}_calls") for area in (call.areas.shared, call.areas.user_partition)]
         stored = [load(call.table, CallCount, key) for key in keys]
-        tenants, users = counts = [each.record.calls if each and each.record.day == today else 0 for each in stored]
-        if (0 if finishing else users) >= most - tenants:
+        counts = [each.record.calls if each and each.record.day == today else 0 for each in stored]
+        by_tenant, by_user = counts
+        needed = 1 if finishing else by_user + 1
+        if most - by_tenant < needed:
             return False
         transaction.check(call.fence.stored_tenant.key, call.fence.stored_tenant)
         for key, old, calls in zip(keys, stored, counts, strict=True):

@@ -156,19 +156,11 @@ TOOLS: dict[str, ToolSpec] = {
 }
 
 _SHOWN = {
-    "type",
-    "id",
-    "text",
-    "scope",
-    "needs_confirmation",
-    "superseded",
-    "occurred_at",
-    "role",
-    "title",
-    "section",
-    "page",
+    *("type", "id", "text", "updated_at"),
+    *("scope", "needs_confirmation", "pending_change", "valid_from"),
+    *("occurred_at", "role", "name", "superseded"),
+    *("title", "section", "page"),
 }
-_SHOWN |= {"name", "updated_at", "valid_from", "valid_until", "superseded", "pending_change"}
 
 
 def remembered(proposal: Proposal) -> dict[str, Any]:

@@ -117,7 +117,9 @@ def put_consent(call: Call, body: ConsentInput) -> Consent:
     no fixed order. Its detail has `tenant`, `subject` (a keyed hash of the user's id), `consent`, `at` and an
     `event_id` that a repeat shares. Switching off a default consent sends no event.
     """
-    by = "privacy" if audit.is_officer(call) else "user" if call.caller.has_role("user") else "agent"
+    by = "user" if call.caller.has_role("user") else "agent"
+    if audit.is_officer(call):
+        by = "privacy"
     if by == "privacy" and (body.memories or body.episodes):
         raise ForbiddenError("The role privacy can withdraw consent, but not grant it.")
 

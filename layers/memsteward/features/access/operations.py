@@ -17,8 +17,8 @@ from memsteward.models.admin import DAY, ApiKey, Identity, KeyInput, RotationInp
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
 
 AGENT_KEY_SECONDS, LONGEST_AGENT_KEY_SECONDS = 3600, DAY
-# What a key's answer shows and its rotation keeps, beside its roles and groups.
-_CARRIED = {"projects", "agent", "label", "export_and_erase"}
+# What a key's answer shows and its rotation keeps.
+_CARRIED = {"roles", "groups", "projects", "agent", "label", "export_and_erase"}
 
 
 def pointer_key(call: Call, key: KeyRecord) -> Key | None:
@@ -32,12 +32,12 @@ def _pointer(call: Call, key: KeyRecord) -> Stored[KeyPointer] | None:
 
 
 def show_key(key: KeyRecord, user: str | None, token: str | None = None) -> ApiKey:
-    times: dict[str, Any] = {
-        "created_at": as_time(key.created_at),
-        "expires_at": optional_time(key.expires_at),
-    }
     return ApiKey(
-        id=key.id, key=token, roles=key.roles, user=user, groups=key.groups, **key.model_dump(include=_CARRIED), **times
+        **key.model_dump(include={"id", *_CARRIED}),
+        key=token,
+        user=user,
+        created_at=as_time(key.created_at),
+        expires_at=optional_time(key.expires_at),
     )
 
 
@@ -80,12 +80,7 @@ def issue_key(transaction: Transaction, body: KeyInput) -> ApiKey:
         id=key_id,
         secret_sha256=secret_hash(secret),
         roles=sorted(set(body.roles)),
-        groups=body.groups,
-        projects=body.projects,
-        agent=body.agent,
-        label=body.label,
-        export_and_erase=body.export_and_erase,
-        sigv4=body.sigv4,
+        **body.model_dump(include={"sigv4", *_CARRIED}, exclude={"roles"}),
         user_ref=call.caller.user_ref if body.user else None,
         generation=call.root.generation if body.user else None,
         created_at=call.now,
@@ -217,12 +212,7 @@ def rotate_key(call: Call, key_id: str, body: RotationInput) -> ApiKey:
         _note_change(transaction, key)
         audit.note(transaction, "key.rotated", key_id, label=key.label)
         lifetime = round(key.expires_at - key.created_at) if key.expires_at else None
-        return issue_key(
-            transaction,
-            KeyInput.model_validate(
-                key.model_dump(include={"roles", "groups", "sigv4", *_CARRIED}) | {"ttl_seconds": lifetime}
-            ),
-        )
+        return issue_key(transaction, KeyInput(**key.model_dump(include={"sigv4", *_CARRIED}), ttl_seconds=lifetime))
 
     return transact(call, "shared", plan, lambda result: _issued_before(call, result))
 

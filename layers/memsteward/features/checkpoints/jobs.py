@@ -12,9 +12,8 @@ _BLOBS_PER_TRANSACTION = 50
 
 
 def _refs_in_use(call: Call, head: Head) -> set[str]:
-    digests: set[str] = set()
-    for item in items_in(call.table, records.all_bodies(head).everything):
-        digests.update(records.decode_body(item).record.blobs)
+    bodies = map(records.decode_body, items_in(call.table, records.all_bodies(head).everything))
+    digests = {digest for body in bodies for digest in body.record.blobs}
     return {records.blob_ref(call, digest) for digest in digests}
 
 

@@ -87,7 +87,8 @@ def list_checkpoints(call: Call, session_id: str, body: CheckpointSearch) -> Lis
     def shown() -> Iterator[tuple[str, Checkpoint]]:
         for position in sorted(positions, reverse=True):
             entry = entries[position]
-            if checkpoint := _read(call, head, entry.address) if body.include_data else show_checkpoint(entry):
+            checkpoint = _read(call, head, entry.address) if body.include_data else show_checkpoint(entry)
+            if checkpoint:
                 yield cursor_for(position), checkpoint
 
     page = paging.fill(shown(), body.limit)

@@ -67,7 +67,9 @@ def text_key(area: Area, position: int) -> Key:
 
 
 def _is_as_good(copy: TableCopy | None, embedder: str, has_vectors: bool) -> bool:
-    return copy is not None and (copy.form, copy.embedder) == (FORM, embedder) and copy.has_vectors >= has_vectors
+    if copy is None or (copy.form, copy.embedder) != (FORM, embedder):
+        return False
+    return copy.has_vectors or not has_vectors
 
 
 def _embedder(call: Call) -> str:

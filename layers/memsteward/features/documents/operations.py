@@ -110,7 +110,8 @@ def get_document(
 
 
 def _without_text(call: Call, document_id: str) -> Document:
-    return show_document(call, *_require(call, document_id)[1:])
+    _, record, version = _require(call, document_id)
+    return show_document(call, record, version)
 
 
 def list_documents(

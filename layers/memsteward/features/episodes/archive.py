@@ -74,10 +74,8 @@ def archive_new_turns(call: Call, session_id: str, *, since_consent: bool) -> Pr
             return Progress(head, added, complete)
 
 
-def archive_batch(
-    transaction: Transaction, session_id: str, after: int = 0, since: float = 0
-) -> tuple[Stored[EpisodeHead], int, bool]:
-    """The episode, how many turns it gained, and whether it now has all that follow the seq `after`."""
+def archive_batch(transaction: Transaction, session_id: str, after: int = 0, since: float = 0) -> Progress:
+    """It is complete once the episode has all the turns that follow the seq `after`."""
     call = transaction.call
     draft = Draft(transaction, call.areas.require_consent("episodes"), session_id)
     session = records.require_session(call, session_id)
@@ -88,11 +86,12 @@ def archive_batch(
     catching_up = bool(draft.head.skipped) and not (after or since)
     batch = _skipped_turns(call, session, draft) if catching_up else _new_turns(call, session, draft, after, since)
     if not (batch or catching_up or repeated) and (draft.existing or after or since or session.record.archive_after):
-        return draft.existing or draft.unsaved(), 0, True
+        return Progress(draft.existing or draft.unsaved(), 0, is_complete=True)
     draft.add(batch)
     # A turn or a session that is deleted after it was read must not arrive here afterwards.
     transaction.check(session.key, session)
-    return draft.save(), len(batch), not catching_up and (not batch or draft.head.watermark == session.record.last_seq)
+    is_complete = not catching_up and (not batch or draft.head.watermark == session.record.last_seq)
+    return Progress(draft.save(), len(batch), is_complete)
 
 
 def _repeated_turns(call: Call, session: records.Head, episode: Stored[EpisodeHead] | None) -> int:

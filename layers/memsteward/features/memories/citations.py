@@ -51,7 +51,7 @@ def cite(call: Call, sources: Sequence[SourceInput], cited: Sequence[Evidence] =
 
 
 def joined(old: Sequence[Evidence], new: Sequence[Evidence]) -> list[Evidence]:
-    sources = list({source[:3]: source for source in [*old, *new]}.values())
+    sources = list({source.place: source for source in [*old, *new]}.values())
     # The earliest are what it was derived from, so they are never pushed out.
     del sources[limits.SOURCES // 2 : -limits.SOURCES // 2]
     return sources

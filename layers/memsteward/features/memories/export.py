@@ -132,10 +132,9 @@ def _shown_sources(call: Call, sources: Sequence[Evidence], agents: Sequence[str
 
 
 def _provenance(call: Call, head: MemoryHead, content: MemoryContent) -> dict[str, Any]:
+    sources = served_sources(call, content.sources, content.updated_at, content.claim)
     return {
-        "sources": _shown_sources(
-            call, served_sources(call, content.sources, content.updated_at, content.claim), head.cited_agents
-        ),
+        "sources": _shown_sources(call, sources, head.cited_agents),
         "claim": content.claim,
         "stated_at": optional_time(content.stated_at),
         "retracted_at": optional_time(content.retracted_at),
@@ -149,13 +148,11 @@ def _provenance(call: Call, head: MemoryHead, content: MemoryContent) -> dict[st
 def export_memory(call: Call, stored: Stored[MemoryHead]) -> Iterator[ExportRecord]:
     if (view := _view(call, stored)) and (head := view.visible(stored)):
         memory = operations.show_memory(call, head.record, value_of(call.table, head))
-        data = memory.model_dump(exclude={"etag", "similar", "pending_change"}) | _provenance(
-            call, head.record, head.record
-        )
+        data = memory.model_dump(exclude={"etag", "similar", "pending_change"})
+        data |= _provenance(call, head.record, head.record)
         data["withheld_by"] = {claim: list(why) for claim, why in head.record.withheld_by.items()}
-        yield ExportRecord(
-            type="memory", data=data | head.record.model_dump(include={"passing", "pinned", "history_from"})
-        )
+        data |= head.record.model_dump(include={"passing", "pinned", "history_from"})
+        yield ExportRecord(type="memory", data=data)
 
 
 def export_version(call: Call, past: Stored[PastMemory]) -> Iterator[ExportRecord]:
@@ -173,21 +170,15 @@ def export_version(call: Call, past: Stored[PastMemory]) -> Iterator[ExportRecor
 
 def export_proposal(call: Call, stored: Stored[ProposalRecord]) -> Iterator[ExportRecord]:
     # An approved one holds nothing: all of it went into the memory.
-    if (
-        stored.record.status != "approved"
-        and (view := _view(call, stored))
-        and proposals.is_visible(call, view, stored)
-    ):
+    view = None if stored.record.status == "approved" else _view(call, stored)
+    if view and proposals.is_visible(call, view, stored):
         data = proposals.show_proposal(call, stored, value_of(call.table, stored)).model_dump()
         data["updated_at"] = as_time(stored.record.life.renewed_at)
         data["stated_at"] = optional_time(stored.record.stated_at)
         data["sensitive"] = stored.record.sensitive
         data["doubts"] = stored.record.effects.doubts
-        yield ExportRecord(
-            type="proposal",
-            data=data
-            | {"sources": _shown_sources(call, served_sources(call, stored.record.sources, stored.record.created_at))},
-        )
+        data["sources"] = _shown_sources(call, served_sources(call, stored.record.sources, stored.record.created_at))
+        yield ExportRecord(type="proposal", data=data)
 
 
 def _evidence(call: Call, source: _Source, agents: Sequence[str] = ()) -> Evidence:

@@ -1,26 +1,22 @@
 """What a memory's fate means for the turns that it came from."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from memsteward.domain.claims import same_claim
 from memsteward.features.claims.marking import put_mark
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.matching import Change, Wording, adds_detail, claim_text
-from memsteward.features.claims.records import Mark, Place, Standing, lineage_of, term_hash
+from memsteward.features.claims.records import Mark, Standing, lineage_of, term_hash
 from memsteward.features.memories import history
 from memsteward.features.memories.cache import may_cite, stored_memories, unexpired
 from memsteward.features.memories.inquiries import open_inquiry
-from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, memory_key
+from memsteward.features.memories.records import MemoryContent, MemoryHead, memory_key
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.sessions.records import Head
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, random_id, value_of
 from memsteward.kernel.transaction import Transaction
-
-
-def places_of(sources: Iterable[Evidence]) -> list[Place]:
-    return [Place(source.session_id, source.session, source.seq) for source in sources]
 
 
 def mark_of(call: Call, head: MemoryHead, version: MemoryContent, value: object, standing: Standing) -> Mark:
@@ -30,7 +26,7 @@ def mark_of(call: Call, head: MemoryHead, version: MemoryContent, value: object,
         claim=version.claim,
         standing=standing,
         at=call.now,
-        sources=places_of(version.sources),
+        sources=[source.place for source in version.sources],
         agents=head.source_agents,
         wording=Wording.of(claim_text(head.key, value), term_hash(call)),
         served_from=head.created_at,
@@ -65,9 +61,9 @@ def present_mark(call: Call, record: MemoryHead, value: object) -> Mark:
 def keep_in_step(transaction: Transaction, head: Stored[MemoryHead], record: MemoryHead) -> None:
     """Mark the turns of a memory whose fields become `record` while its claim stays the same."""
     old = head.record
-    kept = {source[:3] for source in record.sources}
+    kept = {source.place for source in record.sources}
     # A memory lists only so many sources. Its mark keeps the others.
-    dropped = [source for source in old.sources if source[:3] not in kept]
+    dropped = [source for source in old.sources if source.place not in kept]
     if record.scope == "user" and (dropped or (standing_of(old), standing_of(record)) != ("cited", "cited")):
         cited = changed(record, sources=[*dropped, *record.sources])
         value = value_of(transaction.call.table, head)

@@ -20,13 +20,7 @@ from memsteward.features.memories import (
     revisions,
 )
 from memsteward.features.memories.excerpts import show_sources
-from memsteward.features.memories.records import (
-    MemoryContent,
-    MemoryHead,
-    Scope,
-    is_for,
-    readable_sources,
-)
+from memsteward.features.memories.records import MemoryContent, MemoryHead, Scope, is_for, readable_sources
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.upgrade import put_result
 from memsteward.kernel import audit, deletions, guards, paging
@@ -88,8 +82,7 @@ def _may_read(call: Call, head: MemoryHead, version: Stored[MemoryContent]) -> b
 def _require(call: Call, scope: Scope, key: str) -> tuple[ScopeView, Stored[MemoryHead]]:
     if area := scope.readable(call):
         view = ScopeView.read(call, area)
-        stored = view.stored(key)
-        if (head := view.visible(stored)) and _may_read(call, head.record, head):
+        if (head := view.find(key)) and _may_read(call, head.record, head):
             return view, head
     raise NotFoundError("There is no such memory in this scope; it may have expired.")
 

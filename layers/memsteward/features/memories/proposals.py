@@ -21,13 +21,7 @@ from memsteward.kernel.records import Area, Stored, changed, load, random_id, re
 from memsteward.kernel.resources import alive, finite
 from memsteward.kernel.transaction import Transaction, json_field, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
-from memsteward.models.memories import (
-    MemoryInput,
-    MemorySource,
-    Proposal,
-    ProposalInput,
-    ProposalStatus,
-)
+from memsteward.models.memories import MemoryInput, MemorySource, Proposal, ProposalInput, ProposalStatus
 from memsteward.text.terms import terms
 
 _ID = re.compile(r"[0-9a-f]{28}")
@@ -291,9 +285,8 @@ def create_proposal(call: Call, body: ProposalInput) -> Proposal:
 
     def for_user(transaction: Transaction) -> Proposal:
         view = ScopeView.read(call, USER.writable(call))
-        stored = view.stored(body.key)
         evidence = citations.cite(call, body.sources)
-        if body.retracts and not view.visible(stored):
+        if body.retracts and not view.find(body.key):
             raise NotFoundError("There is no memory under this key to retract.")
         at_once = body.from_tool_call and not (call.tenant.settings.review_tool_writes or body.sensitive)
         view.save(transaction)

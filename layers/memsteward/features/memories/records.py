@@ -7,7 +7,7 @@ from pydantic import Field
 
 from memsteward.domain.items import Key
 from memsteward.errors import InvalidRequestError
-from memsteward.features.claims.records import Mark
+from memsteward.features.claims.records import Mark, Place
 from memsteward.features.memories import upgrade
 from memsteward.kernel import projects
 from memsteward.kernel.agents import Owned, own_ref
@@ -31,6 +31,10 @@ class Evidence(NamedTuple):
     after_deletions: int = 0
     # The agent whose session it is, or "" for one without a name. None if that was not noted.
     agent: str | None = None
+
+    @property
+    def place(self) -> Place:
+        return Place(self.session_id, self.session, self.seq)
 
 
 class Gift(NamedTuple):

@@ -66,16 +66,15 @@ def _imported_source(call: Call, source: _ExportedSource) -> LearntFrom:
     return LearntFrom(source.session_id, session, source.seq, source.agent, area.prefix if area else "")
 
 
+def _exported_status(status: Status) -> dict[str, Any]:
+    return status.model_dump(include=set(StatusInput.model_fields)) | {"updated_at": as_time(status.updated_at)}
+
+
 def export_notebook(call: Call, head: Head) -> Iterator[ExportRecord]:
     if alive(call, head):
         status, runs = head.record.status, head.record.unclosed
-        data = {
-            "status": status.model_dump(include=set(StatusInput.model_fields))
-            | {"updated_at": as_time(status.updated_at)}
-            if status
-            else None,
-            "open_runs": [{"id": run.id, "opened_at": as_time(run.opened_at)} for run in reversed(runs)],
-        }
+        open_runs = [{"id": run.id, "opened_at": as_time(run.opened_at)} for run in reversed(runs)]
+        data = {"status": _exported_status(status) if status else None, "open_runs": open_runs}
         yield ExportRecord(type="notebook", data=_whose(call, head.record) | data)
 
 

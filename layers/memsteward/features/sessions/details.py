@@ -9,8 +9,6 @@ from memsteward.kernel.records import Stored, changed, random_id, value_of
 from memsteward.kernel.transaction import Transaction
 from memsteward.models.sessions import SessionInput
 
-_NO_DETAILS = SessionDetails()
-
 
 def input_fields(head: Head, details: SessionDetails, state: dict[str, Any]) -> dict[str, Any]:
     """What a PUT would have to send to leave the session as it is."""
@@ -19,11 +17,9 @@ def input_fields(head: Head, details: SessionDetails, state: dict[str, Any]) -> 
 
 
 def stored_fields(call: Call, head: Head, details: Stored[SessionDetails] | None) -> dict[str, Any]:
-    return (
-        input_fields(head, details.record, value_of(call.table, details))
-        if details
-        else input_fields(head, _NO_DETAILS, {})
-    )
+    if details is None:
+        return input_fields(head, SessionDetails(), {})
+    return input_fields(head, details.record, value_of(call.table, details))
 
 
 def details_from(now: float, before: SessionDetails, body: SessionInput) -> SessionDetails:

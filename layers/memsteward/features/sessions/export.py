@@ -221,11 +221,8 @@ def import_note(call: Call, data: dict[str, Any]) -> str | None:
     guards.refuse_credentials(call, {exported.key: body.value})
 
     def add(transaction: Transaction, head: Head) -> str | None:
-        details, key = (
-            scratch.details_of(call, head),
-            scratch.notes_area(head).key(call.tenant.ref("note", exported.key)),
-        )
-        old = load(call.table, NoteRecord, key)
+        details = scratch.details_of(call, head)
+        old = load(call.table, NoteRecord, scratch.note_key(call, head, exported.key))
         if old and scratch.is_current(call, old, details):
             return compared(call, old, payload)
         # A note shows no lifetime of its own, so only its original end binds it.

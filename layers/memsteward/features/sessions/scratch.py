@@ -40,7 +40,7 @@ def _chunks_area(head: Head) -> Area:
     return parts(head).within("chunk", "scratch", str(head.record.scratch_epoch))
 
 
-def _key(call: Call, head: Head, key: str) -> Key:
+def note_key(call: Call, head: Head, key: str) -> Key:
     return notes_area(head).key(call.tenant.ref("note", key))
 
 
@@ -66,7 +66,7 @@ def show_note(call: Call, head: Head, note: NoteRecord, value: object) -> Note:
 
 
 def _require(call: Call, head: Head, key: str) -> Stored[NoteRecord]:
-    note = load(call.table, NoteRecord, _key(call, head, key))
+    note = load(call.table, NoteRecord, note_key(call, head, key))
     if note and is_current(call, note, details_of(call, head)):
         return note
     raise NotFoundError("There is no such note; it may have expired, or its anchor changed.")
@@ -95,7 +95,7 @@ def page_of_notes(
 def save_note(
     transaction: Transaction, head: Head, note: NoteRecord, payload: bytes, old: Stored[NoteRecord] | None
 ) -> None:
-    key, due = _key(transaction.call, head, note.key), note.expires_at(transaction.call.tenant)
+    key, due = note_key(transaction.call, head, note.key), note.expires_at(transaction.call.tenant)
     transaction.put(key, note, payload, replaces=old, due=due, ttl=head.record.native_ttl, chunks_in=_chunks_area(head))
 
 
@@ -111,7 +111,7 @@ def put_scratch(call: Call, session_id: str, key: str, body: ScratchInput) -> No
             raise AnchorChangedError("An anchor in depends_on is not the session's. Read the session again.")
         record = living.record if living else changed(records.new_session(call, session_id), version=1)
         head = records.save_session(transaction, stored, changed(record, has_writings=True))
-        old = load(call.table, NoteRecord, _key(call, head, key))
+        old = load(call.table, NoteRecord, note_key(call, head, key))
         current = old if old and is_current(call, old, details) else None
         call.conditions.check(etag_of(current))
         note = NoteRecord(

@@ -16,7 +16,7 @@ from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.daily_calls import take_call
 from memsteward.kernel.faults import logger
-from memsteward.kernel.records import load
+from memsteward.kernel.records import load, revision_of
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction
 from memsteward.ports import LanguageModel
@@ -137,18 +137,18 @@ def fold(
 def unchanged_since(call: Call, read: Head) -> Head | None:
     """The head as it is now, if a summary made from what it held when `read` is still true."""
     head = alive(call, load(call.table, SessionHead, read.key))
-    same = head and (head.record.incarnation, head.record.summary_epoch)
-    return head if same == (read.record.incarnation, read.record.summary_epoch) else None
+    if head is None or head.record.incarnation != read.record.incarnation:
+        return None
+    return head if head.record.summary_epoch == read.record.summary_epoch else None
 
 
-def marks_revision(call: Call) -> str | None:
-    token = call.table.get(token_key(call))
-    return token.revision if token else None
+def marks_revision(call: Call) -> str:
+    return revision_of(load(call.table, MarksToken, token_key(call)))
 
 
-def still_true(transaction: Transaction, read: Head, marks: str | None) -> Head | None:
+def still_true(transaction: Transaction, read: Head, marks: str) -> Head | None:
     """As `unchanged_since`, if also no mark was written since their revision was `marks`."""
     call = transaction.call
     token = load(call.table, MarksToken, token_key(call))
     transaction.check(token_key(call), token)
-    return unchanged_since(call, read) if (token.item.revision if token else None) == marks else None
+    return unchanged_since(call, read) if revision_of(token) == marks else None

@@ -42,7 +42,8 @@ class Heads(Generic[E]):
                 break
             entry.analysed(call)
         self.postings = Postings.joined([entry.postings or _UNANALYSED for entry in self._entries])
-        self.is_analysed, self._last_request = room >= 0, None if room >= 0 else call.fence
+        self.is_analysed = room >= 0
+        self._last_request = None if self.is_analysed else call.fence
 
     def entries(self, _: Call, places: Sequence[int]) -> list[E]:
         return [self._entries[place] for place in places]

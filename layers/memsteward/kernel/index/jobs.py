@@ -132,7 +132,10 @@ class _Index(Generic[E]):
                 left[name] = segment.only(kept)
         self._write(stored, left, new, None)
         self._delete([notes[ref] for ref in done if ref in notes])
-        return None if done >= notes.keys() else 0 if done else 1
+        if done >= notes.keys():
+            return None
+        # If no write could be seen yet, the next run waits a second for them.
+        return 0 if done else 1
 
     def _delete(self, notes: Sequence[Stored[Stale]]) -> None:
         """After the manifest, and not with it: a reader must not miss a note and then see the old segments."""

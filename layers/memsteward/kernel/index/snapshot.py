@@ -89,13 +89,13 @@ def load_segments(
     known: dict[str, Segment] = {}
 
     def read() -> tuple[Stored[Manifest] | None, Segments[E]]:
-        nonlocal known
         if (stored := read_manifest(call, kind, area, catalog)) is None:
             return None, Segments(kind, area, {})
         ids = [listed.id for listed in stored.record.segments]
         if cached and list(cached.spans) == ids:
             return stored, cached
-        known |= {name: cached.whole.only(cached.spans[name]) for name in ids if name in cached.spans} if cached else {}
+        if cached:
+            known.update({name: cached.whole.only(cached.spans[name]) for name in ids if name in cached.spans})
         known.update(read_segments(call, area, stored.record, [name for name in ids if name not in known]))
         return stored, Segments(kind, area, {name: known[name] for name in ids})
 
@@ -142,7 +142,8 @@ def _loaded(call: Call, kind: type[E], area: Area, catalog: Witness, revision: s
     # The notes of the latest writes may not show yet.
     for ref, was in catalog.replaced().items() if manifest else ():
         is_behind = segments.has(ref, was) or (was == short(ABSENT) and ref not in segments.places)
-        stale |= {ref} if is_behind or not kind.EVERY_WRITE_IS_WITNESSED else set()
+        if is_behind or not kind.EVERY_WRITE_IS_WITNESSED:
+            stale.add(ref)
     recent = reader.read(stale | segments.overtaken if manifest else ())
     reload_at = call.now + STALE_SECONDS if reader.has_asked else math.inf
     return Snapshot(kind, revision, segments, recent, len(recent) + _HEADS_BETWEEN_LOADS, reload_at)
@@ -177,7 +178,9 @@ def current(call: Call, kind: type[E], area: Area, stored: Stored[Witness] | Non
     """At least as new as the catalog that is given."""
     catalog, revision = (stored.record, stored.item.revision) if stored else (Witness(), ABSENT)
     cached: Snapshot[E] | None = call.backend.cache.get(area)
-    written = None if cached is None else set() if cached.revision == revision else catalog.refs_since(cached.revision)
+    written: set[str] | None = None
+    if cached:
+        written = set() if cached.revision == revision else catalog.refs_since(cached.revision)
     if cached is None or written is None or _is_superseded(call, area, catalog, cached):
         snapshot = _loaded(call, kind, area, catalog, revision)
     else:

@@ -31,7 +31,7 @@ def query_for(given: str | None, turns: Sequence[RecentTurn]) -> str:
         and ((by_user := messages.has_users_words(turn.message)) or turn.message.get("role") == "assistant")
     ]
     latest = max((place for place, turn in enumerate(said) if turn.by_user), default=None)
-    query = given.strip() if given is not None else "" if latest is None else said[latest].text
+    last_words = "" if latest is None else said[latest].text
+    query = last_words if given is None else given.strip()
     # A caller may give the query before or after storing it as a turn.
-    stored = latest is not None and said[latest].text == query
-    return query and with_antecedents(query, said[:latest] if stored else said)
+    return query and with_antecedents(query, said[:latest] if query == last_words else said)

@@ -178,18 +178,13 @@ class SessionView:
             return [*(self._shown(turn, budget) for turn in opening), *turns]
         return turns
 
+    def _attributes(self, at: float, source: str = "session") -> dict[str, str]:
+        return {"source": source, "date": day(at, self._timezone)}
+
     def goal(self) -> list[Piece]:
         if not (goal := self._marks.result().goal_text(self._call, self.head, self._details)):
             return []
-        return [
-            Piece(
-                "goal",
-                "goal",
-                goal,
-                "goal",
-                {"source": "session", "date": day(self._details.goal_set_at, self._timezone)},
-            )
-        ]
+        return [Piece("goal", "goal", goal, "goal", self._attributes(self._details.goal_set_at))]
 
     @cached_property
     def stored_summary(self) -> Stored[SummaryRecord] | None:
@@ -206,12 +201,9 @@ class SessionView:
         summary = changed(stored.record, text=self._marks.result().summary_text(self._call, self.head, stored.record))
         if not summary.text:
             return []
-        shown = {"turns": f"{summary.from_seq}-{summary.to_seq}", "source": summary.model_id}
-        return [
-            Piece(
-                "summary", "summary", summary.text, "session", shown | {"date": day(summary.updated_at, self._timezone)}
-            )
-        ]
+        shown = {"turns": f"{summary.from_seq}-{summary.to_seq}"}
+        shown |= self._attributes(summary.updated_at, summary.model_id)
+        return [Piece("summary", "summary", summary.text, "session", shown)]
 
     def incarnations(self) -> dict[tuple[str, str | None, str], str]:
         """By type, scope and id, what tells the goal and each note from a later one. For a goal that is its text."""
@@ -231,7 +223,7 @@ class SessionView:
                 note.record.key,
                 self._note_text(note.record, payload),
                 "session",
-                {"source": "session", "date": day(note.record.life.renewed_at, self._timezone)},
+                self._attributes(note.record.life.renewed_at),
                 version=note.record.version,
             )
             for note, payload in zip(kept, payloads(self._call.table, kept), strict=True)

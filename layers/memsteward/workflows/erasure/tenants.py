@@ -97,7 +97,9 @@ def _listed(backend: Backend, tenant_id: str, erasure_id: str | None) -> TenantS
     tenant = load(backend.table, Tenant, owners.tenant_key(tenant_id))
     assert tenant is not None
     erasure = show_erasure(tenant_wide.read(backend, Operation(tenant_id, erasure_id))) if erasure_id else None
-    status: Any = "active" if erasure is None else "deleted" if erasure.receipt else "deleting"
+    status: Any = "active"
+    if erasure:
+        status = "deleted" if erasure.receipt else "deleting"
     created_at = as_time(tenant.record.created_at)
     return TenantStatus(id=tenant_id, name=tenant.record.name, status=status, created_at=created_at, erasure=erasure)
 

@@ -107,7 +107,7 @@ def _confirm(session: Head, said: Confirmation, transaction: Transaction) -> Non
     if head is None or head.record.claim != said.claim:
         return
     evidence = citations.cite(call, [SourceInput(session_id=session.record.id, seq=seq) for seq in said.seqs])
-    if not {source[:3] for source in evidence} <= {source[:3] for source in head.record.sources}:
+    if not {source.place for source in evidence} <= {source.place for source in head.record.sources}:
         revisions.confirm(transaction, view, head, evidence, said.stated_at)
 
 

@@ -57,7 +57,7 @@ def archive(call: Call, job: Stored[Archive]) -> float | None:
         progress = progress_of(call, head.record, "episodes") if head else None
         if not (head and progress and call.tenant.settings.learning.idle_seconds):
             return True
-        return archive_batch(transaction, head.record.id, after=progress.unasked_after)[2]
+        return archive_batch(transaction, head.record.id, after=progress.unasked_after).is_complete
 
     if (session := session_of_job(call, job.record)) is None:
         return None

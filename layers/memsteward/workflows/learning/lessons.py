@@ -83,8 +83,9 @@ def _under_speakers_name(lesson: Lesson) -> Lesson:
     return lesson.changed(value=value, about="other", always=False)
 
 
-def _in_project(lesson: Lesson, known: Known, project: str | None) -> Lesson:
+def _in_project(lesson: Lesson, known: Known) -> Lesson:
     """What is new and about the project holds only there, under a key that no other project's can take."""
+    project = known.project
     is_revision = lesson.action != "add" and known.under(lesson.key) is not None
     if project is None or lesson.suggestion.about != "project" or is_revision:
         return lesson
@@ -159,7 +160,7 @@ def _claims(lessons: Iterable[Lesson], batch: Batch, known: Known) -> Iterator[L
             continue
         if batch.speakers.is_presumed:
             lesson = _under_speakers_name(lesson)
-        if matched := _against_known(_in_project(lesson, known, known.project), known, in_batch):
+        if matched := _against_known(_in_project(lesson, known), known, in_batch):
             if matched.quote and matched.action != "retract":
                 in_batch[matched.key] = matched.suggestion.value
             yield matched

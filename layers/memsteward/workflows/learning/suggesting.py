@@ -74,8 +74,8 @@ class Suggester:
         self.approvable: list[str] = []
 
     def has_from_turn(self, key: str, seq: int) -> bool:
-        place = (self._head.record.incarnation, seq)
-        return any(p.record.key == key and place in (s[1:3] for s in p.record.sources) for p in self._earlier)
+        sources = (source for each in self._earlier if each.record.key == key for source in each.record.sources)
+        return any((source.session, source.seq) == (self._head.record.incarnation, seq) for source in sources)
 
     def _repeated(self, body: ProposalInput, effects: Effects) -> Stored[ProposalRecord] | None:
         call = self._transaction.call

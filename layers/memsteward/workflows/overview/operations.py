@@ -44,11 +44,10 @@ def get_overview(call: Call) -> Overview:
     if call.caller.user_ref is None or not call.caller.has_role(*PERSONAL):
         return overview
     if memories := call.areas.consented("memories"):
-        overview.remembers, overview.pending_proposals = True, _pending(call, memories)
-        overview.stores, overview.mandatory = (
-            list(store_owners(call, memories, every_agent=call.caller.sees_every_agent)),
-            _mandatory(call),
-        )
+        overview.remembers = True
+        overview.pending_proposals = _pending(call, memories)
+        overview.stores = list(store_owners(call, memories, every_agent=call.caller.sees_every_agent))
+        overview.mandatory = _mandatory(call)
     if call.caller.has_role(SUPPORTING):
         return overview
     overview.may_export_and_erase = call.caller.claims.export_and_erase and not call.caller.claims.agent

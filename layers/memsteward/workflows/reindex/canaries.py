@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -77,10 +76,11 @@ def ask_both(call: Call, active: IndexSpace, standby: IndexSpace, canaries: Sequ
         reader = _as_reader(call, canary)
         old, new = [], _best(reader, standby, canary.query)
         if active_is_up:
-            # An old index or model that has gone must not keep its successor from serving.
-            active_is_up = False
-            with suppress(UnavailableError):
-                old, active_is_up = _best(reader, active, canary.query), True
+            try:
+                old = _best(reader, active, canary.query)
+            except UnavailableError:
+                # An old index or model that has gone must not keep its successor from serving.
+                active_is_up = False
         if expected := set(canary.expected or old[:1]):
             outcomes.append(Outcome(canary, not expected.isdisjoint(old), not expected.isdisjoint(new)))
     return outcomes
