@@ -10,6 +10,7 @@ from botocore.exceptions import ClientError
 
 from memsteward.adapters.aws import error_code, translated
 from memsteward.domain.items import Key
+from memsteward.domain.sequences import batched
 from memsteward.errors import UnavailableError
 
 if TYPE_CHECKING:
@@ -27,13 +28,13 @@ class SqsQueue:
         self._client, self._url = client, url
 
     def notify(self, keys: Sequence[Key], delay_seconds: int = 0) -> None:
-        for start in range(0, len(keys), SQS_BATCH):
+        for batch in batched(keys, SQS_BATCH):
             with translated("SQS"):
                 answer = self._client().send_message_batch(
                     QueueUrl=self._url,
                     Entries=[
                         {"Id": str(number), "MessageBody": json.dumps(key), "DelaySeconds": delay_seconds}
-                        for number, key in enumerate(keys[start : start + SQS_BATCH])
+                        for number, key in enumerate(batch)
                     ],
                 )
             if answer.get("Failed"):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from botocore.exceptions import BotoCoreError, ClientError
 
 from memsteward.adapters.aws import error_code
+from memsteward.domain.sequences import batched
 from memsteward.environment import tracing
 from memsteward.errors import UnavailableError
 
@@ -43,9 +44,8 @@ class BedrockEmbedder:
     def embed(self, texts: Sequence[str], purpose: Purpose) -> list[list[float]]:
         # Both models refuse an empty text.
         accepted = [text.encode(errors="replace")[:_MAX_BYTES].decode(errors="ignore").strip() or "." for text in texts]
-        size, pool = self.texts_per_request, ThreadPoolExecutor(_CONCURRENT_CALLS)
-        batches = [accepted[start : start + size] for start in range(0, len(accepted), size)]
-        context = copy_context()
+        batches = batched(accepted, self.texts_per_request)
+        pool, context = ThreadPoolExecutor(_CONCURRENT_CALLS), copy_context()
         try:
             answers = pool.map(
                 lambda batch: context.copy().run(self._ask, batch, purpose), batches, timeout=WAIT_SECONDS[purpose]
@@ -57,7 +57,7 @@ class BedrockEmbedder:
             # A stalled call is left to the client's own timeout.
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _request(self, texts: list[str], purpose: Purpose) -> dict[str, Any]:
+    def _request(self, texts: Sequence[str], purpose: Purpose) -> dict[str, Any]:
         if not self._is_cohere:
             return {"inputText": texts[0], "dimensions": self._dimensions, "normalize": True}
         request = {"input_type": "search_query" if purpose == "query" else "search_document"}
@@ -72,7 +72,7 @@ class BedrockEmbedder:
         # Cohere does not promise unit length.
         return [[value / length for value in row] for row in rows for length in [math.hypot(*row) or 1]]
 
-    def _ask(self, texts: list[str], purpose: Purpose) -> list[list[float]]:
+    def _ask(self, texts: Sequence[str], purpose: Purpose) -> list[list[float]]:
         try:
             response = self._client.invoke_model(
                 modelId=self._model_id,

@@ -27,6 +27,7 @@ from memsteward.domain.items import (
     TableName,
     check_transaction,
 )
+from memsteward.domain.sequences import batched
 from memsteward.errors import ThrottledError
 
 if TYPE_CHECKING:
@@ -87,8 +88,7 @@ def _take_as_json(response_dict: dict[str, Any], customized_response_dict: dict[
 
 def _in_batches(run: Callable[[Sequence[Key]], T], keys: Sequence[Key], size: int) -> list[T]:
     # DynamoDB refuses a batch that names a key twice.
-    distinct = list(dict.fromkeys(keys))
-    batches = [distinct[start : start + size] for start in range(0, len(distinct), size)]
+    batches = batched(list(dict.fromkeys(keys)), size)
     if len(batches) <= 1:
         return [run(batch) for batch in batches]
     with ThreadPoolExecutor(min(len(batches), 8)) as pool:

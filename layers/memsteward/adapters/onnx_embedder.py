@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from memsteward.domain.sequences import batched
 from memsteward.environment import tracing
 from memsteward.errors import UnavailableError
 
@@ -78,8 +79,7 @@ class OnnxEmbedder:
         # A batch is padded to its longest text, so texts of like length go together.
         order = sorted(range(len(texts)), key=lambda number: len(texts[number]))
         vectors: dict[int, list[float]] = {}
-        for start in range(0, len(order), _BATCH_SIZE):
-            batch = order[start : start + _BATCH_SIZE]
+        for batch in batched(order, _BATCH_SIZE):
             # One batch already uses every core. So jobs take turns, and a query never waits for them.
             with self._passages_turn if purpose == "passage" else nullcontext(), _NATIVE_CALLS:
                 vectors.update(zip(batch, encoder.encode([texts[number] for number in batch]), strict=True))

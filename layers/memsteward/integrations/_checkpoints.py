@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memsteward.client import Memsteward
+from memsteward.domain.sequences import batched
 from memsteward.errors import ConflictError, ErasureInProgressError, NotFoundError, TooLargeError, VersionConflictError
 from memsteward.limits import KB
 from memsteward.models.checkpoints import BLOBS, CHECKPOINTS_PER_DELETE, DATA_BYTES, Checkpoint, CheckpointWrite
@@ -116,6 +117,6 @@ class Checkpoints:
 
     def delete(self, names: Sequence[tuple[str, str]]) -> None:
         """Each name is a namespace and an id."""
-        for start in range(0, len(names), CHECKPOINTS_PER_DELETE):
-            batch = [{"namespace": space, "id": name} for space, name in names[start : start + CHECKPOINTS_PER_DELETE]]
+        for some in batched(names, CHECKPOINTS_PER_DELETE):
+            batch = [{"namespace": space, "id": name} for space, name in some]
             self.client.delete_checkpoints(self.session_id, self.framework, batch)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from memsteward.domain.items import MAX_TRANSACTION_ITEMS, Delete, Put
+from memsteward.domain.sequences import batched
 from memsteward.features.access.operations import remove_key
 from memsteward.features.access.records import KeyRecord, RevokedToken
 from memsteward.features.documents import records as documents
@@ -168,8 +169,8 @@ class _Comparison:
     def copy_audit(self) -> None:
         known = {entry.key for entry in _audit(self.own, self.tenant_id)}
         news = [Put(entry.item) for entry in self.their_audit if entry.key not in known]
-        for start in range(0, len(news), MAX_TRANSACTION_ITEMS):
-            self.own.write(news[start : start + MAX_TRANSACTION_ITEMS])
+        for batch in batched(news, MAX_TRANSACTION_ITEMS):
+            self.own.write(batch)
 
 
 def take_from(backend: Backend, newer: Table) -> None:
