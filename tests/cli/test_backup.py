@@ -24,11 +24,13 @@ def test_serve_opens_a_backup_of_one_moment(local_world, backup, target, monkeyp
     world.user("zelda").remember("pet", "An axolotl")
     world.owner.publish("kept", "Feed the wombats")
     world.owner.publish("removed", "Brush the wombats")
+    world.owner.publish("revised", "Weigh the wombats")
     receipt = world.erase(world.user("zelda"))["receipt"]
 
     def copy_and_carry_on(table, path):
         copy_table(table, path)
         world.owner.publish("later", "Wombats and zebrafinches")
+        world.owner.publish("revised", "Weigh the zebrafinches")
         world.owner.delete("/v1/documents/removed")
         world.settle()
 
@@ -45,7 +47,9 @@ def test_serve_opens_a_backup_of_one_moment(local_world, backup, target, monkeyp
         def found():
             return {hit["id"] for hit in http.post("/v1/search", json={"query": "wombats"}).json()["items"]}
 
-        assert eventually(found) == {"kept", "removed"}
+        # The version that had left the index is indexed again, and the later delete is repeated.
+        assert eventually(found) == {"kept", "revised"}
+        assert http.get("/v1/documents/removed").status_code == 404
 
 
 def test_a_damaged_index_is_left_out(local_world, backup, target):
