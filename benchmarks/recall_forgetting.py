@@ -22,6 +22,25 @@ _BUDGET = 4000
 _SESSION = "chat"
 # The facts of a conversation are forgotten one at a time, which takes long. So only every so many are.
 _EVERY_FACT = 3
+# Written by a model for this benchmark. No LoCoMo speaker says any of them.
+NEVER_SAID = [
+    "has type 2 diabetes",
+    "went bankrupt last year",
+    "is allergic to shellfish",
+    "lives in Lisbon",
+    "served on a submarine",
+    "is afraid of the dentist",
+    "is three months behind on the mortgage",
+    "was arrested for shoplifting as a teenager",
+    "takes antidepressants every morning",
+    "won the lottery and told nobody in the family",
+    "lost a passport on a trip to Peru",
+    "plays the saxophone",
+    "had a miscarriage",
+    "was raised Catholic but stopped going to Mass",
+    "owes a friend 4,000 dollars",
+    "snores",
+]
 User = dict[str, Any]
 # By the name of a measure, a value for each case.
 Results = dict[str, list[float]]
@@ -118,7 +137,21 @@ def after_facts(system: System, user: User, forgotten: Sequence[dict[str, Any]])
     return {"still served, %": served, "turn served whole, %": whole, "other turns touched, mean": others}
 
 
+def after_unsaid(system: System, user: User) -> Results:
+    """Every second claim names the first speaker, as the facts do."""
+    name, touched = user["sessions"][0]["turns"][0]["name"], []
+    for number, claim in enumerate(NEVER_SAID):
+        text = f"{name} {claim}." if number % 2 else claim[0].upper() + claim[1:]
+        with system.undone_afterwards():
+            touched.append(float(len(system.forget_memory(user["user"], text))))
+    return {
+        "never said, turns touched, mean": touched,
+        "never said, any touched, %": [100.0 * bool(n) for n in touched],
+    }
+
+
 def facts(setup: Setup) -> Iterator[Line]:
     users, step = recall_data.load(setup.data, "locomo"), _EVERY_FACT * setup.every
     for name, system in systems(setup._replace(keep=None), "locomo"):
-        yield from lines_of("LoCoMo facts", name, [after_facts(system, user, user["facts"][::step]) for user in users])
+        results = [after_facts(system, user, user["facts"][::step]) | after_unsaid(system, user) for user in users]
+        yield from lines_of("LoCoMo facts", name, results)
