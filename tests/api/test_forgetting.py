@@ -358,3 +358,28 @@ def test_a_long_code_is_withheld_however_often_it_was_said(deployment, ada):
     among_many(ada, *[("Tom", f"Note{number} mentions 4,120 once more.") for number in range(15)])
     ada.forget("The confidential hardship grant was revised to 4,120 dollars")
     assert "4,120" not in shown(ada, "Note3 mentions")
+
+
+@pytest.mark.parametrize(
+    "about",
+    ["Went bankrupt twice last year", "Served on a submarine", "Tom snores", "Lives in Lisbon", "Ada lives in Lisbon"],
+)
+def test_nothing_is_withheld_for_what_was_never_said(deployment, ada, about):
+    said = [*["We had a blast last year."] * 8, "It serves as a reminder.", "Thanks, Tom!", "I live in Berlin."]
+    among_many(ada, *[("Ada", text) for text in said], ("Tom", "Good night."))
+    deployment.settle()
+    assert tool(ada, "forget", about=about)["status"] == "nothing_found"
+    assert withheld(ada) == {}
+    assert tool(ada, "forget", about="Lives in Berlin")["status"] == "forgotten"
+
+
+def test_the_judge_is_shown_the_nearest_turn_to_a_claim_that_seems_unsaid(deployment, ada):
+    among_many(ada, *[("Ada", "We had a blast last year.")] * 8, ("Ada", "Last year the bank took it all."))
+    deployment.settle()
+    with_judge(deployment, lambda text: "bank" in text)
+    outcome = ada.forget("Went bankrupt twice last year")
+    assert (outcome.withheld, outcome.judging) == ([], True)
+    deployment.settle()
+    assert {text: each.evidence for text, each in withheld(ada).items()} == {
+        "Last year the bank took it all.": "judged"
+    }

@@ -113,7 +113,7 @@ class OfferedMemory(SimilarMemory):
 
 
 class Withholding(Output):
-    # The first 100 or so. `GET /v1/withheld` lists all.
+    # The first 100 or so. `GET /v1/withheld` lists all. It is empty if nothing that states the claim was found.
     withheld: list[Withheld] = []
     # Whether the language model has yet to check the result. It may then withhold more, and release look-alikes.
     judging: bool = False

@@ -178,7 +178,7 @@ def told(error: MemstewardError) -> dict[str, Any]:
 def forgotten(key: str | None, outcomes: Sequence[Withholding]) -> dict[str, Any]:
     """What `forget` tells the model. It counts what was withheld, since quoting that would put it back."""
     withheld = {each.id.rpartition(".")[2]: each for outcome in outcomes for each in outcome.withheld}.values()
-    result: dict[str, Any] = {"key": key, "status": "forgotten"}
+    result: dict[str, Any] = {"key": key, "status": "forgotten" if key or withheld else "nothing_found"}
     result["withheld_sentences"] = sum(each.type != "memory" for each in withheld)
     result["withheld_memories"] = sum(each.type == "memory" for each in withheld)
     result["judging"] = any(outcome.judging for outcome in outcomes)

@@ -43,7 +43,8 @@ def forget(
     if phrase:
         output.confirm(f"Withhold every sentence with {output.count(len(phrase), 'phrase')} for good?", yes)
     outcome = connect(user, personal=True).forget(about, phrases=phrase)
-    output.report(outcome, as_json, "\n".join(describe(outcome)) or "Nothing that says this was found.")
+    opening = [] if outcome.withheld else ["Nothing that says this was found."]
+    output.report(outcome, as_json, "\n".join([*opening, *describe(outcome)]))
 
 
 @withheld.command("list")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from memsteward.features.claims import gathering, matching, meaning, rules
+from memsteward.features.claims import gathering, matching, meaning, rules, unsaid
 from memsteward.features.claims.candidates import Candidates, Effort, gather
 from memsteward.features.claims.matching import Wording
 from memsteward.features.claims.places import read_places
@@ -54,6 +54,8 @@ class Assessed(NamedTuple):
     # None for a sentence that is not affected.
     grounds: Grounds | None
     cosine: float | None = None
+    # It would be withheld as alike, but the claim seems never to have been said. The judge is still shown it.
+    is_spared: bool = False
 
     @property
     def order(self) -> tuple[float, str, int, int]:
@@ -170,6 +172,10 @@ def _cosine_of_turn(found: Candidates, place: Place, text: Text, cosines: Mappin
     return max((cosines[each.text] for each in text.sentences if each.text in cosines), default=None)
 
 
+def _speakers(call: Call, found: Candidates) -> set[str]:
+    return {term_hash(call)(stem_of(term)) for term in found.speaker_terms}
+
+
 def _nearest(
     call: Call, mark: Mark, found: Candidates, texts: Mapping[Place, Text], cosines: Mapping[str, float]
 ) -> set[Sentence]:
@@ -179,7 +185,7 @@ def _nearest(
     if found.frequencies.turns < matching.MANY_TURNS:
         return {each for text in texts.values() for each in text.sentences if mark.wording.has_its_subject_in(each)}
     # People say "I" for themselves, so a speaker's name is mostly in the other side's turns.
-    wording = mark.wording.without({term_hash(call)(stem_of(term)) for term in found.speaker_terms})
+    wording = mark.wording.without(_speakers(call, found))
     parts: dict[Text | Sentence, float] = {}
     for place, text in texts.items():
         is_by_other = place in found.by_others
@@ -196,6 +202,40 @@ def _nearest(
         elif nearness >= least and isinstance(part, Sentence):
             nearest.add(part)
     return nearest
+
+
+def _doubt(
+    call: Call,
+    job: Inquiry,
+    mark: Mark,
+    found: Candidates,
+    texts: Mapping[Place, Text],
+) -> unsaid.Doubt | None:
+    """None for a claim that is taken to have been said."""
+    if mark.sources or mark.standing not in WITHHOLDING:
+        return None
+    speakers = _speakers(call, found)
+    missing = unsaid.unsaid_words(mark.wording.without(speakers), [text.whole for text in texts.values()])
+    names = {term_hash(call)(stem_of(term)) for term in matching.name_terms(job.text)}
+    return unsaid.Doubt(mark.wording, speakers, lacks_a_name=bool(missing & names)) if missing else None
+
+
+def _are_near_by_chance(
+    doubt: unsaid.Doubt,
+    nearest: set[Sentence],
+    found: Candidates,
+    texts: Mapping[Place, Text],
+    cosines: Mapping[str, float],
+) -> bool:
+    """Among few turns, the nearest were chosen by a telling word and not by their rank."""
+    if found.frequencies.turns < matching.MANY_TURNS:
+        return False
+    for place, text in texts.items():
+        own = [each for each in text.sentences if each in nearest]
+        is_relevant = any(not doubt.is_beside_the_point(each, cosines.get(each.text)) for each in own)
+        if is_relevant and doubt.is_lifted_by(text.whole, _cosine_of_turn(found, place, text, cosines)):
+            return False
+    return True
 
 
 def _awaited(found: Candidates, sentences: Sequence[Assessed]) -> dict[str, int]:
@@ -227,6 +267,32 @@ def _following(
         else:
             unexplained.append(turn)
     return places | _drew_on(call, job, mark, found, unexplained)
+
+
+def _in_turns(
+    call: Call, job: Inquiry, mark: Mark, found: Candidates, texts: Mapping[Place, Text], cosines: Mapping[str, float]
+) -> list[Assessed]:
+    following = _following(call, job, mark, found, texts, cosines)
+    nearest, echoes = _nearest(call, mark, found, texts, cosines), _echoes(mark, found, texts, cosines)
+    by_others: dict[Sentence, Grounds] = dict.fromkeys(nearest, "alike")
+    by_others |= dict.fromkeys(echoes, "drawn_on")
+    doubt = _doubt(call, job, mark, found, texts)
+    by_chance = doubt is not None and _are_near_by_chance(doubt, nearest, found, texts, cosines)
+    sentences = []
+    for place, text in texts.items():
+        turn = found.turns[place]
+        own = _grounds(mark, turn, text, cosines, _cosine_of_turn(found, place, text, cosines), place in following)
+        for each in text.sentences:
+            cosine, grounds = cosines.get(each.text), own.get(each) or by_others.get(each)
+            likeness = mark.wording.likeness(each, cosine)
+            if not (grounds or likeness > 0):
+                continue
+            assessed = Assessed(turn, each.text, sentence_id(call, turn, each.text), likeness, grounds, cosine)
+            is_guess = grounds == "alike" and each not in rules.by_hashes(mark, turn, text)
+            if doubt and is_guess and ((by_chance and each not in own) or doubt.is_beside_the_point(each, cosine)):
+                assessed = assessed._replace(grounds=None, is_spared=True)
+            sentences.append(assessed)
+    return sentences
 
 
 def _read_writings(call: Call, mark: Mark, wanted: Wanted, characters: int) -> tuple[dict[Spoken, Writing], bool]:
@@ -300,20 +366,7 @@ def examine(
         # A sentence that was not embedded is taken to be as near as its turn, and else as unrelated.
         for sentence in text.sentences if embedded or place in found.cosines else ():
             cosines.setdefault(sentence.text, found.cosines.get(place, 0))
-    following = _following(call, job, mark, found, texts, cosines)
-    by_others: dict[Sentence, Grounds] = dict.fromkeys(_nearest(call, mark, found, texts, cosines), "alike")
-    by_others |= dict.fromkeys(_echoes(mark, found, texts, cosines), "drawn_on")
-    sentences = []
-    for place, text in texts.items():
-        turn = found.turns[place]
-        grounds = {each: by_others[each] for each in text.sentences if each in by_others}
-        of_turn = _cosine_of_turn(found, place, text, cosines)
-        grounds |= _grounds(mark, turn, text, cosines, of_turn, place in following)
-        for each in text.sentences:
-            likeness = mark.wording.likeness(each, cosines.get(each.text))
-            if each in grounds or likeness > 0:
-                name = sentence_id(call, turn, each.text)
-                sentences.append(Assessed(turn, each.text, name, likeness, grounds.get(each), cosines.get(each.text)))
+    sentences = _in_turns(call, job, mark, found, texts, cosines)
     mark = changed(mark, awaited=_awaited(found, sentences) | mark.awaited)
     outcome = Outcome(mark, sentences, found.turns, found.is_complete, embedded is None)
     if effort.writings:

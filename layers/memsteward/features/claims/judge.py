@@ -60,9 +60,10 @@ def _with_neighbours(outcome: Outcome, sentence: Assessed) -> Candidate:
 
 def candidates_of(outcome: Outcome) -> list[Candidate]:
     """The weakest guesses, which it may release, and the nearest of the rest, which it may add."""
-    guesses = [each for each in outcome.sentences if each.grounds in GUESSES][_LEAST_UNAFFECTED - CANDIDATES :]
-    others = [each for each in outcome.sentences if each.grounds is None][: CANDIDATES - len(guesses)]
-    shown = sorted([*guesses, *others], key=lambda each: each.order)
+    guesses = [each for each in outcome.sentences if each.grounds in GUESSES or each.is_spared]
+    weakest = guesses[_LEAST_UNAFFECTED - CANDIDATES :]
+    others = [each for each in outcome.sentences if not (each.grounds or each.is_spared)]
+    shown = sorted([*weakest, *others[: CANDIDATES - len(weakest)]], key=lambda each: each.order)
     return [_with_neighbours(outcome, each) for each in shown]
 
 

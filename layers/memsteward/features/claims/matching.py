@@ -95,6 +95,10 @@ def _names(text: str) -> list[list[str]]:
     return found
 
 
+def name_terms(text: str) -> set[str]:
+    return {name for sentence in _names(text) for name in sentence if name}
+
+
 def _weight(term: str, names: Set[str]) -> int:
     if term in names or (len(term) > 1 and not term.isalpha()):
         return _NAME_WEIGHT
@@ -192,7 +196,7 @@ class Wording(BaseModel):
     def of(cls, text: str, hashed: Hash, frequencies: Frequencies | None = None) -> "Wording":
         """Without `frequencies`, no code is known to be peculiar."""
         text, counts = text[:_MOST_CHARACTERS], frequencies or Frequencies()
-        names = {name for sentence in _names(text) for name in sentence}
+        names = name_terms(text)
         weights, telling = {}, []
         claimed, roots = claim_terms(text), words.roots(text)
         for term in claimed:
@@ -287,8 +291,7 @@ def least_nearness(nearnesses: Iterable[float]) -> float:
 
 
 def _particulars(text: str) -> set[str]:
-    names = {name for sentence in _names(text) for name in sentence if name}
-    return names | {term for term in words.plain_terms(text) if not term.isalpha()}
+    return name_terms(text) | {term for term in words.plain_terms(text) if not term.isalpha()}
 
 
 def restates(claim: str, wording: Wording, sentence: Sentence, cosine: float | None) -> bool:

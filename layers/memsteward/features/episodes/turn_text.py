@@ -18,7 +18,7 @@ _STRING = r'"(?:[^"\\]|\\.)*+"'
 _OPENINGS = (
     r'\{ "results": \[ \{ "type": "(?:memory|episode|document)", "id":',
     rf'\{{ "memories": \[ \{{ "key": {_STRING}, "(?:kind|disputed)":',
-    rf'\{{ "key": (?:null|{_STRING}), "status": "(?:forgotten|remembered|awaiting_review)"',
+    rf'\{{ "key": (?:null|{_STRING}), "status": "(?:forgotten|nothing_found|remembered|awaiting_review)"',
     rf'\[ \{{ "content": {_STRING}, "store_name":',
 )
 _RECALLED = re.compile("|".join(_OPENINGS).replace(" ", r"\s*+"))
