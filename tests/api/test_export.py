@@ -36,6 +36,7 @@ NOT_EXPORTED = {
         *("checkpoint_entry", "checkpoint_latest", "episode_catalog", "episode_segment", "memory_catalog"),
         *("marks_token", "store_usage", "document_catalog", "passage_vector", "probe_vectors", "agentcore_branch"),
         *("index_manifest", "index_segment", "stale_row", "summary_part", "kept_frame", "passage_copy"),
+        "writings_survey",
     },
     "only hashes and ids": {"idempotency", "terms_version", "user_name", "notebook_author", "review_entry"},
     "only the paths of backups": {"lineage"},

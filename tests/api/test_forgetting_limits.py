@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from benchmarks.performance.metering import usage_of
 from memsteward.domain.items import Put
 from memsteward.errors import ThrottledError
 from tests.support.faults import Crash, faulty_table
@@ -87,3 +88,75 @@ def test_a_mark_of_release_0_2_hides_the_turns_that_it_hid(local_world):
     ada.post("/v1/sessions/s/archive")
     assert said(ada, "asthma landlord else bees").keys() == {"I keep bees", "And goats", "And hens"}
     assert {entry["seq"] for entry in ada.all("/v1/withheld")} >= {1}
+
+
+def with_sessions(world, name, count, *, archived=False, notes=False):
+    user = world.user(name)
+    for number in range(count):
+        user.say(f"s{number}", f"Chapter{number} was dull")
+        if archived:
+            user.post(f"/v1/sessions/s{number}/archive")
+        if notes:
+            user.put(f"/v1/sessions/s{number}/scratch/next", {"value": f"Read part{number}"})
+    world.pass_time(1)
+    return user
+
+
+def units(world, action):
+    """What a request and its jobs read."""
+    return usage_of(world, lambda: (action(), world.settle())).read_units
+
+
+def listed(user):
+    return sorted((entry["type"], entry["text"]) for entry in user.all("/v1/withheld"))
+
+
+def test_an_archived_session_adds_only_its_two_heads_to_what_a_forget_reads(local_world):
+    def cost(count):
+        user = with_sessions(local_world, f"u{count}", count, archived=True)
+        user.say("s0", "I have asthma")
+        local_world.pass_time(1)
+        user.search("chapter")
+        spent = units(local_world, lambda: user.post("/v1/forget", {"about": "Has asthma"}))
+        assert listed(user) == [("turn", "I have asthma")]
+        return spent
+
+    assert cost(150) - cost(50) < 0.5 * 100
+
+
+def test_listing_what_is_withheld_reads_no_more_for_more_sessions_and_notes(local_world):
+    def cost(count):
+        user = with_sessions(local_world, f"u{count}", count, notes=True)
+        user.put("/v1/sessions/s3/scratch/call", {"value": "Ring Tom Reyes at noon"})
+        local_world.pass_time(1)
+        user.post("/v1/forget", {"phrases": ["Tom Reyes"]})
+        local_world.settle()
+        assert listed(user) == [("note", "Ring Tom Reyes at noon")]
+        return units(local_world, lambda: listed(user))
+
+    assert cost(60) <= cost(10)
+
+
+def test_the_list_follows_new_marks_revisions_and_imports_after_a_survey(world):
+    ada, bo = with_sessions(world, "ada", 9, notes=True), world.user("bo")
+    bo.put("/v1/sessions/old/scratch/debt", {"value": "Pay Tom Reyes back soon"})
+    ada.put("/v1/sessions/s1", {"goal": "Meet Tom Reyes for lunch"})
+    ada.remember("friend", "Plays squash with Tom Reyes")
+    ada.remember("boss", "Reports to Tom Reyes directly")
+    ada.remember("boss", "Is self-employed")
+    world.pass_time(1)
+    ada.post("/v1/forget", {"phrases": ["Tom Reyes"]})
+    world.pass_time(1)
+    expected = {("goal", "Meet Tom Reyes for lunch"), ("memory_version", "Reports to Tom Reyes directly")}
+    assert set(listed(ada)) == expected | {("memory", "Plays squash with Tom Reyes")}
+    assert any(item.kind == "writings_survey" for item in world.items("data"))
+    ada.remember("friend", "Has given up sport")
+    expected.add(("memory_version", "Plays squash with Tom Reyes"))
+    assert set(listed(ada)) == expected
+    ada.post("/v1/import", {"records": bo.all("/v1/export")})
+    expected.add(("note", "Pay Tom Reyes back soon"))
+    assert set(listed(ada)) == expected
+    ada.post("/v1/forget", {"phrases": ["part4"]})
+    assert set(listed(ada)) == expected | {("note", "next: Read part4")}
+    world.pass_time(8 * DAY)
+    assert not any(item.kind == "writings_survey" for item in world.items("data"))

@@ -21,6 +21,9 @@ from memsteward.domain.items import ABSENT, Item, Key, Put, Range, TableName
 from memsteward.errors import UnavailableError
 from memsteward.ports import Table
 
+_READ_UNIT_BYTES = 4096
+_FEW_KEYS, _FIRST_PACKED_ITEMS = 8, 64
+
 
 def random_id() -> str:
     return secrets.token_hex(8)
@@ -230,6 +233,23 @@ def scan(
     """The records of one kind among the `items_in` a range."""
     items = items_in(table, span, size=size, descending=descending)
     return (decode(kind, item) for item in items if item.kind == kind.KIND)
+
+
+def get_packed(table: Table, span: Range, keys: Sequence[Key]) -> dict[Key, Item]:
+    """As `get_many`, for small items that may make up much of a range.
+
+    A get is billed 4 KB for each key, and a query only for the sum of its items. So it queries while that costs less.
+    """
+    wanted, found, size = set(keys), {}, _FIRST_PACKED_ITEMS
+    while len(wanted) > _FEW_KEYS:
+        page = table.query(span, limit=size)
+        found |= {item.key: item for item in page.items if item.key in wanted}
+        passed = {key for key in wanted if page.resume is None or key.sort <= page.resume}
+        wanted -= passed
+        if sum(item.size for item in page.items) > _READ_UNIT_BYTES * len(passed):
+            break
+        span, size = replace(span, after=page.resume), 2 * size
+    return found | (table.get_many(list(wanted)) if wanted else {})
 
 
 def payloads(table: Table, records: Sequence[Stored[Record]]) -> list[bytes]:

@@ -28,7 +28,7 @@ _BATCHES_PER_RUN = 100
 _BOOKKEEPING_AREAS = ("job#", "once#")
 _DERIVED_KINDS = frozenset(
     {"episode_catalog", "episode_segment", "marks_token", "memory_catalog", "passage_vector", "store_usage"}
-    | {"index_manifest", "index_segment", "stale_row", "passage_copy", "line_checksums"}
+    | {"index_manifest", "index_segment", "stale_row", "passage_copy", "line_checksums", "writings_survey"}
 )
 # Each of these fills an area of its own among a document's parts, which can be many times as large as the text.
 _BULKY_KINDS = ("passage_vector", "passage_copy")

@@ -20,7 +20,7 @@ from memsteward.features.sessions.records import Head, SessionHead, read_turns
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, decode, decode_optional, payloads, scan
+from memsteward.kernel.records import Area, decode, decode_optional, get_packed, payloads, scan
 from memsteward.kernel.resources import alive
 from memsteward.retrieval.arrays import Mask
 from memsteward.retrieval.episodes.entries import term_hashes
@@ -63,6 +63,8 @@ class Candidates:
     by_others: set[Place] = field(default_factory=set)
     # The living sessions that were seen, by incarnation.
     sessions: dict[str, Head] = field(default_factory=dict)
+    # Whether those are all that the user has, of every agent.
+    has_every_session: bool = False
     # Whether every turn that is not archived was read.
     is_complete: bool = True
 
@@ -72,7 +74,7 @@ def _archived_up_to(call: Call, sessions: Sequence[Head]) -> dict[str, int]:
     if area is None or not sessions:
         return {}
     keys = [episodes.head_key(call.as_agent(head.record.agent), area, head.record.id) for head in sessions]
-    heads = [alive(call, decode(EpisodeHead, item)) for item in call.table.get_many(keys).values()]
+    heads = [alive(call, decode(EpisodeHead, item)) for item in get_packed(call.table, area.heads, keys).values()]
     return {head.record.session or "": head.record.watermark for head in heads if head and not head.record.skipped}
 
 
@@ -85,9 +87,10 @@ def every_session(call: Call) -> list[Head]:
 def _add_unarchived(call: Call, found: Candidates, mark: Mark, effort: Effort) -> None:
     """The latest turns of the latest sessions first."""
     sessions, found.is_complete = (every_session(call), True) if effort.reads_every_head else some_sessions(call)
+    found.has_every_session = found.is_complete and all(mark.owner in (None, head.record.agent) for head in sessions)
     sessions = [head for head in sessions if mark.owner in (None, head.record.agent)]
     found.sessions = {head.record.incarnation: head for head in sessions}
-    # Each costs a read to tell whether it is archived.
+    # Only its episode's head tells how far a session is archived.
     most_checked = _CHECKED_PER_READ * effort.sessions
     found.is_complete &= len(sessions) <= most_checked
     del sessions[most_checked:]

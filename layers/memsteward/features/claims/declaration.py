@@ -1,6 +1,6 @@
 """What claims serve and store."""
 
-from memsteward.features.claims import export, marking
+from memsteward.features.claims import export, marking, survey
 from memsteward.features.claims.records import MarksToken
 from memsteward.features.episodes.records import EpisodeTurn
 from memsteward.features.sessions.records import TurnRecord
@@ -9,6 +9,7 @@ from memsteward.kernel.registry import Feature, Kind
 FEATURE = Feature(
     kinds=[
         Kind(MarksToken),
+        Kind(survey.Survey, expire=survey.expire_survey),
         Kind(marking.ReviewSummaries, run=marking.review_summaries),
     ],
     importers={"mark": export.import_mark},

@@ -19,12 +19,15 @@ def of_session(call: Call, head: Head) -> Iterator[Writing]:
         return
     details = scratch.details_of(call, head)
     if details.goal:
-        yield Writing("goal", [details.goal], details.goal_set_at, session.agent, session_id=session.id)
+        yield Writing(
+            "goal", [details.goal], details.goal_set_at, session.agent, session_id=session.id, holder=head.key
+        )
     for stored in scan(call.table, scratch.NoteRecord, scratch.notes_area(head).everything):
         if scratch.is_current(call, stored, details):
             note, value = stored.record, value_of(call.table, stored)
             texts, names = list(statements(value, note.key)), [spaced(note.key), *field_names(value)]
-            yield Writing("note", texts, note.life.renewed_at, session.agent, note.key, names, session.id)
+            written_at = note.life.renewed_at
+            yield Writing("note", texts, written_at, session.agent, note.key, names, session.id, holder=head.key)
 
 
 def read_each(call: Call, read: Callable[[Call, Any], Iterator[Writing]], heads: Sequence[Any]) -> list[Writing]:

@@ -13,7 +13,7 @@ from memsteward.features.claims.matching import Wording
 from memsteward.features.claims.places import read_places
 from memsteward.features.claims.records import WITHHOLDING, Finding, Mark, Place, sentence_id, term_hash
 from memsteward.features.claims.words import Sentence, Text, stem_of
-from memsteward.features.claims.writings import Wanted, Writing
+from memsteward.features.claims.writings import Gathered, Wanted, Writing
 from memsteward.features.sessions.drawn_on import drawn_on_by
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.call import Call
@@ -76,6 +76,8 @@ class Outcome:
     # Whether it read every turn that is not archived.
     is_complete: bool
     embedder_failed: bool
+    # All of the user's writings, if it read them all, and the number of sessions that it looked in.
+    every_writing: tuple[list[Writing], int] | None = None
 
     def findings(self) -> list[Finding]:
         found = [each.finding() for each in self.sentences if each.grounds]
@@ -295,9 +297,8 @@ def _in_turns(
     return sentences
 
 
-def _read_writings(call: Call, mark: Mark, wanted: Wanted, characters: int) -> tuple[dict[Spoken, Writing], bool]:
+def _texts_of(mark: Mark, gathered: Gathered, characters: int) -> tuple[dict[Spoken, Writing], bool]:
     """Their texts that are within the mark's reach, and whether those are all."""
-    gathered = gathering.gather(call, wanted)
     found, is_complete = {}, gathered.is_complete
     for writing in (each.read_by(mark.owner) for each in gathered.writings):
         for turn in (writing.as_turn(text) for text in writing.texts):
@@ -370,8 +371,10 @@ def examine(
     mark = changed(mark, awaited=_awaited(found, sentences) | mark.awaited)
     outcome = Outcome(mark, sentences, found.turns, found.is_complete, embedded is None)
     if effort.writings:
-        wanted = Wanted(list(found.sessions.values()), effort.writings, query)
-        writings, are_all = _read_writings(call, mark, wanted, effort.characters)
+        gathered = gathering.gather(call, Wanted(list(found.sessions.values()), effort.writings, query))
+        if gathered.is_complete and found.has_every_session:
+            outcome.every_writing = gathered.writings, len(found.sessions)
+        writings, are_all = _texts_of(mark, gathered, effort.characters)
         in_writings, embedder_failed = _in_writings(call, job, mark, writings, embed)
         outcome.sentences += in_writings
         outcome.is_complete &= are_all

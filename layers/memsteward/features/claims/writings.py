@@ -6,6 +6,7 @@ Marks treat their sentences like those of a turn, except that a sentence is the 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from memsteward.domain.items import Key
 from memsteward.features.claims import rules
 from memsteward.features.claims.records import WRITTEN
 from memsteward.features.claims.words import Sentence, Text, whole_words
@@ -40,6 +41,8 @@ class Writing(NamedTuple):
     namespace: list[str] | None = None
     # When each text was written that is older than the rest.
     older: Mapping[str, float] = {}
+    # The session, memory or store's item that it is read from. Notebooks and proposals are few, and are always read.
+    holder: Key | None = None
 
     @property
     def is_stated(self) -> bool:

@@ -11,7 +11,9 @@ from memsteward.errors import ThrottledError, UnavailableError
 from memsteward.features.claims import candidates, judge, matching, rules
 from memsteward.features.claims.inquiry import Inquiry, Outcome, examine
 from memsteward.features.claims.marking import fitting, load_mark, put_mark, save_mark
+from memsteward.features.claims.marks import read_marks
 from memsteward.features.claims.records import GUESSES, WITHHOLDING, Finding, Mark, term_hash
+from memsteward.features.claims.survey import note_survey
 from memsteward.features.claims.words import Sentence
 from memsteward.features.memories import siblings
 from memsteward.features.memories.siblings import Sibling
@@ -169,12 +171,18 @@ def _open_mark(call: Call, job: Inquiry) -> Mark | None:
     return stored.record if stored else None
 
 
+def _survey(call: Call, outcome: Outcome) -> None:
+    if outcome.every_writing:
+        note_survey(call, read_marks(call), *outcome.every_writing)
+
+
 def _before_answering(call: Call, stored: Stored[Inquiry]) -> float | None:
     job = stored.record
     mark = _open_mark(call, job)
     if mark is None:
         return None
     outcome, others = _inquire(call, job, mark, in_background=False)
+    _survey(call, outcome)
     has_more_to_read = _reaches_memories(mark) and (outcome.embedder_failed or not outcome.is_complete)
     is_to_be_judged = call.backend.language_model and _to_judge(job, outcome, others)
     return 0 if has_more_to_read or is_to_be_judged else None
@@ -197,4 +205,5 @@ def finish_inquiry(call: Call, stored: Stored[Inquiry]) -> float | None:
     except (UnavailableError, ThrottledError) as error:
         log_failure("the judge", error)
         return retry
+    _survey(call, outcome)
     return retry if outcome.embedder_failed else None

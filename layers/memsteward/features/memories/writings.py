@@ -20,7 +20,7 @@ from memsteward.kernel.resources import alive
 def of_memory(view: ScopeView, call: Call, stored: Stored[MemoryHead]) -> Iterator[Writing]:
     if under_consent(call, "memories", stored.key) and view.visible(stored):
         for past in history.timeline(call, view, stored)[1:]:
-            yield past_claims.as_writing(call, stored.record, past)
+            yield past_claims.as_writing(call, stored.record, past)._replace(holder=stored.key)
 
 
 def of_proposal(view: ScopeView, call: Call, stored: Stored[ProposalRecord]) -> Iterator[Writing]:
@@ -39,11 +39,25 @@ def _in_histories(call: Call, view: ScopeView, wanted: Wanted) -> Gathered:
     return Gathered(read_each(call, partial(of_memory, view), heads), is_complete)
 
 
+def _proposed(call: Call, view: ScopeView) -> list[Writing]:
+    pending = scan(call.table, ProposalRecord, proposals_area(view.area).heads)
+    return [writing for each in pending for writing in of_proposal(view, call, each)]
+
+
 def gather(call: Call, wanted: Wanted) -> Gathered:
-    area = call.areas.consented("memories")
-    if area is None or not wanted.stated:
+    if call.areas.consented("memories") is None or not wanted.stated:
         return Gathered([], True)
     view = ScopeView.of_user(call)
-    pending = scan(call.table, ProposalRecord, proposals_area(area).heads)
-    proposed = [writing for each in pending for writing in of_proposal(view, call, each)]
-    return Gathered.joined([Gathered(proposed, True), _in_histories(call, view, wanted)])
+    return Gathered.joined([Gathered(_proposed(call, view), True), _in_histories(call, view, wanted)])
+
+
+def beyond_survey(call: Call, surveyed_at: float) -> list[Writing]:
+    """The proposals, and the histories that may have gained a version since. That one can be older than a mark."""
+    if call.areas.consented("memories") is None:
+        return []
+    view = ScopeView.of_user(call)
+    memories = visible_memories(call, view)
+    if len(memories):
+        memories = memories[memories.column("has_history") & (memories.column("updated_at") >= surveyed_at)]
+    heads = [entry.head for entry in memories.entries()]
+    return [*_proposed(call, view), *read_each(call, partial(of_memory, view), heads)]

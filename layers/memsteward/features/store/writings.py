@@ -14,9 +14,13 @@ from memsteward.kernel.records import Stored, value_of
 from memsteward.kernel.resources import alive
 
 
+def _as_writing(stored: Stored[ItemRecord], value: object) -> Writing:
+    return store_items.as_writing(stored.record, value)._replace(holder=stored.key)
+
+
 def of_item(call: Call, stored: Stored[ItemRecord]) -> Iterator[Writing]:
     if under_consent(call, "memories", stored.key) and alive(call, stored):
-        yield store_items.as_writing(stored.record, value_of(call.table, stored))
+        yield _as_writing(stored, value_of(call.table, stored))
 
 
 def _in_store(call: Call, wanted: Wanted) -> Gathered:
@@ -25,7 +29,7 @@ def _in_store(call: Call, wanted: Wanted) -> Gathered:
     if not is_complete:
         items = store.nearest(items, wanted.query, wanted.most)
     entries = with_values(call, items.entries())
-    return Gathered([store_items.as_writing(entry.head.record, entry.value) for entry in entries], is_complete)
+    return Gathered([_as_writing(entry.head, entry.value) for entry in entries], is_complete)
 
 
 def gather(call: Call, wanted: Wanted) -> Gathered:

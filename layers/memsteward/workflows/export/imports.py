@@ -12,6 +12,7 @@ from memsteward.errors import (
     SecretDetectedError,
     TooLargeError,
 )
+from memsteward.features.claims.survey import drop_survey
 from memsteward.features.memories.upgrade_marks import upgrade_memories
 from memsteward.kernel import audit, registry
 from memsteward.kernel.call import Call
@@ -80,6 +81,7 @@ def import_records(call: Call, body: ImportInput) -> Imported:
     def plan(transaction: Transaction) -> Imported:
         if outcome.imported:
             audit.note(transaction, "import", user_ref)
+            drop_survey(transaction)
         # Without the details, which can quote the names of a record's fields.
         codes = Counter(reason.partition(":")[0] for reason in reasons if reason)
         transaction.result = {"imported": outcome.imported, "skipped": codes}

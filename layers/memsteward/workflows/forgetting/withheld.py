@@ -26,7 +26,7 @@ from memsteward.kernel.transaction import Transaction, earlier_result, no_answer
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time
 from memsteward.models.forgetting import Withheld
 from memsteward.workflows.forgetting.operations import delete_turn
-from memsteward.workflows.forgetting.writings import every_writing
+from memsteward.workflows.forgetting.writings import every_writing, surveyed_writings, writings_to_list
 from memsteward.workflows.transcript.turns import withheld_in
 
 SHOWN_CHARACTERS = 500
@@ -155,7 +155,7 @@ def _every_entry(call: Call, after: str) -> Iterator[Withheld]:
     others = [*memories_withheld(call), *notebook_entries_withheld(call, marks)]
     yield from sorted((each for each in others if each.id > after), key=lambda each: each.id)
     if marks.withholds:
-        yield from (each for each in writings_withheld(call, marks, every_writing(call)) if each.id > after)
+        yield from (each for each in writings_withheld(call, marks, writings_to_list(call, marks)) if each.id > after)
 
 
 def list_withheld(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Listing[Withheld]:
@@ -224,7 +224,8 @@ def _restore_sentence(withheld_id: str, transaction: Transaction) -> None:
 
 def _restore_writing(withheld_id: str, transaction: Transaction) -> None:
     call = transaction.call
-    found = _in_writings(call, read_marks(call), every_writing(call))
+    marks = read_marks(call)
+    found = _in_writings(call, marks, surveyed_writings(call, marks) or every_writing(call))
     effects = [effect for _, each in found for effect in each if _WRITING + effect.id == withheld_id]
     if not effects:
         raise _not_found()

@@ -42,6 +42,7 @@ from memsteward.workflows.forgetting.withheld import (
     sentences_withheld,
     writings_withheld,
 )
+from memsteward.workflows.forgetting.writings import surveyed_writings
 
 _MOST_SHOWN = 100
 
@@ -96,8 +97,10 @@ def _outcome(call: Call, claim: str, text: str) -> Withholding:
             outcome.still_remembered = _still_remembered(call, mark)
     outcome.withheld = [*withheld.values(), *memories_withheld(call, claim)[:_MOST_SHOWN]]
     outcome.withheld += notebook_entries_withheld(call, marks, claim)[:_MOST_SHOWN]
-    found = gather(call, Wanted(some_sessions(call)[0], FOR_A_REQUEST.writings, EmbeddedQuery(text)))
-    outcome.withheld += writings_withheld(call, marks, found.writings, lineage_of(claim))[:_MOST_SHOWN]
+    writings = surveyed_writings(call, marks)
+    if writings is None:
+        writings = gather(call, Wanted(some_sessions(call)[0], FOR_A_REQUEST.writings, EmbeddedQuery(text))).writings
+    outcome.withheld += writings_withheld(call, marks, writings, lineage_of(claim))[:_MOST_SHOWN]
     return outcome
 
 

@@ -5,21 +5,24 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from memsteward.domain.items import Item
 from memsteward.features.claims.candidates import every_session
 from memsteward.features.claims.export import marks_on_writings
-from memsteward.features.claims.gathering import gather, of_session
-from memsteward.features.claims.marks import read_marks
+from memsteward.features.claims.gathering import gather, of_session, read_each
+from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.records import Mark
+from memsteward.features.claims.survey import current_survey, note_survey
 from memsteward.features.claims.writings import Wanted, Writing
 from memsteward.features.memories.proposal_records import ProposalRecord
 from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.scope import ScopeView
-from memsteward.features.memories.writings import of_memory, of_proposal
+from memsteward.features.memories.writings import beyond_survey, of_memory, of_proposal
 from memsteward.features.notebooks import derived as notebooks
 from memsteward.features.notebooks.records import NotebookHead
-from memsteward.features.sessions.records import SessionHead
+from memsteward.features.sessions.records import Head, SessionHead
 from memsteward.features.store.records import ItemRecord
 from memsteward.features.store.writings import of_item
+from memsteward.kernel import registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.registry import Exporter
 from memsteward.models.privacy import ExportRecord
@@ -27,10 +30,47 @@ from memsteward.retrieval.query import EmbeddedQuery
 
 # One sweep looks at many of a user's marks, and reads their writings once for them all.
 _REUSED_SECONDS = 300
+# By the kind of a head, what reads its writings.
+_READERS: dict[str, Callable[[Call, Any], Iterator[Writing]]] = {
+    SessionHead.KIND: of_session,
+    MemoryHead.KIND: lambda call, head: of_memory(ScopeView.of_user(call), call, head),
+    ProposalRecord.KIND: lambda call, head: of_proposal(ScopeView.of_user(call), call, head),
+    ItemRecord.KIND: of_item,
+    NotebookHead.KIND: notebooks.writings_in,
+}
+
+
+def _all_in(sessions: list[Head]) -> Wanted:
+    return Wanted(sessions, sys.maxsize, EmbeddedQuery(""))
 
 
 def every_writing(call: Call) -> list[Writing]:
-    return gather(call, Wanted(every_session(call), sys.maxsize, EmbeddedQuery(""))).writings
+    return gather(call, _all_in(every_session(call))).writings
+
+
+def _of_holder(call: Call, item: Item) -> Iterator[Writing]:
+    return _READERS[item.kind](call, registry.kind_of(call.backend, item.kind).decode(item))
+
+
+def surveyed_writings(call: Call, marks: Marks) -> list[Writing] | None:
+    """At least those with a withheld sentence. None if no survey tells which they are."""
+    survey = current_survey(call, marks)
+    if survey is None:
+        return None
+    keys = [call.areas.user_partition.key(sort) for sort in survey.holders]
+    found = call.table.get_many(keys) if keys else {}
+    held = read_each(call, _of_holder, [found[key] for key in keys if key in found])
+    return [*held, *beyond_survey(call, survey.at), *notebooks.gather(call, _all_in([])).writings]
+
+
+def writings_to_list(call: Call, marks: Marks) -> list[Writing]:
+    """Without a survey it reads them all, and leaves one for the next time."""
+    writings = surveyed_writings(call, marks)
+    if writings is None:
+        sessions = every_session(call)
+        writings = gather(call, _all_in(sessions)).writings
+        note_survey(call, marks, writings, len(sessions))
+    return writings
 
 
 def relies_on(call: Call, mark: Mark) -> bool:
@@ -50,10 +90,4 @@ def _export_marks(read: Callable[[Call, Any], Iterator[Writing]], call: Call, st
     return marks_on_writings(call, read(call, stored))
 
 
-EXPORTERS: dict[str, Exporter] = {
-    SessionHead.KIND: partial(_export_marks, of_session),
-    MemoryHead.KIND: partial(_export_marks, lambda call, head: of_memory(ScopeView.of_user(call), call, head)),
-    ProposalRecord.KIND: partial(_export_marks, lambda call, head: of_proposal(ScopeView.of_user(call), call, head)),
-    ItemRecord.KIND: partial(_export_marks, of_item),
-    NotebookHead.KIND: partial(_export_marks, notebooks.writings_in),
-}
+EXPORTERS: dict[str, Exporter] = {kind: partial(_export_marks, read) for kind, read in _READERS.items()}
