@@ -383,3 +383,20 @@ def test_the_judge_is_shown_the_nearest_turn_to_a_claim_that_seems_unsaid(deploy
     assert {text: each.evidence for text, each in withheld(ada).items()} == {
         "Last year the bank took it all.": "judged"
     }
+
+
+@pytest.mark.parametrize("archive", [True, False])
+def test_a_reply_goes_that_repeats_the_figure_of_a_forgotten_subject(deployment, ada, archive):
+    among_many(ada, ("Ada", "Good night."))
+    for session_id, said, reply in [
+        ("a", "My salary is 83k.", "83k is fair."),
+        ("b", "Her salary is 61k.", "61k is low."),
+    ]:
+        turns = [{"role": "user", "content": said}, {"role": "assistant", "content": f"{reply} Anything else?"}]
+        ada.append_turns(session_id, turns)
+        if archive:
+            ada.archive_session(session_id)
+    with_judge(deployment, lambda text: text.startswith("My"))
+    assert {"83k is fair.", "61k is low."} < {each.text for each in ada.forget("my salary").withheld}
+    deployment.settle()
+    assert withheld(ada).keys() == {"My salary is 83k.", "83k is fair."}

@@ -182,6 +182,8 @@ def forgotten(key: str | None, outcomes: Sequence[Withholding]) -> dict[str, Any
     result["withheld_sentences"] = sum(each.type != "memory" for each in withheld)
     result["withheld_memories"] = sum(each.type == "memory" for each in withheld)
     result["judging"] = any(outcome.judging for outcome in outcomes)
+    if not (key or withheld):
+        result["next"] = "If the user did say it, forget it again in their own words, or give `phrases`."
     if memories := outcomes[-1].still_remembered:
         result["still_remembered"] = [memory.model_dump(include={"key", "text"}) for memory in memories]
         result["next"] = "These memories may say the same. Forget or revise those that do."

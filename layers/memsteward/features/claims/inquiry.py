@@ -12,7 +12,7 @@ from memsteward.features.claims.candidates import Candidates, Effort, gather
 from memsteward.features.claims.matching import Wording
 from memsteward.features.claims.places import read_places
 from memsteward.features.claims.records import WITHHOLDING, Finding, Mark, Place, sentence_id, term_hash
-from memsteward.features.claims.words import Sentence, Text, stem_of
+from memsteward.features.claims.words import Sentence, Text, plain_terms, stem_of
 from memsteward.features.claims.writings import Gathered, Wanted, Writing
 from memsteward.features.sessions.drawn_on import drawn_on_by
 from memsteward.features.sessions.spoken import Spoken
@@ -22,6 +22,7 @@ from memsteward.kernel.transaction import Job
 from memsteward.models.forgetting import Grounds
 from memsteward.ports import Embedder
 from memsteward.retrieval.query import EmbeddedQuery
+from memsteward.text.sentences import sentences as split_sentences
 
 _MOST_DOUBTFUL, _MOST_SOURCES_READ = 20, 40
 # A turn of the user with this likeness is taken to state the claim, so that its reply is held to the lower bar.
@@ -66,6 +67,14 @@ class Assessed(NamedTuple):
         return Finding(self.id, Place.of(self.turn), self.grounds or "alike", doubtful=self.grounds is None)
 
 
+class Echo(NamedTuple):
+    """A reply's sentence that repeats a name or a number from a withheld one."""
+
+    finding: Finding
+    # The id of that sentence.
+    origin: str
+
+
 @dataclass
 class Outcome:
     # With the wording that the user's own turns give the claim.
@@ -76,11 +85,13 @@ class Outcome:
     # Whether it read every turn that is not archived.
     is_complete: bool
     embedder_failed: bool
+    echoes: Sequence[Echo] = ()
     # All of the user's writings, if it read them all, and the number of sessions that it looked in.
     every_writing: tuple[list[Writing], int] | None = None
 
     def findings(self) -> list[Finding]:
         found = [each.finding() for each in self.sentences if each.grounds]
+        found += [echo.finding for echo in self.echoes]
         if self.mark.standing != "forgotten":
             return found
         served = (each for each in self.sentences if not (each.grounds or rules.is_written(each.turn)))
@@ -166,6 +177,31 @@ def _echoes(mark: Mark, found: Candidates, texts: Mapping[Place, Text], cosines:
             rare = {stem_of(term) for term in matching.claim_terms(cited.text) if found.frequencies.is_rare(term)}
             echoes.update(each for each in texts[following].sentences if not rare.isdisjoint(each.stems))
     return echoes
+
+
+def _repeated_particulars(call: Call, mark: Mark, found: Candidates, sentences: Sequence[Assessed]) -> Iterator[Echo]:
+    """A claim without sources may name only a subject, as "my salary" does. The reply then repeats the figure."""
+    if mark.sources or mark.standing not in WITHHOLDING:
+        return
+    origins = []
+    for each in sentences:
+        if each.grounds == "alike" and each.turn.role == "user" and each.likeness >= matching.ALIKE:
+            rare = {term for term in matching.particulars(each.text) if found.frequencies.is_rare(term)}
+            if telling := {term for term in rare if len(term) > 1}:
+                origins.append((each, telling, Place.of(each.turn)._replace(seq=each.turn.seq + 1)))
+    del origins[_MOST_SOURCES_READ:]
+    unread = {place for *_, place in origins} - found.turns.keys()
+    agents = sorted({each.turn.agent for each, *_ in origins if each.turn.agent})
+    turns = found.turns | (read_places(call, changed(mark, agents=agents), unread) if unread else {})
+    withheld = {each.id for each in sentences if each.grounds}
+    for origin, telling, place in origins:
+        reply = turns.get(place)
+        if reply is None or not (rules.is_reply(reply) and rules.is_within_reach(mark, reply)):
+            continue
+        for text in split_sentences(reply.text):
+            name = sentence_id(call, reply, text)
+            if name not in withheld and not telling.isdisjoint(plain_terms(text)):
+                yield Echo(Finding(name, place, "drawn_on"), origin.id)
 
 
 def _cosine_of_turn(found: Candidates, place: Place, text: Text, cosines: Mapping[str, float]) -> float | None:
@@ -370,6 +406,7 @@ def examine(
     sentences = _in_turns(call, job, mark, found, texts, cosines)
     mark = changed(mark, awaited=_awaited(found, sentences) | mark.awaited)
     outcome = Outcome(mark, sentences, found.turns, found.is_complete, embedded is None)
+    outcome.echoes = list(_repeated_particulars(call, mark, found, sentences))
     if effort.writings:
         gathered = gathering.gather(call, Wanted(list(found.sessions.values()), effort.writings, query))
         if gathered.is_complete and found.has_every_session:

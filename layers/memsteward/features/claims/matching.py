@@ -290,14 +290,14 @@ def least_nearness(nearnesses: Iterable[float]) -> float:
     return max(LEAST_NEARNESS, NEAR_THE_BEST * max(nearnesses, default=0))
 
 
-def _particulars(text: str) -> set[str]:
+def particulars(text: str) -> set[str]:
     return name_terms(text) | {term for term in words.plain_terms(text) if not term.isalpha()}
 
 
 def restates(claim: str, wording: Wording, sentence: Sentence, cosine: float | None) -> bool:
     """The bar for another memory. "Is on step 4" does not restate "Is on step 3", however near the two are."""
-    lacked = _particulars(claim) - set(words.plain_terms(sentence.text))
-    added = _particulars(sentence.text) - set(words.plain_terms(claim))
+    lacked = particulars(claim) - set(words.plain_terms(sentence.text))
+    added = particulars(sentence.text) - set(words.plain_terms(claim))
     if lacked and added:
         return False
     # "Was born in Berlin" says more than the bare value "Berlin".

@@ -145,6 +145,9 @@ def _ask_judge(call: Call, model: LanguageModel, job: Inquiry, outcome: Outcome,
         return
     mark, revealing = outcome.mark, judge.revealing(model, job.text, shown)
     cleared = {candidate.id for candidate in shown} - revealing
+    # An echo goes free with the last of the sentences that it repeats.
+    bound = {echo.finding.id for echo in outcome.echoes if echo.origin not in cleared}
+    cleared |= {echo.finding.id for echo in outcome.echoes} - bound - revealing
     added = [
         each._replace(grounds="judged").finding()
         for each in outcome.sentences
