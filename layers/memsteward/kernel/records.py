@@ -240,7 +240,8 @@ def get_packed(table: Table, span: Range, keys: Sequence[Key]) -> dict[Key, Item
 
     A get is billed 4 KB for each key, and a query only for the sum of its items. So it queries while that costs less.
     """
-    wanted, found, size = set(keys), {}, _FIRST_PACKED_ITEMS
+    wanted, size = set(keys), _FIRST_PACKED_ITEMS
+    found: dict[Key, Item] = {}
     while len(wanted) > _FEW_KEYS:
         page = table.query(span, limit=size)
         found |= {item.key: item for item in page.items if item.key in wanted}
