@@ -76,6 +76,17 @@ def test_an_expired_turn_cannot_be_cited_before_the_sweep(aws, model):
     assert person.error("PUT", "/v1/memories/late", body, agent) == "invalid_request"
 
 
+def test_an_expired_turn_is_not_listed_as_withheld_before_the_sweep(aws, model):
+    memory, person = aws.memory(days=3), aws.world.with_roles("user", user="ada")
+    aws.say(memory, "To zanzibar")
+    talk_for(aws, memory, 2)
+    person.post("/v1/forget", {"phrases": ["zanzibar"]})
+
+    assert "To zanzibar" in str(person.get("/v1/withheld"))
+    aws.world.clock.advance(DAY)
+    assert "To zanzibar" not in str(person.get("/v1/withheld"))
+
+
 def test_the_other_turns_of_an_event_that_lost_one_still_expire(aws, model):
     memory = aws.memory(days=3)
     aws.say(memory, "To zanzibar", "and timbuktu", "and kyoto")

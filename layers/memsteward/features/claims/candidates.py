@@ -189,7 +189,7 @@ def _read_archived(call: Call, area: Area, index: EpisodeIndex, positions: Itera
         head = heads[names[position]]
         if head and key in items and episodes.index_name(head.key, head.record.incarnation) == names[position]:
             turn = decode(EpisodeTurn, items[key])
-            if head.record.shows(turn.record.seq):
+            if episodes.is_served(call, head.record, turn.record):
                 found[position] = episodes.as_spoken(head.record, turn.record, payloads(call.table, [turn])[0].decode())
     return found
 

@@ -28,7 +28,8 @@ def _from_sessions(call: Call, mark: Mark, places: Collection[Place]) -> dict[Pl
     found = {}
     for key, item in call.table.get_many(list(keys)).items() if keys else ():
         stored, place = decode(TurnRecord, item), keys[key]
-        found[place] = with_tool_output(sessions[place.session], (stored, value_of(call.table, stored)))
+        if not records.has_ended(call, stored.record.life):
+            found[place] = with_tool_output(sessions[place.session], (stored, value_of(call.table, stored)))
     return found
 
 
@@ -48,10 +49,10 @@ def read_places(call: Call, mark: Mark, places: Collection[Place]) -> dict[Place
     for place in places:
         for head in episodes_named(place.session_id) if place.seq and place not in found else ():
             if head.record.session == place.session and place.seq:
-                if copy := copy_of(call, head, place.session, place.seq):
-                    found[place] = episodes.as_spoken(
-                        head.record, copy.record, payloads(call.table, [copy])[0].decode()
-                    )
+                copy = copy_of(call, head, place.session, place.seq)
+                if copy and episodes.is_served(call, head.record, copy.record):
+                    text = payloads(call.table, [copy])[0].decode()
+                    found[place] = episodes.as_spoken(head.record, copy.record, text)
             elif head.key not in scanned:
                 # Only the turns of an episode's latest session can be found by their number.
                 scanned.add(head.key)

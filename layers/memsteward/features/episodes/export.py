@@ -9,10 +9,10 @@ from pydantic import AliasChoices, Field
 
 from memsteward import jsontext
 from memsteward.features.episodes.draft import BATCH_TURNS, Draft, NewTurn, new_turn, one_batch
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, origin_of
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, is_served, origin_of
 from memsteward.features.sessions.drawn_on import ExportedDocuments
 from memsteward.features.sessions.origins import Origin, portable, same_session
-from memsteward.features.sessions.records import SessionHead, has_ended
+from memsteward.features.sessions.records import SessionHead
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, under_consent
 from memsteward.kernel.records import Stored, changed, payloads
@@ -63,10 +63,8 @@ def export_episode(call: Call, stored: Stored[EpisodeHead]) -> Iterator[ExportRe
 
 def episode_of(call: Call, turn: Stored[EpisodeTurn]) -> EpisodeHead | None:
     """The episode that a turn belongs to, if both can still be seen."""
-    if has_ended(call, turn.record.life):
-        return None
     head = _visible(call, living_owner(call, EpisodeHead, turn.key))
-    return head if head and head.shows(turn.record.seq) else None
+    return head if head and is_served(call, head, turn.record) else None
 
 
 def export_turn(call: Call, stored: Stored[EpisodeTurn]) -> Iterator[ExportRecord]:

@@ -8,6 +8,7 @@ from memsteward.domain.expiry import Life
 from memsteward.domain.items import Key
 from memsteward.domain.sequences import batched
 from memsteward.errors import NotFoundError
+from memsteward.features.sessions.records import has_ended
 from memsteward.features.sessions.spoken import UNTRACED, Spoken
 from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
@@ -74,6 +75,11 @@ class EpisodeTurn(Record):
     life: Life | None = None
 
 
+def is_served(call: Call, head: EpisodeHead, turn: EpisodeTurn) -> bool:
+    """A deleted or expired turn stays stored until a job removes it."""
+    return head.shows(turn.seq) and not has_ended(call, turn.life)
+
+
 def origin_of(head: EpisodeHead, turn: EpisodeTurn) -> tuple[str, int]:
     """The incarnation of the session that a turn came from, and its seq there."""
     session = turn.session or (head.session if turn.seq >= head.first_seq else None)
@@ -88,7 +94,7 @@ def as_spoken(head: EpisodeHead, turn: EpisodeTurn, text: str) -> Spoken:
 
 def archived_turns(call: Call, head: Stored[EpisodeHead]) -> Iterator[tuple[Stored[EpisodeTurn], Spoken]]:
     for turn in scan(call.table, EpisodeTurn, turns_of(head.key, head.record.incarnation).everything):
-        if head.record.shows(turn.record.seq):
+        if is_served(call, head.record, turn.record):
             yield turn, as_spoken(head.record, turn.record, payloads(call.table, [turn])[0].decode())
 
 

@@ -4,9 +4,9 @@ from memsteward.features.claims.marks import Effect, Marks, read_marks
 from memsteward.features.claims.messages import without_withheld
 from memsteward.features.claims.places import with_tool_output
 from memsteward.features.claims.records import RESTORABLE
-from memsteward.features.episodes.records import EpisodeTurn, as_spoken, require_episode, turns_of
+from memsteward.features.episodes.records import EpisodeTurn, as_spoken, is_served, require_episode, turns_of
 from memsteward.features.sessions import turns
-from memsteward.features.sessions.records import Head, SentTurn, has_ended
+from memsteward.features.sessions.records import Head, SentTurn
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.features.sessions.turns import DEFAULT_TURNS, After, show_turn
 from memsteward.kernel import paging
@@ -75,7 +75,7 @@ def list_episode_turns(
 
     def show(stored: Stored[EpisodeTurn]) -> EpisodeMessage | None:
         turn = stored.record
-        if not head.record.shows(turn.seq) or has_ended(call, turn.life):
+        if not is_served(call, head.record, turn):
             return None
         text = payloads(call.table, [stored])[0].decode()
         withheld = [each for each, _ in withheld_in(call, marks, as_spoken(head.record, turn, text))]
