@@ -13,6 +13,7 @@ from memsteward.features.documents import records as documents
 from memsteward.features.episodes.search import archived_at
 from memsteward.features.memories.entry import whole_texts
 from memsteward.features.memories.records import PastMemory, past_key
+from memsteward.features.memories.scope import ScopeView
 from memsteward.features.notebooks.pieces import notebook_pieces
 from memsteward.kernel.background import PendingRead, read_ahead
 from memsteward.kernel.call import Call
@@ -65,16 +66,17 @@ def _of_memories(sources: Sources, references: Sequence[Reference]) -> Iterator[
         memories = scope.memories.result()
         chosen = memories[memories.where("ref", refs.__contains__) & ~memories.column("disputed")].entries()
         for entry, text in zip(chosen, whole_texts(call, chosen), strict=True):
-            entries[entry.head.key.sort, entry.head.record.incarnation] = entry.head, text
+            entries[entry.head.key.sort, entry.head.record.incarnation] = scope.area, entry.head, text
     for each in references:
         if (each.sort, each.incarnation) not in entries:
             continue
-        head, text = entries[each.sort, each.incarnation]
+        area, head, text = entries[each.sort, each.incarnation]
         if head.record.version == each.numbers[0]:
             yield text
             continue
+        view = ScopeView.read(call, area)
         past = load(call.table, PastMemory, past_key(head, each.numbers[0]))
-        if past and not past.record.is_taken_back(call.tenant):
+        if past and view.after_tombstones(past.record):
             yield jsontext.readable(value_of(call.table, past))
 
 
