@@ -149,6 +149,16 @@ def test_a_revocation_ends_the_frame_of_a_tool_loop_whose_summary_has_the_reply(
     assert "30 days" not in json.dumps(again)
 
 
+def test_the_reply_stays_out_of_a_history_that_outlives_its_session(world, ada):
+    publish(world)
+    answer(ada)
+    world.pass_time(40 * 86_400)
+    ada.say("s", "Back again.")
+    world.owner.post("/v1/documents/policy/revoke")
+    shown = ada.post("/v1/sessions/s/screen", {"texts": [QUESTION, REPLY, "Back again."]})["texts"]
+    assert shown == [QUESTION, "[withheld]", "Back again."]
+
+
 def test_an_import_does_not_bring_the_reply_back(world, ada):
     publish(world)
     answer(ada)

@@ -135,3 +135,26 @@ def test_a_deleted_turn_stays_out_of_a_history_that_outlives_its_session(site, d
     ada.append_turns("s", [{"role": "user", "content": "Back again."}])
     shown = ada.screen_history("s", [*history, "Back again."]).texts
     assert shown == ["We ship in May.", "[withheld]", "I like tea.", "Back again."]
+
+
+def test_a_cascade_ends_a_sealed_context_that_quotes_an_earlier_version(site):
+    ada = member(site, "ada")
+    ada.append_turns("s", [{"role": "user", "content": "I keep ferrets."}])
+    ada.put_memory("pets", "Keeps ferrets", sources=[{"session_id": "s", "seq": 1}])
+    first = ada.context(500, query="Which pets?", sealed="")
+    ada.put_memory("pets", "Keeps owls")
+    assert "ferrets" in ada.context(500, query="Which pets?", sealed=first.sealed).retrieved
+    ada.delete_turn("s", 1, cascade=True)
+    assert "ferrets" not in ada.context(500, query="Which pets?", sealed=first.sealed).retrieved
+
+
+def test_a_withheld_turn_stays_out_of_a_history_that_outlives_its_session(site):
+    ada, history = member(site, "ada"), ["It came back last night.", "I like tea."]
+    ada.append_turns("s", [{"role": "user", "content": text} for text in history])
+    ada.archive_session("s")
+    ada.put_memory("health", "Has asthma", sources=[{"session_id": "s", "seq": 1}])
+    ada.forget_memory("health")
+    shown = ada.screen_history("s", history).texts
+    site.advance(40 * 86_400)
+    assert ada.screen_history("s", history).texts == shown == ["[withheld]", "I like tea."]
+    assert ada.screen_history("s", ["Summary: it is back.", "I like tea."]).texts == shown

@@ -99,6 +99,8 @@ class Draft:
             watermark = turn.source_seq if turn.session == self.head.session else self.head.watermark
             self.head = changed(self.head, watermark=max(watermark, self.head.watermark), **counts)
             self.head = changed(self.head, said_from=min(turn.occurred_at, self.head.said_from))
+            if turn.documents:
+                self.head = changed(self.head, drew_on_documents=True)
             if text.strip():
                 label = label_for(turn.metadata)
                 entries.append(

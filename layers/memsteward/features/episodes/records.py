@@ -47,6 +47,7 @@ class EpisodeHead(Resource, Owned):
     earlier_turns: int = 0
     # How many of the session's first turns those had too. A conversation that is imported again repeats itself.
     repeated: int = 0
+    drew_on_documents: bool = False
     # First and last numbers of deleted turns. Reads honour them until the index has been compacted.
     withdrawn: tuple[tuple[int, int], ...] = ()
 

@@ -13,14 +13,15 @@ from typing import NamedTuple
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.messages import cut_text, without_withheld
 from memsteward.features.claims.places import with_tool_output
-from memsteward.features.claims.writings import written
-from memsteward.features.episodes.records import archived_turns, head_key, live_head
+from memsteward.features.claims.writings import PLACEHOLDER, written
+from memsteward.features.episodes.records import EpisodeHead, archived_turns, head_key, live_head
 from memsteward.features.episodes.turn_text import is_recalled
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SentTurn
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
+from memsteward.kernel.records import Stored
 from memsteward.models.sessions import Screened, ScreenInput
 from memsteward.providers.messages import spoken_text
 
@@ -64,11 +65,20 @@ def _deleted_at(call: Call, session_id: str, head: Head | None) -> float | None:
     return max((note.at for note in earlier if not note.details["keep_archive"]), default=None)
 
 
-def _archived(call: Call, session_id: str) -> dict[str, Spoken]:
-    """What the episode still has was not deleted."""
+def _earlier_episode(call: Call, session_id: str, head: Head | None) -> Stored[EpisodeHead] | None:
+    """The episode, if it has turns of an earlier session of this id. A history can outlive its session."""
     area = call.areas.consented("episodes")
     episode = live_head(call, head_key(call, area, session_id)) if area else None
-    return {_key(said.text): said for _, said in archived_turns(call, episode)} if episode else {}
+    is_same = episode and head and episode.record.session == head.record.incarnation
+    return None if episode and is_same and not episode.record.earlier_turns else episode
+
+
+def _earlier_turns(call: Call, marks: Marks, episode: Stored[EpisodeHead], head: Head | None) -> dict[str, _Turn]:
+    living = head.record.incarnation if head else None
+    earlier = (said for _, said in archived_turns(call, episode) if said.session != living)
+    turns = (_Turn(said, said.text, marks.served_text(call, said)) for said in earlier)
+    # Of equal texts, the one that has lost most counts.
+    return {_key(turn.sent): turn for turn in sorted(turns, key=lambda turn: -len(turn.served))}
 
 
 def _losses(head: Head | None, turns: Sequence[_Turn], deleted_at: float | None) -> dict[int, str]:
@@ -102,18 +112,24 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
 
     A text that is one of the session's turns loses its withheld sentences, and follows the documents that it drew on.
     Any other, such as a summary or a tool's result, is withheld whole if it stands for a deleted turn, or for or beside
-    one with withheld sentences. If an earlier session of this id or one of its turns was deleted, so is what precedes
-    the first turn and is not archived. JSON stays JSON.
+    one with withheld sentences. The archived turns of an earlier session of this id count as turns, and the rest of
+    what precedes the first turn stands for any that it lost. JSON stays JSON.
     """
     marks, head = read_marks(call), records.find_session(call, session_id)
     deleted_at = _deleted_at(call, session_id, head)
     has_changed = head and (head.record.deleted_turns or head.record.drew_on_documents)
-    is_needed = bool(marks.withholds or has_changed or deleted_at)
+    episode = _earlier_episode(call, session_id, head)
+    is_needed = bool(marks.withholds or has_changed or deleted_at or (episode and episode.record.drew_on_documents))
     if not (is_needed and body.texts):
         return Screened(is_needed=is_needed, texts=body.texts)
     turns = [_turn(call, marks, head, turn) for turn in records.read_turns(call, head)] if head else []
-    found, certain = _matches([_key(text) for text in body.texts], turns)
+    earlier = _earlier_turns(call, marks, episode, head) if episode else {}
+    keys = [_key(text) for text in body.texts]
+    found, certain = _matches(keys, turns)
     losses, known = _losses(head, turns, deleted_at), set(body.losses)
+    summarised = (earlier[key] for key in earlier.keys() - keys)
+    if cut := sum(len(turn.sent) - len(turn.served) for turn in summarised):
+        losses[0] = f"0:{deleted_at}:{cut}"
     new_losses = {seq for seq, name in losses.items() if name not in known}
     lost, places = sorted(new_losses - {turn.said.seq for turn in found.values()}), sorted(found)
 
@@ -130,14 +146,13 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
         replies = [found[each] for each in places[following : following + 1] if found[each].said.role == "assistant"]
         return any(turn.said.seq in new_losses for turn in [*before, *replies])
 
-    archived = _archived(call, session_id) if deleted_at else {}
     shown, previous = [], None
     for place, text in enumerate(body.texts):
         if turn := found.get(place):
             shown.append(text if turn.sent == turn.served else turn.served)
             previous = turn.said
-        elif said := archived.get(_key(text)):
-            shown.append(marks.served_text(call, said._replace(text=text)))
+        elif turn := earlier.get(keys[place]):
+            shown.append(text if turn.sent == turn.served else turn.served or PLACEHOLDER)
         elif stands_for_lost_turn(place) or is_in_withheld_exchange(place):
             shown.append(cut_text(text, lambda _: ""))
         else:
