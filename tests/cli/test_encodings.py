@@ -68,13 +68,6 @@ def test_damaged_utf8_is_refused(data):
         decode_text(data)
 
 
-@pytest.mark.parametrize("ending", ["Café Zoë", "It’s “fine” at €5"])
-def test_a_stray_byte_does_not_garble_an_english_text(ending):
-    text = "It is the rule of the team that a release waits for the second review.\n" * 20 + ending
-    with pytest.raises(UndecodableError, match="0x92 in line 21 is not valid utf-8"):
-        decode_text(text.encode() + b" It\x92s open.")
-
-
 def test_a_nul_does_not_turn_text_into_chinese():
     assert decode_text(b"hello world\0 again\n\n.").text == "hello world\0 again\n\n."
 

@@ -31,8 +31,8 @@ def decode_text(data: bytes, encoding: str | None = None) -> DecodedText:
     Unicode stays Unicode whatever `encoding` says, so that one name serves for a folder that holds both kinds.
 
     `encoding` takes Python's names, and `utf-8` refuses all that is not Unicode. It raises `UndecodableError` for a
-    byte that the encoding lacks, for UTF-8 with a damaged byte, and when the detection is unsure, as it is for a few
-    words. The result has `text`, `encoding` and `warning`.
+    byte that the encoding lacks, and when the detection is unsure, as it is for a few words. The result has `text`,
+    `encoding` and `warning`.
     """
     # Imported here so that `--help` stays quick.
     import chardet
@@ -49,21 +49,10 @@ def decode_text(data: bytes, encoding: str | None = None) -> DecodedText:
         return DecodedText(_decoded(data, codec_name(encoding)), encoding)
     if not detected:
         raise UndecodableError("it holds binary data, not text; if it is text, name its encoding with --encoding")
-    if _is_mostly_utf8(data):
-        # Any code page would garble every sound letter, so this points out the damaged byte.
-        return DecodedText(_decoded(data, "utf-8"), "utf-8")
     if guess["confidence"] < _LEAST_CONFIDENCE:
         raise UndecodableError(f"it is not UTF-8, and its encoding cannot be told (perhaps {detected}); {_ADVICE}")
     warning = f"read as {detected}, because it is not UTF-8. If that is wrong, give --encoding"
     return DecodedText(_decoded(data, detected), detected, warning)
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """Whether it has as many sound characters outside ASCII as damaged bytes, which a code page seldom gives."""
-    sound = data.decode("utf-8", "ignore")
-    damaged_bytes = len(data) - len(sound.encode())
-    outside_ascii = len(sound) - len(sound.encode("ascii", "ignore"))
-    return outside_ascii >= damaged_bytes
 
 
 def codec_name(encoding: str) -> str:
