@@ -116,6 +116,9 @@ def forget(call: Call, body: ForgetInput) -> Withholding:
     that says the same is removed. A named agent reaches only its own. In a chat, an exchange that is under way stays
     whole until it is answered. A listed turn names its withheld sentences, and `for_model` takes them out.
 
+    Meaning is compared across the whole archive. Of what is not archived, the request reads 24 sessions and 40 notes or
+    items of each kind, and its job the latest 500 of each. Beyond those, and for a correction, only words are compared.
+
     With a language model the answer says `judging`, and a job shows the model the claim and about 40 candidates. If
     that fails, all stays withheld. The job keeps the claim's text for less than a day; then only places and keyed
     hashes remain.
