@@ -98,6 +98,14 @@ def test_the_index_goes_with_the_user_or_their_consent(local_world, how):
     assert not [item for item in local_world.items() if item.kind.startswith(("index_m", "index_seg", "stale"))]
 
 
+def test_an_exact_match_comes_first_among_memories_that_are_nearly_alike(local_world):
+    caller, form = local_world.user("ada"), "Parcel shipped, order n{}"
+    remember_many(local_world, "ada", ((f"order-{number}", form.format(number), {}) for number in range(600)))
+    assert indexed(local_world, "key")
+    wanted = range(0, 600, 60)
+    assert [found(caller, form.format(number))[0] for number in wanted] == [f"order-{number}" for number in wanted]
+
+
 def test_a_cold_process_reads_only_the_heads_that_it_needs(local_world):
     ada, chance = local_world.user("ada"), random.Random(1)
     values = (f"{chance.choice(WORDS)} number {n}" for n in range(400))

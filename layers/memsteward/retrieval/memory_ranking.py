@@ -8,6 +8,7 @@ from memsteward.retrieval import bm25, relevance
 from memsteward.retrieval.arrays import Mask, Places, Scores, unit
 from memsteward.retrieval.index.matching import Indexed, Vectors, Words, rarest_words
 from memsteward.retrieval.query import EmbeddedQuery
+from memsteward.retrieval.sign_vectors import SIGN_COSINE
 
 # Below this, a memory that shares no word with the query is noise.
 LEAST_COSINE = 0.2
@@ -106,7 +107,9 @@ def _meaning(vectors: Vectors, query: Scores, cosines: Scores, topic_weights: Sc
     trust = len(vectors) / (len(vectors) + _FEW_MEMORIES)
     mean = vectors.mean()
     common = unit(mean)
-    shares = vectors.products(common).clip(-1, 1).astype(np.float64)
+    # Signs overstate how near a vector is to their own mean, and near 1 the division below multiplies that error.
+    largest_share = 1 if vectors.is_exact else SIGN_COSINE
+    shares = vectors.products(common).clip(-1, largest_share).astype(np.float64)
     # Taking `trust` of the common direction out of two vectors takes this much of it out of their product.
     removed = 2 * trust - trust**2
     meaning: Scores = (cosines - removed * float(query @ common) * shares) / np.sqrt(1 - removed * shares**2)
