@@ -2,6 +2,7 @@
 
 It uses only routes that 0.2 had, so that 0.2 could record it too. With that release checked out in OLD:
 `PYTHONPATH=OLD/layers:OLD:. python -P -m tests.compatibility.lived_in FOLDER`.
+Every release's folder is tested against the same conversations, so they must stay as they are.
 """
 
 import sys

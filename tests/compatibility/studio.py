@@ -21,7 +21,7 @@ NEW_JOBS = {
     *("copy_library", "copy_passages", "refill_index"),
 }
 NEW_KINDS = NEW_JOBS | {
-    *("deletion", "drawn_on", "kept_frame", "summary_part"),
+    *("deletion", "drawn_on", "kept_frame", "summary_part", "writings_survey"),
     *("project", "contribution", "review_entry", "notebook_author"),
     *("document_folder", "document_upload", "line_checksums", "erased_document", "erased_sketch", "passage_copy"),
     *("search_endpoint", "lineage", "revoked_token", "usage_position", "usage_shard"),
@@ -86,6 +86,9 @@ def _conversations(mia):
     mia.remember("condition", "Has type 2 diabetes", sources=[{"session_id": "health", "seq": 1}])
     for session in ("health", "again"):
         mia.post(f"/v1/sessions/{session}/archive")
+    # Only so many writings are worth a survey.
+    for number in range(17):
+        mia.put(f"/v1/sessions/again/scratch/step-{number}", {"value": "Done"})
     mia.delete("/v1/memories/condition")
     mia.post("/v1/forget", {"phrases": ["heron42"]})
 
