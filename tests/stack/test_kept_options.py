@@ -4,7 +4,7 @@ import json
 
 import boto3
 import pytest
-from moto import mock_aws
+from botocore.stub import Stubber
 
 
 def test_an_option_must_be_repeated_or_changed(tmp_path, monkeypatch):
@@ -12,20 +12,24 @@ def test_an_option_must_be_repeated_or_changed(tmp_path, monkeypatch):
     from infra import Options, kept_options
 
     def check(**context):
-        """As `make deploy` does. Returns the template."""
+        """As `make deploy` does. Returns the template's metadata."""
         given = {kept_options.GIVEN_OPTIONS: Options.from_context(context).given}
-        template = json.dumps({"Metadata": given, "Resources": {"Queue": {"Type": "AWS::SQS::Queue"}}})
-        (tmp_path / "template.json").write_text(template)
+        (tmp_path / "template.json").write_text(json.dumps({"Metadata": given}))
         kept_options.main()
-        return template
+        return given
 
     stack = {"type": "aws:cloudformation:stack", "environment": "aws://unknown-account/eu-west-1"}
     stack["properties"] = {"templateFile": "template.json"}
     (tmp_path / "manifest.json").write_text(json.dumps({"artifacts": {"prod": stack, "Tree": {"type": "cdk:tree"}}}))
     monkeypatch.setattr("sys.argv", ["kept_options", str(tmp_path), "-c", "search=domain"])
-    with mock_aws():
+    client = boto3.client("cloudformation", "eu-west-1")
+    monkeypatch.setattr(boto3.Session, "client", lambda *_: client)
+    with Stubber(client) as aws:
+        aws.add_client_error("get_template_summary", "ValidationError", "Stack with id prod does not exist")
         first = check(search="domain", restored_data_table="restored")
-        boto3.client("cloudformation", "eu-west-1").create_stack(StackName="prod", TemplateBody=first)
+        for _ in range(2):
+            aws.add_response("get_template_summary", {"Metadata": json.dumps(first)}, {"StackName": "prod"})
         check(search="serverless", restored_data_table="restored")
         with pytest.raises(SystemExit, match=r'deployed with {"restored_data_table": "restored"}'):
             check(search="domain")
+        aws.assert_no_pending_responses()
