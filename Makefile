@@ -9,7 +9,7 @@ UV := $(BIN)/uv
 LOCK := requirements/dev.txt
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python
 COMPILE := $(UV) pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
-PYTEST := $(BIN)/pytest -n 2 --dist loadgroup
+PYTEST := $(BIN)/pytest --dist loadgroup
 NPM_INSTALL := npm install --no-package-lock --no-audit --no-fund
 CDK := node_modules/.bin/cdk
 
@@ -37,10 +37,11 @@ serve: $(SERVER) ## Run the API on this machine
 	@$(BIN)/memsteward serve
 
 test: $(DEV) $(TYPESCRIPT) ## Run the quick, offline tests
-	$(PYTEST)
+	$(PYTEST) -n 2
 
+# These often wait for another process, so a third worker keeps two cores busy.
 test-live: $(DEV) $(TYPESCRIPT) ## Run the slow tests, and those that need Linux, Chromium or a download
-	scripts/with_opensearch.sh $(PYTEST) -m live
+	scripts/with_opensearch.sh $(PYTEST) -n 3 -m live
 
 lint: $(DEV) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

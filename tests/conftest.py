@@ -85,9 +85,9 @@ def _commands_are_built_once():
         yield
 
 
-@pytest.fixture(params=["sqlite", "dynamodb"])
+@pytest.fixture(params=["sqlite", pytest.param("dynamodb", marks=pytest.mark.live)])
 def world(request, tmp_path):
-    """A deployment on each table adapter."""
+    """A deployment on each table adapter. On moto it is five times as slow."""
     from tests.support.world import open_world
 
     with open_world(tmp_path / "data", request.param) as world:

@@ -10,6 +10,8 @@ from unittest import mock
 
 import boto3
 import moto.dynamodb.models
+from botocore import UNSIGNED
+from botocore.config import Config
 from moto import mock_aws
 from moto.dynamodb.models.table import Table
 from moto.dynamodb.responses import DynamoHandler, DynamoResult
@@ -84,6 +86,6 @@ _session = boto3.Session(region_name="us-east-1")
 @contextmanager
 def dynamo_table():
     with mock_aws(config={"core": {"reset_boto3_session": False}}), sound_moto():
-        client = _session.client("dynamodb")
+        client = _session.client("dynamodb", config=Config(signature_version=UNSIGNED))
         create_tables(client)
         yield DynamoTable(client, "control", "data")
