@@ -37,7 +37,8 @@ class PassageId(NamedTuple):
 
 def query_terms(text: str) -> dict[str, float]:
     """Each term to look for, with its weight. The plain terms come first, in case there are too many."""
-    words = query_words(text)
+    # Stemming is slow, and further words would find no room.
+    words = query_words(text, most=_MAX_QUERY_TERMS - _MAX_QUERY_WORDS)
     plain = [term for word in words for term, weight in list(word.items())[:1] if weight == 1]
     singles = list(dict.fromkeys(plain))[:_MAX_QUERY_WORDS]
     pairs = list(dict.fromkeys(_pairs(plain)))[:_MAX_QUERY_WORDS]

@@ -125,10 +125,13 @@ def is_foreign(text: str) -> bool:
     return unspaced + len(scripts) - latin > latin
 
 
-def query_words(text: str, held: Callable[[str], bool] | None = None) -> list[QueryWord]:
-    """The words to look for, in order. `held` says whether the index has a term, which saves needless stemming."""
+def query_words(text: str, held: Callable[[str], bool] | None = None, *, most: int | None = None) -> list[QueryWord]:
+    """The words to look for, in order, up to `most` distinct ones.
+
+    `held` says whether the index has a term, which saves needless stemming.
+    """
     split, guesses = _read_query(text)
-    found = []
+    found, taken = [], set()
     possible = {script: _possible(script, guessed, len(split), held) for script, guessed in guesses.items()}
     for run, written, word in split:
         if run:
@@ -143,6 +146,9 @@ def query_words(text: str, held: Callable[[str], bool] | None = None) -> list[Qu
             continue
         if word in ENGLISH.stop_words and (not likeliest or _is_stop_word(word, word, likeliest)):
             continue
+        taken.add(word)
+        if most is not None and len(taken) > most:
+            break
         forms = {plain_term(word): 1.0} | dict(_forms(word, languages))
         found.append(forms)
         found += [{part: PART_WEIGHT, plain_term(word): 1.0} for part in _identifier_parts(written)]
