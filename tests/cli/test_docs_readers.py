@@ -80,6 +80,15 @@ def test_a_file_that_is_moved_or_copied_takes_the_narrower_readers(run, served):
     assert served() == {name: ["staff"] for name in ("internal/faq.md", "internal/keys.md", "copy.md", "wages.md")}
 
 
+def test_a_file_that_moves_in_does_not_open_a_restricted_folder_for_a_new_one(run, served):
+    write("help/board", {"minutes.md": "The merger is agreed."})
+    run("docs", "add", "help/board", "--group", "board", "--approve", "--no-wait")
+    write("help/board/2027", {"plan.md": "Close the plant."})
+    Path("help/internal/pay.md").rename("help/board/2027/pay.md")
+    assert "the files that moved in beside it have other readers" in run(*SYNC).err
+    assert served() == {"faq.md": [], "internal/keys.md": ["staff"], "board/minutes.md": ["board"]}
+
+
 def test_a_restricted_file_that_replaces_an_open_one_waits(run, local_world):
     Path("help/internal/pay.md").replace("help/faq.md")
     for _ in range(2):

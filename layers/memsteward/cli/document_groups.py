@@ -75,10 +75,12 @@ class GroupChooser:
         above = folders_above(named.id, named.folder)
         if earlier and folders_above(earlier.id, named.folder)[0] == above[0]:
             return self._for_stored(named, earlier)
-        neighbours = self._stored_neighbours if earlier else self._all_neighbours
         source = earlier or self._restricted_texts.get(sha256_of(file.text))
         has_groups = bool(file.groups or (source and source.groups))
-        place = neighbours.readers(_below_named(named) if self._asked else above, has_groups=has_groups)
+        folders = _below_named(named) if self._asked else above
+        place = self._stored_neighbours.readers(folders, has_groups=has_groups)
+        if earlier is None:
+            place = _narrowed(place, self._all_neighbours.readers(folders, has_groups=has_groups))
         if not place.doubt and self._follows_asked(named, place.groups):
             place = Readers(list(self._asked or ()))
         if source is None:
@@ -118,6 +120,13 @@ def _below_named(named: NamedFile) -> list[str]:
         return []
     above = folders_above(named.id, named.folder)
     return above[: above.index(named.given_in)] if named.given_in in above else above
+
+
+def _narrowed(place: Readers, with_arrivals: Readers) -> Readers:
+    """Files that have just moved into a folder can narrow what it gives a new file, and never widen it."""
+    if is_within(with_arrivals.groups, place.groups):
+        return with_arrivals
+    return with_arrivals._replace(doubt="the files that moved in beside it have other readers than its folder")
 
 
 def _could_be(readers: Readers, gone: Document) -> bool:
