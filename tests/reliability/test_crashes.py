@@ -2,6 +2,7 @@
 
 import random
 import resource
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -99,7 +100,9 @@ def test_kill_9_loses_nothing_acknowledged_and_erasures_finish(tmp_path):
 
 def test_a_disk_that_takes_no_more_gives_a_clear_error_and_a_usable_store(tmp_path):
     unlimited = resource.RLIM_INFINITY
-    with running_server(tmp_path / "data") as server, client(server, "ada") as http:
+    # Under the limit, Python would leave half a bytecode file for later tests to import.
+    program = (sys.executable, "-B", "-m", "memsteward")
+    with running_server(tmp_path / "data", program=program) as server, client(server, "ada") as http:
         draft = http.put("/v1/documents/care", json={"title": "Care", "text": "Feed the wombats"}).json()
         http.post("/v1/documents/care/approve", json={"etag": draft["etag"]}).raise_for_status()
         eventually(lambda: http.post("/v1/search", json={"query": "wombats"}).json()["items"])
