@@ -62,14 +62,18 @@ class MemoryOffer:
         by_kind = [np.flatnonzero(rest.where("kind", kind.__eq__) & ~always) for kind in STANDING_KINDS]
         standing = np.concatenate([np.flatnonzero(always), *by_kind])
         first, others = np.split(standing, [max(room, _STANDING_TRIED)])
-        self.standing = self._offer(first, "standing")
+        self.standing = self._pieces_at(self._offered(first), "standing")
 
         matching = matching[~np.isin(matching, standing)]
-        self.matching = self._offer(matching[:room], "matched" if request.embedded.text else "recent")
+        matched = self._offered(matching[:room])
+        self.matching = self._pieces_at(matched, "matched" if request.embedded.text else "recent")
         self._passed_over.append((matching[room:], "budget"))
         # Standing memories that are too far back for `system`, and bear on the query.
-        self.overflow = self._offer(self._relevant(others, room), "standing") if len(others) else []
-        self._background_places = self._background(nearest) if request.has_background else nearest[:0]
+        overflowed = self._offered(self._relevant(others, room)) if len(others) else others
+        self.overflow = self._pieces_at(overflowed, "standing")
+        background = self._background(nearest) if request.has_background else nearest[:0]
+        # One that bears on the query gets its one try as such.
+        self._background_places = background[~np.isin(background, [*matched, *overflowed])]
         self.background = self._pieces_at(self._background_places, "background")
 
     def _ranked(self, successors: Mapping[str, float]) -> tuple[Scores, Places, Places]:
@@ -112,10 +116,10 @@ class MemoryOffer:
         self._passed_over.append((positions[relevance == FILTERED], "filtered"))
         return best[:most]
 
-    def _offer(self, positions: Places, reason: str) -> list[Piece]:
+    def _offered(self, positions: Places) -> Places:
         kept, left = self._affordable(positions, self._request.budget)
         self._passed_over.append((left, "budget"))
-        return self._pieces_at(kept, reason)
+        return kept
 
     def _affordable(self, positions: Places, tokens: int) -> tuple[Places, Places]:
         sizes = self._rest[positions].column("spilled").tolist()
