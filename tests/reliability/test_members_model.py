@@ -84,7 +84,10 @@ class Story:
 @pytest.mark.parametrize("seed", range(size(2, 100)))
 def test_a_version_lasts_exactly_as_long_as_someone_stands_behind_it(local_world, seed):
     story = Story(local_world, seed)
-    for _ in range(30):
+    for step in range(100):
+        # By chance, the first thirty steps may take nothing back.
+        if step >= 30 and story.removed:
+            break
         story.random.choices([story.give, story.maintain, story.take_back], [6, 1, 3])[0]()
         local_world.clock.advance(1)
         story.check()
