@@ -76,9 +76,12 @@ def _earlier_episode(call: Call, session_id: str, head: Head | None) -> Stored[E
 def _earlier_turns(call: Call, marks: Marks, episode: Stored[EpisodeHead], head: Head | None) -> dict[str, _Turn]:
     living = head.record.incarnation if head else None
     earlier = (said for _, said in archived_turns(call, episode) if said.session != living)
-    turns = (_Turn(said, said.text, marks.served_text(call, said)) for said in earlier)
+    turns = [_Turn(said, said.text, marks.served_text(call, said)) for said in earlier]
     # Of equal texts, the one that has lost most counts.
-    return {_key(turn.sent): turn for turn in sorted(turns, key=lambda turn: -len(turn.served))}
+    turns.sort(key=lambda turn: -len(turn.served))
+    # A history that was screened before has the served wording.
+    by_served = {_key(turn.served): turn for turn in turns if turn.served}
+    return by_served | {_key(turn.sent): turn for turn in turns}
 
 
 def _losses(head: Head | None, turns: Sequence[_Turn], deleted_at: float | None) -> dict[int, str]:
@@ -127,7 +130,7 @@ def screen_history(call: Call, session_id: str, body: ScreenInput) -> Screened:
     keys = [_key(text) for text in body.texts]
     found, certain = _matches(keys, turns)
     losses, known = _losses(head, turns, deleted_at), set(body.losses)
-    summarised = (earlier[key] for key in earlier.keys() - keys)
+    summarised = set(earlier.values()) - {earlier.get(key) for key in keys}
     if cut := sum(len(turn.sent) - len(turn.served) for turn in summarised):
         losses[0] = f"0:{deleted_at}:{cut}"
     new_losses = {seq for seq, name in losses.items() if name not in known}
