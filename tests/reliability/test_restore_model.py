@@ -188,7 +188,9 @@ class Restores(RuleBasedStateMachine):
         self.deployment.advance(60)
         last_words = {user: person.consents for user, person in self.people.items()}
         self.people, self.keys = copy.deepcopy(backup.people), backup.keys - self.revoked
-        self.readers = self.readers & backup.readers
+        # The ledger knows groups only by their hashes, so what was open and has been restricted since is closed.
+        is_closed = "guests" in backup.readers - self.readers
+        self.readers = set() if is_closed else self.readers & backup.readers
         for user, person in self.people.items():
             person.consents = last_words[user]
 
