@@ -28,7 +28,15 @@ sys.dont_write_bytecode = False
 # The tests under each of these share something that is slow to start, so one worker runs them all.
 GROUPS = ("tests/stack/", "tests/panel/", "tests/docs/", "tests/live/", "tests/contracts/test_document_index.py")
 # These need no network, but `make test-live` runs them so that `make test` stays quick.
-SLOW = ("tests/stack/", "tests/reliability/", "tests/test_examples.py", "tests/client/test_typescript.py")
+SLOW = (
+    "tests/stack/",
+    "tests/reliability/",
+    "tests/integrations/",
+    "tests/test_examples.py",
+    "tests/agentcore/test_real_clients.py",
+    "tests/client/test_random_chats.py",
+    "tests/client/test_typescript.py",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
