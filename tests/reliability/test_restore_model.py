@@ -57,6 +57,8 @@ class Restores(RuleBasedStateMachine):
         self.key, self.words = self.deployment.key, []
         self.reader_key = self.client().create_key(roles=["agent"]).key
         self.people, self.backups = {user: Person() for user in USERS}, []
+        # Whether a folder that was left behind restricts the shared memory.
+        self.is_restricted_elsewhere = False
         self.keys, self.revoked, self.withheld, self.holds = set(), set(), set(), {}
 
     def serve(self, folder, now):
@@ -190,7 +192,12 @@ class Restores(RuleBasedStateMachine):
         self.people, self.keys = copy.deepcopy(backup.people), backup.keys - self.revoked
         # The ledger knows groups only by their hashes, so what was open and has been restricted since is closed.
         is_closed = "guests" in backup.readers - self.readers
+        was_restricted = "guests" not in self.readers
         self.readers = set() if is_closed else self.readers & backup.readers
+        if self.is_restricted_elsewhere:
+            # A backup obeys that folder too, even if a later one has lifted the restriction.
+            self.readers &= self.actual_readers()
+        self.is_restricted_elsewhere |= was_restricted
         for user, person in self.people.items():
             person.consents = last_words[user]
 
@@ -213,12 +220,15 @@ class Restores(RuleBasedStateMachine):
         assert set(filter(self.works, self.keys | self.revoked)) == self.keys
         assert {hold.user: hold.id for hold in self.client().list_holds().items} == self.holds
 
-    @invariant()
-    def no_view_widens(self):
+    def actual_readers(self):
         def reads(group):
             return self.deployment.client("ada", [group], key=self.reader_key).list_memories(scope="org").items
 
-        assert set(filter(reads, [*GROUPS, "guests"])) == self.readers
+        return set(filter(reads, [*GROUPS, "guests"]))
+
+    @invariant()
+    def no_view_widens(self):
+        assert self.actual_readers() == self.readers
 
     def teardown(self):
         self.cleanup.close()
