@@ -82,7 +82,7 @@ class Admin(Base):
 
     @operation
     def revoke_key(self, key_id: str, **options: Unpack[Once]) -> Plan[None]:
-        return self._send("revoke_key", {"key_id": key_id}, options=options)
+        return self._send("revoke_key", key_id, options=options)
 
     @operation
     def revoke_current_key(self, **options: Unpack[Once]) -> Plan[None]:
@@ -93,7 +93,7 @@ class Admin(Base):
     def rotate_key(self, key_id: str, *, grace_seconds: int | None = None, **options: Unpack[Once]) -> Plan[ApiKey]:
         """Make a key like this one, and let this one lapse after a grace period."""
         body = given(grace_seconds=grace_seconds)
-        return self._ask(ApiKey, "rotate_key", {"key_id": key_id}, body=body, options=options)
+        return self._ask(ApiKey, "rotate_key", key_id, body=body, options=options)
 
     @operation
     def put_project(
@@ -106,7 +106,7 @@ class Admin(Base):
     ) -> Plan[Project]:
         """Say which groups reach a project, and whether its members give it memories."""
         body = given(groups=groups, members_write=members_write)
-        return self._ask(Project, "put_project", {"project": project}, body=body, options=options)
+        return self._ask(Project, "put_project", project, body=body, options=options)
 
     @operation
     def list_projects(self, *, limit: int | None = None, cursor: str | None = None) -> Plan[Listing[Project]]:
@@ -136,7 +136,6 @@ class Admin(Base):
         cursor: str | None = None,
     ) -> Plan[Listing[AuditEvent]]:
         """A page of the audit trail, newest first. With `about_user`, only what concerned this client's user."""
-        since, until = (at.isoformat() if isinstance(at, datetime) else at for at in (since, until))
         query = given(since=since, until=until, action=action, about_user=about_user, limit=limit, cursor=cursor)
         return self._ask(Listing[AuditEvent], "list_audit", query=query)
 

@@ -2,10 +2,12 @@
 
 import copy
 import json
+import re
 import time
 import uuid
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self, TypedDict, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, Self, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
 import httpx
@@ -29,7 +31,7 @@ from memsteward.routes import ROUTES, Route
 M = TypeVar("M", bound=Output)
 T = TypeVar("T")
 PathValues = Mapping[str, str | int]
-QueryValues = Mapping[str, str | int | bool | None]
+QueryValues = Mapping[str, str | int | bool | datetime | None]
 
 
 class Once(TypedDict, total=False):
@@ -48,6 +50,16 @@ class Conditions(IfMatch, total=False):
     """With `if_absent`, the write fails if the resource exists."""
 
     if_absent: bool
+
+
+class RequestParts(TypedDict, total=False):
+    query: QueryValues | None
+    body: object
+    options: Mapping[str, Any]
+
+
+def ids_in(route: Route) -> list[str]:
+    return re.findall(r"{(\w+)}", route.path)
 
 
 def _header_id(text: str) -> str:
@@ -116,10 +128,9 @@ class Base:
         other._act_for(None, ())
         return other
 
-    def _request(
-        self, route: Route, path: PathValues, query: QueryValues, body: object, options: Mapping[str, Any]
-    ) -> httpx.Request:
-        headers = self._headers | _condition_headers(route, **options)
+    def _request(self, route: Route, ids: Sequence[str | int], parts: RequestParts) -> httpx.Request:
+        query, body = parts.get("query") or {}, parts.get("body")
+        headers = self._headers | _condition_headers(route, **parts.get("options", {}))
         if traceparent := tracing.traceparent():
             headers["traceparent"] = traceparent
         if not route.public:
@@ -132,7 +143,7 @@ class Base:
             if len(content) > route.most_bytes:
                 raise TooLargeError(f"The request is {len(content)} bytes; the limit is {route.most_bytes}.")
             headers["Content-Type"] = "application/json"
-        segments = {name: _segment(name, value) for name, value in path.items()}
+        segments = {name: _segment(name, value) for name, value in zip(ids_in(route), ids, strict=True)}
         return httpx.Request(
             route.method,
             self.url + route.path.format_map(segments),
@@ -142,17 +153,12 @@ class Base:
             extensions={"timeout": self._timeout.as_dict(), "auth": None if route.public else self._auth},
         )
 
-    def _send(
-        self,
-        operation: str,
-        path: PathValues | None = None,
-        *,
-        query: QueryValues | None = None,
-        body: object = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> Plan[Any]:
-        """The answer's JSON, or None. Every attempt is the same request, and so has the same idempotency key."""
-        request = self._request(ROUTES[operation], path or {}, query or {}, body, options or {})
+    def _send(self, operation: str, *ids: str | int, **parts: Unpack[RequestParts]) -> Plan[Any]:
+        """The answer's JSON, or None. `ids` fill the route's path in order.
+
+        Every attempt is the same request, and so has the same idempotency key.
+        """
+        request = self._request(ROUTES[operation], ids, parts)
         attempt = 0
         while True:
             outcome: httpx.Response | httpx.RequestError = yield request
@@ -164,17 +170,8 @@ class Base:
             yield failures.pause_after(attempt, outcome)
             attempt += 1
 
-    def _ask(
-        self,
-        returns: type[M],
-        operation: str,
-        path: PathValues | None = None,
-        *,
-        query: QueryValues | None = None,
-        body: object = None,
-        options: Mapping[str, Any] | None = None,
-    ) -> Plan[M]:
-        answer = yield from self._send(operation, path, query=query, body=body, options=options)
+    def _ask(self, returns: type[M], operation: str, *ids: str | int, **parts: Unpack[RequestParts]) -> Plan[M]:
+        answer = yield from self._send(operation, *ids, **parts)
         try:
             return returns.from_answer(answer)
         except ValueError:
@@ -197,7 +194,9 @@ def _segment(name: str, value: str | int) -> str:
     return encode_id(str(value))
 
 
-def _parameter(value: str | int | bool) -> str | int | bool:
+def _parameter(value: str | int | bool | datetime) -> str | int | bool:
+    if isinstance(value, datetime):
+        return value.isoformat()
     if isinstance(value, str) and value.encode(errors="replace").decode() != value:
         raise InvalidRequestError("A parameter must be valid Unicode; this one has half a surrogate pair.")
     return value

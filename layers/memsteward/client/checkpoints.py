@@ -28,7 +28,7 @@ class Checkpoints(Base):
         """Save or replace a checkpoint, renewing the session or creating it."""
         body = given(framework=framework, namespace=namespace, id=checkpoint_id, data=with_base64(data))
         body |= given(parent_id=parent_id, metadata=metadata, blobs=blobs)
-        return self._send("put_checkpoint", {"session_id": session_id}, body=body, options=options)
+        return self._send("put_checkpoint", session_id, body=body, options=options)
 
     @operation
     def get_checkpoint(
@@ -36,7 +36,7 @@ class Checkpoints(Base):
     ) -> Plan[Checkpoint]:
         """Read a checkpoint with its writes; without an id, the one with the greatest."""
         body = given(framework=framework, namespace=namespace, id=checkpoint_id)
-        return self._ask(Checkpoint, "get_checkpoint", {"session_id": session_id}, body=body)
+        return self._ask(Checkpoint, "get_checkpoint", session_id, body=body)
 
     @operation
     def list_checkpoints(
@@ -53,7 +53,7 @@ class Checkpoints(Base):
         """A page of checkpoints, greatest id first."""
         body = given(framework=framework, namespace=namespace, before=before, include_data=include_data)
         body |= given(limit=limit, cursor=cursor)
-        return self._ask(Listing[Checkpoint], "list_checkpoints", {"session_id": session_id}, body=body)
+        return self._ask(Listing[Checkpoint], "list_checkpoints", session_id, body=body)
 
     @operation
     def delete_checkpoints(
@@ -65,7 +65,7 @@ class Checkpoints(Base):
     ) -> Plan[None]:
         """Delete checkpoints with their writes, and the blobs that nothing else names."""
         body = {"framework": framework, "checkpoints": checkpoints}
-        return self._send("delete_checkpoints", {"session_id": session_id}, body=body, options=options)
+        return self._send("delete_checkpoints", session_id, body=body, options=options)
 
     @operation
     def append_checkpoint_write(
@@ -81,7 +81,7 @@ class Checkpoints(Base):
     ) -> Plan[None]:
         """Record work done since a checkpoint."""
         body = given(framework=framework, namespace=namespace, id=checkpoint_id, data=with_base64(data), blobs=blobs)
-        return self._send("append_checkpoint_write", {"session_id": session_id}, body=body, options=options)
+        return self._send("append_checkpoint_write", session_id, body=body, options=options)
 
     @operation
     def list_checkpoint_writes(
@@ -96,14 +96,14 @@ class Checkpoints(Base):
     ) -> Plan[Listing[CheckpointWrite]]:
         """A page of a checkpoint's writes, oldest first."""
         body = given(framework=framework, namespace=namespace, id=checkpoint_id, limit=limit, cursor=cursor)
-        return self._ask(Listing[CheckpointWrite], "list_checkpoint_writes", {"session_id": session_id}, body=body)
+        return self._ask(Listing[CheckpointWrite], "list_checkpoint_writes", session_id, body=body)
 
     @operation
     def put_blob(self, session_id: str, data: bytes | str, **options: Unpack[IfMatch]) -> Plan[BlobReference]:
         """Store bytes that checkpoints can then name by their digest."""
         body = {"data": with_base64(data)}
-        return self._ask(BlobReference, "put_blob", {"session_id": session_id}, body=body, options=options)
+        return self._ask(BlobReference, "put_blob", session_id, body=body, options=options)
 
     @operation
     def get_blob(self, session_id: str, digest: str) -> Plan[Blob]:
-        return self._ask(Blob, "get_blob", {"session_id": session_id}, body={"digest": digest})
+        return self._ask(Blob, "get_blob", session_id, body={"digest": digest})

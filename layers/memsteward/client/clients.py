@@ -8,7 +8,7 @@ from typing import Any, ParamSpec, Self, TypeVar, Unpack
 import httpx
 
 from memsteward.client.admin import Admin
-from memsteward.client.base import Conditions, M, PathValues, QueryValues
+from memsteward.client.base import Conditions, M, PathValues, QueryValues, ids_in
 from memsteward.client.chat import AsyncChat, Chat, ChatOptions
 from memsteward.client.checkpoints import Checkpoints
 from memsteward.client.documents import Documents
@@ -27,6 +27,7 @@ from memsteward.client.store import Store
 from memsteward.models.common import Listing
 from memsteward.models.notebooks import NotebookScope
 from memsteward.providers.chat import Provider
+from memsteward.routes import ROUTES
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -72,8 +73,9 @@ class Operations(
         with embedded_connection(folder, embedder, language_model, language_model_url) as connection:
             return cls(**connection, user=user, groups=groups)
 
-    def _call(self, returns: type[M] | None, operation: str, path: PathValues | None, **parts: Any) -> Plan[Any]:
-        return self._ask(returns, operation, path, **parts) if returns else self._send(operation, path, **parts)
+    def _call(self, returns: type[M] | None, operation: str, path: PathValues, **parts: Any) -> Plan[Any]:
+        ids = [path[name] for name in ids_in(ROUTES[operation])]
+        return self._ask(returns, operation, *ids, **parts) if returns else self._send(operation, *ids, **parts)
 
     @property
     def _http_options(self) -> dict[str, Any]:
@@ -158,7 +160,7 @@ class Memsteward(Operations, SyncDriver):
         **options: Unpack[Conditions],
     ) -> M | Any:
         """Any operation of the route table. Without `returns`, the answer is plain JSON."""
-        return self._run(self._call(returns, operation, path, query=query, body=body, options=options))
+        return self._run(self._call(returns, operation, path or {}, query=query, body=body, options=options))
 
 
 class AsyncMemsteward(Operations, AsyncDriver):
@@ -220,4 +222,4 @@ class AsyncMemsteward(Operations, AsyncDriver):
         **options: Unpack[Conditions],
     ) -> M | Any:
         """Any operation of the route table. Without `returns`, the answer is plain JSON."""
-        return await self._run(self._call(returns, operation, path, query=query, body=body, options=options))
+        return await self._run(self._call(returns, operation, path or {}, query=query, body=body, options=options))

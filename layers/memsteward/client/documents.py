@@ -45,19 +45,20 @@ class Documents(Base):
         readers = given(groups=groups, subjects=subjects)
         body = readers | given(title=title, metadata=metadata, ttl_seconds=ttl_seconds, folder=folder)
         body |= given(review_note=review_note)
-        path, query = {"document_id": document_id}, given(dry_run=dry_run)
+        query = given(dry_run=dry_run)
         *earlier, last = [given(text=text, part=part)] if part else in_parts(text)
         warnings: list[str] = []
         # The conditions and the idempotency key belong to the request that makes the draft.
         for number, each in enumerate(earlier, 1):
             if dry_run:
-                tried = yield from self._ask(Document, "put_document", path, query=query, body=body | each)
+                tried = yield from self._ask(Document, "put_document", document_id, query=query, body=body | each)
                 warnings += tried.warnings
             else:
-                yield from self._send("put_document_part", path, body=readers | each)
+                yield from self._send("put_document_part", document_id, body=readers | each)
             if on_progress:
                 on_progress(number / (len(earlier) + 1))
-        draft = yield from self._ask(Document, "put_document", path, query=query, body=body | last, options=options)
+        body |= last
+        draft = yield from self._ask(Document, "put_document", document_id, query=query, body=body, options=options)
         return draft.model_copy(update={"warnings": list(dict.fromkeys([*warnings, *draft.warnings]))})
 
     @operation
@@ -73,7 +74,7 @@ class Documents(Base):
     ) -> Plan[None]:
         """Send one part of a long text. `put_document` does this by itself."""
         body = given(text=text, part=part, groups=groups, subjects=subjects)
-        return self._send("put_document_part", {"document_id": document_id}, body=body, options=options)
+        return self._send("put_document_part", document_id, body=body, options=options)
 
     @operation
     def get_document(
@@ -85,48 +86,48 @@ class Documents(Base):
         with_text: bool | None = None,
     ) -> Plan[Document]:
         """The approved version, or for a maintainer the latest unless they ask for `approved` or a `version`."""
-        path, query = {"document_id": document_id}, given(approved=approved, version=version, with_text=with_text)
-        pages = [(yield from self._ask(Document, "get_document", path, query=query))]
-        while cursor := pages[-1].next:
-            pages.append((yield from self._ask(Document, "get_document", path, query=query | {"cursor": cursor})))
+        query = given(approved=approved, version=version, with_text=with_text)
+        page = yield from self._ask(Document, "get_document", document_id, query=query)
+        pages = [page]
+        while page.next:
+            page = yield from self._ask(Document, "get_document", document_id, query=query | {"cursor": page.next})
+            pages.append(page)
         if len(pages) == 1:
-            return pages[0]
-        return pages[-1].model_copy(update={"text": "".join(page.text or "" for page in pages)})
+            return page
+        return page.model_copy(update={"text": "".join(each.text or "" for each in pages)})
 
     @operation
     def delete_document(self, document_id: str, **options: Unpack[IfMatch]) -> Plan[None]:
-        return self._send("delete_document", {"document_id": document_id}, options=options)
+        return self._send("delete_document", document_id, options=options)
 
     @operation
     def approve_document(
         self, document_id: str, etag: str, *, revocations: int | None = None, **options: Unpack[Once]
     ) -> Plan[Document]:
         """Approve exactly the version that has this `etag`, unless it has been revoked since."""
-        path = {"document_id": document_id}
-        return self._ask(
-            Document, "approve_document", path, body=given(etag=etag, revocations=revocations), options=options
-        )
+        body = given(etag=etag, revocations=revocations)
+        return self._ask(Document, "approve_document", document_id, body=body, options=options)
 
     @operation
     def reject_document(self, document_id: str, **options: Unpack[IfMatch]) -> Plan[None]:
         """Discard the draft. The approved or revoked version stays, and a document without one is deleted."""
-        return self._send("reject_document", {"document_id": document_id}, options=options)
+        return self._send("reject_document", document_id, options=options)
 
     @operation
     def revoke_document(self, document_id: str, **options: Unpack[IfMatch]) -> Plan[Document]:
         """Take a document out of search at once. It can be approved again."""
-        return self._ask(Document, "revoke_document", {"document_id": document_id}, options=options)
+        return self._ask(Document, "revoke_document", document_id, options=options)
 
     @operation
     def get_document_folder(self, path: str) -> Plan[DocumentFolder]:
         """The groups that were set for exactly this path."""
-        return self._ask(DocumentFolder, "get_document_folder", {"path": path})
+        return self._ask(DocumentFolder, "get_document_folder", path)
 
     @operation
     def put_document_folder(self, path: str, groups: Sequence[str], **options: Unpack[Once]) -> Plan[DocumentFolder]:
         """Set the groups of new documents whose ids lie under this path."""
         body = given(groups=groups)
-        return self._ask(DocumentFolder, "put_document_folder", {"path": path}, body=body, options=options)
+        return self._ask(DocumentFolder, "put_document_folder", path, body=body, options=options)
 
     @operation
     def wait_until_indexed(

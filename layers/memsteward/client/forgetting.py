@@ -21,12 +21,12 @@ class Forgetting(Base):
     @operation
     def forget_and_offer(self, key: str, *, common: bool | None = None, **options: Unpack[IfMatch]) -> Plan[Forgotten]:
         """Forget one of the user's memories, and list what was withheld with it and what is in doubt."""
-        return self._ask(Forgotten, "forget_and_offer", {"key": key}, query=given(common=common), options=options)
+        return self._ask(Forgotten, "forget_and_offer", key, query=given(common=common), options=options)
 
     @operation
     def withhold_turns(self, episode_id: str, seqs: Sequence[int], **options: Unpack[Once]) -> Plan[None]:
         """Keep archived turns out of search, contexts, summaries and learning for good."""
-        return self._send("withhold_turns", {"episode_id": episode_id}, body={"seqs": list(seqs)}, options=options)
+        return self._send("withhold_turns", episode_id, body={"seqs": list(seqs)}, options=options)
 
     @operation
     def list_withheld(self, *, limit: int | None = None, cursor: str | None = None) -> Plan[Listing[Withheld]]:
@@ -36,9 +36,9 @@ class Forgetting(Base):
     @operation
     def restore_withheld(self, withheld_id: str, **options: Unpack[Once]) -> Plan[None]:
         """Serve again what was withheld on a guess."""
-        return self._send("restore_withheld", {"withheld_id": withheld_id}, options=options)
+        return self._send("restore_withheld", withheld_id, options=options)
 
     @operation
     def delete_withheld(self, withheld_id: str, **options: Unpack[Once]) -> Plan[None]:
         """Delete the whole turn that holds a withheld sentence, from its session and from the archive."""
-        return self._send("delete_withheld", {"withheld_id": withheld_id}, options=options)
+        return self._send("delete_withheld", withheld_id, options=options)

@@ -79,20 +79,19 @@ class Memories(Base):
         body |= given(valid_from=valid_from, always=always)
         if lasting:
             body.setdefault("ttl_seconds", None)
-        return self._ask(Memory, "put_memory", {"key": key}, query={"scope": scope}, body=body, options=options)
+        return self._ask(Memory, "put_memory", key, query={"scope": scope}, body=body, options=options)
 
     @operation
     def get_memory(self, key: str, *, scope: str = "user", as_of: datetime | str | None = None) -> Plan[Memory]:
         """A memory, or the version of it that held at `as_of`."""
-        time = as_of.isoformat() if isinstance(as_of, datetime) else as_of
-        return self._ask(Memory, "get_memory", {"key": key}, query=given(scope=scope, as_of=time))
+        return self._ask(Memory, "get_memory", key, query=given(scope=scope, as_of=as_of))
 
     @operation
     def forget_memory(
         self, key: str, *, scope: str = "user", common: bool | None = None, **options: Unpack[IfMatch]
     ) -> Plan[None]:
         """Delete a memory, with its history."""
-        return self._send("forget_memory", {"key": key}, query=given(scope=scope, common=common), options=options)
+        return self._send("forget_memory", key, query=given(scope=scope, common=common), options=options)
 
     @operation
     def memory_history(
@@ -100,16 +99,14 @@ class Memories(Base):
     ) -> Plan[Listing[MemoryVersion]]:
         """A page of a memory's versions, newest first."""
         query = given(scope=scope, limit=limit, cursor=cursor)
-        return self._ask(Listing[MemoryVersion], "memory_history", {"key": key}, query=query)
+        return self._ask(Listing[MemoryVersion], "memory_history", key, query=query)
 
     @operation
     def reaffirm_memory(
         self, key: str, *, scope: str = "user", common: bool | None = None, **options: Unpack[IfMatch]
     ) -> Plan[Memory]:
         """Confirm that a memory still holds. This renews it and ends a dispute."""
-        return self._ask(
-            Memory, "reaffirm_memory", {"key": key}, query=given(scope=scope, common=common), options=options
-        )
+        return self._ask(Memory, "reaffirm_memory", key, query=given(scope=scope, common=common), options=options)
 
     @operation
     def pin_memory(
@@ -123,7 +120,7 @@ class Memories(Base):
     ) -> Plan[Memory]:
         """Put a memory in every context, or with `always=False` unpin it. Nothing else about it changes."""
         query = given(scope=scope, common=common)
-        return self._ask(Memory, "pin_memory", {"key": key}, query=query, body={"always": always}, options=options)
+        return self._ask(Memory, "pin_memory", key, query=query, body={"always": always}, options=options)
 
     @operation
     def dispute_memory(
@@ -138,7 +135,7 @@ class Memories(Base):
         """Withhold a memory from search and context until it is revised or reaffirmed."""
         body = given(reason=reason)
         return self._ask(
-            Memory, "dispute_memory", {"key": key}, query=given(scope=scope, common=common), body=body, options=options
+            Memory, "dispute_memory", key, query=given(scope=scope, common=common), body=body, options=options
         )
 
     @operation
@@ -175,16 +172,16 @@ class Memories(Base):
     @operation
     def approve_proposal(self, proposal_id: str, **options: Unpack[Conditions]) -> Plan[Proposal]:
         """`if_match` and `if_absent` are about the memory that it would replace."""
-        return self._ask(Proposal, "approve_proposal", {"proposal_id": proposal_id}, options=options)
+        return self._ask(Proposal, "approve_proposal", proposal_id, options=options)
 
     @operation
     def reject_proposal(self, proposal_id: str, **options: Unpack[Once]) -> Plan[Proposal]:
-        return self._ask(Proposal, "reject_proposal", {"proposal_id": proposal_id}, options=options)
+        return self._ask(Proposal, "reject_proposal", proposal_id, options=options)
 
     @operation
     def extract_proposals(self, session_id: str, **options: Unpack[Once]) -> Plan[Listing[Proposal]]:
         """Have the server's language model suggest memories from a session."""
-        return self._ask(Listing[Proposal], "extract_proposals", {"session_id": session_id}, options=options)
+        return self._ask(Listing[Proposal], "extract_proposals", session_id, options=options)
 
     @operation
     def archive_session(self, session_id: str, *, since_consent: bool = False) -> Plan[Archived]:
@@ -194,7 +191,7 @@ class Memories(Base):
         """
         added, query = 0, given(since_consent=since_consent)
         while True:
-            archived = yield from self._ask(Archived, "archive_session", {"session_id": session_id}, query=query)
+            archived = yield from self._ask(Archived, "archive_session", session_id, query=query)
             added += archived.added
             if archived.complete:
                 return archived.model_copy(update={"added": added})
@@ -209,12 +206,12 @@ class Memories(Base):
     ) -> Plan[Listing[EpisodeMessage]]:
         """A page of an episode's turns, oldest first."""
         query = given(limit=limit, cursor=cursor)
-        return self._ask(Listing[EpisodeMessage], "list_episode_turns", {"episode_id": episode_id}, query=query)
+        return self._ask(Listing[EpisodeMessage], "list_episode_turns", episode_id, query=query)
 
     @operation
     def get_episode(self, episode_id: str) -> Plan[Episode]:
-        return self._ask(Episode, "get_episode", {"episode_id": episode_id})
+        return self._ask(Episode, "get_episode", episode_id)
 
     @operation
     def delete_episode(self, episode_id: str, **options: Unpack[Once]) -> Plan[None]:
-        return self._send("delete_episode", {"episode_id": episode_id}, options=options)
+        return self._send("delete_episode", episode_id, options=options)

@@ -16,18 +16,18 @@ class Notebooks(Base):
     ) -> Plan[Notebook]:
         """`include_empty` also finds a shared notebook of which only the groups are left."""
         query = given(scope=scope, include_empty=include_empty)
-        return self._ask(Notebook, "get_notebook", {"project": project}, query=query)
+        return self._ask(Notebook, "get_notebook", project, query=query)
 
     @operation
     def put_notebook(
         self, project: str, *, groups: Sequence[str] | None = None, **options: Unpack[Conditions]
     ) -> Plan[Notebook]:
         """Create a project's shared notebook, or change who reads and writes it. Empty `groups` open it to all."""
-        return self._ask(Notebook, "put_notebook", {"project": project}, body=given(groups=groups), options=options)
+        return self._ask(Notebook, "put_notebook", project, body=given(groups=groups), options=options)
 
     @operation
     def delete_notebook(self, project: str, *, scope: NotebookScope = "user", **options: Unpack[IfMatch]) -> Plan[None]:
-        return self._send("delete_notebook", {"project": project}, query={"scope": scope}, options=options)
+        return self._send("delete_notebook", project, query={"scope": scope}, options=options)
 
     @operation
     def put_notebook_entry(
@@ -42,20 +42,19 @@ class Notebooks(Base):
         **options: Unpack[Conditions],
     ) -> Plan[NotebookEntry]:
         """Write an entry. A decision or a dead end needs its `reason`."""
-        path, body = {"project": project, "key": key}, given(kind=kind, text=text, reason=reason)
-        return self._ask(NotebookEntry, "put_notebook_entry", path, query={"scope": scope}, body=body, options=options)
+        query, body = {"scope": scope}, given(kind=kind, text=text, reason=reason)
+        return self._ask(NotebookEntry, "put_notebook_entry", project, key, query=query, body=body, options=options)
 
     @operation
     def delete_notebook_entry(
         self, project: str, key: str, *, scope: NotebookScope = "user", **options: Unpack[IfMatch]
     ) -> Plan[None]:
-        path = {"project": project, "key": key}
-        return self._send("delete_notebook_entry", path, query={"scope": scope}, options=options)
+        return self._send("delete_notebook_entry", project, key, query={"scope": scope}, options=options)
 
     @operation
     def open_run(self, project: str, *, scope: NotebookScope = "user", **options: Unpack[Once]) -> Plan[Run]:
         """Start a run, and read the notebook."""
-        return self._ask(Run, "open_run", {"project": project}, query={"scope": scope}, options=options)
+        return self._ask(Run, "open_run", project, query={"scope": scope}, options=options)
 
     @operation
     def close_run(
@@ -70,6 +69,5 @@ class Notebooks(Base):
         **options: Unpack[Once],
     ) -> Plan[Notebook]:
         """End a run by writing back where the work stands."""
-        path = {"project": project, "run_id": run_id}
         body = {"status": {"task": task, "blockers": blockers, "next": next}}
-        return self._ask(Notebook, "close_run", path, query={"scope": scope}, body=body, options=options)
+        return self._ask(Notebook, "close_run", project, run_id, query={"scope": scope}, body=body, options=options)

@@ -24,9 +24,9 @@ class Overviews(Base):
     ) -> Plan[Listing[ReplySources]]:
         """A page of what a session's contexts held, at each change. A reply drew on each part's last entry."""
         query = given(limit=limit, cursor=cursor)
-        return self._ask(Listing[ReplySources], "list_reply_sources", {"session_id": session_id}, query=query)
+        return self._ask(Listing[ReplySources], "list_reply_sources", session_id, query=query)
 
     @operation
     def explain_reply(self, session_id: str, seq: int) -> Plan[ReplyExplanation]:
         """Why did it say that? The versions of memories and documents that the prompt before a turn held."""
-        return self._ask(ReplyExplanation, "explain_reply", {"session_id": session_id, "seq": seq})
+        return self._ask(ReplyExplanation, "explain_reply", session_id, seq)

@@ -51,12 +51,12 @@ class Privacy(Base):
 
     @operation
     def get_erasure(self, erasure_id: str) -> Plan[Erasure]:
-        return self._ask(Erasure, "get_erasure", {"erasure_id": erasure_id})
+        return self._ask(Erasure, "get_erasure", erasure_id)
 
     @operation
     def lift_block(self, erasure_id: str, **options: Unpack[Once]) -> Plan[None]:
         """Let an erased and blocked user be written for again."""
-        return self._send("lift_block", {"erasure_id": erasure_id}, options=options)
+        return self._send("lift_block", erasure_id, options=options)
 
     @operation
     def place_hold(self, reference: str, **options: Unpack[Once]) -> Plan[Hold]:
@@ -71,7 +71,7 @@ class Privacy(Base):
     @operation
     def release_hold(self, hold_id: str, **options: Unpack[Once]) -> Plan[None]:
         """With a user's last hold, all that was kept is purged."""
-        return self._send("release_hold", {"hold_id": hold_id}, options=options)
+        return self._send("release_hold", hold_id, options=options)
 
     @operation
     def export_hold(
@@ -79,7 +79,7 @@ class Privacy(Base):
     ) -> Plan[Listing[ExportRecord]]:
         """A page of what is stored of a held user, and of what the hold has kept."""
         query = {"limit": limit, "cursor": cursor}
-        return self._ask(Listing[ExportRecord], "export_hold", {"hold_id": hold_id}, query=query)
+        return self._ask(Listing[ExportRecord], "export_hold", hold_id, query=query)
 
     @operation
     def receipt_key(self) -> Plan[ReceiptKey]:

@@ -76,7 +76,7 @@ class Retrieval(Base):
         """Store a user's message or tools' results, and get the context for the next reply, as `chat` does."""
         body = given(turns=with_base64(list(turns)), budget_tokens=budget_tokens, project=project, timezone=timezone)
         body |= given(prompt_id=prompt_id, setup=setup)
-        prompt = yield from self._ask(Prompt, "next_prompt", {"session_id": session_id}, body=body, options=options)
+        prompt = yield from self._ask(Prompt, "next_prompt", session_id, body=body, options=options)
         for message in prompt.context.messages:
             restore_bytes(message.get("content"))
         return prompt
@@ -98,4 +98,4 @@ class Retrieval(Base):
         """Store a model's reply to `next_prompt`, and archive the session unless the reply calls tools."""
         body = given(turns=with_base64(list(turns)), budget_tokens=budget_tokens, project=project, timezone=timezone)
         body |= given(prompt_id=prompt_id, context=with_base64(context), archive=archive)
-        return self._ask(Replied, "record_reply", {"session_id": session_id}, body=body, options=options)
+        return self._ask(Replied, "record_reply", session_id, body=body, options=options)

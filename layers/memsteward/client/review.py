@@ -15,8 +15,8 @@ class Reviews(Base):
 
     @operation
     def approve_review(self, review_id: str) -> Plan[ReviewItem]:
-        return self._ask(ReviewItem, "approve_review", {"review_id": review_id})
+        return self._ask(ReviewItem, "approve_review", review_id)
 
     @operation
     def reject_review(self, review_id: str) -> Plan[ReviewItem]:
-        return self._ask(ReviewItem, "reject_review", {"review_id": review_id})
+        return self._ask(ReviewItem, "reject_review", review_id)

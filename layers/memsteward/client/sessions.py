@@ -45,7 +45,7 @@ class Sessions(Base):
         """Create a session, or replace its fields. Its turns stay."""
         body = given(goal=goal, project=project, anchors=anchors, state=state)
         body |= given(model_id=model_id, policy_version=policy_version, ttl_seconds=ttl_seconds)
-        return self._ask(Session, "put_session", {"session_id": session_id}, body=body, options=options)
+        return self._ask(Session, "put_session", session_id, body=body, options=options)
 
     @operation
     def patch_session(
@@ -58,11 +58,11 @@ class Sessions(Base):
     ) -> Plan[Session]:
         """Change the fields that are named. Objects are merged, and None removes a field at any depth."""
         options = {"if_match": if_match, "idempotency_key": idempotency_key}
-        return self._ask(Session, "patch_session", {"session_id": session_id}, body=changes, options=options)
+        return self._ask(Session, "patch_session", session_id, body=changes, options=options)
 
     @operation
     def get_session(self, session_id: str) -> Plan[Session]:
-        return self._ask(Session, "get_session", {"session_id": session_id})
+        return self._ask(Session, "get_session", session_id)
 
     @operation
     def delete_session(
@@ -70,12 +70,12 @@ class Sessions(Base):
     ) -> Plan[None]:
         """Its episode goes too, unless you `keep_archive`. With `cascade`, so do the memories that came from it."""
         query = {"cascade": cascade, "keep_archive": keep_archive}
-        return self._send("delete_session", {"session_id": session_id}, query=query, options=options)
+        return self._send("delete_session", session_id, query=query, options=options)
 
     @operation
     def preview_cascade(self, session_id: str, *, seq: int | None = None) -> Plan[Cascade]:
         """A dry run: what deleting the session, or its turn `seq`, with `cascade` would remove."""
-        return self._ask(Cascade, "preview_cascade", {"session_id": session_id}, query=given(seq=seq))
+        return self._ask(Cascade, "preview_cascade", session_id, query=given(seq=seq))
 
     @operation
     def close_session(
@@ -83,7 +83,7 @@ class Sessions(Base):
     ) -> Plan[Closed]:
         """End a run: archive and extract if asked to, then clear the scratchpad."""
         body = {"archive": archive, "extract": extract}
-        return self._ask(Closed, "close_session", {"session_id": session_id}, body=body, options=options)
+        return self._ask(Closed, "close_session", session_id, body=body, options=options)
 
     @operation
     def append_turns(
@@ -93,7 +93,7 @@ class Sessions(Base):
         if isinstance(turns, str | Mapping | TurnInput):
             raise InvalidRequestError('turns: pass a list, such as [{"role": "user", "content": "Hello"}].')
         body = {"turns": with_base64(list(turns))}
-        return self._ask(Appended, "append_turns", {"session_id": session_id}, body=body, options=options)
+        return self._ask(Appended, "append_turns", session_id, body=body, options=options)
 
     @operation
     def list_turns(
@@ -111,7 +111,7 @@ class Sessions(Base):
         With `for_model`, their withheld sentences are taken out.
         """
         query = given(last=last, after=after, limit=limit, cursor=cursor, for_model=for_model)
-        page = yield from self._ask(Listing[Turn], "list_turns", {"session_id": session_id}, query=query)
+        page = yield from self._ask(Listing[Turn], "list_turns", session_id, query=query)
         for turn in page.items:
             restore_bytes(turn.content)
         return page
@@ -122,7 +122,7 @@ class Sessions(Base):
     ) -> Plan[Screened]:
         """The texts of a history that you hold yourself, without what has been withheld or deleted."""
         body = {"texts": list(texts), "losses": list(losses)}
-        return self._ask(Screened, "screen_history", {"session_id": session_id}, body=body)
+        return self._ask(Screened, "screen_history", session_id, body=body)
 
     @operation
     def delete_turn(
@@ -136,12 +136,11 @@ class Sessions(Base):
     ) -> Plan[None]:
         """Its archived copy goes too, unless you `keep_archive`. With `cascade`, so does what was learnt from it."""
         query = {"cascade": cascade, "keep_archive": keep_archive}
-        path: dict[str, str | int] = {"session_id": session_id, "seq": seq}
-        return self._send("delete_turn", path, query=query, options=options)
+        return self._send("delete_turn", session_id, seq, query=query, options=options)
 
     @operation
     def get_summary(self, session_id: str) -> Plan[Summary]:
-        return self._ask(Summary, "get_summary", {"session_id": session_id})
+        return self._ask(Summary, "get_summary", session_id)
 
     @operation
     def put_summary(
@@ -157,18 +156,18 @@ class Sessions(Base):
     ) -> Plan[Summary]:
         """Supply the summary yourself. Later turns are folded into it."""
         body = given(text=text, from_seq=from_seq, to_seq=to_seq, source_hash=source_hash, model_id=model_id)
-        return self._ask(Summary, "put_summary", {"session_id": session_id}, body=body, options=options)
+        return self._ask(Summary, "put_summary", session_id, body=body, options=options)
 
     @operation
     def regenerate_summary(self, session_id: str, **options: Unpack[Once]) -> Plan[Summary]:
-        return self._ask(Summary, "regenerate_summary", {"session_id": session_id}, options=options)
+        return self._ask(Summary, "regenerate_summary", session_id, options=options)
 
     @operation
     def list_scratch(
         self, session_id: str, *, limit: int | None = None, cursor: str | None = None, for_model: bool = False
     ) -> Plan[Listing[Note]]:
         query = given(limit=limit, cursor=cursor, for_model=for_model)
-        return self._ask(Listing[Note], "list_scratch", {"session_id": session_id}, query=query)
+        return self._ask(Listing[Note], "list_scratch", session_id, query=query)
 
     @operation
     def put_scratch(
@@ -183,12 +182,12 @@ class Sessions(Base):
     ) -> Plan[Note]:
         """Write a note. It lasts while the session's anchors have the values in `depends_on`."""
         body = {"value": value, **given(depends_on=depends_on, ttl_seconds=ttl_seconds)}
-        return self._ask(Note, "put_scratch", {"session_id": session_id, "key": key}, body=body, options=options)
+        return self._ask(Note, "put_scratch", session_id, key, body=body, options=options)
 
     @operation
     def get_scratch(self, session_id: str, key: str) -> Plan[Note]:
-        return self._ask(Note, "get_scratch", {"session_id": session_id, "key": key})
+        return self._ask(Note, "get_scratch", session_id, key)
 
     @operation
     def delete_scratch(self, session_id: str, key: str, **options: Unpack[IfMatch]) -> Plan[None]:
-        return self._send("delete_scratch", {"session_id": session_id, "key": key}, options=options)
+        return self._send("delete_scratch", session_id, key, options=options)
