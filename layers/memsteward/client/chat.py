@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, get_args
 
 from memsteward.client.encoding import given, request_json, with_base64
 from memsteward.client.memories import Memories
-from memsteward.client.plans import Plan
+from memsteward.client.plans import Client, OnClient, Plan, operation
 from memsteward.client.retrieval import Retrieval
 from memsteward.client.tools import AsyncMemoryTools, MemoryTools
 from memsteward.errors import ConsentRequiredError, InvalidRequestError, MemstewardError
@@ -17,7 +17,7 @@ from memsteward.providers.chat import Provider
 from memsteward.providers.form import Json
 
 if TYPE_CHECKING:
-    from memsteward.client.clients import AsyncMemsteward, Memsteward, Operations
+    from memsteward.client.clients import AsyncMemsteward, Memsteward
 
 _SERVER_OPTIONS = ("budget_tokens", "project", "timezone")
 # A larger context might not leave a request room for the reply.
@@ -63,8 +63,8 @@ def archive_if_allowed(client: Memories, session_id: str) -> Plan[bool]:
     return True
 
 
-class _Chat:
-    def __init__(self, client: "Operations", session_id: str, provider: Provider, options: ChatOptions) -> None:
+class _Chat(OnClient[Client]):
+    def __init__(self, client: Client, session_id: str, provider: Provider, options: ChatOptions) -> None:
         if provider not in get_args(Provider):
             raise InvalidRequestError(f"provider: use one of {', '.join(get_args(Provider))}.")
         if unknown := options.keys() - ChatOptions.__annotations__.keys():
@@ -72,7 +72,7 @@ class _Chat:
         tools = options.get("tools") or ()
         if not (isinstance(tools, Sequence) and all(isinstance(tool, Mapping) for tool in tools)):
             raise InvalidRequestError("tools: pass a list of definitions, such as `anthropic_tools()` gives.")
-        self._operations, self._options = client, options
+        self._client, self._options = client, options
         self.session_id, self.provider = session_id, provider
         # What the latest arguments were made from, with what was used and dropped.
         self.context: Context | None = None
@@ -90,14 +90,19 @@ class _Chat:
         # Claude's thinking is bound to all of this, so the server leaves it out once this has changed.
         setup = hashlib.sha256(request_json([self.provider, system or "", own])).hexdigest()
         prompt = yield from Retrieval.next_prompt.plan(
-            self._operations, self.session_id, turns, prompt_id=self._prompt_id, setup=setup, **self._shared_options()
+            self._client, self.session_id, turns, prompt_id=self._prompt_id, setup=setup, **self._shared_options()
         )
         self.context, self._prompt_id, self._awaits_reply = prompt.context, prompt.id, True
         if turns:
             self.archived = False
         return own | providers.arguments(self.provider, self.context, system, self._options.get("cache"), model)
 
-    def _ask(self, content: Content | None, name: str | None) -> Plan[Json]:
+    @operation
+    def ask(self, content: Content | None = None, *, name: str | None = None) -> Plan[Json]:
+        """Store the user's message, and give the arguments for the model. Without one, only give them again.
+
+        Where several people talk, `name` says who sent it.
+        """
         if content is None and name is not None:
             raise InvalidRequestError("name: pass it with the message that this person sent.")
         if content is None:
@@ -106,16 +111,17 @@ class _Chat:
             raise InvalidRequestError("The user's message is empty, and no provider takes that.")
         return self._prompt_after([{"role": "user", "content": content, **given(name=name)}])
 
-    def _answer(self, results: Iterable[Json]) -> Plan[Json]:
-        if isinstance(results, Mapping) or not (listed := list(results)):
-            raise InvalidRequestError("results: pass a list with one result for each tool call.")
-        return self._prompt_after(providers.result_turns(self.provider, listed))
+    @operation
+    def record(self, reply: object) -> Plan[list[Json]]:
+        """Store the model's reply, and give the tool calls in it.
 
-    def _record(self, reply: object) -> Plan[list[Json]]:
+        Pass the response, its message or its text. Of a stream, pass the final response, or from Converse the list of
+        its events. If the question has been erased or deleted meanwhile, it raises `ConflictError` and stores nothing.
+        """
         turns = providers.reply_turns(with_base64(reply))
         calls = providers.open_calls(turns)
         replied = yield from Retrieval.record_reply.plan(
-            self._operations,
+            self._client,
             self.session_id,
             turns,
             prompt_id=self._prompt_id if self._awaits_reply else None,
@@ -130,6 +136,13 @@ class _Chat:
             _warn_not_archived(replied.archive_error)
         return calls
 
+    @operation
+    def answer(self, results: Iterable[Json]) -> Plan[Json]:
+        """Store the results of those calls, in the provider's form, and give the next arguments."""
+        if isinstance(results, Mapping) or not (listed := list(results)):
+            raise InvalidRequestError("results: pass a list with one result for each tool call.")
+        return self._prompt_after(providers.result_turns(self.provider, listed))
+
     def _context_to_keep(self) -> Context | None:
         """The server stores a context only once a reply calls tools. Sending it back saves a second search."""
         context = self.context
@@ -138,7 +151,7 @@ class _Chat:
         return context.model_copy(update={"messages": []})
 
 
-class Chat(_Chat):
+class Chat(_Chat["Memsteward"]):
     """Made by `Memsteward.chat`. All its state is on the server, so make one for each request if you like.
 
     A session of text can move from one provider to another. One with tool calls or media stays with its provider.
@@ -151,42 +164,12 @@ class Chat(_Chat):
 
     def __init__(self, client: "Memsteward", session_id: str, provider: Provider, options: ChatOptions) -> None:
         super().__init__(client, session_id, provider, options)
-        self._client = client
         self.tools = MemoryTools(client, session_id=session_id, project=options.get("project"))
 
-    def ask(self, content: Content | None = None, *, name: str | None = None) -> Json:
-        """Store the user's message, and give the arguments for the model. Without one, only give them again.
 
-        Where several people talk, `name` says who sent it.
-        """
-        return self._client._run(self._ask(content, name))
-
-    def record(self, reply: object) -> list[Json]:
-        """Store the model's reply, and give the tool calls in it.
-
-        Pass the response, its message or its text. Of a stream, pass the final response, or from Converse the list of
-        its events. If the question has been erased or deleted meanwhile, it raises `ConflictError` and stores nothing.
-        """
-        return self._client._run(self._record(reply))
-
-    def answer(self, results: Iterable[Json]) -> Json:
-        """Store the results of those calls, in the provider's form, and give the next arguments."""
-        return self._client._run(self._answer(results))
-
-
-class AsyncChat(_Chat):
+class AsyncChat(_Chat["AsyncMemsteward"]):
     """`Chat` with every step awaited."""
 
     def __init__(self, client: "AsyncMemsteward", session_id: str, provider: Provider, options: ChatOptions) -> None:
         super().__init__(client, session_id, provider, options)
-        self._client = client
         self.tools = AsyncMemoryTools(client, session_id=session_id, project=options.get("project"))
-
-    async def ask(self, content: Content | None = None, *, name: str | None = None) -> Json:
-        return await self._client._run(self._ask(content, name))
-
-    async def record(self, reply: object) -> list[Json]:
-        return await self._client._run(self._record(reply))
-
-    async def answer(self, results: Iterable[Json]) -> Json:
-        return await self._client._run(self._answer(results))

@@ -1,22 +1,22 @@
 """Context managers that read a notebook on the way in, and insist on its status on the way out."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Self
 
+from memsteward.client.notebooks import Notebooks
+from memsteward.client.plans import Client, OnClient, Plan, operation
 from memsteward.domain.notebook_text import notebook_text
 from memsteward.models.notebooks import EntryKind, Notebook, NotebookEntry, NotebookScope, Run
 
 if TYPE_CHECKING:
     from memsteward.client.clients import AsyncMemsteward, Memsteward  # noqa: F401 - the base classes name them
 
-Client = TypeVar("Client")
-
 
 class RunNotClosedError(RuntimeError):
     """A `with` block ended normally without writing the status back."""
 
 
-class _RunState(Generic[Client]):
+class _Run(OnClient[Client]):
     def __init__(self, client: Client, project: str, scope: NotebookScope = "user") -> None:
         self._client, self.project, self.scope = client, project, scope
         self._run: Run | None = None
@@ -46,13 +46,29 @@ class _RunState(Generic[Client]):
         """The notebook, ready for a prompt."""
         return notebook_text(self.notebook, last_run_unclosed=self.last_run_unclosed)
 
+    @operation
+    def add(self, kind: EntryKind, key: str, text: str, *, reason: str | None = None) -> Plan[NotebookEntry]:
+        """Write an entry at once, so that it survives a crash. A decision or a dead end needs its `reason`."""
+        return Notebooks.put_notebook_entry.plan(
+            self._client, self.project, key, kind=kind, text=text, reason=reason, scope=self.scope
+        )
+
+    @operation
+    def close(self, *, task: str, next: str, blockers: Sequence[str] = ()) -> Plan[Notebook]:
+        """Write back where the work stands."""
+        notebook = yield from Notebooks.close_run.plan(
+            self._client, self.project, self.id, task=task, next=next, blockers=blockers, scope=self.scope
+        )
+        self._closed = True
+        return notebook
+
     def _leave(self, failure: object) -> None:
         # A failed run stays open, which is how the next one learns of it.
         if failure is None and not self._closed:
             raise RunNotClosedError("The run ended without writing back. Call close(task=..., next=...) in the block.")
 
 
-class NotebookRun(_RunState["Memsteward"]):
+class NotebookRun(_Run["Memsteward"]):
     """Made by `Memsteward.notebook_run`, for `with`. `text` is the notebook for a prompt, and `notebook` the same as
     data.
 
@@ -67,20 +83,8 @@ class NotebookRun(_RunState["Memsteward"]):
     def __exit__(self, failure: object, *_: object) -> None:
         self._leave(failure)
 
-    def add(self, kind: EntryKind, key: str, text: str, *, reason: str | None = None) -> NotebookEntry:
-        """Write an entry at once, so that it survives a crash. A decision or a dead end needs its `reason`."""
-        return self._client.put_notebook_entry(self.project, key, kind=kind, text=text, reason=reason, scope=self.scope)
 
-    def close(self, *, task: str, next: str, blockers: Sequence[str] = ()) -> Notebook:
-        """Write back where the work stands."""
-        notebook = self._client.close_run(
-            self.project, self.id, task=task, next=next, blockers=blockers, scope=self.scope
-        )
-        self._closed = True
-        return notebook
-
-
-class AsyncNotebookRun(_RunState["AsyncMemsteward"]):
+class AsyncNotebookRun(_Run["AsyncMemsteward"]):
     """`NotebookRun` for `async with`."""
 
     async def __aenter__(self) -> Self:
@@ -89,17 +93,3 @@ class AsyncNotebookRun(_RunState["AsyncMemsteward"]):
 
     async def __aexit__(self, failure: object, *_: object) -> None:
         self._leave(failure)
-
-    async def add(self, kind: EntryKind, key: str, text: str, *, reason: str | None = None) -> NotebookEntry:
-        """Write an entry at once, so that it survives a crash. A decision or a dead end needs its `reason`."""
-        return await self._client.put_notebook_entry(
-            self.project, key, kind=kind, text=text, reason=reason, scope=self.scope
-        )
-
-    async def close(self, *, task: str, next: str, blockers: Sequence[str] = ()) -> Notebook:
-        """Write back where the work stands."""
-        notebook = await self._client.close_run(
-            self.project, self.id, task=task, next=next, blockers=blockers, scope=self.scope
-        )
-        self._closed = True
-        return notebook

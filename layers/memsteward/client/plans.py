@@ -15,6 +15,7 @@ import httpx
 
 P = ParamSpec("P")
 T = TypeVar("T")
+Client = TypeVar("Client", covariant=True)
 
 # A request is answered with its response or the error that prevented one; a number is seconds to pause.
 Plan = Generator[httpx.Request | float, Any, T]
@@ -66,6 +67,16 @@ class AsyncDriver:
             return error
 
 
+class OnClient(Generic[Client]):
+    """An object, such as a chat, whose operations block or are awaited as those of its client are."""
+
+    _client: Client
+
+
+def _driver_of(instance: object) -> Any:
+    return instance._client if isinstance(instance, OnClient) else instance
+
+
 class operation(Generic[P, T]):  # noqa: N801 - a decorator, like `property`
     """Turns a plan into a method that blocks on a sync client and is awaited on an async one."""
 
@@ -75,23 +86,27 @@ class operation(Generic[P, T]):  # noqa: N801 - a decorator, like `property`
         self.__doc__ = plan.__doc__
 
         @functools.wraps(plan)
-        def blocking(client: SyncDriver, /, *args: P.args, **kwargs: P.kwargs) -> T:
-            return client._run(plan(client, *args, **kwargs))
+        def blocking(instance: object, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            driver: SyncDriver = _driver_of(instance)
+            return driver._run(plan(instance, *args, **kwargs))
 
         @functools.wraps(plan)
-        async def awaited(client: AsyncDriver, /, *args: P.args, **kwargs: P.kwargs) -> T:
-            return await client._run(plan(client, *args, **kwargs))
+        async def awaited(instance: object, /, *args: P.args, **kwargs: P.kwargs) -> T:
+            driver: AsyncDriver = _driver_of(instance)
+            return await driver._run(plan(instance, *args, **kwargs))
 
         self._blocking, self._awaited = blocking, awaited
 
     @overload
-    def __get__(self, client: None, owner: type) -> Self: ...
+    def __get__(self, instance: None, owner: type) -> Self: ...
     @overload
-    def __get__(self, client: SyncDriver, owner: type) -> Callable[P, T]: ...
+    def __get__(self, instance: SyncDriver | OnClient[SyncDriver], owner: type) -> Callable[P, T]: ...
     @overload
-    def __get__(self, client: AsyncDriver, owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
-    def __get__(self, client: object, owner: type) -> Any:
-        if client is None:
+    def __get__(
+        self, instance: AsyncDriver | OnClient[AsyncDriver], owner: type
+    ) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(self, instance: object, owner: type) -> Any:
+        if instance is None:
             return self
-        method = self._awaited if isinstance(client, AsyncDriver) else self._blocking
-        return MethodType(method, client)
+        method = self._awaited if isinstance(_driver_of(instance), AsyncDriver) else self._blocking
+        return MethodType(method, instance)

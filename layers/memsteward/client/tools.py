@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
 from memsteward import jsontext
 from memsteward.client.base import Base
-from memsteward.client.plans import Plan
+from memsteward.client.plans import OnClient, Plan, operation
 from memsteward.errors import InvalidRequestError, MemstewardError
 from memsteward.models import tool_specs
 from memsteward.models.notebooks import NotebookScope
@@ -65,7 +65,7 @@ def _read(call: ToolCall) -> Call | None:
     return read_call(call.model_dump() if isinstance(call, BaseModel) else call)
 
 
-class _Tools(Generic[Client]):
+class _Tools(OnClient[Client]):
     def __init__(
         self,
         client: Client,
@@ -84,7 +84,9 @@ class _Tools(Generic[Client]):
         found = _read(call)
         return found is not None and found.name in self._names
 
-    def _dispatch(self, call: ToolCall) -> Plan[Json]:
+    @operation
+    def dispatch(self, call: ToolCall) -> Plan[Json]:
+        """The result, in the form of the provider that the call came from. A refusal is a tool error in it."""
         found = _read(call)
         if found is None:
             raise InvalidRequestError("This is not a tool call. Pass one block or call of the model's answer.")
@@ -114,13 +116,6 @@ class MemoryTools(_Tools["Memsteward"]):
     Memories cite `session_id`, which must exist by then, as their source. With `project`, the model can name no other.
     """
 
-    def dispatch(self, call: ToolCall) -> Json:
-        """The result, in the form of the provider that the call came from. A refusal is a tool error in it."""
-        return self._client._run(self._dispatch(call))
-
 
 class AsyncMemoryTools(_Tools["AsyncMemsteward"]):
     """`MemoryTools` for the async client."""
-
-    async def dispatch(self, call: ToolCall) -> Json:
-        return await self._client._run(self._dispatch(call))
