@@ -13,7 +13,6 @@ from memsteward.client.chat import AsyncChat, Chat, ChatOptions
 from memsteward.client.checkpoints import Checkpoints
 from memsteward.client.documents import Documents
 from memsteward.client.forgetting import Forgetting
-from memsteward.client.in_process import embedded_connection
 from memsteward.client.memories import Memories
 from memsteward.client.notebook_run import AsyncNotebookRun, NotebookRun
 from memsteward.client.notebooks import Notebooks
@@ -24,6 +23,7 @@ from memsteward.client.retrieval import Retrieval
 from memsteward.client.review import Reviews
 from memsteward.client.sessions import Sessions
 from memsteward.client.store import Store
+from memsteward.environment.extras import needing
 from memsteward.models.common import Listing
 from memsteward.models.notebooks import NotebookScope
 from memsteward.providers.chat import Provider
@@ -70,8 +70,20 @@ class Operations(
         server: the first runs the jobs, and another takes over when it closes. A server cannot start on a folder
         whose jobs a program is running.
         """
-        with embedded_connection(folder, embedder, language_model, language_model_url) as connection:
+        with needing("server"):
+            from memsteward.entrypoints.in_process import URL
+            from memsteward.local.embedded import Embedded
+
+        folder = Path(folder).expanduser()
+        backend = Embedded(
+            folder, embedder=embedder, language_model=language_model, language_model_url=language_model_url
+        )
+        connection: dict[str, Any] = {"url": URL, "key": backend.key, "transport": backend.transport}
+        try:
             return cls(**connection, user=user, groups=groups)
+        except BaseException:
+            backend.close()
+            raise
 
     def _call(self, returns: type[M] | None, operation: str, path: PathValues, **parts: Any) -> Plan[Any]:
         ids = [path[name] for name in ids_in(ROUTES[operation])]
