@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict, get_args
 
 from memsteward.client.encoding import given, request_json, with_base64
-from memsteward.client.memories import Memories
 from memsteward.client.plans import Client, OnClient, Plan, operation
 from memsteward.client.retrieval import Retrieval
 from memsteward.client.tools import AsyncMemoryTools, MemoryTools
-from memsteward.errors import ConsentRequiredError, InvalidRequestError, MemstewardError
+from memsteward.errors import InvalidRequestError
 from memsteward.models.retrieval import Context
 from memsteward.providers import chat as providers
 from memsteward.providers.chat import Provider
@@ -47,20 +46,8 @@ class ChatOptions(TypedDict, total=False):
     cache: bool
 
 
-def _warn_not_archived(reason: str) -> None:
+def warn_not_archived(reason: str) -> None:
     warnings.warn(f"The turns are stored, but not yet archived. {reason}", RuntimeWarning, stacklevel=1)
-
-
-def archive_if_allowed(client: Memories, session_id: str) -> Plan[bool]:
-    """Whether the session is now archived. Its turns are safe either way, and the next archive takes them along."""
-    try:
-        yield from Memories.archive_session.plan(client, session_id, since_consent=True)
-    except ConsentRequiredError:
-        return False
-    except MemstewardError as error:
-        _warn_not_archived(error.detail)
-        return False
-    return True
 
 
 class _Chat(OnClient[Client]):
@@ -133,7 +120,7 @@ class _Chat(OnClient[Client]):
         if not calls:
             self._prompt_id = None
         if replied.archive_error:
-            _warn_not_archived(replied.archive_error)
+            warn_not_archived(replied.archive_error)
         return calls
 
     @operation

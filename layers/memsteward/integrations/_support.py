@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from memsteward.client import Memsteward
-from memsteward.errors import NotFoundError
+from memsteward.client.chat import warn_not_archived
+from memsteward.errors import ConsentRequiredError, MemstewardError, NotFoundError
 from memsteward.models.sessions import Turn
 
 T = TypeVar("T")
@@ -23,6 +24,16 @@ def blocking(client: Memsteward) -> Memsteward:
     if not isinstance(client, Memsteward):
         raise TypeError(f"Pass a Memsteward, not {type(client).__name__}. The adapter's async methods work with it.")
     return client
+
+
+def archive_if_allowed(client: Memsteward, session_id: str) -> None:
+    """The turns are safe even if this fails, and the next archive takes them along."""
+    try:
+        client.archive_session(session_id, since_consent=True)
+    except ConsentRequiredError:
+        pass
+    except MemstewardError as error:
+        warn_not_archived(error.detail)
 
 
 def turns_of(client: Memsteward, session_id: str, last: int | None = None) -> list[Turn]:

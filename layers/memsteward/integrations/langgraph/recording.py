@@ -11,11 +11,10 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from memsteward.client import Memsteward
 from memsteward.client.batches import append_all
-from memsteward.client.chat import archive_if_allowed
 from memsteward.errors import ConflictError, NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
 from memsteward.integrations._exchange import Exchanges
-from memsteward.integrations._support import after_last, archived_texts
+from memsteward.integrations._support import after_last, archive_if_allowed, archived_texts
 from memsteward.integrations.langgraph.runs import Run, messages_in
 
 # The ids of the latest messages that were dealt with are kept in a checkpoint, apart from the graph's own.
@@ -147,7 +146,7 @@ class Recording:
             return
         self._mark(replies)
         if self._known and self._archive:
-            self.client._run(archive_if_allowed(self.client, self.session_id))
+            archive_if_allowed(self.client, self.session_id)
 
     def _store_replies(self, turns: list[dict[str, Any]]) -> None:
         if self.has_asked and turns:

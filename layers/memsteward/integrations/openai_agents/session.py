@@ -15,11 +15,10 @@ from agents.run import CallModelData, ModelInputData
 from memsteward import jsontext, limits
 from memsteward.client import Memsteward
 from memsteward.client.batches import append_all
-from memsteward.client.chat import archive_if_allowed
 from memsteward.errors import NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
 from memsteward.integrations._exchange import Exchanges, ExchangesInProcess, exchange_for
-from memsteward.integrations._support import blocking
+from memsteward.integrations._support import archive_if_allowed, blocking
 from memsteward.integrations.openai_agents import prompt
 from memsteward.integrations.openai_agents.history import FRAMEWORK, History
 from memsteward.integrations.openai_agents.items import delegated_turn, is_users, turn_from
@@ -131,7 +130,7 @@ class MemstewardSession:
             self._question = None
             self._exchanges.close()
             if self._archive:
-                self._client._run(archive_if_allowed(self._client, self.session_id))
+                archive_if_allowed(self._client, self.session_id)
 
     def _turn(self, item: Mapping[str, Any]) -> dict[str, Any]:
         return delegated_turn(item) if item in self._posing else turn_from(item)

@@ -24,9 +24,9 @@ from strands.session import RepositorySessionManager
 from strands.types.content import Message
 
 from memsteward.client import Memsteward
-from memsteward.client.chat import archive_if_allowed
 from memsteward.errors import ConflictError
 from memsteward.integrations._screening import screened
+from memsteward.integrations._support import archive_if_allowed
 from memsteward.integrations.strands.messages import edited, is_question
 from memsteward.integrations.strands.repository import MemstewardSessionRepository
 
@@ -185,4 +185,4 @@ class MemstewardSessionManager(RepositorySessionManager):
             with suppress(ConflictError):
                 await to_thread(self._client.record_reply, self.session_id, [reply], archive=False)
         if self._archive and not invocation.caller:
-            await to_thread(self._client._run, archive_if_allowed(self._client, self.session_id))
+            await to_thread(archive_if_allowed, self._client, self.session_id)
