@@ -1,22 +1,14 @@
-"""Python values to a request's JSON, and binary content in turns to base64 and back."""
+"""Python values to a request's JSON, and binary content in turns to base64."""
 
 import base64
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from pydantic import BaseModel
 
 from memsteward.errors import InvalidRequestError, LimitExceededError
-
-# Where Bedrock Converse's blocks hold bytes.
-_CONVERSE_BINARY = (
-    *((kind, "source", "bytes") for kind in ("image", "document", "video", "audio")),
-    ("guardContent", "image", "source", "bytes"),
-    ("reasoningContent", "redactedContent"),
-)
 
 
 def _plain(value: object) -> object:
@@ -69,24 +61,3 @@ def with_base64(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {name: with_base64(child) for name, child in value.items()}
     return [with_base64(child) for child in value] if isinstance(value, list | tuple) else value
-
-
-def restore_bytes(content: Any) -> None:
-    """In place, and only in Converse's blocks: the other providers take base64 themselves."""
-    for block in content if isinstance(content, list) else ():
-        for path in _CONVERSE_BINARY:
-            _decode_at(block, path)
-        if isinstance(block, dict) and isinstance(block.get("toolResult"), dict):
-            restore_bytes(block["toolResult"].get("content"))
-
-
-def _decode_at(node: Any, path: tuple[str, ...]) -> None:
-    name, rest = path[0], path[1:]
-    if not (isinstance(node, dict) and name in node):
-        return
-    if rest:
-        _decode_at(node[name], rest)
-    else:
-        # What is not base64 stays as it was stored.
-        with suppress(ValueError, TypeError):
-            node[name] = base64.b64decode(node[name], validate=True)

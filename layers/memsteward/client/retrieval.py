@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import Any, Unpack
 
 from memsteward.client.base import Base, Conditions
-from memsteward.client.encoding import given, restore_bytes, with_base64
+from memsteward.client.encoding import given, with_base64
 from memsteward.client.plans import Plan, operation
 from memsteward.models.chat import Prompt, Replied
 from memsteward.models.retrieval import Context, Estimator, HitType, SearchResult
+from memsteward.providers.converse import restore_bytes
 
 
 class Retrieval(Base):

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict, Unpack
 
 from memsteward.client.base import Base, Conditions, IfMatch, Once
-from memsteward.client.encoding import given, restore_bytes, with_base64
+from memsteward.client.encoding import given, with_base64
 from memsteward.client.plans import Plan, operation
 from memsteward.errors import InvalidRequestError
 from memsteward.models.common import Listing
 from memsteward.models.forgetting import Cascade
 from memsteward.models.sessions import Appended, Closed, Note, Screened, Session, Summary, Turn, TurnInput
+from memsteward.providers.converse import restore_bytes
 
 
 class SessionChanges(TypedDict, total=False):

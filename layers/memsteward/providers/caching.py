@@ -7,6 +7,8 @@ _CLAUDE = re.compile(r"anthropic\.claude-(?!v\d|instant|3-(haiku|sonnet|opus|5-s
 _NOVA = re.compile(r"amazon\.nova-(micro|lite|pro|2-lite)-v")
 # Earlier ones cache by themselves, and so does GPT on Bedrock.
 _GPT = re.compile(r"gpt-(5\.([6-9]|\d\d)|[6-9](?!\d))")
+# The fields that hold a breakpoint in Anthropic's form and in Converse.
+MARKS = ("cache_control", "cachePoint")
 
 
 def is_claude(model: str | None) -> bool:

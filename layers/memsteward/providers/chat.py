@@ -6,7 +6,7 @@ from typing import Literal
 from memsteward.errors import InvalidRequestError
 from memsteward.models.retrieval import Context
 from memsteward.providers import ai_sdk, anthropic, converse, converse_stream, messages, openai_chat, openai_responses
-from memsteward.providers.caching import takes_breakpoints
+from memsteward.providers.caching import MARKS, takes_breakpoints
 from memsteward.providers.form import Call, ForeignTurnError, Form, Json, Message, Prompt, is_text, listed_blocks
 
 # Bedrock's Converse, Anthropic's Messages, OpenAI's Chat Completions and Responses, and Vercel's AI SDK.
@@ -83,7 +83,7 @@ def _add_retrieved(exchanges: list[list[Json]], retrieved: str, provider: Provid
 
 def _with_one_mark(tools: Sequence[Message]) -> list[Json]:
     """A request has room for one cache mark among its tools, and the last covers those before it."""
-    marked = [place for place, tool in enumerate(tools) if "cache_control" in tool or "cachePoint" in tool]
+    marked = [place for place, tool in enumerate(tools) if tool.keys() & MARKS]
     kept = []
     for place, tool in enumerate(tools):
         if place not in marked[:-1]:
@@ -154,15 +154,11 @@ def reply_turns(reply: object) -> list[Json]:
     return [turns[0] | {"content": ""}]
 
 
-def tool_calls(turn: Message) -> list[Json]:
-    """Those that the caller must run."""
-    return [call for form in _FORMS.values() for call in form.tool_calls(turn)]
-
-
 def open_calls(turns: Sequence[Message]) -> list[Json]:
     """The calls of a reply that are still to be run. The AI SDK's reply has the results of those that it ran."""
     answered = {found for turn in turns for found in ai_sdk.result_ids(turn)}
-    return [call for turn in turns for call in tool_calls(turn) if call.get("toolCallId") not in answered]
+    calls = [call for turn in turns for form in _FORMS.values() for call in form.tool_calls(turn)]
+    return [call for call in calls if call.get("toolCallId") not in answered]
 
 
 def read_call(call: Message) -> Call | None:

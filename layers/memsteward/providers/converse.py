@@ -1,6 +1,9 @@
 """Bedrock's Converse API. The model may not be known, so a request keeps to what all of them take."""
 
+import base64
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 from memsteward.models.tool import ToolSpec
 from memsteward.providers import alternating
@@ -21,6 +24,12 @@ from memsteward.providers.form import (
 
 _BETWEEN = "I have the tools' results."
 _POINT: Json = {"cachePoint": {"type": "default"}}
+# Where its blocks hold bytes.
+_BINARY = (
+    *((kind, "source", "bytes") for kind in ("image", "document", "video", "audio")),
+    ("guardContent", "image", "source", "bytes"),
+    ("reasoningContent", "redactedContent"),
+)
 
 
 def _ids(turn: Message, name: str) -> list[object]:
@@ -183,3 +192,24 @@ def tool(spec: ToolSpec) -> Json:
     return {
         "toolSpec": {"name": spec.name, "description": spec.description, "inputSchema": {"json": spec.input_schema}}
     }
+
+
+def restore_bytes(content: Any) -> None:
+    """Decodes the base64 in its blocks, in place. The other providers take base64 themselves."""
+    for block in content if isinstance(content, list) else ():
+        for path in _BINARY:
+            _decode_at(block, path)
+        if isinstance(block, dict) and isinstance(block.get("toolResult"), dict):
+            restore_bytes(block["toolResult"].get("content"))
+
+
+def _decode_at(node: Any, path: tuple[str, ...]) -> None:
+    name, rest = path[0], path[1:]
+    if not (isinstance(node, dict) and name in node):
+        return
+    if rest:
+        _decode_at(node[name], rest)
+    else:
+        # What is not base64 stays as it was stored.
+        with suppress(ValueError, TypeError):
+            node[name] = base64.b64decode(node[name], validate=True)

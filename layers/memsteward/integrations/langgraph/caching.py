@@ -7,9 +7,8 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
 
-from memsteward.providers.caching import is_claude, takes_breakpoints
-
-_MARKS = ("cache_control", "cachePoint")
+from memsteward.providers.caching import MARKS, is_claude, takes_breakpoints
+from memsteward.providers.form import text_block
 
 
 def _converse_model(model: Any) -> str | None:
@@ -25,13 +24,13 @@ def _takes_breakpoints(model: Any) -> bool:
 
 def _has_mark(value: object) -> bool:
     if isinstance(value, Mapping):
-        return any(value.get(name) for name in _MARKS) or _has_mark(list(value.values()))
+        return any(value.get(name) for name in MARKS) or _has_mark(list(value.values()))
     return isinstance(value, list) and any(map(_has_mark, value))
 
 
 def _with_blocks(message: BaseMessage) -> BaseMessage:
     content = [message.content] if isinstance(message.content, str) else message.content
-    blocks = [{"type": "text", "text": block} if isinstance(block, str) else block for block in content]
+    blocks = [text_block(block) if isinstance(block, str) else block for block in content]
     return message.model_copy(update={"content": blocks}) if message.text.strip() else message
 
 

@@ -9,6 +9,7 @@ from memsteward.client import Memsteward
 from memsteward.integrations._screening import WITHHELD, Edit, edited_data, screened
 from memsteward.integrations._support import archived_texts
 from memsteward.integrations.langgraph.recording import Recording, end_of_question, is_summary
+from memsteward.providers.form import text_block
 
 
 def _edited(message: BaseMessage, edit: Edit) -> BaseMessage:
@@ -25,7 +26,7 @@ def _edited(message: BaseMessage, edit: Edit) -> BaseMessage:
         # A provider's own blocks and fields repeat the text and the arguments.
         return AIMessage(shown, tool_calls=shown_calls, id=message.id, name=message.name)
     media = [block for block in message.content if isinstance(block, dict) and "text" not in block]
-    content: Any = [{"type": "text", "text": shown}, *media] if media and shown != WITHHELD else shown
+    content: Any = [text_block(shown), *media] if media and shown != WITHHELD else shown
     return message.model_copy(update={"content": content})
 
 

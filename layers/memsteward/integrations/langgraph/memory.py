@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any, cast
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import BaseMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig, ensure_config
 
 from memsteward.client import Memsteward
@@ -27,6 +27,7 @@ from memsteward.integrations.langgraph.owner import Owner
 from memsteward.integrations.langgraph.recording import FRAMEWORK, ID, Recording, end_of_question, is_spoken
 from memsteward.integrations.langgraph.runs import Run, follow_stream, graph_run, messages_in, watcher
 from memsteward.integrations.langgraph.thinking import has_thinking, without_thinking
+from memsteward.providers.form import text_block
 
 _PROMPT_FIELDS = ("type", "content", "name", "tool_calls", "tool_call_id")
 
@@ -53,7 +54,7 @@ def _with_text(message: BaseMessage, before: str = "", after: str = "") -> BaseM
     if isinstance(content, str):
         content = "\n\n".join(filter(None, (before, content, after)))
     else:
-        first, last = ([{"type": "text", "text": text}] if text else [] for text in (before, after))
+        first, last = ([text_block(text)] if text else [] for text in (before, after))
         content = [*first, *content, *last]
     return message.model_copy(update={"content": content})
 
@@ -139,9 +140,9 @@ class MemstewardMemory:
             messages = for_model(client, str(thread_id), messages, recording)
         context = exchange_for(_step(messages, tools), client, store, self._budget, self._project)
         prompt = [*map(without_thinking, messages[: context.thinking_from]), *messages[context.thinking_from :]]
-        asked = [place for place, message in enumerate(prompt) if isinstance(message, HumanMessage)]
-        if context.retrieved and asked:
-            prompt[asked[-1]] = _with_text(prompt[asked[-1]], before=context.retrieved)
+        asked = end_of_question(prompt) - 1
+        if context.retrieved and asked >= 0:
+            prompt[asked] = _with_text(prompt[asked], before=context.retrieved)
         if context.system and prompt and isinstance(prompt[0], SystemMessage):
             prompt[0] = _with_text(prompt[0], after=context.system)
         elif context.system:

@@ -94,18 +94,19 @@ class Recording:
         texts = archived_texts(self.client, self.session_id) if earlier else {}
         return [str(message.id) for message in earlier if message.id in restored_ids or str(message.text) in texts]
 
+    def _after_known(self, messages: Sequence[BaseMessage]) -> int:
+        known = set(self._known)
+        return after_last(messages, lambda message: message.id in known)
+
     def end_of_recorded(self, messages: Sequence[BaseMessage]) -> int:
         """The place after the last stored message and the tool calls that follow it."""
-        known = set(self._known)
-        start = after_last(messages, lambda message: message.id in known)
+        start = self._after_known(messages)
         if start == 0:
             return 0
         return next((place for place in range(start, len(messages)) if is_spoken(messages[place])), len(messages))
 
     def _new_among(self, messages: Sequence[BaseMessage]) -> list[BaseMessage]:
-        known = set(self._known)
-        start = after_last(messages, lambda message: message.id in known)
-        return [message for message in messages[start:] if is_spoken(message)]
+        return [message for message in messages[self._after_known(messages) :] if is_spoken(message)]
 
     def _mark(self, messages: Sequence[BaseMessage]) -> None:
         known = set(self._known)

@@ -26,9 +26,10 @@ from strands.types.content import Message
 from memsteward.client import Memsteward
 from memsteward.errors import ConflictError
 from memsteward.integrations._screening import screened
-from memsteward.integrations._support import archive_if_allowed
-from memsteward.integrations.strands.messages import edited, is_question
+from memsteward.integrations._support import after_last, archive_if_allowed
+from memsteward.integrations.strands.messages import edited, without_reasoning
 from memsteward.integrations.strands.repository import MemstewardSessionRepository
+from memsteward.providers.messages import calls, is_real_user_turn
 
 # In the agent's state, the losses that its messages have been screened for.
 _LOSSES = "memsteward_losses"
@@ -71,7 +72,7 @@ class _Repository(MemstewardSessionRepository):
             return False
         invocation.streamed = ""
         invocation.reply = deepcopy(message["content"]) if message["role"] == "assistant" else None
-        return not (is_question(message) and invocation.has_called_model)
+        return not (is_real_user_turn(message) and invocation.has_called_model)
 
 
 class _LastHooks(HookRegistry):
@@ -120,16 +121,16 @@ class MemstewardSessionManager(RepositorySessionManager):
     async def _screened(self, agent: Any, messages: list[Message]) -> tuple[list[Message], list[str]]:
         """Strands writes a summary in the user's role."""
         known = agent.state.get(_LOSSES) or []
-        return await to_thread(screened, self._client, self.session_id, messages, edited, is_question, known)
+        return await to_thread(screened, self._client, self.session_id, messages, edited, is_real_user_turn, known)
 
     async def _replace_lost(self, event: BeforeInvocationEvent) -> None:
         agent = event.agent
         # An interrupted loop goes on, and needs its signed reasoning.
-        if agent.messages and any("toolUse" in block for block in agent.messages[-1]["content"]):
+        if agent.messages and calls(agent.messages[-1]):
             return
         shown, losses = await self._screened(agent, agent.messages)
         for message, left in zip(agent.messages, shown, strict=True):
-            if left["content"] != [block for block in message["content"] if "reasoningContent" not in block]:
+            if left["content"] != without_reasoning(message):
                 # In place, since the conversation manager holds and stores its summary as the same object.
                 message["content"] = left["content"]
         if losses != (agent.state.get(_LOSSES) or []):
@@ -146,8 +147,8 @@ class MemstewardSessionManager(RepositorySessionManager):
     async def _screen(self, context: InvokeModelContext) -> InvokeModelContext:
         """A tool may forget or delete something while the invocation runs."""
         messages = context.messages
-        asked = max((place for place, message in enumerate(messages) if is_question(message)), default=0)
-        if asked == 0:
+        asked = after_last(messages, is_real_user_turn) - 1
+        if asked <= 0:
             return context
         shown, _ = await self._screened(context.agent, messages[: asked + 1])
         return context.replace(messages=[*shown[:asked], *messages[asked:]])

@@ -4,12 +4,13 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
-from strands.types.content import Message
+from strands.types.content import ContentBlock, Message
 from strands.types.session import SessionMessage, decode_bytes_values, encode_bytes_values
 
 from memsteward.client.encoding import with_base64
 from memsteward.integrations._screening import WITHHELD, Edit, edited_data
 from memsteward.models.sessions import Turn
+from memsteward.providers import converse
 
 _NOTES = "strands"
 _Path = list[str | int]
@@ -64,10 +65,6 @@ def message_from(turn: Turn) -> SessionMessage:
     return SessionMessage(message, notes["message_id"], redaction, notes["created_at"], notes["updated_at"])
 
 
-def is_question(message: Message) -> bool:
-    return message["role"] == "user" and not any("toolResult" in block for block in message["content"])
-
-
 def _edited_block(block: Any, edit: Edit) -> Any:
     if use := block.get("toolUse"):
         return {"toolUse": use | {"input": edited_data(use["input"], edit)}}
@@ -88,7 +85,10 @@ def _edited_content(content: Any, edit: Edit) -> Any:
     return [{"text": shown}, *others]
 
 
+def without_reasoning(message: Message) -> list[ContentBlock]:
+    return [block for block in message["content"] if not converse.is_thinking(block)]
+
+
 def edited(message: Message, edit: Edit) -> Message:
     """Reasoning is signed and cannot be edited, so it is left out."""
-    content = [block for block in message["content"] if "reasoningContent" not in block]
-    return {**message, "content": _edited_content(content, edit) or [{"text": WITHHELD}]}
+    return {**message, "content": _edited_content(without_reasoning(message), edit) or [{"text": WITHHELD}]}
