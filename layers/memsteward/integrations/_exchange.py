@@ -15,7 +15,7 @@ from memsteward import limits
 from memsteward.client import Memsteward
 from memsteward.errors import NotFoundError
 from memsteward.integrations._checkpoints import Checkpoints
-from memsteward.integrations._support import LONGEST_QUERY
+from memsteward.models.retrieval import LONGEST_QUERY
 
 _NAMESPACE = "exchanges"
 _MOST_IN_PROCESS = 200

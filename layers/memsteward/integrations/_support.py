@@ -10,8 +10,6 @@ from memsteward.errors import ConsentRequiredError, MemstewardError, NotFoundErr
 from memsteward.models.sessions import Turn
 
 T = TypeVar("T")
-# The most characters that a search or a context takes.
-LONGEST_QUERY = 100_000
 
 
 def after_last(items: Sequence[T], test: Callable[[T], bool]) -> int:

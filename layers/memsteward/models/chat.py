@@ -4,7 +4,7 @@ from pydantic import Field, StrictBool
 
 from memsteward import limits
 from memsteward.models.common import Id, Input, Output
-from memsteward.models.retrieval import Context, Timezone
+from memsteward.models.retrieval import Budget, Context, Timezone
 from memsteward.models.sessions import TurnInput
 
 _Token = Annotated[str, Field(max_length=200)]
@@ -12,7 +12,7 @@ _Token = Annotated[str, Field(max_length=200)]
 
 class _ChatInput(Input):
     # For the history and all that is remembered, as in a context.
-    budget_tokens: Annotated[int, Field(strict=True, ge=1, le=2_000_000)] = 8000
+    budget_tokens: Budget = 8000
     # Adds that project's memories and notebook; by default, the session's project. A new session takes it as its own.
     project: Id | None = None
     # Dates are read and shown in it, and a turn without `occurred_at` gets its offset.

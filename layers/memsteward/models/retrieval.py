@@ -2,13 +2,16 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, StrictBool
 
 from memsteward.models.common import Id, Input, Metadata, Output, Time
 
 HitType = Literal["memory", "episode", "document"]
 ALL_TYPES: list[HitType] = ["memory", "episode", "document"]
-Query = Annotated[str, Field(min_length=1, max_length=100_000)]
+# In characters.
+LONGEST_QUERY = 100_000
+Query = Annotated[str, Field(min_length=1, max_length=LONGEST_QUERY)]
+Budget = Annotated[int, Field(strict=True, ge=1, le=2_000_000)]
 Relevance = Annotated[float, Field(strict=True, ge=0, le=1)]
 
 
@@ -92,7 +95,7 @@ class SearchResult(Output):
 
 class ContextInput(Input):
     # The most tokens that the answer may hold, by the `estimator`.
-    budget_tokens: Annotated[int, Field(strict=True, ge=1, le=2_000_000)]
+    budget_tokens: Budget
     # Adds the session's goal, summary, notes and recent turns. One that does not exist counts as empty.
     session_id: Id | None = None
     # For a caller that holds the history itself: this session's next reply draws on the context, which takes nothing
@@ -101,7 +104,7 @@ class ContextInput(Input):
     # What to search for; by default, the session's latest user turn.
     # Small talk is not searched for unless `min_relevance` is 0, and a short follow-up is searched for together with
     # the exchange before it. Both are recognised from word lists, which are fullest for English.
-    query: Annotated[str, Field(max_length=100_000)] | None = None
+    query: Annotated[str, Field(max_length=LONGEST_QUERY)] | None = None
     # Adds that project's memories and notebook; by default, the session's project.
     project: Id | None = None
     # What to search.
@@ -115,7 +118,7 @@ class ContextInput(Input):
     # disputed, forgotten or expired today. Mandatory policy, documents and the session's own turns are always today's.
     as_of: Time | None = None
     # Also says what was not recalled, and why. It searches twice, so leave it off in production.
-    explain: Annotated[bool, Field(strict=True)] = False
+    explain: StrictBool = False
     # The caller's time zone, such as `Asia/Tokyo`, in which dates are read and shown.
     timezone: Timezone | None = None
     # `cautious` errs high. `close` fills the budget better, and is more likely to undercount.

@@ -11,10 +11,10 @@ from strands.types.tools import AgentTool
 
 from memsteward.client import Memsteward
 from memsteward.client.tools import call_tool
-from memsteward.integrations._support import LONGEST_QUERY, blocking
+from memsteward.integrations._support import blocking
 from memsteward.integrations.strands.repository import asked_in
 from memsteward.models.memories import Proposal
-from memsteward.models.retrieval import Hit, HitType
+from memsteward.models.retrieval import LONGEST_QUERY, Hit, HitType
 from memsteward.models.tool_specs import FORGET, Setting
 
 _DEFAULT_RESULTS, _MOST_RESULTS = 5, 100
