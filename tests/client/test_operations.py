@@ -96,6 +96,12 @@ def test_sessions(grace):
     assert grace.list_sessions().items == grace.list_episodes().items == []
 
 
+@pytest.mark.parametrize("name", ["texts", "losses"])
+def test_one_text_is_not_screened_letter_by_letter(grace, name):
+    with pytest.raises(errors.InvalidRequestError, match="pass lists"):
+        grace.screen_history("s", **{name: "I keep bees"})
+
+
 def test_memories_and_proposals(grace):
     grace.append_turns("s", said("I use pnpm"))
     first = grace.put_memory("tool", "npm", if_absent=True)

@@ -122,6 +122,8 @@ class Sessions(Base):
         self, session_id: str, texts: Iterable[str] = (), *, losses: Iterable[str] = ()
     ) -> Plan[Screened]:
         """The texts of a history that you hold yourself, without what has been withheld or deleted."""
+        if isinstance(texts, str) or isinstance(losses, str):
+            raise InvalidRequestError("texts and losses: pass lists, not one text.")
         body = {"texts": list(texts), "losses": list(losses)}
         return self._ask(Screened, "screen_history", session_id, body=body)
 
