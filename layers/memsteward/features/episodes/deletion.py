@@ -81,7 +81,7 @@ def copy_of(call: Call, head: Stored[EpisodeHead], session: str | None, source_s
     is_repeated = session == record.session and source_seq <= record.repeated
     if found is None and (session is None or is_repeated):
         turns = scan(call.table, EpisodeTurn, turns_of(head.key, record.incarnation).everything, descending=True)
-        found = next((t for t in turns if t.record.session and t.record.source_seq == source_seq), None)
+        found = next((t for t in turns if record.session_of(t.record) and t.record.source_seq == source_seq), None)
     return found if found and record.shows(found.record.seq) else None
 
 

@@ -8,6 +8,7 @@ from memsteward.domain.expiry import Life
 from memsteward.domain.items import Key
 from memsteward.domain.sequences import batched
 from memsteward.errors import NotFoundError
+from memsteward.features.episodes import upgrade
 from memsteward.features.sessions.records import has_ended
 from memsteward.features.sessions.spoken import UNTRACED, Spoken
 from memsteward.kernel.agents import Owned, own_ref
@@ -31,6 +32,7 @@ class EpisodeHead(Resource, Owned):
     KIND = "episode"
     COUNTED_AS = "episodes"
     LIFETIME = "episode_seconds"
+    UPGRADES = (upgrade.head_to_schema_2,)
 
     id: str
     created_at: float
@@ -43,6 +45,9 @@ class EpisodeHead(Resource, Owned):
     watermark: int = 0
     first_seq: int = 1
     skipped: tuple[Skipped, ...] = ()
+    # The session of the turns that name none, from this number on. These never change, since marks depend on them.
+    default_session: str | None = None
+    default_from: int = 1
     # How many of the turns came from earlier incarnations.
     earlier_turns: int = 0
     # How many of the session's first turns those had too. A conversation that is imported again repeats itself.
@@ -54,6 +59,9 @@ class EpisodeHead(Resource, Owned):
     def shows(self, seq: int) -> bool:
         return not any(first <= seq <= last for first, last in self.withdrawn)
 
+    def session_of(self, turn: "EpisodeTurn") -> str | None:
+        return turn.session or (self.default_session if turn.seq >= self.default_from else None)
+
 
 class EpisodeTurn(Record):
     """Its payload is the text."""
@@ -64,7 +72,7 @@ class EpisodeTurn(Record):
     seq: int
     # Its number in the session that it came from.
     source_seq: int = 0
-    # The incarnation of that session. An earlier release noted it in the head, and only for the latest.
+    # The incarnation of that session. An imported turn may have none. Read it with `EpisodeHead.session_of`.
     session: str | None = None
     role: str
     name: str | None = None
@@ -83,7 +91,7 @@ def is_served(call: Call, head: EpisodeHead, turn: EpisodeTurn) -> bool:
 
 def origin_of(head: EpisodeHead, turn: EpisodeTurn) -> tuple[str, int]:
     """The incarnation of the session that a turn came from, and its seq there."""
-    session = turn.session or (head.session if turn.seq >= head.first_seq else None)
+    session = head.session_of(turn)
     return (session, turn.source_seq) if session else (UNTRACED + head.incarnation, turn.seq)
 
 
