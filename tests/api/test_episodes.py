@@ -8,7 +8,7 @@ from memsteward.features.episodes import catalog
 from memsteward.features.episodes.archive import archive_session
 from memsteward.features.episodes.jobs import ask_for_vectors as ask_for_episode_vectors
 from memsteward.kernel.transaction import transact
-from memsteward.retrieval.episodes.segments import MAX_SEGMENT_BYTES
+from memsteward.retrieval.packing import SEGMENT_BYTES
 from tests.support.episodes import archive, entries, filler, found, indexes, segments
 
 ARCHIVE = "/v1/sessions/s/archive"
@@ -85,7 +85,7 @@ def test_a_long_archive_resumes_and_fills_bounded_segments(world, ada, monkeypat
     world.settle()
     sizes = [len(item.payload) for item in world.items("data") if item.kind == "episode_segment"]
     assert len(sizes) > 1
-    assert max(sizes) <= MAX_SEGMENT_BYTES
+    assert max(sizes) <= SEGMENT_BYTES
     world.backend.cache.clear()
     assert [found(ada, f"w{n}x7")[0] for n in (0, 64, 129)] == [texts[0], texts[64], texts[129]]
 

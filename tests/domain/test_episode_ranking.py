@@ -4,11 +4,12 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from memsteward.retrieval.episodes.entries import entry_for, sign_bits
+from memsteward.retrieval.episodes.entries import entry_for
 from memsteward.retrieval.episodes.index import EpisodeIndex
 from memsteward.retrieval.episodes.ranking import rank
 from memsteward.retrieval.episodes.segments import pack, unpack
 from memsteward.retrieval.query import EmbeddedQuery
+from memsteward.retrieval.sign_vectors import sign_bits
 
 NOW = datetime(2024, 12, 1, tzinfo=UTC).timestamp()
 DIRECTIONS = np.random.default_rng(0).normal(size=(4, 256)) / 16

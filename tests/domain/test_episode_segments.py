@@ -3,9 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from memsteward.retrieval.episodes.entries import MAX_TERMS, entry_for, sign_bits
-from memsteward.retrieval.episodes.segments import MAX_SEGMENT_BYTES, pack, unpack
-from memsteward.retrieval.sign_vectors import SignVectors
+from memsteward.retrieval.episodes.entries import MAX_TERMS, entry_for
+from memsteward.retrieval.episodes.segments import pack, unpack
+from memsteward.retrieval.packing import SEGMENT_BYTES
+from memsteward.retrieval.sign_vectors import SignVectors, sign_bits
 
 
 def entry(seq, text, **fields):
@@ -23,7 +24,7 @@ def test_entries_come_back_in_order_from_bounded_segments():
     ]
     stored = pack(entries, "model")
     assert len(stored) > 1
-    assert max(map(len, stored)) <= MAX_SEGMENT_BYTES
+    assert max(map(len, stored)) <= SEGMENT_BYTES
     assert [entry for data in stored for entry in unpack(data).entries()] == entries
     assert {unpack(data).model for data in stored} == {"model"}
 

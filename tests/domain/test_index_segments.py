@@ -6,7 +6,8 @@ import numpy as np
 
 from memsteward.retrieval.index.postings import COUNTED, Postings, hashed
 from memsteward.retrieval.index.rows import Rows
-from memsteward.retrieval.index.segments import SEGMENT_BYTES, Segment, pack, unpack
+from memsteward.retrieval.index.segments import Segment, pack, unpack
+from memsteward.retrieval.packing import SEGMENT_BYTES
 
 COLUMNS = {"key": "O", "time": "f8", "flag": "?"}
 

@@ -1,7 +1,7 @@
 """Archiving, and looking into the stored index."""
 
-from memsteward.retrieval.episodes.entries import term_hashes
 from memsteward.retrieval.episodes.segments import unpack
+from memsteward.retrieval.packing import term_hashes
 from memsteward.text.terms import terms
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from memsteward.retrieval.arrays import Places, Scores
 
@@ -18,6 +18,12 @@ SIGN_COSINE = 0.8
 _SAMPLE = 2_000
 # With this many turns, centring has half its strength. The mean of fewer is mostly the turns themselves.
 _FEW_TURNS = 20
+
+
+def sign_bits(vector: ArrayLike) -> bytes:
+    """One bit for each dimension, padded to whole 64-bit words."""
+    packed = np.packbits(np.asarray(vector) > 0).tobytes()
+    return packed + bytes(-len(packed) % 8)
 
 
 class SignVectors:

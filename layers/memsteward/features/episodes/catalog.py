@@ -20,7 +20,8 @@ from memsteward.kernel.transaction import Transaction
 from memsteward.kernel.witness import OvertakenError, Witness
 from memsteward.limits import KB
 from memsteward.retrieval.episodes.entries import TurnEntry
-from memsteward.retrieval.episodes.segments import MAX_SEGMENT_BYTES, TurnSegment, pack, unpack
+from memsteward.retrieval.episodes.segments import TurnSegment, pack, unpack
+from memsteward.retrieval.packing import SEGMENT_BYTES
 
 # The last segments are merged until they are this large, which bounds an archive's write.
 TAIL_BYTES = 16_000
@@ -151,7 +152,7 @@ class IndexEdit:
             embedded = model == self.catalog.model and bool(rows["embedded"].all())
             written.append(Listed(random_id(), len(rows), len(data), embedded))
             key = self._area.within("segment").key(written[-1].id)
-            self._transaction.put(key, StoredSegment(), data, inline_bytes=MAX_SEGMENT_BYTES)
+            self._transaction.put(key, StoredSegment(), data, inline_bytes=SEGMENT_BYTES)
         return written
 
     def _list(self, segments: Sequence[Listed]) -> None:

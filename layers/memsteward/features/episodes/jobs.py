@@ -30,8 +30,9 @@ from memsteward.kernel.indexes import active_embedder, embeds
 from memsteward.kernel.records import Area, Stored, changed, decode, load, pages, scan
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.ports import Embedder
-from memsteward.retrieval.episodes.entries import TurnEntry, embedded_part, sign_bits
+from memsteward.retrieval.episodes.entries import TurnEntry, embedded_part
 from memsteward.retrieval.episodes.segments import TurnSegment
+from memsteward.retrieval.sign_vectors import sign_bits
 
 _SEGMENTS_PER_WRITE = 20
 

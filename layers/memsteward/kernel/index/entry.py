@@ -12,9 +12,9 @@ from memsteward.domain.items import Item
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import R, Record, Stored, decode, ref_of
 from memsteward.kernel.witness import Witness, short
-from memsteward.retrieval.episodes.entries import sign_bits
 from memsteward.retrieval.index.postings import Postings
 from memsteward.retrieval.index.rows import Columns
+from memsteward.retrieval.sign_vectors import sign_bits
 from memsteward.version import ANALYSIS_VERSION
 
 # With these columns a selection can work out which rows have expired. A life without an end has 0 seconds.

@@ -24,7 +24,8 @@ from memsteward.kernel.transaction import Transaction, UpdateIndex, transact
 from memsteward.kernel.witness import Stale, Witness, note_stale, short, stale_notes
 from memsteward.limits import MB
 from memsteward.retrieval.index.postings import Postings
-from memsteward.retrieval.index.segments import SEGMENT_BYTES, Segment, pack
+from memsteward.retrieval.index.segments import Segment, pack
+from memsteward.retrieval.packing import SEGMENT_BYTES
 
 # These keep one step within a transaction, and its work within a few seconds.
 _HEADS_PER_STEP, _NOTES_PER_STEP, _SEGMENTS_PER_STEP, _NEW_BYTES = 1000, 90, 16, MB

@@ -2,14 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
-from zlib import crc32
 
-import numpy as np
-from numpy.typing import ArrayLike
-
+from memsteward.retrieval.packing import term_hashes as term_hashes
 from memsteward.text.analysis import analyse
 from memsteward.text.terms import terms
 from memsteward.version import ANALYSIS_VERSION
@@ -20,12 +16,6 @@ _MAX_NAME_TERMS = 8
 _EMBEDDED_CHARACTERS = 2_000
 _QUESTION = re.compile("[?？؟]")
 _FIGURE = re.compile(r"\d")
-
-
-def term_hashes(words: Iterable[str]) -> list[int]:
-    return [crc32(word.encode()) for word in words]
-
-
 _TIME_WORDS = """yesterday today tonight tomorrow ago last next week weekend month year recently monday
     tuesday wednesday thursday friday saturday sunday january february march april june july august september
     october november december"""
@@ -82,9 +72,3 @@ def entry_for(
 def embedded_part(text: str) -> str:
     """Only a turn's opening gets a vector; keywords cover the rest."""
     return text.strip()[:_EMBEDDED_CHARACTERS]
-
-
-def sign_bits(vector: ArrayLike) -> bytes:
-    """One bit for each dimension, padded to whole 64-bit words."""
-    packed = np.packbits(np.asarray(vector) > 0).tobytes()
-    return packed + bytes(-len(packed) % 8)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from memsteward.retrieval import bm25
 from memsteward.retrieval.arrays import Mask, Scores
-from memsteward.retrieval.episodes.entries import term_hashes
 from memsteward.retrieval.episodes.segments import ROW, TurnSegment, numbered
+from memsteward.retrieval.packing import term_hashes
 from memsteward.retrieval.sign_vectors import SignVectors
 from memsteward.text.analysis import QueryWord
 

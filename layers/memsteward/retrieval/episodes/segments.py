@@ -4,8 +4,6 @@ A segment is a zlib stream of a 4-byte header length, a JSON header, and five li
 a row for each entry, the distinct term hashes, each entry's positions in them, its counts, and the vectors.
 """
 
-import json
-import math
 import zlib
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memsteward.retrieval.episodes.entries import Speaker, TurnEntry
+from memsteward.retrieval.packing import header_bytes, in_segments, opened
 
-MAX_SEGMENT_BYTES = 64_000
 ROW = np.dtype(
     [
         ("episode", "<u4"),
@@ -91,20 +89,8 @@ def numbered(values: Iterable[_H]) -> dict[_H, int]:
 
 
 def pack(entries: Sequence[TurnEntry], model: str | None) -> list[bytes]:
-    """The entries in order, in segments of at most `MAX_SEGMENT_BYTES`."""
-    if not entries:
-        return []
-    parts = 2
-    # Positions in a segment's vocabulary have 16 bits.
-    if sum(len(entry.counts) for entry in entries) < 2**16:
-        data = _encode(entries, model)
-        if len(data) <= MAX_SEGMENT_BYTES:
-            return [data]
-        parts = len(data) // MAX_SEGMENT_BYTES + 1
-    if len(entries) == 1:
-        raise ValueError("an entry is larger than a segment")
-    step = math.ceil(len(entries) / parts)
-    return [data for start in range(0, len(entries), step) for data in pack(entries[start : start + step], model)]
+    """The entries in order, in segments of at most `SEGMENT_BYTES`."""
+    return in_segments([len(entry.counts) for entry in entries], lambda rows: _encode(entries[rows], model))
 
 
 def _encode(entries: Sequence[TurnEntry], model: str | None) -> bytes:
@@ -132,20 +118,18 @@ def _encode(entries: Sequence[TurnEntry], model: str | None) -> bytes:
         "labels": list(labels),
         "analysis": min(entry.analysis for entry in entries),
     }
-    head = json.dumps(header, separators=(",", ":")).encode()
     columns = [
         np.array(rows, ROW).tobytes(),
         vocabulary.tobytes(),
         positions.astype("<u2").tobytes(),
         bytes(chain.from_iterable(entry.counts.values() for entry in entries)),
     ]
-    return zlib.compress(b"".join([len(head).to_bytes(4, "little"), head, *columns, *vectors]))
+    return zlib.compress(b"".join([header_bytes(header), *columns, *vectors]))
 
 
 def unpack(data: bytes) -> TurnSegment:
-    raw = zlib.decompress(data)
-    offset = 4 + int.from_bytes(raw[:4], "little")
-    header = json.loads(raw[4:offset])
+    header, raw = opened(data)
+    offset = 0
 
     def take(dtype: Any, count: int) -> NDArray[Any]:
         nonlocal offset

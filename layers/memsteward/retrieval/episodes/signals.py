@@ -20,8 +20,8 @@ import numpy as np
 
 from memsteward.retrieval import bm25, relevance
 from memsteward.retrieval.arrays import Mask, Scores
-from memsteward.retrieval.episodes.entries import term_hashes
 from memsteward.retrieval.episodes.index import EpisodeIndex
+from memsteward.retrieval.packing import term_hashes
 from memsteward.retrieval.periods import closeness_to
 from memsteward.retrieval.query import EmbeddedQuery
 from memsteward.text.analysis import QueryWord, query_words

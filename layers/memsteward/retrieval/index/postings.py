@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple, Self
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from memsteward.retrieval.arrays import Mask, Places
+from memsteward.retrieval.packing import term_hashes
 from memsteward.text.analysis import LENGTH
 
 # Keeps the largest row within one item.
@@ -22,7 +22,7 @@ COUNTED = 1
 
 
 def hashed(terms: Iterable[str]) -> NDArray[np.uint32]:
-    return np.fromiter((crc32(term.encode(errors="surrogatepass")) for term in terms), np.uint32)
+    return np.array(term_hashes(terms), np.uint32)
 
 
 class Matches(NamedTuple):

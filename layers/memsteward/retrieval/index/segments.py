@@ -16,9 +16,7 @@ from numpy.typing import NDArray
 
 from memsteward.retrieval.index.postings import Postings
 from memsteward.retrieval.index.rows import Rows
-
-# Only a segment of one row can be larger.
-SEGMENT_BYTES = 64_000
+from memsteward.retrieval.packing import header_bytes, in_segments, opened
 
 
 class Segment(NamedTuple):
@@ -39,18 +37,7 @@ class Segment(NamedTuple):
 
 def pack(whole: Segment) -> list[bytes]:
     """The rows in order, in segments of at most `SEGMENT_BYTES`."""
-    count = len(whole.rows)
-    if not count:
-        return []
-    # Positions in a vocabulary have 16 bits.
-    parts = len(whole.postings.terms) // 2**16 + 1
-    if parts == 1:
-        data = _encode(whole)
-        if count == 1 or len(data) <= SEGMENT_BYTES:
-            return [data]
-        parts = len(data) // SEGMENT_BYTES + 1
-    cuts = sorted({count * part // parts for part in range(parts + 1)})
-    return [data for start, stop in pairwise(cuts) for data in pack(whole.only(slice(start, stop)))]
+    return in_segments(whole.postings.sizes.tolist(), lambda rows: _encode(whole.only(rows)))
 
 
 def _bytes_of(column: NDArray[Any]) -> list[bytes]:
@@ -78,18 +65,16 @@ def _encode(segment: Segment) -> bytes:
     columns = [*rows.columns.values(), *terms, rows.signs.ravel()]
     planes = [_bytes_of(column) for column in columns]
     described = [(c.dtype.newbyteorder("<").str, sum(map(len, own))) for c, own in zip(columns, planes, strict=True)]
-    header = json.dumps({"names": list(rows.columns), "columns": described}, separators=(",", ":")).encode()
+    header = header_bytes({"names": list(rows.columns), "columns": described})
     stream = zlib.compressobj()
-    pieces = [len(header).to_bytes(4, "little") + header, *(plane for own in planes for plane in own)]
+    pieces = [header, *(plane for own in planes for plane in own)]
     # Each piece ends a deflate block, and so gets a Huffman code that suits its own bytes.
     return b"".join(stream.compress(piece) + stream.flush(zlib.Z_BLOCK) for piece in pieces) + stream.flush()
 
 
 def unpack(data: bytes) -> Segment:
-    raw = zlib.decompress(data)
-    offset = 4 + int.from_bytes(raw[:4], "little")
-    header = json.loads(raw[4:offset])
-    spans = pairwise(accumulate((size for _, size in header["columns"]), initial=offset))
+    header, raw = opened(data)
+    spans = pairwise(accumulate((size for _, size in header["columns"]), initial=0))
     *own, sizes, lengths, steps, positions, counts, fields, signs = (
         _column(raw[start:stop], kind) for (kind, _), (start, stop) in zip(header["columns"], spans, strict=True)
     )
