@@ -3,11 +3,14 @@
 Every change to the index and every deletion rewrites the catalog, so its revision is the random token
 of the warm cache.
 
-These segments are not those of `kernel.index`. A turn is ranked with its neighbours, so they are loaded whole in
-conversation order, and they hold the only copy of the turns' vectors.
+These segments are not those of `kernel.index`. That index has a row for each head, and can be built again from the
+heads. Turns are not heads, and these segments hold the only copy of their vectors. A turn is also ranked with its
+neighbours, so they are loaded whole in conversation order.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from memsteward import limits
@@ -16,7 +19,7 @@ from memsteward.domain.sequences import batched
 from memsteward.errors import LimitExceededError
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, decode, load, random_id
-from memsteward.kernel.transaction import Transaction
+from memsteward.kernel.transaction import Transaction, transact
 from memsteward.kernel.witness import OvertakenError, Witness
 from memsteward.limits import KB
 from memsteward.retrieval.episodes.entries import TurnEntry
@@ -26,7 +29,7 @@ from memsteward.retrieval.packing import SEGMENT_BYTES
 # The last segments are merged until they are this large, which bounds an archive's write.
 TAIL_BYTES = 16_000
 _MOST_MERGED = 8
-_SEGMENTS_PER_READ = 50
+_SEGMENTS_PER_READ, _SEGMENTS_PER_WRITE = 50, 20
 # Keeps the catalog within one item.
 MOST_SEGMENTS = 4_000
 
@@ -78,8 +81,15 @@ def each_segment(call: Call, area: Area) -> Iterator[tuple[Listed, TurnSegment]]
         yield from zip(batch, read_segments(call, area, batch), strict=True)
 
 
-def replace_segments(area: Area, replacements: Sequence[Replacement], transaction: Transaction) -> bool:
-    """False if one has been replaced meanwhile, since what was compacted out of it must stay gone."""
+def replace_segments(call: Call, area: Area, replacements: Iterable[Replacement]) -> None:
+    """Raises `OvertakenError` if one has been replaced meanwhile, since what was compacted out of it must stay gone."""
+    waiting = iter(replacements)
+    while batch := list(islice(waiting, _SEGMENTS_PER_WRITE)):
+        if not transact(call, "user", partial(_replace_if_listed, area, batch)):
+            raise OvertakenError("The episodes changed while they were indexed. Try again.")
+
+
+def _replace_if_listed(area: Area, replacements: Sequence[Replacement], transaction: Transaction) -> bool:
     edit = IndexEdit(transaction, area)
     is_listed = all(old in edit.catalog.segments for old, _, _ in replacements)
     if not is_listed or transaction.call.areas.consented("episodes") != area:

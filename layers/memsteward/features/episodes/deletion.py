@@ -1,11 +1,9 @@
 """Deleting episodes and their turns. Reads stop serving them at once, and a job clears the index."""
 
-from dataclasses import replace
-
 from memsteward.domain.items import Key
 from memsteward.features.episodes.catalog import IndexEdit
 from memsteward.features.episodes.jobs import compact_later
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, require_episode, turn_key, turns_of
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, require_episode, turns_between, turns_of
 from memsteward.features.sessions.records import find_session
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
@@ -87,9 +85,8 @@ def copy_of(call: Call, head: Stored[EpisodeHead], session: str | None, source_s
 
 def _archived_as(call: Call, head: Stored[EpisodeHead], source_seq: int) -> Stored[EpisodeTurn] | None:
     # The episode skips turns that were deleted before it was made, so its number can only be lower.
-    turns, first = turns_of(head.key, head.record.incarnation), head.record.first_seq
-    after, before = turn_key(turns, first - 1).sort, turn_key(turns, first + source_seq).sort
-    span = replace(turns.everything, after=after, before=before)
+    first = head.record.first_seq
+    span = turns_between(head, first, first + source_seq - 1)
     for turn in scan(call.table, EpisodeTurn, span, size=10, descending=True):
         if turn.record.source_seq <= source_seq:
             return turn if turn.record.source_seq == source_seq else None

@@ -1,40 +1,30 @@
 """The index's two jobs: giving entries their vectors, and dropping the entries of what was deleted."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import islice
+from typing import TypeVar
 
-from memsteward.domain.items import ConditionFailedError, Range
+from memsteward.features.episodes import records
 from memsteward.features.episodes.catalog import (
     IndexEdit,
-    Listed,
     Replacement,
     each_segment,
     read_catalog,
     read_segments,
     replace_segments,
 )
-from memsteward.features.episodes.records import (
-    EpisodeHead,
-    EpisodeTurn,
-    index_name,
-    locate,
-    read_turns,
-    turn_key,
-    turns_of,
-)
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn
 from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import MOST_TEXTS, embed_some
 from memsteward.kernel.indexes import active_embedder, embeds
 from memsteward.kernel.records import Area, Stored, changed, decode, load, pages, scan
 from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.witness import OvertakenError
 from memsteward.ports import Embedder
-from memsteward.retrieval.episodes.entries import TurnEntry, embedded_part
-from memsteward.retrieval.episodes.segments import TurnSegment
+from memsteward.retrieval.episodes.entries import TurnEntry, TurnPlace, embedded_part
 from memsteward.retrieval.sign_vectors import sign_bits
 
-_SEGMENTS_PER_WRITE = 20
+J = TypeVar("J", bound=Job)
 
 
 class EmbedEpisodes(Job):
@@ -56,20 +46,39 @@ def compact_later(transaction: Transaction) -> None:
     transaction.enqueue(CompactEpisodes(), "all")
 
 
-def embed(call: Call, _: Stored[EmbedEpisodes]) -> float | None:
-    area, embedder = call.areas.consented("episodes"), active_embedder(call.backend)
-    if area is None or embedder is None:
+def index_job(work: Callable[[Call, Area, J], float | None]) -> Callable[[Call, Stored[J]], float | None]:
+    """It ends if the consent is withdrawn, and starts again at once if another write replaces one of its segments."""
+
+    def run(call: Call, job: Stored[J]) -> float | None:
+        area = call.areas.consented("episodes")
+        try:
+            return work(call, area, job.record) if area else None
+        except OvertakenError:
+            return 0
+
+    return run
+
+
+@index_job
+def embed(call: Call, area: Area, _: EmbedEpisodes) -> float | None:
+    embedder = active_embedder(call.backend)
+    if embedder is None:
         return None
     model = embedder.model
-    if not (waiting := read_catalog(call, area)[1].waiting_for(model)):
+    waiting = read_catalog(call, area)[1].waiting_for(model)
+    if not waiting:
         return None
-    try:
-        (segment,) = read_segments(call, area, waiting[:1])
-    except ConditionFailedError:
-        return 0
-    lacking = [entry for entry in segment.entries_for(model) if not entry.vector]
-    vectors = dict(_vectors(call, area, embedder, lacking[:MOST_TEXTS]))
-    embedded = {(entry.episode, entry.seq): entry.counts for entry in lacking}
+    (segment,) = read_segments(call, area, waiting[:1])
+    lacking = {entry.place: entry for entry in segment.entries_for(model) if not entry.vector}
+    vectors = _vectors(call, area, embedder, list(lacking)[:MOST_TEXTS])
+
+    def with_vectors(entries: Sequence[TurnEntry]) -> Iterator[TurnEntry]:
+        for entry in entries:
+            # A turn that was redacted meanwhile must not get the vector of its old text.
+            if entry.place not in vectors or entry.counts != lacking[entry.place].counts:
+                yield entry
+            elif vectors[entry.place]:
+                yield replace(entry, vector=vectors[entry.place])
 
     def plan(transaction: Transaction) -> bool:
         # The index is read again: the tail may have grown meanwhile, and what was compacted must stay gone.
@@ -79,79 +88,60 @@ def embed(call: Call, _: Stored[EmbedEpisodes]) -> float | None:
         edit.use_model(model)
         for listed in edit.catalog.waiting_for(model)[:1]:
             entries = read_segments(call, area, [listed])[0].entries_for(model)
-            for entry in entries:
-                # A turn that was redacted meanwhile must not get the vector of its old text.
-                if embedded.get((entry.episode, entry.seq)) != entry.counts:
-                    vectors.pop((entry.episode, entry.seq), None)
-            filled = [replace(e, vector=vectors.get((e.episode, e.seq), e.vector)) for e in entries]
-            kept = [e for e in filled if e.vector or (e.episode, e.seq) not in vectors]
-            edit.replace(listed, kept, model)
+            edit.replace(listed, list(with_vectors(entries)), model)
         return bool(edit.catalog.waiting_for(model))
 
     return 0 if transact(call, "user", plan) else None
 
 
-def _vectors(
-    call: Call, area: Area, embedder: Embedder, entries: Sequence[TurnEntry]
-) -> Iterator[tuple[tuple[str, int], bytes]]:
-    """The sign bits for each entry that can have them now; empty if its turn is gone."""
-    names = {turn_key(locate(area, e.episode)[1], e.seq): (e.episode, e.seq) for e in entries}
-    texts = {key: embedded_part(text) for key, _, text in read_turns(call, list(names))}
+def _vectors(call: Call, area: Area, embedder: Embedder, places: Sequence[TurnPlace]) -> dict[TurnPlace, bytes]:
+    """The sign bits for each turn that can have them now; empty if the turn is gone."""
+    by_key = {records.indexed_turn_key(area, *place): place for place in places}
+    texts = {by_key[key]: embedded_part(text) for key, _, text in records.read_turns(call, list(by_key))}
     made = embed_some(call.backend, embedder, list(texts.values()))
-    yield from ((name, b"") for key, name in names.items() if key not in texts)
-    yield from ((names[key], sign_bits(made[text])) for key, text in texts.items() if text in made)
+    gone = {place: b"" for place in places if place not in texts}
+    return gone | {place: sign_bits(made[text]) for place, text in texts.items() if text in made}
 
 
-def compact(call: Call, _: Stored[CompactEpisodes]) -> float | None:
-    if (area := call.areas.consented("episodes")) is None:
-        return None
+@index_job
+def compact(call: Call, area: Area, _: CompactEpisodes) -> None:
     heads = list(scan(call.table, EpisodeHead, area.heads))
-    # The catalog is read second, so it holds every turn that these heads have withdrawn.
-    stale = _Shown(call, area, heads).replacements(each_segment(call, area))
-    try:
-        while batch := list(islice(stale, _SEGMENTS_PER_WRITE)):
-            if not transact(call, "user", partial(replace_segments, area, batch)):
-                return 0
-    except ConditionFailedError:
-        return 0
+    replace_segments(call, area, _without_deleted_turns(call, area, heads))
     for head in heads:
         if head.record.withdrawn:
             _remove_withdrawn(call, head)
-    return None
 
 
-class _Shown:
-    """Which of a segment's entries still have a turn."""
+def _without_deleted_turns(call: Call, area: Area, heads: Sequence[Stored[EpisodeHead]]) -> Iterator[Replacement]:
+    """For the segments that have lost an entry."""
+    by_name: dict[str, Stored[EpisodeHead] | None] = {
+        records.index_name(head.key, head.record.incarnation): head for head in heads
+    }
 
-    def __init__(self, call: Call, area: Area, heads: Sequence[Stored[EpisodeHead]]) -> None:
-        self._call, self._area = call, area
-        self._heads: dict[str, EpisodeHead | None] = {
-            index_name(head.key, head.record.incarnation): head.record for head in heads
-        }
+    def is_shown(entry: TurnEntry) -> bool:
+        head = by_name[entry.episode]
+        return head is not None and head.record.shows(entry.seq)
 
-    def _head(self, name: str) -> EpisodeHead | None:
-        if name not in self._heads:
+    # The catalog is read after the heads, so it holds every turn that they have withdrawn.
+    for listed, segment in each_segment(call, area):
+        for name in set(segment.episodes) - by_name.keys():
             # Either deleted, or made since the heads were listed.
-            head = load(self._call.table, EpisodeHead, locate(self._area, name)[0])
-            same = head and index_name(head.key, head.record.incarnation) == name
-            self._heads[name] = head.record if head and same else None
-        return self._heads[name]
-
-    def replacements(self, segments: Iterable[tuple[Listed, TurnSegment]]) -> Iterator[Replacement]:
-        """For the segments that have lost an entry."""
-        for listed, segment in segments:
-            if all(head and not head.withdrawn for head in map(self._head, segment.episodes)):
-                continue
-            kept = [e for e in segment.entries() if (head := self._head(e.episode)) and head.shows(e.seq)]
-            if len(kept) < len(segment.rows):
-                yield listed, kept, segment.model
+            by_name[name] = records.named_head(name, call.table.get(records.locate(area, name)[0]))
+        if all(head and not head.record.withdrawn for head in map(by_name.get, segment.episodes)):
+            continue
+        kept = list(filter(is_shown, segment.entries()))
+        if len(kept) < len(segment.rows):
+            yield listed, kept, segment.model
 
 
 def _remove_withdrawn(call: Call, head: Stored[EpisodeHead]) -> None:
-    turns, done = turns_of(head.key, head.record.incarnation), head.record.withdrawn
+    done = head.record.withdrawn
     for first, last in done:
-        span = replace(turns.everything, after=turn_key(turns, first - 1).sort, before=turn_key(turns, last + 1).sort)
-        _delete_turns(call, span)
+        for page in pages(call.table, records.turns_between(head, first, last)):
+            spills = [decode(EpisodeTurn, item).record.spill for item in page]
+            # Chunks go first, because only their turn says where they are.
+            call.table.delete_many([key for spill in spills if spill for key in spill.keys(head.key.partition)])
+            call.table.delete_many([item.key for item in page])
 
     def plan(transaction: Transaction) -> None:
         now = load(call.table, EpisodeHead, head.key)
@@ -160,11 +150,3 @@ def _remove_withdrawn(call: Call, head: Stored[EpisodeHead]) -> None:
             transaction.update(now, changed(now.record, withdrawn=left))
 
     transact(call, "user", plan)
-
-
-def _delete_turns(call: Call, span: Range) -> None:
-    for page in pages(call.table, span):
-        spills = [spill for item in page if (spill := decode(EpisodeTurn, item).record.spill)]
-        # Chunks go first, because only their turn says where they are.
-        call.table.delete_many([key for spill in spills for key in spill.keys(span.partition)])
-        call.table.delete_many([item.key for item in page])

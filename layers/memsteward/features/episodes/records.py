@@ -1,11 +1,12 @@
 """An episode in the table: a head, and a part for each turn. All lie under the present grant of consent."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from memsteward.domain.drawn_on import DrawnDocument
 from memsteward.domain.expiry import Life
-from memsteward.domain.items import Key
+from memsteward.domain.items import Item, Key, Range
 from memsteward.domain.sequences import batched
 from memsteward.errors import NotFoundError
 from memsteward.features.episodes import upgrade
@@ -13,7 +14,18 @@ from memsteward.features.sessions.records import has_ended
 from memsteward.features.sessions.spoken import UNTRACED, Spoken
 from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Record, Stored, load, load_many, parts_of, payloads, ref_of, scan
+from memsteward.kernel.records import (
+    Area,
+    Record,
+    Stored,
+    decode_optional,
+    load,
+    load_many,
+    parts_of,
+    payloads,
+    ref_of,
+    scan,
+)
 from memsteward.kernel.resources import Resource, alive
 
 _TEXTS_PER_READ = 20
@@ -138,6 +150,12 @@ def turn_key(turns: Area, seq: int) -> Key:
     return turns.key(f"{seq:012d}")
 
 
+def turns_between(head: Stored[EpisodeHead], first: int, last: int) -> Range:
+    """Both ends are included."""
+    turns = turns_of(head.key, head.record.incarnation)
+    return replace(turns.everything, after=turn_key(turns, first - 1).sort, before=turn_key(turns, last + 1).sort)
+
+
 def index_name(head: Key, incarnation: str) -> str:
     """How the index names an episode: enough to find its head and turns without another read."""
     return f"{ref_of(head)}.{incarnation}"
@@ -148,3 +166,14 @@ def locate(area: Area, name: str) -> tuple[Key, Area]:
     ref, _, incarnation = name.partition(".")
     head = area.head(ref)
     return head, turns_of(head, incarnation)
+
+
+def indexed_turn_key(area: Area, name: str, seq: int) -> Key:
+    _, turns = locate(area, name)
+    return turn_key(turns, seq)
+
+
+def named_head(name: str, item: Item | None) -> Stored[EpisodeHead] | None:
+    """The head of an `index_name`, from what lies under its key. A later episode of the same id is not it."""
+    head = decode_optional(EpisodeHead, item)
+    return head if head and index_name(head.key, head.record.incarnation) == name else None

@@ -20,6 +20,8 @@ _TIME_WORDS = """yesterday today tonight tomorrow ago last next week weekend mon
     tuesday wednesday thursday friday saturday sunday january february march april june july august september
     october november december"""
 _TIME_TERMS = frozenset([*terms(_TIME_WORDS), *"昨年月週周曜", "今日", "今天", "明日", "明天"])
+# The name of an episode in the index, and the seq of one of its turns.
+TurnPlace = tuple[str, int]
 
 
 class Speaker(NamedTuple):
@@ -46,6 +48,10 @@ class TurnEntry:
     vector: bytes = b""
     # The `ANALYSIS_VERSION` that made its terms.
     analysis: int = ANALYSIS_VERSION
+
+    @property
+    def place(self) -> TurnPlace:
+        return self.episode, self.seq
 
 
 def entry_for(
