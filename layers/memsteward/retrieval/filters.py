@@ -1,5 +1,6 @@
 """A search's conditions on metadata and time. Numbers compare as numbers, and times as instants."""
 
+import math
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -102,21 +103,16 @@ def _conditions(path: str, fields: Mapping[str, Any]) -> Iterator[Condition]:
 class Filter:
     conditions: tuple[Condition, ...] = ()
     # Epoch seconds; both ends are included.
-    since: float | None = None
-    until: float | None = None
+    since: float = -math.inf
+    until: float = math.inf
 
     @classmethod
     def parse(cls, fields: Mapping[str, Any], since: datetime | None, until: datetime | None) -> "Filter":
         conditions = tuple(_conditions("filter", fields))
-        return cls(conditions, since.timestamp() if since else None, until.timestamp() if until else None)
+        return cls(conditions, since.timestamp() if since else -math.inf, until.timestamp() if until else math.inf)
 
     def __bool__(self) -> bool:
-        return bool(self.conditions) or self.since is not None or self.until is not None
+        return bool(self.conditions) or math.isfinite(self.since) or math.isfinite(self.until)
 
     def admits_metadata(self, metadata: Mapping[str, Any]) -> bool:
         return all(holds(metadata) for holds in self.conditions)
-
-    def admits(self, metadata: Mapping[str, Any], time: float) -> bool:
-        if (self.since is not None and time < self.since) or (self.until is not None and time > self.until):
-            return False
-        return self.admits_metadata(metadata)

@@ -14,6 +14,7 @@ from memsteward.kernel.records import Area, decode, ref_of
 from memsteward.kernel.witness import until_consistent
 from memsteward.limits import MB
 from memsteward.models.retrieval import Hit
+from memsteward.retrieval.episodes.entries import TurnPlace
 from memsteward.retrieval.episodes.index import EpisodeIndex
 from memsteward.retrieval.episodes.segments import TurnSegment
 
@@ -41,9 +42,9 @@ class Snapshot:
     # What earlier searches read, by index name and seq. Hiding any of it writes its head and changes the token,
     # except by expiry, which each search works out from the head.
     heads: dict[str, EpisodeHead] = field(default_factory=dict)
-    turns: dict[tuple[str, int], tuple[FoundTurn, int]] = field(default_factory=dict)
+    turns: dict[TurnPlace, tuple[FoundTurn, int]] = field(default_factory=dict)
 
-    def keep(self, place: tuple[str, int], turn: FoundTurn, size: int) -> None:
+    def keep(self, place: TurnPlace, turn: FoundTurn, size: int) -> None:
         if size + _HIT_OVERHEAD_BYTES <= self.room:
             self.room -= size + _HIT_OVERHEAD_BYTES
             self.turns[place] = turn, size

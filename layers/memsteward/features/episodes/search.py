@@ -6,14 +6,14 @@ from itertools import accumulate
 import numpy as np
 
 from memsteward import jsontext
+from memsteward.features.episodes import records
 from memsteward.features.episodes.cache import FoundTurn as FoundTurn
 from memsteward.features.episodes.cache import Snapshot, current_snapshot
-from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, as_spoken, index_name, locate, turn_key
-from memsteward.features.sessions.records import has_ended
+from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, locate
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, decode, decode_optional, payloads, ref_of
+from memsteward.kernel.records import Area, decode_optional, payloads, ref_of
 from memsteward.kernel.resources import alive
 from memsteward.models.common import as_time
 from memsteward.models.retrieval import Hit
@@ -68,8 +68,6 @@ class _Search:
         self._call, self._area, self._snapshot, self._conditions = call, area, snapshot, conditions
         self._present = _own_turns(call, snapshot.index)
         self._allowed = _allowed(snapshot.index, conditions)
-        # How many turns have proved to be gone.
-        self._struck = 0
 
     def run(self, query: EmbeddedQuery, depth: Depth) -> list[FoundTurn]:
         count, tokens = depth.limit, depth.tokens
@@ -77,10 +75,10 @@ class _Search:
         # A candidate that fails is struck off, so this ends. One round is the rule: more follow only while a deletion
         # or an expiry is not yet compacted, when large metadata is filtered, or when turns are cheaper than guessed.
         while True:
-            struck = self._struck
+            present = np.count_nonzero(self._present)
             wanted = ranked if tokens is None else self._enough_for(tokens, ranked, depth)
             hits = self.confirmed(wanted)
-            if self._struck != struck or len(hits) < min(depth.limit, len(wanted)):
+            if np.count_nonzero(self._present) < present or len(hits) < min(depth.limit, len(wanted)):
                 count = max(count, min(count * 4, _MOST_CANDIDATES))
                 ranked = self._ranked(query, depth, count)
             elif tokens and len(wanted) < len(ranked) and not _fill_budget(hits, depth):
@@ -114,15 +112,13 @@ class _Search:
         hits = []
         for candidate in ranked:
             found = known.get(candidate.position)
-            if found is None or not self._present[candidate.position]:
-                self._strike(candidate.position)
-                continue
-            hit, spoken = found
-            if self._is_withheld(spoken):
-                self._strike(candidate.position)
-            elif self._admits(candidate, hit):
-                scored = hit.model_copy(update={"score": candidate.score, "relevance": candidate.score})
-                hits.append(FoundTurn(scored, spoken))
+            if found is None or not self._present[candidate.position] or self._is_withheld(found.spoken):
+                self._present[candidate.position] = False
+            elif not self._conditions.admits_metadata(found.hit.metadata):
+                self._allowed[candidate.position] = False
+            else:
+                scored = found.hit.model_copy(update={"score": candidate.score, "relevance": candidate.score})
+                hits.append(FoundTurn(scored, found.spoken))
         return hits
 
     def _read(self, unread: Sequence[Ranked], heads: dict[str, EpisodeHead | None]) -> dict[int, FoundTurn]:
@@ -130,25 +126,24 @@ class _Search:
         call = self._call
         places = {name: locate(self._area, name) for name in {candidate.episode for candidate in unread}}
         head_keys = {name: key for name, (key, _) in places.items() if heads[name] is None}
-        keys = {candidate: turn_key(places[candidate.episode][1], candidate.seq) for candidate in unread}
+        keys = {candidate: records.turn_key(places[candidate.episode][1], candidate.seq) for candidate in unread}
         items = call.table.get_many(list({*keys.values(), *head_keys.values()}))
         for name, key in head_keys.items():
-            stored = alive(call, decode_optional(EpisodeHead, items.get(key)))
-            if stored and index_name(key, stored.record.incarnation) == name:
+            stored = alive(call, records.named_head(name, items.get(key)))
+            if stored:
                 heads[name] = stored.record
                 if not self._snapshot.catalog.outdates(ref_of(key), stored.item):
                     self._snapshot.heads[name] = stored.record
         shown = []
         for candidate, key in keys.items():
             head = heads[candidate.episode]
-            if key in items and head and head.shows(candidate.seq):
-                shown.append((candidate, head, decode(EpisodeTurn, items[key])))
+            turn = decode_optional(EpisodeTurn, items.get(key))
+            if head and turn and records.is_served(call, head, turn.record):
+                shown.append((candidate, head, turn))
         found = {}
         for (candidate, head, turn), data in zip(shown, payloads(call.table, [t for _, _, t in shown]), strict=True):
-            if has_ended(call, turn.record.life):
-                continue
             text = data.decode()
-            read = FoundTurn(_hit(head, turn.record, text), as_spoken(head, turn.record, text))
+            read = FoundTurn(_hit(head, turn.record, text), records.as_spoken(head, turn.record, text))
             if turn.record.life is None:
                 self._snapshot.keep((candidate.episode, candidate.seq), read, len(data) + len(turn.item.fields))
             found[candidate.position] = read
@@ -159,17 +154,7 @@ class _Search:
         turns = index.episode == index.episodes.index(name)
         if head:
             turns &= np.any([(index.seq >= first) & (index.seq <= last) for first, last in head.withdrawn], axis=0)
-        self._strike(turns)
-
-    def _strike(self, turns: int | Mask) -> None:
-        self._struck += int(np.count_nonzero(self._present[turns]))
         self._present[turns] = False
-
-    def _admits(self, candidate: Ranked, hit: Hit) -> bool:
-        if self._conditions:
-            time = self._snapshot.index.time[candidate.position]
-            self._allowed[candidate.position] = self._conditions.admits(hit.metadata, time)
-        return bool(self._allowed[candidate.position])
 
 
 def _fill_budget(hits: Sequence[FoundTurn], depth: Depth) -> bool:
@@ -186,11 +171,7 @@ def _own_turns(call: Call, index: EpisodeIndex) -> Mask:
 
 
 def _allowed(index: EpisodeIndex, wanted: Filter) -> Mask:
-    allowed = np.ones(index.size, np.bool_)
-    if wanted.since is not None:
-        allowed &= index.time >= wanted.since
-    if wanted.until is not None:
-        allowed &= index.time <= wanted.until
+    allowed: Mask = (wanted.since <= index.time) & (index.time <= wanted.until)
     if wanted.conditions:
         admits = [label == _UNKNOWN or wanted.admits_metadata(jsontext.loads(label)) for label in index.labels]
         allowed &= np.array(admits)[index.label]

@@ -83,11 +83,8 @@ class Selection(Generic[E]):
 
     def admitted(self, conditions: Filter) -> Mask:
         """The rows must have the columns `metadata` and `updated_at`."""
-        passed = np.ones(len(self), np.bool_)
-        if conditions.since is not None:
-            passed &= self.column("updated_at") >= conditions.since
-        if conditions.until is not None:
-            passed &= self.column("updated_at") <= conditions.until
+        times = self.column("updated_at")
+        passed: Mask = (conditions.since <= times) & (times <= conditions.until)
         if conditions.conditions:
             passed &= self.where("metadata", lambda metadata: conditions.admits_metadata(jsontext.loads(metadata)))
         return passed
