@@ -1,6 +1,5 @@
 """Memories' vectors, which follow their writes by a job."""
 
-import base64
 import re
 from itertools import accumulate
 
@@ -13,7 +12,7 @@ from memsteward.kernel.expiry import owner_of_key
 from memsteward.kernel.indexes import active_embedder, embeds
 from memsteward.kernel.records import Area, Stored, changed
 from memsteward.kernel.transaction import Job, Transaction, transact
-from memsteward.retrieval.byte_vectors import packed
+from memsteward.retrieval.byte_vectors import as_field
 
 _BATCH, _BATCH_BYTES = 32, 1_000_000
 
@@ -54,9 +53,7 @@ def embed_memories(call: Call, job: Stored[EmbedMemories]) -> float | None:
         return None
     texts = {_version(entry): _embedded_text(entry) for entry in batch}
     made = embed_some(call.backend, embedder, list(texts.values()))
-    vectors = {
-        version: base64.b64encode(packed(made[text])).decode() for version, text in texts.items() if text in made
-    }
+    vectors = {version: as_field(made[text]) for version, text in texts.items() if text in made}
 
     def plan(transaction: Transaction) -> None:
         view = ScopeView.read(call, area)

@@ -1,6 +1,5 @@
 """Items' vectors. They follow the writes by a job, and lie in the item, so they go when it goes."""
 
-import base64
 from contextlib import suppress
 
 from memsteward import jsontext
@@ -16,7 +15,7 @@ from memsteward.kernel.portability import under_consent
 from memsteward.kernel.records import Area, Stored, changed, load
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import transact
-from memsteward.retrieval import byte_vectors
+from memsteward.retrieval.byte_vectors import as_field
 
 _EMBEDDED_CHARACTERS = 4000
 # By then a write's own job has had its chance.
@@ -48,8 +47,7 @@ def embed_items(call: Call, job: Stored[EmbedItems]) -> float | None:
     items = [entry.head for entry in batch if texts[entry.head.record.etag] in made]
 
     def with_vector(record: ItemRecord) -> ItemRecord:
-        vector = base64.b64encode(byte_vectors.packed(made[texts[record.etag]])).decode()
-        return changed(record, vector=vector, vector_model=embedder.model)
+        return changed(record, vector=as_field(made[texts[record.etag]]), vector_model=embedder.model)
 
     transact(call, "user", lambda transaction: records.amend(transaction, items, with_vector))
     return 0 if len(wanting) > len(items) else None
