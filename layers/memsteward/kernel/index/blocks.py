@@ -36,9 +36,11 @@ class Heads(Generic[E]):
         """The latest written come first, and the rest are left for the next request."""
         if self.is_analysed or self._last_request is call.fence:
             return
-        waiting, room = [entry for entry in self._entries if entry.postings is None], _ANALYSED_CHARACTERS
+        waiting = [entry for entry in self._entries if entry.postings is None]
+        room = _ANALYSED_CHARACTERS
         for entry in sorted(waiting, key=lambda entry: -entry.row.get("updated_at", 0)):
-            if (room := room - entry.characters) < 0:
+            room -= entry.characters
+            if room < 0:
                 break
             entry.analysed(call)
         self.postings = Postings.joined([entry.postings or _UNANALYSED for entry in self._entries])
@@ -85,7 +87,8 @@ class Segments(Generic[E]):
         revisions = dict(zip(columns["ref"][places].tolist(), columns["revision"][places].tolist(), strict=True))
         found: dict[str, E | None] = {ref: cache.get((self._area, ref, number)) for ref, number in revisions.items()}
         for item in self._read(call, [ref for ref, entry in found.items() if entry is None]):
-            if revision_number(item.revision) == revisions[ref := ref_of(item.key)]:
+            ref = ref_of(item.key)
+            if revision_number(item.revision) == revisions[ref]:
                 found[ref] = entry = self._kind.of(item)
                 cache.put((self._area, ref, revisions[ref]), entry, entry.nbytes)
         if overtaken := {ref for ref, entry in found.items() if entry is None}:

@@ -76,8 +76,9 @@ class _Index(Generic[E]):
     def _write(self, stored: Stored[Manifest], old: dict[str, Segment], new: Sequence[E], built_to: str | None) -> None:
         """Replace segments by what is left of them, and add rows."""
         manifest, transaction = stored.record, Transaction(self._call, self._owner)
-        if (old or new) and (tail := manifest.segments[-1:]) and tail[0].size < _TAIL_BYTES and tail[0].id not in old:
-            old = old | dict(read_segments(self._call, self._area, manifest, [tail[0].id]))
+        tail = manifest.segments[-1] if manifest.segments else None
+        if (old or new) and tail and tail.size < _TAIL_BYTES and tail.id not in old:
+            old = old | dict(read_segments(self._call, self._area, manifest, [tail.id]))
         added = Segment(Heads(self._kind, new).rows, Postings.joined([entry.analysed(self._call) for entry in new]))
         listing, area = [each for each in manifest.segments if each.id not in old], segments_area(self._area, manifest)
         for name in old:

@@ -114,7 +114,8 @@ class _Reader(Generic[E]):
 
     def add(self, items: Iterable[Item]) -> None:
         for item in items:
-            known = self._known.get(ref := ref_of(item.key))
+            ref = ref_of(item.key)
+            known = self._known.get(ref)
             self.found[ref] = known if known and known.head.item.revision == item.revision else self._kind.of(item)
             self._size += item.size
         if is_large(len(self.found), self._size) and not self.has_asked:
