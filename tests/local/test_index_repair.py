@@ -3,9 +3,11 @@ from contextlib import closing
 
 import pytest
 
+from memsteward import Memsteward
 from memsteward.local.index_homes import FolderIndexes
 from memsteward.runtime.settings import Settings
 from tests.support.privacy import in_files
+from tests.support.server import eventually
 
 DOCUMENTS = {"first", "second", "third"}
 
@@ -95,3 +97,16 @@ def test_a_rebuild_brings_back_nothing_that_was_erased_or_revoked_meanwhile(worl
     assert world.erase(world.user("zelda"))["status"] == "completed"
     assert search(world) == (DOCUMENTS - {"first"}, [])
     assert in_files(world.data_dir, "zebrafinch") == []
+
+
+def test_a_folder_that_was_used_without_search_indexes_and_erases_once_it_is_on(tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMSTEWARD_SEARCH_KIND", "none")
+    with Memsteward.embedded(tmp_path, embedder="none") as client:
+        client.approve_document("care", client.put_document("care", "Wombats dig.").etag)
+    monkeypatch.setenv("MEMSTEWARD_SEARCH_KIND", "embedded")
+    with Memsteward.embedded(tmp_path, embedder="none") as client:
+        client.approve_document("hers", client.put_document("hers", "Wombats doze.", subjects=["zelda"]).etag)
+        assert eventually(lambda: {hit.id for hit in client.search("wombats").items} == {"care", "hers"})
+        zelda = client.for_user("zelda")
+        zelda.wait_for_receipt(zelda.request_erasure())
+        assert [hit.id for hit in client.search("wombats").items] == ["care"]

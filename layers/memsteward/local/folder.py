@@ -52,7 +52,7 @@ def open_as_it_is(data_dir: Path, settings: Settings | None = None) -> Runner:
     settings = settings or remembered_settings(data_dir) or Settings(search_kind="embedded")
     runner = Runner()
     runner.backend = wiring.local_backend(settings, data_dir, runner, runner)
-    if runner.backend.open_index:
+    if settings.search_kind != "none":
         runner.backend.open_index = FolderIndexes(runner.backend, data_dir, settings)
     return runner
 

@@ -63,11 +63,9 @@ class FolderIndexes:
     def _open(self, name: str) -> DocumentIndex:
         homes = Homes.read(self._data_dir, self._settings)
         at_home = self._settings.model_copy(update=homes.elsewhere.get(name, homes.current)._asdict())
-        if at_home.search_kind == "embedded":
-            return FolderIndex(self._backend, self._data_dir, name)
-        opener = wiring.document_indexes(at_home, self._data_dir)
-        assert opener
-        return opener(name)
+        remote = wiring.opensearch_indexes(at_home)
+        # An index that was named while search was off has no home yet, and begins in the folder.
+        return remote(name) if remote else FolderIndex(self._backend, self._data_dir, name)
 
     def repair(self) -> None:
         """Queue for indexing whatever the live indexes in the folder have lost."""

@@ -70,20 +70,19 @@ def _embedders(settings: Settings, aws: AwsClients) -> Callable[[str], ports.Emb
     return open_embedder
 
 
-def document_indexes(settings: Settings, data_dir: Path | None) -> Callable[[str], ports.DocumentIndex] | None:
+def opensearch_indexes(settings: Settings) -> Callable[[str], ports.DocumentIndex] | None:
+    """None unless the settings name an OpenSearch. A data folder opens its embedded indexes itself."""
     kind = settings.search_kind
+    if kind == "none" or kind == "embedded":
+        return None
 
     @cache
     def open_index(name: str) -> ports.DocumentIndex:
-        if kind == "none" or kind == "embedded":
-            from memsteward.adapters.sqlite_index import SqliteIndex
-
-            return SqliteIndex((data_dir or Path()) / f"{name}.db")
         from memsteward.adapters.opensearch_index import OpenSearchIndex, opensearch_client
 
         return OpenSearchIndex(opensearch_client(settings.search_url, kind), name, kind)
 
-    return None if kind == "none" else open_index
+    return open_index
 
 
 def _language_model(settings: Settings, aws: AwsClients) -> ports.LanguageModel | None:
@@ -132,12 +131,12 @@ def _oidc_verifier(settings: Settings) -> ports.TokenVerifier | None:
     return OidcVerifier(settings.oidc_issuer, settings.oidc_audiences.replace(",", " ").split(), names)
 
 
-def _common_parts(settings: Settings, aws: AwsClients, data_dir: Path | None) -> dict[str, Any]:
+def _common_parts(settings: Settings, aws: AwsClients) -> dict[str, Any]:
     return {
         "features": FEATURES,
         "default_embedder": settings.embedder,
         "open_embedder": _embedders(settings, aws),
-        "open_index": document_indexes(settings, data_dir),
+        "open_index": opensearch_indexes(settings),
         "language_model": _language_model(settings, aws),
         "token_verifier": _token_verifier(settings),
         "oidc_issuer": settings.oidc_issuer,
@@ -170,7 +169,7 @@ def aws_backend(settings: Settings, aws: AwsClients | None = None) -> Backend:
         search_endpoint=settings.search_url,
         tally=Tally(keeps_counts=False),
         usage_log=_usage_log(settings, aws),
-        **_common_parts(settings, aws, None),
+        **_common_parts(settings, aws),
     )
 
 
@@ -187,5 +186,5 @@ def local_backend(
         events=LoggedEvents(),
         signer=FileSigner(data_dir / "receipt-key.pem"),
         meter=SilentMeter(),
-        **_common_parts(settings, aws_clients(settings.language_model_seconds), data_dir),
+        **_common_parts(settings, aws_clients(settings.language_model_seconds)),
     )
