@@ -9,10 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-import uvicorn
 from filelock import FileLock, Timeout
 
-from memsteward.entrypoints.asgi import asgi_app
 from memsteward.environment.locations import HOST_FILE, HOST_LOCK_FILE
 from memsteward.environment.private_files import make_folder, write_private
 from memsteward.errors import MemstewardError
@@ -27,16 +25,8 @@ _DRAIN_SECONDS = 5
 @contextmanager
 def _serving(data_dir: Path) -> Iterator[None]:
     with closing(Embedded(data_dir)) as opened, server.listen(server.LOOPBACK, 0) as listener:
-        config = uvicorn.Config(
-            asgi_app(opened.application),
-            # Standard output belongs to the command.
-            access_log=False,
-            log_config=None,
-            lifespan="off",
-            ws="none",
-            timeout_graceful_shutdown=_DRAIN_SECONDS,
-        )
-        http = uvicorn.Server(config)
+        # Standard output belongs to the command, so uvicorn sets up no logging.
+        http = server.http_server(opened.application, log_config=None, timeout_graceful_shutdown=_DRAIN_SECONDS)
         thread = threading.Thread(target=http.run, args=([listener],), daemon=True)
         write_private(data_dir / HOST_FILE, {"url": server.url_of(listener), "key": opened.key})
         thread.start()

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
@@ -51,6 +52,14 @@ def _started(work: Callable[[], None]) -> threading.Thread:
     return thread
 
 
+@contextmanager
+def _outlasting_failure(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log_failure(doing, error)
+
+
 class Runner:
     """`run_until_stopped` works in the background. `work` and `sweep` do the same on the caller's thread."""
 
@@ -88,12 +97,10 @@ class Runner:
 
     def _adopt_new_erasures(self) -> None:
         """Another process that has the folder open can reach this one only through the table."""
-        try:
+        with _outlasting_failure("looking for erasures"):
             for tenant, erasure in self._unfinished_erasures():
                 if erasure.status == "pending" and (tenant, erasure.id) not in self._executions:
                     self.start(tenant, erasure.id, erasure.attempt)
-        except Exception as error:
-            log_failure("looking for erasures", error)
 
     def _advance(self, ids: tuple[str, str], execution: _Execution) -> None:
         # It loads most features, which a short process that erases nobody has no time for.
@@ -142,7 +149,7 @@ class Runner:
                 time.sleep(_POLL_SECONDS)
 
     def _run(self, key: Key) -> None:
-        try:
+        with _outlasting_failure("background work"):
             try:
                 jobs.run(self.backend, key)
             finally:
@@ -151,8 +158,6 @@ class Runner:
             # The sweep also asks for a job that is merely slow, which must not cut short its wait after a failure.
             if asked_again and (item := self.backend.table.get(key)) and (item.due or 0) <= self.backend.now():
                 self.notify([key])
-        except Exception as error:
-            log_failure("background work", error)
 
     def run_job(self) -> bool:
         """Run one job, if one is waiting."""
@@ -165,21 +170,17 @@ class Runner:
         return self.run_job() or stepped
 
     def sweep(self) -> None:
-        try:
+        with _outlasting_failure("background work"):
             sweep(self.backend, most_seconds=5)
             audit.write_waiting(self.backend)
             if drop_lapsed := getattr(self.backend.table, "drop_lapsed", None):
                 drop_lapsed(self.backend.now())
             if isinstance(self.backend.open_index, FolderIndexes):
                 self.backend.open_index.repair()
-        except Exception as error:
-            log_failure("background work", error)
 
     def report_usage(self, *, early: bool = False) -> None:
-        try:
+        with _outlasting_failure("reporting usage"):
             report_usage(self.backend, early=early)
-        except Exception as error:
-            log_failure("reporting usage", error)
 
     def _keep_sweeping(self) -> None:
         while not self._stopping.is_set():
@@ -198,11 +199,9 @@ class Runner:
         self._erasure_started.clear()
 
     def _keep_erasing(self) -> None:
-        try:
+        # If this fails, the sweep starts them again once they look stalled.
+        with _outlasting_failure("resuming erasures"):
             self.resume_erasures()
-        except Exception as error:
-            # The sweep starts them again once they look stalled.
-            log_failure("resuming erasures", error)
         while not self._stopping.is_set():
             self._gather_erasures()
             with self._lock:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from filelock import FileLock, Timeout
@@ -56,6 +57,11 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def http_server(application: Application, **options: Any) -> uvicorn.Server:
+    """It keeps no access log, which would hold paths, and so ids."""
+    return uvicorn.Server(uvicorn.Config(asgi_app(application), access_log=False, lifespan="off", ws="none", **options))
+
+
 def serve(
     data_dir: Path,
     port: int,
@@ -89,16 +95,12 @@ def serve(
         write_private(credentials, {"url": url, "key": owner_key(runner.backend, credentials)})
         # Every feature is loaded now, so that no first request waits for one.
         registry.kinds(runner.backend)
-        config = uvicorn.Config(
-            asgi_app(Application(runner.backend)),
-            # The access log would hold paths, and so ids.
-            access_log=False,
+        http = http_server(
+            Application(runner.backend),
             log_level="warning",
-            lifespan="off",
-            ws="none",
             timeout_keep_alive=75,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
         with background.working(runner, data_dir, settings):
             on_ready(url)
-            uvicorn.Server(config).run(sockets=[listener])
+            http.run(sockets=[listener])
