@@ -1,7 +1,6 @@
 """The document index on OpenSearch: a plain node, a managed domain or a Serverless collection."""
 
 import logging
-import os
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -47,7 +46,7 @@ def _signer(url: str, kind: Kind) -> Urllib3AWSV4SignerAuth:
 
     session = boto3.Session(region_name=region_from_environment())
     named = _REGION_IN_HOST.search(url)
-    region = named[1] if named else session.region_name or os.environ.get("AWS_REGION")
+    region = named[1] if named else session.region_name
     credentials = session.get_credentials()
     if not (region and credentials):
         raise UnavailableError("Signing requests to OpenSearch needs AWS credentials and a region.")

@@ -1,10 +1,6 @@
 """What AgentCore's two services store."""
 
-from memsteward.agentcore import (
-    export,
-    jobs,
-    records,
-)
+from memsteward.agentcore import export, jobs, records
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(

@@ -74,10 +74,10 @@ class _Request:
     def summaries(self, user: Call, actor_id: str) -> Iterator[RecordView]:
         return filter(self._admits, summaries_near(user, self.resource, actor_id, self.namespace))
 
-    def among(self, memories: Memories, actor_id: str, size: int) -> Iterator[tuple[int, RecordView]]:
-        """Each with its position. Their heads are read `size` at a time, and only as far as they are wanted."""
-        for start in range(0, len(memories), size):
-            for position, entry in enumerate(memories[start : start + size].entries(), start):
+    def among(self, memories: Memories, actor_id: str) -> Iterator[tuple[int, RecordView]]:
+        """Each with its position. Their heads are read a batch at a time, and only as far as they are wanted."""
+        for start in range(0, len(memories), _HEADS_PER_READ):
+            for position, entry in enumerate(memories[start : start + _HEADS_PER_READ].entries(), start):
                 if (view := memory_view(memories.call, self.resource, actor_id, entry)) and self._admits(view):
                     yield position, view
 
@@ -124,7 +124,7 @@ def list_memory_records(call: Call, memory_id: str, body: ListRecords) -> Json:
     request, views = _Request(require_resource(call, memory_id).record, body, body), list[RecordView]()
     for actor_id, user in _owners(call, request.resource, request.namespace).items():
         memories = memories_near(user, request.resource, actor_id, request.namespace)
-        views += [view for _, view in request.among(memories, actor_id, _HEADS_PER_READ)]
+        views += [view for _, view in request.among(memories, actor_id)]
         views += request.summaries(user, actor_id)
     return _page(body, [(view.created_at, view) for view in views], scored=False)
 
@@ -157,7 +157,7 @@ def retrieve_memory_records(call: Call, memory_id: str, body: RetrieveRecords) -
     for actor_id, user in _owners(call, request.resource, request.namespace).items():
         if memories := memories_near(user, request.resource, actor_id, request.namespace):
             memories, scores = _best_first(memories, embedded())
-            best = islice(request.among(memories, actor_id, _HEADS_PER_READ), criteria.top_k)
+            best = islice(request.among(memories, actor_id), criteria.top_k)
             scored += [(scores[position], view) for position, view in best]
         for view in request.summaries(user, actor_id):
             scored.append((_score(overlap(asked, set(terms(view.text))), standing=True), view))
