@@ -11,7 +11,7 @@ from aws_cdk import aws_sns as sns
 from aws_cdk import aws_sns_subscriptions as subscriptions
 from constructs import Construct
 
-from .signals import PERIOD, Signals
+from .signals import Signals, total
 
 _HOUR = 3600
 
@@ -49,11 +49,7 @@ def _rules(signals: Signals) -> dict[str, Rule]:
         ),
         "WriteConflicts": Rule(
             "Concurrent writes keep cancelling each other.",
-            cloudwatch.MathExpression(
-                expression=" + ".join(f"FILL({table}, 0)" for table in signals.tables),
-                using_metrics={table: signals.conflicts(table) for table in signals.tables},
-                period=PERIOD,
-            ),
+            total({table: signals.conflicts(table) for table in signals.tables}),
             # Ten a second.
             3000,
             periods=3,

@@ -43,8 +43,7 @@ _HTTP = {
     # Learning on request embeds the new turns, to choose among many known memories.
     "memories": _WRITE_BOTH | Can.GENERATE | Can.EMBED,
     "documents": _WRITE_BOTH,
-    # A chat's question can be a user's first write.
-    "retrieval": _RETRIEVAL | Can.CREATE_USERS | Can.AUDIT,
+    "retrieval": _RETRIEVAL | Can.AUDIT,
     "privacy": _ACCEPT_ERASURES | Can.READ_PUBLIC_KEY,
     "admin": _WRITE_BOTH,
     # A store search embeds its query.

@@ -1,5 +1,7 @@
 """Background work: the job queue with its worker, and the sweep's schedule."""
 
+from typing import Any
+
 from aws_cdk import Duration
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
@@ -18,15 +20,13 @@ BATCH_SIZE = 1
 SWEEP_INTERVAL = Duration.minutes(5)
 
 
+def _encrypted_queue(scope: Construct, name: str, key: kms.IKey | None, **properties: Any) -> sqs.Queue:
+    encryption = sqs.QueueEncryption.KMS if key else sqs.QueueEncryption.SQS_MANAGED
+    return sqs.Queue(scope, name, encryption=encryption, encryption_master_key=key, enforce_ssl=True, **properties)
+
+
 def dead_letter_queue(scope: Construct, key: kms.IKey | None) -> sqs.Queue:
-    queue = sqs.Queue(
-        scope,
-        "DeadLetters",
-        retention_period=Duration.days(14),
-        encryption=sqs.QueueEncryption.KMS if key else sqs.QueueEncryption.SQS_MANAGED,
-        encryption_master_key=key,
-        enforce_ssl=True,
-    )
+    queue = _encrypted_queue(scope, "DeadLetters", key, retention_period=Duration.days(14))
     acknowledge(queue, "SQS3", "This is a dead-letter queue.")
     return queue
 
@@ -35,14 +35,12 @@ class Jobs(Construct):
     def __init__(self, scope: Construct, construct_id: str, *, key: kms.IKey | None) -> None:
         super().__init__(scope, construct_id)
         self.dead_letters = dead_letter_queue(self, key)
-        self.queue = sqs.Queue(
+        self.queue = _encrypted_queue(
             self,
             "Queue",
+            key,
             visibility_timeout=Duration.seconds(6 * SIZES["worker"].timeout_seconds),
             dead_letter_queue=sqs.DeadLetterQueue(queue=self.dead_letters, max_receive_count=5),
-            encryption=sqs.QueueEncryption.KMS if key else sqs.QueueEncryption.SQS_MANAGED,
-            encryption_master_key=key,
-            enforce_ssl=True,
         )
 
     def grant(self, role: iam.Role, can: Can) -> None:

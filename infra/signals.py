@@ -1,5 +1,6 @@
 """The metrics that the alarms and the dashboard are drawn from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from aws_cdk import Duration
@@ -12,6 +13,12 @@ from aws_cdk import aws_stepfunctions as sfn
 
 NAMESPACE = "memsteward"
 PERIOD = Duration.minutes(5)
+
+
+def total(metrics: Mapping[str, cloudwatch.IMetric]) -> cloudwatch.MathExpression:
+    """Their sum, in which one without data counts as 0."""
+    expression = " + ".join(f"FILL({name}, 0)" for name in metrics)
+    return cloudwatch.MathExpression(expression=expression, using_metrics=metrics, period=PERIOD)
 
 
 @dataclass(frozen=True)
@@ -36,8 +43,7 @@ class Signals:
             "url": self.agentcore.metric("Url5xxCount", statistic="Sum"),
             "throttled": self.agentcore.metric_throttles(),
         }
-        expression = " + ".join(f"FILL({name}, 0)" for name in metrics)
-        return cloudwatch.MathExpression(expression=expression, using_metrics=metrics, period=PERIOD)
+        return total(metrics)
 
     def own(self, name: str, statistic: str, label: str | None = None) -> cloudwatch.Metric:
         """A metric that the functions emit."""
