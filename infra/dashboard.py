@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from aws_cdk import aws_cloudwatch as cloudwatch
 from constructs import Construct
 
-from memsteward.adapters.cloudwatch_usage import SUMS
+from memsteward.adapters.usage_query import TOTALS_BY_TENANT
 
 from .signals import PERIOD, Signals
 
@@ -89,12 +89,7 @@ def _load(signals: Signals) -> list[cloudwatch.IWidget]:
     by_tenant = cloudwatch.LogQueryWidget(
         title="Use by tenant",
         log_group_names=signals.log_groups,
-        query_lines=[
-            "filter ispresent(tenant)",
-            f"stats {SUMS} by tenant",
-            "sort total_requests desc",
-            "limit 100",
-        ],
+        query_lines=["filter ispresent(tenant)", *TOTALS_BY_TENANT, "limit 100"],
         width=16,
     )
     conflicts = [signals.conflicts(table) for table in signals.tables]

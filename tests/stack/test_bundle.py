@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -44,3 +46,13 @@ def test_a_deployment_ends_by_saying_how_to_make_the_first_key_and_check_it(tmp_
     said = capsys.readouterr().out
     assert "memsteward tenants create NAME --stack memsteward-dev\n" in said
     assert said.endswith("memsteward doctor\n")
+
+
+def test_the_constructs_need_no_package_of_the_server():
+    """The `cdk` extra brings none."""
+    sources = "".join(path.read_text() for path in (ROOT / "infra").glob("*.py"))
+    modules = set(re.findall(r"^from (memsteward\.\S+) import", sources, re.MULTILINE))
+    assert "memsteward.routes" in modules
+    program = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"aws_lambda_powertools", "botocore", "cachetools", "cryptography", "jwt", "numpy"} & set(loaded)

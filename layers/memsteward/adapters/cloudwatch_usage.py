@@ -7,11 +7,10 @@ from typing import Any
 from botocore.exceptions import ClientError
 
 from memsteward.adapters.aws import translated
+from memsteward.adapters.usage_query import TOTALS_BY_TENANT
 from memsteward.errors import UnavailableError
 from memsteward.models.usage import MEASURES
 
-# A sum cannot have the name of its field.
-SUMS = ", ".join(f"sum({measure}) as total_{measure}" for measure in MEASURES)
 # The service gives at most this many rows.
 _MOST_TENANTS = 10_000
 _WAIT_SECONDS = 45
@@ -34,7 +33,7 @@ class CloudWatchUsageLog:
                 logGroupNames=self._log_groups,
                 startTime=start,
                 endTime=end,
-                queryString=f"{lines} | stats {SUMS} by tenant | sort total_requests desc",
+                queryString=" | ".join([lines, *TOTALS_BY_TENANT]),
                 limit=_MOST_TENANTS,
             )
         except ClientError as error:
