@@ -351,7 +351,7 @@ def as_an_earlier_release_wrote_it(world):
     for item in world.items():
         if item.key.sort.startswith("marks#"):
             world.table.delete_many([item.key])
-        elif item.kind in ("memory", "memory_version", "episode_turn", "root"):
+        elif item.kind in ("memory", "memory_version", "episode", "episode_turn", "root"):
             dropped = {"session"} if item.kind == "episode_turn" else new
             fields = {name: value for name, value in json.loads(item.fields).items() if name not in dropped}
             world.table.write([Put(replace(item, schema=1, fields=json.dumps(fields).encode()))])

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from memsteward.features.episodes.catalog import unpacked
-from memsteward.retrieval.episodes.entries import term_hashes
+from memsteward.retrieval.packing import term_hashes
 from memsteward.text.terms import terms
 from tests.support.learner import learning, values, verdicts
 
