@@ -2,25 +2,24 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from memsteward.features.store.records import ItemRecord, readable_area
 from memsteward.kernel.call import Call
+from memsteward.kernel.purge import areas_within
 from memsteward.kernel.records import Area, scan
 from memsteward.kernel.resources import alive
 
-_OF_AN_AGENT = re.compile(r"[0-9a-f]{16}-store")
+_OF_AN_AGENT = re.compile(r"[0-9a-f]{16}-store#")
 
 
 def _agents_stores(call: Call, memories: Area) -> Iterator[Area]:
-    """One small read for each area whose name could begin with an agent's tag, and one that finds no more."""
-    rest = replace(memories.everything, before=f"{memories.prefix}g")
-    while found := call.table.query(rest, limit=1).items:
-        name = found[0].key.sort.removeprefix(memories.prefix).partition("#")[0]
+    for area in areas_within(call.table, memories):
+        name = area.prefix.removeprefix(memories.prefix)
+        # An agent's tag is hexadecimal, so none sorts after this.
+        if name >= "g":
+            return
         if _OF_AN_AGENT.fullmatch(name):
-            yield memories.within(name)
-        # The character after "#", so this passes over the whole area.
-        rest = replace(rest, after=f"{memories.prefix}{name}$")
+            yield area
 
 
 def store_owners(call: Call, memories: Area, *, every_agent: bool) -> Iterator[str | None]:
