@@ -10,7 +10,8 @@ from typing import Any, Generic, TypeVar
 from memsteward.ports import InProcess, Table
 
 T = TypeVar("T")
-READER_THREADS = 64
+# A page of 100 sessions makes one query for each, and they should share a round trip. Threads start on demand.
+READER_THREADS = 128
 _readers = ThreadPoolExecutor(max_workers=READER_THREADS, thread_name_prefix="memsteward")
 
 

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from memsteward.domain.drawn_on import DrawnDocument, DrawnOn, Reference
+from memsteward.domain.items import Range
 from memsteward.features.sessions import upgrade
 from memsteward.features.sessions.records import Head, SessionHead, find_session
 from memsteward.kernel.call import Call
@@ -54,17 +55,26 @@ def unpacked(call: Call, stored: Stored[DrawnOnRecord]) -> DrawnOn:
     return DrawnOn(stored.record.after_seq, stored.record.at, frozenset(map(Reference.from_row, rows)), stored)
 
 
-def newest_first(call: Call, head: Head, *, before_seq: int | None = None, size: int = 100) -> Iterator[DrawnOn]:
-    """The session's records, or those of the replies up to the turn `before_seq`. They are read `size` at a time."""
-    span = _area(head).everything
-    if before_seq is not None:
-        span = replace(span, before=_area(head).key(f"{before_seq:012d}").sort)
+def _records_in(call: Call, span: Range, size: int) -> Iterator[DrawnOn]:
     items = items_in(call.table, span, size=size, descending=True)
     for item in items:
         if item.kind == DrawnOnRecord.KIND:
             yield unpacked(call, decode(DrawnOnRecord, item))
         else:
-            yield from upgrade.from_notes(chain([item], items))
+            yield from upgrade.as_records(chain([item], items))
+
+
+def newest_first(call: Call, head: Head, *, before_seq: int | None = None, size: int = 100) -> Iterator[DrawnOn]:
+    """The session's records, or those of the replies up to the turn `before_seq`. They are read `size` at a time."""
+    span = _area(head).everything
+    if before_seq is not None:
+        span = replace(span, before=_area(head).key(f"{before_seq:012d}").sort)
+    return _records_in(call, span, size)
+
+
+def for_memories_used(call: Call, head: Head, size: int) -> Iterator[DrawnOn]:
+    """As `newest_first`, for a reader who needs only the memories and their order."""
+    return _records_in(call, upgrade.with_used_list(head, _area(head).everything), size)
 
 
 def latest(call: Call, head: Head) -> DrawnOn | None:

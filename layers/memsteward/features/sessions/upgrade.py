@@ -5,10 +5,11 @@ These items go with their sessions, so they are turned as they are read and neve
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from memsteward.domain.drawn_on import DrawnOn, Reference
-from memsteward.domain.items import Item, Key
+from memsteward.domain.items import Item, Range
 from memsteward.features.sessions.records import Head
 from memsteward.kernel.records import Record, decode, decompressed
 from memsteward.kernel.resources import parts
@@ -50,11 +51,11 @@ class UsedList(Record):
     references: list[tuple[bool, str, str, int]]
 
 
-def from_notes(newest_first: Iterable[Item]) -> list[DrawnOn]:
+def _from_notes(newest_first: list[Item]) -> list[DrawnOn]:
     """One record for each reply that has notes, newest first."""
     standing: dict[ContextPart, frozenset[Reference]] = {}
     records: dict[int, DrawnOn] = {}
-    for item in reversed(list(newest_first)):
+    for item in reversed(newest_first):
         note = decode(PartNote, item).record
         standing[note.part] = note.drawn_on().references
         at = max(note.at, records[note.after_seq].at) if note.after_seq in records else note.at
@@ -62,17 +63,24 @@ def from_notes(newest_first: Iterable[Item]) -> list[DrawnOn]:
     return list(reversed(records.values()))
 
 
-def used_list_key(head: Head) -> Key:
-    return parts(head).key("memories_used")
-
-
-def with_used_list(records: list[DrawnOn], item: Item | None) -> list[DrawnOn]:
-    """For `memories_used`. The old list names all that the old notes do, and in the order of use."""
-    if item is None:
-        return records
+def _from_used_list(item: Item) -> list[DrawnOn]:
     rows = decode(UsedList, item).record.references or decompressed(item.payload)
-    listed = [
+    return [
         DrawnOn(0, math.inf, frozenset({Reference("retrieved", "memory", sort, shared, (version,), incarnation)}))
         for shared, sort, incarnation, version in rows
     ]
-    return [record for record in records if record.stored] + listed
+
+
+def with_used_list(head: Head, records: Range) -> Range:
+    """The range of a session's records, widened to the old list, which sorts shortly before them."""
+    _, end = records.bounds
+    return replace(parts(head).everything, after=parts(head).key("memories").sort, before=end)
+
+
+def as_records(newest_first: Iterable[Item]) -> list[DrawnOn]:
+    """The old list names all the memories that the old notes do, and in the order of use, so it stands for them."""
+    items = list(newest_first)
+    for item in items:
+        if item.kind == UsedList.KIND:
+            return _from_used_list(item)
+    return _from_notes([item for item in items if item.kind == PartNote.KIND])

@@ -1,7 +1,6 @@
 """Noting what the replies in a session draw on, and showing it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple, get_args
 
 from memsteward.domain.drawn_on import DrawnOn, Reference
@@ -115,17 +114,16 @@ class _Use(NamedTuple):
     age: int
 
 
-def _uses(records: Iterable[DrawnOn]) -> list[_Use]:
+def _uses(call: Call, head: Head) -> list[_Use]:
     """The latest use of each version of a memory."""
     found: dict[tuple[str, tuple[int, ...]], _Use] = {}
-    for age, record in enumerate(records):
+    for age, record in enumerate(drawn_on.for_memories_used(call, head, _RECORDS_READ)):
         for each in record.of_type("memory"):
             found.setdefault((each.sort, each.numbers), _Use(each, record.at, age))
+        # What an upgrade made has been read already.
+        if record.stored and age + 1 == _RECORDS_READ:
+            break
     return list(found.values())[:_MOST_USED]
-
-
-def _latest_records(call: Call, head: Head) -> list[DrawnOn]:
-    return list(islice(drawn_on.newest_first(call, head, size=_RECORDS_READ), _RECORDS_READ))
 
 
 def memories_used(call: Call) -> Callable[[Sequence[Head]], list[list[MemoryUse]]]:
@@ -141,12 +139,8 @@ def memories_used(call: Call) -> Callable[[Sequence[Head]], list[list[MemoryUse]
         return [MemoryUse(key=key, scope=scope, version=version) for _, key, scope, version in sorted(rows)]
 
     def resolve(heads: Sequence[Head]) -> list[list[MemoryUse]]:
-        pending = [read_ahead(call.backend.table, _latest_records, call, head) for head in heads]
-        lists = call.table.get_many([upgrade.used_list_key(head) for head in heads])
-        sessions = [
-            _uses(upgrade.with_used_list(records.result(), lists.get(upgrade.used_list_key(head))))
-            for head, records in zip(heads, pending, strict=True)
-        ]
+        pending = [read_ahead(call.backend.table, _uses, call, head) for head in heads]
+        sessions = [uses.result() for uses in pending]
         referents.read([use.reference for uses in sessions for use in uses])
         return [visible(uses) for uses in sessions]
 
