@@ -139,3 +139,24 @@ def test_a_context_whose_session_moves_on_meanwhile_is_noted_all_the_same(world,
     monkeypatch.setattr(world.backend.table, "write", overtaken)
     ada.context(session_id="s", query="saxophone", min_relevance=0.2)
     assert drawn_on(ada)[-1] == (2, [("memory", "hobby")])
+
+
+def keys_read(world, action):
+    table, keys = faulty_table(world), []
+    table.before("get", lambda: None, when=lambda key: keys.append(key.sort))
+    table.before("get_many", lambda: None, when=lambda wanted: keys.extend(key.sort for key in wanted))
+    action()
+    return keys
+
+
+@pytest.mark.parametrize(("path", "body"), [("/v1/context", {"session_id": "s"}), ("/v1/sessions/s/prompt", {})])
+def test_a_prompt_reads_its_session_and_the_marks_once(world, ada, path, body):
+    keys = keys_read(world, lambda: ada.post(path, {"budget_tokens": 4000, **body}))
+    assert sum(key.startswith("sessions#head#") for key in keys) == 1
+    assert keys.count("marks#token") == 1
+
+
+def test_a_list_of_sessions_gets_one_part_of_each(world, ada):
+    ada.context(session_id="s")
+    keys = keys_read(world, lambda: ada.get("/v1/sessions"))
+    assert [key.rpartition("#")[2] for key in keys if key.startswith("sessions#part#")] == ["details"] * 2

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Record, load
+from memsteward.kernel.records import Record, load_many
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.admin import DAY
 
@@ -28,7 +28,8 @@ def take_call(call: Call, purpose: Literal["learning", "summary"], most: int, *,
     def plan(transaction: Transaction) -> bool:
         today = int(call.now // DAY)
         keys = [area.key(f"{purpose}_calls") for area in (call.areas.shared, call.areas.user_partition)]
-        stored = [load(call.table, CallCount, key) for key in keys]
+        found = load_many(call.table, CallCount, keys)
+        stored = [found.get(key) for key in keys]
         counts = [each.record.calls if each and each.record.day == today else 0 for each in stored]
         by_tenant, by_user = counts
         needed = 1 if finishing else by_user + 1

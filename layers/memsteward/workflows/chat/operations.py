@@ -23,9 +23,9 @@ from memsteward.models.sessions import TurnInput
 from memsteward.providers import messages
 from memsteward.workflows.chat import frames, prompts
 from memsteward.workflows.chat.questions import PromptId, require_question
-from memsteward.workflows.context.operations import build, measure
+from memsteward.workflows.context.operations import build, measure, sources_for
 from memsteward.workflows.context.sealing import Quoted
-from memsteward.workflows.context.session_view import SessionView
+from memsteward.workflows.context.session_view import EarlyReads, SessionView
 
 
 def _context_input(session_id: str, body: PromptInput | ReplyInput) -> ContextInput:
@@ -42,7 +42,7 @@ def _in_local_time(call: Call, turns: Sequence[TurnInput], timezone: str | None)
 
 def _prompt_after(transaction: Transaction, session_id: str, body: PromptInput) -> Prompt:
     call, asked = transaction.call, _context_input(session_id, body)
-    last_parts = SessionView.read_last_parts(call, session_id)
+    early = EarlyReads.start(call, session_id)
     stored, living = records.open_session(transaction, session_id)
     call.conditions.check(etag_of(living))
     if body.turns and not any(messages.is_real_user_turn(turn.sent()) for turn in body.turns):
@@ -54,11 +54,11 @@ def _prompt_after(transaction: Transaction, session_id: str, body: PromptInput) 
     elif living:
         head, staged = living, []
     else:
-        built = build(call, asked, lambda: None)
+        built = build(call, asked, sources_for(call, asked, early.marks), None)
         measure(call, built.context, body.budget_tokens, built.memory_ages)
         return Prompt(id=str(PromptId(call.root.erasures)), context=built.context)
 
-    session = SessionView(call, head, last_parts, body.timezone, staged)
+    session = SessionView(call, head, early, body.timezone, staged)
     kept = frames.stored_frame(call, head)
     made = prompts.make(call, session, asked, body.setup, kept)
     record = drawn_on.note(transaction, head, session.last_drawn_on, made.frame.references)
@@ -113,7 +113,7 @@ def _stays_open(transaction: Transaction, head: Head, exchange: Exchange, body: 
     call, session_id = transaction.call, head.record.id
     if exchange.is_kept or exchange.deleted_turns != head.record.deleted_turns:
         return exchange
-    session = SessionView(call, head, SessionView.read_last_parts(call, session_id), body.timezone)
+    session = SessionView(call, head, EarlyReads.start(call, session_id), body.timezone)
     sealer = prompts.sealer_for(call, session, _context_input(session_id, body), exchange)
     for frame in _frames_shown(call, session, exchange, body):
         if frames.hash_of(call, frame) == exchange.frame:

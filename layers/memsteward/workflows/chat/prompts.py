@@ -10,7 +10,6 @@ from memsteward.domain.tool_loop import Cut
 from memsteward.domain.window import RecentTurn, steps_of, tokens_of
 from memsteward.errors import TooLargeError
 from memsteward.features.sessions.exchange import Exchange, KeptFrame
-from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored
 from memsteward.models.retrieval import Context, ContextInput
@@ -19,7 +18,7 @@ from memsteward.workflows.chat import frames
 from memsteward.workflows.chat.frames import fingerprint
 from memsteward.workflows.context import account
 from memsteward.workflows.context.grounds import withholdings
-from memsteward.workflows.context.operations import Built, build, project_of
+from memsteward.workflows.context.operations import Built, build, project_of, sources_for
 from memsteward.workflows.context.sealing import Quoted, Sealer
 from memsteward.workflows.context.session_view import SessionView
 
@@ -38,7 +37,7 @@ class Made:
 
 
 def build_frame(call: Call, session: SessionView, body: ContextInput, opened_to: int) -> tuple[Quoted, Built]:
-    built = build(call, body, lambda: session.up_to(opened_to))
+    built = build(call, body, sources_for(call, body, session.marks), session.up_to(opened_to))
     return Quoted(built.context, built.references), built
 
 
@@ -101,7 +100,6 @@ def _context(frame: Quoted, turns: list[RecentTurn], incomplete: list[RecentTurn
 
 def make(call: Call, session: SessionView, body: ContextInput, own_part: str, kept: Stored[KeptFrame] | None) -> Made:
     head = session.head
-    withheld = in_background(withholdings, call)
     question, before = head.record.last_user_seq, head.record.exchange
     if before and before.question != question:
         before = None
@@ -116,7 +114,8 @@ def make(call: Call, session: SessionView, body: ContextInput, own_part: str, ke
 
     frame, built = None, None
     if before and kept and before.deleted_turns == head.record.deleted_turns:
-        frame = frames.unsealed(Sealer(call, setup, withheld.result(), session, project_ref), kept)
+        withheld = withholdings(call, session.marks.result())
+        frame = frames.unsealed(Sealer(call, setup, withheld, session, project_ref), kept)
     if frame:
         opening = session.up_to(opened_to).earlier(frames.seqs_in(frame), body.budget_tokens)
     else:
@@ -129,7 +128,7 @@ def make(call: Call, session: SessionView, body: ContextInput, own_part: str, ke
         setup=setup,
         frame=frames.hash_of(call, frame),
         deleted_turns=head.record.deleted_turns,
-        withheld=withheld.result(),
+        withheld=withholdings(call, session.marks.result()),
         thinking_after=before.thinking_after if before else head.record.last_seq,
         cut=cut,
     )

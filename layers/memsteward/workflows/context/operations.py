@@ -10,11 +10,11 @@ from memsteward.domain.drawn_on import Reference
 from memsteward.domain.pieces import Piece, in_reading_order, render
 from memsteward.domain.window import RecentTurn, Window
 from memsteward.errors import InvalidRequestError
-from memsteward.features.claims.marks import read_marks
+from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.notebooks.pieces import notebook_pieces
 from memsteward.features.sessions.records import Head
 from memsteward.kernel import projects
-from memsteward.kernel.background import in_background
+from memsteward.kernel.background import PendingRead, in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.usage import add as add_usage
 from memsteward.models.retrieval import Context, ContextInput
@@ -29,7 +29,7 @@ from memsteward.workflows.context.grounds import withholdings
 from memsteward.workflows.context.memory_offer import MemoryOffer
 from memsteward.workflows.context.request import Request, query_for
 from memsteward.workflows.context.sealing import Quoted, Sealer
-from memsteward.workflows.context.session_view import SessionView
+from memsteward.workflows.context.session_view import EarlyReads, SessionView
 from memsteward.workflows.search import pipeline
 from memsteward.workflows.search.references import references_to
 from memsteward.workflows.search.sources import Sources
@@ -116,16 +116,12 @@ def context(call: Call, body: ContextInput) -> Context:
     never under 100. Fillers such as "Thanks!" are left out, but a yes or a no is not a filler. A turn gives way to a
     packed memory that says the same, and to its own copy in `messages`.
     """
-
-    def read_session() -> SessionView | None:
-        return SessionView.read(call, body.session_id, body.timezone) if body.session_id else None
-
     sealer = _sealer(call, body)
     if sealer and (again := sealer.unseal(_decoded(body.sealed))):
         add_usage(context_tokens=again.context.tokens)
         return again.context.model_copy(update={"sealed": body.sealed})
     with tokens.counting_with(body.estimator):
-        built = build(call, body, read_session)
+        built = _build_asked(call, body)
     if built.session:
         replies.note_context(call, built.session.head, built.session.last_drawn_on, built.references)
     if body.reply_in:
@@ -136,14 +132,21 @@ def context(call: Call, body: ContextInput) -> Context:
     return built.context
 
 
+def _build_asked(call: Call, body: ContextInput) -> "Built":
+    if body.session_id is None:
+        return build(call, body, sources_for(call, body), None)
+    early = EarlyReads.start(call, body.session_id)
+    sources = sources_for(call, body, early.marks)
+    return build(call, body, sources, SessionView.read(call, body.session_id, early, body.timezone))
+
+
 def _sealer(call: Call, body: ContextInput) -> Sealer | None:
     if body.sealed is None:
         return None
     if body.session_id or body.as_of:
         raise InvalidRequestError("sealed: it goes with neither `session_id` nor `as_of`. A chat has `next_prompt`.")
-    return Sealer(
-        call, body.model_dump_json(exclude={"sealed"}), withholdings(call), None, project_of(call, body, None)
-    )
+    withheld = withholdings(call, read_marks(call) if call.caller.user_ref else Marks())
+    return Sealer(call, body.model_dump_json(exclude={"sealed"}), withheld, None, project_of(call, body, None))
 
 
 def _decoded(sealed: str | None) -> bytes:
@@ -169,18 +172,21 @@ def project_of(call: Call, body: ContextInput, session: Head | None) -> str | No
     return project_ref if project_ref and projects.reaches(call, project_ref) else None
 
 
-def build(call: Call, body: ContextInput, read_session: Callable[[], SessionView | None]) -> Built:
-    """It writes nothing. The session is read once the other reads are under way."""
+def sources_for(call: Call, body: ContextInput, marks: PendingRead[Marks] | None = None) -> Sources:
+    return Sources.read(call, body.types, body.as_of, marks).with_organisation()
+
+
+def build(call: Call, body: ContextInput, sources: Sources, session: SessionView | None) -> Built:
+    """It writes nothing."""
     conditions = Filter.parse(body.filter, None, None)
-    sources = Sources.read(call, body.types, body.as_of).with_organisation()
-    session = read_session()
     project_ref = project_of(call, body, session.head if session else None)
     degraded = []
     if session and session.head.record.project_ref and not project_ref:
         degraded.append("project")
     if project_ref:
         sources = sources.with_project(project_ref)
-    marks = sources.marks.result if sources.marks else partial(read_marks, call)
+    pending_marks = session.marks if session else sources.marks
+    marks = pending_marks.result if pending_marks else partial(read_marks, call)
     notebook = in_background(notebook_pieces, call, project_ref, marks, body.timezone) if project_ref else None
     turns = session.recent_turns(body.budget_tokens) if session else []
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from memsteward import jsontext
 from memsteward.domain.drawn_on import DrawnOn
@@ -12,15 +12,16 @@ from memsteward.domain.packing import affordable
 from memsteward.domain.pieces import Piece, day
 from memsteward.domain.sequences import runs
 from memsteward.domain.window import RecentTurn, steps_of
-from memsteward.features.claims.marks import read_marks
+from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.messages import for_a_prompt
 from memsteward.features.sessions import drawn_on, records, scratch, summaries
-from memsteward.features.sessions.records import Head, SessionDetails, SummaryRecord, TurnRecord
+from memsteward.features.sessions.records import Head, SessionDetails, SessionHead, SummaryRecord, TurnRecord
 from memsteward.features.sessions.scratch import NoteRecord
 from memsteward.features.sessions.turns import StagedTurn
 from memsteward.kernel.background import PendingRead, in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, decode, decode_optional, payloads, ref_of, scan, value_of
+from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import transact
 from memsteward.models.retrieval import Dropped
 from memsteward.providers import messages
@@ -37,17 +38,28 @@ _CALL_LOOKBACK = 200
 _FIRST_STEP_TURNS = 12
 
 
+class EarlyReads(NamedTuple):
+    """What can be asked for before the session's head is known."""
+
+    # Turns sort last among a session's parts, so these are its latest turns.
+    last_parts: PendingRead[Page]
+    marks: PendingRead[Marks]
+
+    @classmethod
+    def start(cls, call: Call, session_id: str) -> Self:
+        ref = ref_of(records.session_key(call, session_id))
+        every_part = call.areas.personal.within("sessions", "part", ref).everything
+        last_parts = in_background(lambda: call.table.query(every_part, limit=_FIRST_PAGE, descending=True))
+        return cls(last_parts, in_background(read_marks, call))
+
+
 class SessionView:
     def __init__(
-        self,
-        call: Call,
-        head: Head,
-        last_parts: PendingRead[Page],
-        timezone: str | None,
-        staged: Sequence[StagedTurn] = (),
+        self, call: Call, head: Head, early: EarlyReads, timezone: str | None, staged: Sequence[StagedTurn] = ()
     ) -> None:
         """`staged` are the session's last turns, which are about to be written with this head."""
-        self._call, self.head, self._last_parts = call, head, last_parts
+        self._call, self.head = call, head
+        self._last_parts, self.marks = early
         self._timezone, self._staged = timezone, staged
         self._last_shown, self._last_settled = head.record.last_seq, head.record.last_user_seq
         # The first and last turn of a long tool loop that `recent_turns` did not read.
@@ -55,22 +67,14 @@ class SessionView:
         keys = [records.details_key(head), records.summary_key(head)]
         self._parts = in_background(call.table.get_many, keys)
         self._drawn_on = in_background(drawn_on.latest, call, head)
-        self._marks = in_background(read_marks, call)
         notes = scan(call.table, NoteRecord, scratch.notes_area(head).everything)
         self._notes = in_background(lambda: list(notes))
 
-    @staticmethod
-    def read_last_parts(call: Call, session_id: str) -> PendingRead[Page]:
-        # Turns sort last among a session's parts, so the latest can be asked for before the head is known.
-        ref = ref_of(records.session_key(call, session_id))
-        every_part = call.areas.personal.within("sessions", "part", ref).everything
-        return in_background(lambda: call.table.query(every_part, limit=_FIRST_PAGE, descending=True))
-
     @classmethod
-    def read(cls, call: Call, session_id: str, timezone: str | None = None) -> "SessionView | None":
-        last_parts = cls.read_last_parts(call, session_id)
-        head = records.find_session(call, session_id)
-        return cls(call, head, last_parts, timezone) if head else None
+    def read(cls, call: Call, session_id: str, early: EarlyReads, timezone: str | None) -> Self | None:
+        item = call.fence.get(records.session_key(call, session_id))
+        head = alive(call, decode_optional(SessionHead, item))
+        return cls(call, head, early, timezone) if head else None
 
     def up_to(self, seq: int) -> "SessionView":
         """The session without the tool loop that follows this turn."""
@@ -129,12 +133,12 @@ class SessionView:
     def _served(self, stored: Stored[TurnRecord]) -> dict[str, Any]:
         """Without its withheld sentences. An exchange that is under way stays whole, as the model is answering it."""
         sent: dict[str, Any] = value_of(self._call.table, stored)
-        served = for_a_prompt(self._call, self._marks.result(), self.head, (stored, sent), lambda: self._asked_at)
+        served = for_a_prompt(self._call, self.marks.result(), self.head, (stored, sent), lambda: self._asked_at)
         is_latest = stored.record.seq >= self.head.record.last_user_seq
         return sent if served != sent and is_latest and self._awaits_reply else served
 
     def _note_text(self, note: NoteRecord, payload: bytes) -> str:
-        return jsontext.readable(self._marks.result().note_value(self._call, self.head, note, jsontext.loads(payload)))
+        return jsontext.readable(self.marks.result().note_value(self._call, self.head, note, jsontext.loads(payload)))
 
     def between(self, after: int, up_to: int | None = None) -> list[RecentTurn]:
         """Oldest first, and whole."""
@@ -182,7 +186,7 @@ class SessionView:
         return {"source": source, "date": day(at, self._timezone)}
 
     def goal(self) -> list[Piece]:
-        if not (goal := self._marks.result().goal_text(self._call, self.head, self._details)):
+        if not (goal := self.marks.result().goal_text(self._call, self.head, self._details)):
             return []
         return [Piece("goal", "goal", goal, "goal", self._attributes(self._details.goal_set_at))]
 
@@ -194,11 +198,11 @@ class SessionView:
         stored = self.stored_summary
         if stored is None:
             return []
-        documents = self._marks.result().documents(self._call)
+        documents = self.marks.result().documents(self._call)
         if not documents.still_hold(stored.record.documents):
             closed = documents.closed_among(stored.record.documents)
             transact(self._call, "user", partial(summaries.ask_again, head=self.head, closed_documents=closed))
-        summary = changed(stored.record, text=self._marks.result().summary_text(self._call, self.head, stored.record))
+        summary = changed(stored.record, text=self.marks.result().summary_text(self._call, self.head, stored.record))
         if not summary.text:
             return []
         shown = {"turns": f"{summary.from_seq}-{summary.to_seq}"}
@@ -214,7 +218,7 @@ class SessionView:
     def notes(self, budget: int) -> tuple[list[Piece], list[Dropped]]:
         """Newest first, and those left unread because they could not all fit."""
         current = [note for note in self._notes.result() if scratch.is_current(self._call, note, self._details)]
-        current = [note for note in current if self._marks.result().shows_note(self._call, self.head, note.record)]
+        current = [note for note in current if self.marks.result().shows_note(self._call, self.head, note.record)]
         current.sort(key=lambda note: -note.record.life.renewed_at)
         kept, left = affordable(current, lambda note: note.payload_size, budget)
         pieces = [

@@ -43,17 +43,21 @@ class Sources:
     project_ref: str | None = None
 
     @classmethod
-    def read(cls, call: Call, types: Collection[str], as_of: datetime | None = None) -> Self:
-        """The user's own memories are the only scope so far."""
+    def read(
+        cls, call: Call, types: Collection[str], as_of: datetime | None = None, marks: PendingRead[Marks] | None = None
+    ) -> Self:
+        """The user's own memories are the only scope so far. `marks` are those that the request is already reading."""
         if call.caller.user_ref is not None:
             call.caller.require_role(*PERSONAL)
         table = call.backend.table
         searches_turns = "episode" in types and _consented(call, "episodes") is not None
         own_area = _consented(call, "memories")
-        own = marks = passages = space = listing = None
+        own = passages = space = listing = None
         if own_area and (searches_turns or "memory" in types):
             own = _scope(call, own_area)
-        if searches_turns:
+        if not searches_turns:
+            marks = None
+        elif marks is None:
             marks = read_ahead(table, read_marks, call)
         if "document" in types and call.backend.open_index is not None:
             passages = read_ahead(table, has_passages, call)
