@@ -1,7 +1,10 @@
 """Asking a model for a list of JSON objects, and finding them in whatever it answers."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from memsteward import jsontext
 from memsteward.domain.answers import CutOffError, json_values, without_reasoning
@@ -9,6 +12,7 @@ from memsteward.ports import LanguageModel, StructuredModel
 
 # A model's reasoning counts against this too.
 _ANSWER_TOKENS = 4000
+M = TypeVar("M", bound=BaseModel)
 
 # Schemas use only the keywords that every provider's strict mode takes, and so no unions, formats or lengths.
 Schema = dict[str, Any]
@@ -32,6 +36,11 @@ class Answer(NamedTuple):
     # An empty list in the answer shows as None, which tells "nothing to say" from "nothing readable".
     objects: list[Any]
     is_cut_off: bool
+
+    def well_formed(self, shape: type[M]) -> Iterator[M]:
+        for each in self.objects:
+            with suppress(ValidationError):
+                yield shape.model_validate(each)
 
 
 def _objects(value: Any) -> Iterator[Any]:

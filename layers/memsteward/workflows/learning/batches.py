@@ -71,9 +71,8 @@ def _study(call: Call, model: LanguageModel, batch: Batch, before_verifying: Cal
     lessons = lessons_from(suggestions.entries, batch, known)
     if any(map(needs_verifying, lessons)):
         before_verifying()
-    verdicts = verify(model, lessons, batch)
-    settings = call.tenant.settings.learning
-    lessons = policy.decided(lessons, verdicts, known, settings, batch)
+        lessons = verify(model, lessons, batch)
+    lessons = policy.decided(lessons, known, call.tenant.settings.learning, batch)
     withholding = Withholding.of(lessons, suggestions.entries, batch)
     lessons = [lesson for lesson in lessons if lesson.action not in WITHHOLDING and not withholding.covers(lesson)]
     if len(lessons) + 2 * len(withholding) > MOST_SUGGESTIONS and len(batch.turns) > 1:
@@ -132,7 +131,7 @@ def _suggest(
             confirmations.append(Confirmation.of(lesson, lesson.memory))
         elif _was_forgotten(call, marks, lesson):
             continue
-        elif approves and (dead_end := DeadEnd.of(call, lesson, known.project)):
+        elif approves and (dead_end := DeadEnd.of(call, lesson, known)):
             dead_ends.append(dead_end)
         elif not (batch.progress.batch_turns and _is_stored(lesson, head, known, suggester)):
             suggester.add(lesson)

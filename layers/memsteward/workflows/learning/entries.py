@@ -1,10 +1,10 @@
-"""The entries of the reading model's answer."""
+"""The entries of the two models' answers. Without a schema models bend them, in ways that keep the meaning plain."""
 
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
-from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, model_validator
 
 from memsteward import jsontext
 from memsteward.models.common import Id, Seq
@@ -28,56 +28,80 @@ Sensitivity = Literal[
     "criminal",
     "private",
 ]
+Ruling = Literal["yes", "no", "risky"]
+OldValue = Literal["none", "ended", "included", "separate"]
 # The actions that hide words, and make no memory.
 WITHHOLDING = ("forget", "off_record", "secret")
 _SYNONYMS = {"new": "add", "update": "change", "delete": "retract", "remove": "retract", "none": "confirm"}
 
 
-def name_of(sent: object) -> str:
+def _name(sent: object) -> str:
     return str(sent).strip().lower().replace("-", "_").replace(" ", "_")
 
 
+def _action(sent: object) -> str:
+    return _SYNONYMS.get(_name(sent), _name(sent))
+
+
+def _kind(sent: object) -> str:
+    name = _name(sent).removesuffix("s")
+    return name if name in get_args(EntryKind) else "fact"
+
+
+def _about(sent: object) -> str:
+    name = _name(sent).replace("organization", "organisation")
+    return name if name in get_args(About) else "other"
+
+
 def _sensitivity(sent: object) -> str:
-    name = name_of(sent or "no")
+    name = _name(sent or "no")
     if name in ("none", "false"):
         return "no"
     # A category that the model made up is still a warning.
     return name if name in get_args(Sensitivity) else "private"
 
 
-LenientSensitivity = Annotated[Sensitivity, BeforeValidator(_sensitivity)]
-LenientBool = Annotated[bool, BeforeValidator(lambda sent: name_of(sent) in ("true", "yes"))]
+def _list(sent: object) -> list[object]:
+    return [each for each in (sent if isinstance(sent, list) else [sent]) if each]
 
 
-def _period(sent: object) -> tuple[date, date] | None:
-    """The first and the last day of a day, a month or a year."""
+class _Period(NamedTuple):
+    first: date | None = None
+    last: date | None = None
+
+
+def _period(sent: object) -> _Period:
+    """The days of a day, a month or a year."""
     text = str(sent).strip()
     with suppress(ValueError, OverflowError):
         if len(text) == len("2026"):
-            return date(int(text), 1, 1), date(int(text), 12, 31)
+            return _Period(date(int(text), 1, 1), date(int(text), 12, 31))
         if len(text) == len("2026-06"):
             first = date.fromisoformat(f"{text}-01")
-            return first, (first + timedelta(days=31)).replace(day=1) - timedelta(days=1)
+            return _Period(first, (first + timedelta(days=31)).replace(day=1) - timedelta(days=1))
         day = datetime.fromisoformat(text).date()
-        return day, day
-    return None
+        return _Period(day, day)
+    return _Period()
+
+
+_Bool = Annotated[bool, BeforeValidator(lambda sent: _name(sent) in ("true", "yes"))]
 
 
 class Suggestion(BaseModel, defer_build=True, frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True):
-    """One entry of an answer. Models that are not held to the schema bend it, in ways that leave the meaning plain."""
+    """What the reading model makes of something that was said."""
 
-    action: Action = "add"
+    action: Annotated[Action, BeforeValidator(_action)] = "add"
     key: Id = ""
-    value: Annotated[str, Field(max_length=2000)] = ""
-    kind: EntryKind = "fact"
-    about: About = "user"
-    seqs: Annotated[list[Seq], Field(validation_alias=AliasChoices("seqs", "seq"))] = []
-    quote: str = ""
-    valid_from: date | None = None
-    until: date | None = None
-    always: LenientBool = False
-    sensitive: LenientSensitivity = "no"
-    phrases: list[str] = []
+    value: Annotated[str, Field(max_length=2000), BeforeValidator(jsontext.readable)] = ""
+    kind: Annotated[EntryKind, BeforeValidator(_kind)] = "fact"
+    about: Annotated[About, BeforeValidator(_about)] = "user"
+    seqs: Annotated[list[Seq], Field(validation_alias=AliasChoices("seqs", "seq")), BeforeValidator(_list)] = []
+    quote: Annotated[str, BeforeValidator(jsontext.readable)] = ""
+    valid_from: Annotated[date | None, BeforeValidator(lambda sent: _period(sent).first)] = None
+    until: Annotated[date | None, BeforeValidator(lambda sent: _period(sent).last)] = None
+    always: _Bool = False
+    sensitive: Annotated[Sensitivity, BeforeValidator(_sensitivity)] = "no"
+    phrases: Annotated[list[str], BeforeValidator(_list)] = []
     into: str = ""
 
     @model_validator(mode="before")
@@ -86,45 +110,6 @@ class Suggestion(BaseModel, defer_build=True, frozen=True, coerce_numbers_to_str
         if isinstance(sent, dict):
             return {name: value for name, value in sent.items() if value not in (None, "")}
         return sent
-
-    @field_validator("action", mode="before")
-    @classmethod
-    def _action(cls, sent: object) -> str:
-        return _SYNONYMS.get(name_of(sent), name_of(sent))
-
-    @field_validator("kind", mode="before")
-    @classmethod
-    def _kind(cls, sent: object) -> str:
-        name = name_of(sent).removesuffix("s")
-        return name if name in get_args(EntryKind) else "fact"
-
-    @field_validator("about", mode="before")
-    @classmethod
-    def _about(cls, sent: object) -> str:
-        name = name_of(sent).replace("organization", "organisation")
-        return name if name in get_args(About) else "other"
-
-    @field_validator("value", "quote", mode="before")
-    @classmethod
-    def _text(cls, sent: object) -> str:
-        return jsontext.readable(sent)
-
-    @field_validator("seqs", "phrases", mode="before")
-    @classmethod
-    def _list(cls, sent: object) -> list[object]:
-        return [each for each in (sent if isinstance(sent, list) else [sent]) if each]
-
-    @field_validator("valid_from", mode="before")
-    @classmethod
-    def _first_day(cls, sent: object) -> date | None:
-        period = _period(sent)
-        return period[0] if period else None
-
-    @field_validator("until", mode="before")
-    @classmethod
-    def _last_day(cls, sent: object) -> date | None:
-        period = _period(sent)
-        return period[1] if period else None
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -137,6 +122,17 @@ class Suggestion(BaseModel, defer_build=True, frozen=True, coerce_numbers_to_str
         return self
 
 
+class Verdict(BaseModel, frozen=True, defer_build=True):
+    """What the verifying model makes of a suggestion."""
+
+    id: int
+    ruling: Annotated[Ruling, Field(alias="verdict"), BeforeValidator(_name)]
+    old: Annotated[OldValue, BeforeValidator(lambda sent: _name(sent or None))] = "none"
+    sensitive: Annotated[Sensitivity, BeforeValidator(_sensitivity)] = "no"
+    # The user asked that it be remembered.
+    asked: _Bool = False
+
+
 class Suggestions(NamedTuple):
     entries: list[Suggestion]
     # False if the model had more to say about these turns, or said nothing that could be read.
@@ -144,12 +140,7 @@ class Suggestions(NamedTuple):
 
 
 def suggestions_in(answer: Answer) -> Suggestions:
-    """The well-formed entries of an answer."""
-    suggestions = []
-    for entry in answer.objects:
-        with suppress(ValidationError):
-            suggestions.append(Suggestion.model_validate(entry))
+    distinct = list({each.model_dump_json(): each for each in answer.well_formed(Suggestion)}.values())
     says_nothing = bool(answer.objects) and not any(answer.objects)
-    distinct = list({each.model_dump_json(): each for each in suggestions}.values())
     is_whole = not answer.is_cut_off and len(distinct) <= MOST_SUGGESTIONS
-    return Suggestions(distinct[:MOST_SUGGESTIONS], is_whole and (bool(suggestions) or says_nothing))
+    return Suggestions(distinct[:MOST_SUGGESTIONS], is_whole and (bool(distinct) or says_nothing))

@@ -70,13 +70,14 @@ class DeadEnd(BaseModel, frozen=True, defer_build=True):
     source: LearntFrom
 
     @classmethod
-    def of(cls, call: Call, lesson: Lesson, project: str | None) -> "DeadEnd | None":
+    def of(cls, call: Call, lesson: Lesson, known: Known) -> "DeadEnd | None":
         """None for what is no dead end, needs a review or may not be in a notebook. That becomes a proposal."""
+        project = known.project
         is_new_dead_end = lesson.suggestion.kind == "dead_end" and lesson.action == "add"
         if not (is_new_dead_end and project and lesson.turn and lesson.quote) or lesson.reason:
             return None
         # The prefix keeps it from replacing an entry that someone wrote.
-        key = f"learnt_{lesson.key.removesuffix(f'@{project}')}"
+        key = f"learnt_{known.without_project(lesson.key)}"
         reason = f"The user said on {lesson.turn.when.date()} that it failed."
         entry = EntryInput(kind="dead_end", text=lesson.suggestion.value, reason=reason)
         try:

@@ -15,13 +15,14 @@ from memsteward.features.memories.proposal_records import ProposalRecord, propos
 from memsteward.features.memories.records import org_area, project_area
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.search import rank
-from memsteward.features.sessions.records import Head, SessionDetails, details_key
+from memsteward.features.sessions.records import Head
+from memsteward.features.sessions.scratch import details_of
 from memsteward.kernel import projects
 from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import may_embed_query
 from memsteward.kernel.indexes import active_embedder
 from memsteward.kernel.query_embedding import EMBEDDED_CHARACTERS, embed_query
-from memsteward.kernel.records import Stored, load, scan, value_of
+from memsteward.kernel.records import Stored, scan, value_of
 from memsteward.retrieval.index.matching import overlaps
 from memsteward.retrieval.query import EmbeddedQuery
 from memsteward.text.terms import terms
@@ -79,9 +80,8 @@ class Known:
     def __init__(self, call: Call, session: Head) -> None:
         self._call = call
         project_ref = session.record.project_ref
-        details = load(call.table, SessionDetails, details_key(session)) if project_ref else None
         # The name of the session's project.
-        self.project = details.record.project if details else None
+        self.project = details_of(call, session).project if project_ref else None
         users = readable_memories(call, call.areas.consented("memories"))
         users = _not_forgotten(in_project(users, project_ref))
         is_open = project_ref is not None and projects.reaches(call, project_ref)
@@ -135,6 +135,10 @@ class Known:
         """For the model, so that it gives a subject the key that it already has."""
         return _within(self.pending.items(), characters)
 
+    def without_project(self, key: str) -> str:
+        """What holds only in one project has a key that ends in `@<project>`."""
+        return key.removesuffix(f"@{self.project}")
+
     def under(self, key: str) -> MemoryEntry | None:
         return next(iter(self._memories[self._memories.column("key") == key].entries()), None)
 
@@ -163,7 +167,7 @@ class Known:
         return record.scope == "user" and is_whole and record.needs_confirmation(call.tenant, call.now)
 
     def reason_to_review(self, key: str, value: str) -> str | None:
-        entry = self.under(key.removesuffix(f"@{self.project}"))
+        entry = self.under(self.without_project(key))
         if entry and entry.head.record.scope != "user":
             return "It would override a shared memory."
         if not (persons := self._the_persons):

@@ -7,7 +7,7 @@ from memsteward import limits
 from memsteward.domain import credentials
 from memsteward.domain.claims import same_claim
 from memsteward.features.memories.entry import MemoryEntry
-from memsteward.workflows.learning.entries import WITHHOLDING, Suggestion
+from memsteward.workflows.learning.entries import WITHHOLDING, Suggestion, Verdict
 from memsteward.workflows.learning.known import Known, says
 from memsteward.workflows.learning.quotes import Quote, find_quote
 from memsteward.workflows.learning.reading import Batch, Said
@@ -38,8 +38,17 @@ class Lesson:
     is_sensitive: bool = False
     # Why a person must review it, whatever the tenant's policy.
     reason: str | None = None
-    # Whether the verifier found that the user said it.
-    is_verified: bool = False
+    # None if it needs none, or the verifying model gave none.
+    verdict: Verdict | None = None
+
+    @property
+    def ruling(self) -> str | None:
+        return self.verdict.ruling if self.verdict else None
+
+    @property
+    def is_verified(self) -> bool:
+        """Whether the verifier found that the user said it."""
+        return self.ruling in ("yes", "risky")
 
     @property
     def action(self) -> str:
@@ -85,13 +94,13 @@ def _under_speakers_name(lesson: Lesson) -> Lesson:
 
 def _in_project(lesson: Lesson, known: Known) -> Lesson:
     """What is new and about the project holds only there, under a key that no other project's can take."""
-    project = known.project
-    is_revision = lesson.action != "add" and known.under(lesson.key) is not None
+    project, same_subject = known.project, known.under(lesson.key)
+    is_revision = lesson.action != "add" and same_subject is not None
     if project is None or lesson.suggestion.about != "project" or is_revision:
         return lesson
-    if (same_subject := known.under(lesson.key)) and known.is_from_members(same_subject):
+    if same_subject and known.is_from_members(same_subject):
         return replace(lesson, project=project)
-    key = f"{lesson.key.removesuffix(f'@{project}')}@{project}"
+    key = f"{known.without_project(lesson.key)}@{project}"
     key = key.encode()[: limits.ID_BYTES].decode(errors="ignore")
     return replace(lesson.changed(key=key), project=project)
 
@@ -101,13 +110,12 @@ def _again(lesson: Lesson, memory: MemoryEntry, known: Known) -> Lesson | None:
     if known.is_own(memory):
         # What has an end date ends then, however often it is mentioned.
         return None if record.passing else replace(lesson.changed(action="confirm", value=memory.text), old=None)
+    added = replace(lesson.changed(action="add", value=memory.text, kind=record.kind), old=None)
     if known.is_from_members(memory):
         # A second member who says it keeps it in the project when the first is erased.
-        return replace(lesson.changed(action="add", value=memory.text, kind=record.kind), old=None, scope=record.scope)
-    if not known.is_common_and_ageing(memory):
-        return None
+        return replace(added, scope=record.scope)
     # An agent cannot renew a common memory, so it keeps one of its own before that lapses.
-    return replace(lesson.changed(action="add", value=memory.text, kind=record.kind), old=None)
+    return added if known.is_common_and_ageing(memory) else None
 
 
 def _against_known(lesson: Lesson, known: Known, in_batch: dict[str, str]) -> Lesson | None:
@@ -178,9 +186,9 @@ def lessons_from(suggestions: Iterable[Suggestion], batch: Batch, known: Known) 
     requests = [lesson for lesson in grounded if lesson.action in WITHHOLDING and lesson.quote]
     requests = [replace(lesson, memory=known.under(lesson.key)) for lesson in requests]
     claims = _in_order(list(_claims((each for each in grounded if each.action not in WITHHOLDING), batch, known)))
-    # A memory takes part in one merge at a time, and in none while the batch changes it.
-    busy = {lesson.key for lesson in [*requests, *claims]}
     lessons = [*requests, *claims]
+    # A memory takes part in one merge at a time, and in none while the batch changes it.
+    busy = {lesson.key for lesson in lessons}
     for merge in filter(None, merges):
         if busy.isdisjoint([merge.key, merge.suggestion.into]):
             busy |= {merge.key, merge.suggestion.into}

@@ -2,32 +2,22 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Annotated, Any
-
-from pydantic import BaseModel, BeforeValidator, ValidationError
+from dataclasses import replace
+from typing import Any
 
 from memsteward.domain.answers import FilteredError
 from memsteward.features.memories.entry import SHOWN_CHARACTERS
 from memsteward.ports import LanguageModel
 from memsteward.workflows.learning.asking import ask
-from memsteward.workflows.learning.entries import LenientBool, LenientSensitivity, name_of
+from memsteward.workflows.learning.entries import Verdict
 from memsteward.workflows.learning.lessons import Lesson
 from memsteward.workflows.learning.quotes import Quote
 from memsteward.workflows.learning.reading import Batch
-from memsteward.workflows.learning.verifying_prompt import INSTRUCTIONS, SCHEMA, OldValue, Ruling
+from memsteward.workflows.learning.verifying_prompt import INSTRUCTIONS, SCHEMA
 
 _BEFORE_TURNS, _BEFORE_CHARACTERS = 2, 300
 _AFTER_TURNS = 2
 _TYPES = {"retract": "ending", "forget": "forget", "merge": "merge"}
-
-
-class Verdict(BaseModel, frozen=True, defer_build=True):
-    id: int
-    verdict: Annotated[Ruling, BeforeValidator(name_of)]
-    old: Annotated[OldValue, BeforeValidator(lambda sent: name_of(sent or None))] = "none"
-    sensitive: LenientSensitivity = "no"
-    # The user asked that it be remembered.
-    asked: LenientBool = False
 
 
 def needs_verifying(lesson: Lesson) -> bool:
@@ -72,19 +62,14 @@ def _shown(number: int, lesson: Lesson, batch: Batch) -> dict[str, Any]:
     return {name: value for name, value in shown.items() if value}
 
 
-def verify(model: LanguageModel, lessons: Sequence[Lesson], batch: Batch) -> list[Verdict | None]:
-    """A verdict for each lesson, or None where it needs none or the model gave none."""
+def verify(model: LanguageModel, lessons: Sequence[Lesson], batch: Batch) -> list[Lesson]:
+    """The lessons, each with its verdict. At least one of them must need one."""
+    judged = list(lessons)
     places = dict(enumerate((place for place, lesson in enumerate(lessons) if needs_verifying(lesson)), 1))
-    verdicts: list[Verdict | None] = [None] * len(lessons)
-    if not places:
-        return verdicts
     request = {"claims": [_shown(number, lessons[place], batch) for number, place in places.items()]}
-    try:
-        answer = ask(model, INSTRUCTIONS, request, SCHEMA)
-    except FilteredError:
-        return verdicts
-    for each in answer.objects:
-        with suppress(ValidationError, KeyError):
-            verdict = Verdict.model_validate(each)
-            verdicts[places[verdict.id]] = verdict
-    return verdicts
+    with suppress(FilteredError):
+        for verdict in ask(model, INSTRUCTIONS, request, SCHEMA).well_formed(Verdict):
+            if verdict.id in places:
+                place = places[verdict.id]
+                judged[place] = replace(lessons[place], verdict=verdict)
+    return judged

@@ -3,13 +3,10 @@
 Recorded answers are replayed against this exact text, so a change here needs a new recording.
 """
 
-from typing import Literal, get_args
+from typing import get_args
 
 from memsteward.workflows.learning.asking import BOOLEAN, STRING, list_of, object_of, one_of
-from memsteward.workflows.learning.entries import Sensitivity
-
-Ruling = Literal["yes", "no", "risky"]
-OldValue = Literal["none", "ended", "included", "separate"]
+from memsteward.workflows.learning.entries import OldValue, Ruling, Sensitivity
 
 INSTRUCTIONS = """\
 You check notes before they enter an assistant's long-term memory of one person, the user. Whoever wrote them may have

@@ -11,11 +11,11 @@ from memsteward.features.memories import member_operations, ownership, proposals
 from memsteward.features.memories.operations import list_memories
 from memsteward.features.memories.records import Scope
 from memsteward.features.sessions.drawn_on import note_recalled
-from memsteward.features.sessions.records import SessionDetails, details_key, find_session
+from memsteward.features.sessions.records import find_session
+from memsteward.features.sessions.scratch import details_of
 from memsteward.kernel import projects
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
-from memsteward.kernel.records import load
 from memsteward.models import tool_specs
 from memsteward.models.common import Id, validated
 from memsteward.models.forgetting import ForgetInput, Withholding
@@ -36,8 +36,7 @@ def _project_scope(call: Call, setting: Setting) -> str | None:
     """The project that the tools are set to, or else their session's. A model cannot choose it."""
     project = setting.project
     if project is None and setting.session_id and (head := find_session(call, setting.session_id)):
-        details = load(call.table, SessionDetails, details_key(head))
-        project = details.record.project if details else None
+        project = details_of(call, head).project
     return f"project:{project}" if project else None
 
 
