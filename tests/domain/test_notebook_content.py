@@ -1,6 +1,6 @@
 import pytest
 
-from memsteward.features.notebooks.screening import find_personal_data, has_code
+from memsteward.features.notebooks.detection import find_personal_data, has_code
 
 CODE = [
     "Use this:\n```python\nprint(1)\n```",

@@ -54,7 +54,7 @@ def author_in(call: Call, project: str, scope: NotebookScope) -> str:
 
 
 def _book(call: Call, author: Stored[Author]) -> Book:
-    return Book.read(call, ref_of(author.key), "project", with_entries=True)
+    return Book.read(call, ref_of(author.key), "project")
 
 
 def _own(book: Book, author: Stored[Author]) -> list[Authored]:

@@ -2,7 +2,7 @@
 
 from memsteward import jsontext
 from memsteward.errors import InvalidRequestError, TooLargeError
-from memsteward.features.notebooks.screening import find_personal_data, has_code
+from memsteward.features.notebooks.detection import find_personal_data, has_code
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.models.notebooks import EntryInput, StatusInput

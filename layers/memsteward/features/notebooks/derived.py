@@ -19,17 +19,17 @@ from memsteward.kernel.transaction import Transaction, transact
 Covers = Callable[[LearntFrom], bool]
 
 
-def _read(call: Call, project: str, *, with_entries: bool) -> Book:
+def _read(call: Call, project: str, *, with_entries: bool = True) -> Book:
     return Book.read(call, call.tenant.ref("project", project), "user", with_entries=with_entries)
 
 
 def _own_books(call: Call) -> Iterator[Book]:
     for head in scan(call.table, NotebookHead, own_notebooks_area(call).everything):
-        yield _read(call, head.record.project, with_entries=True)
+        yield _read(call, head.record.project)
 
 
 def writings_in(call: Call, head: Stored[NotebookHead]) -> Iterator[Writing]:
-    book = _read(call, head.record.project, with_entries=True)
+    book = _read(call, head.record.project)
     yield from map(book.as_writing, book.written)
 
 

@@ -43,12 +43,10 @@ def put_notebook(call: Call, project: str, body: NotebookInput, scope: NotebookS
     """
     if scope != "project":
         raise InvalidRequestError("scope: only a project's notebook has groups. Use scope=project.")
-
-    def read() -> Book:
-        return Book.read(call, call.tenant.ref("project", project), scope, with_entries=True)
+    project_ref = call.tenant.ref("project", project)
 
     def plan(transaction: Transaction) -> Notebook:
-        book = read()
+        book = Book.read(call, project_ref, scope)
         members = book.members
         call.conditions.check(etag_of(book.head))
         record = book.head_or_new(project)
@@ -65,7 +63,7 @@ def put_notebook(call: Call, project: str, body: NotebookInput, scope: NotebookS
         return answer
 
     def replay(first: dict[str, Any]) -> Notebook:
-        book = read()
+        book = Book.read(call, project_ref, scope)
         return Notebook(**dict(book.show(book.head_or_new(project))) | first | body.model_dump(exclude_none=True))
 
     return transact(call, "shared", plan, replay)
@@ -85,12 +83,6 @@ def delete_notebook(call: Call, project: str, scope: NotebookScope = "user") -> 
 
 def load_entry(book: Book, key: str) -> Stored[EntryRecord] | None:
     return load(book.call.table, EntryRecord, book.entry_key(book.head, key)) if book.head else None
-
-
-def _require_entry(book: Book, key: str) -> Stored[EntryRecord]:
-    if entry := load_entry(book, key):
-        return entry
-    raise NotFoundError("The notebook has no such entry.")
 
 
 def save_entry(
@@ -162,7 +154,9 @@ def delete_notebook_entry(call: Call, project: str, key: str, scope: NotebookSco
     def plan(transaction: Transaction) -> None:
         book = open_to_write(call, project, scope, with_entries=False)
         book.require_head()
-        entry = _require_entry(book, key)
+        entry = load_entry(book, key)
+        if entry is None:
+            raise NotFoundError("The notebook has no such entry.")
         call.conditions.check(entry.record.etag)
         remove_entry(transaction, book, entry)
 

@@ -21,7 +21,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, decode, decode_optional, items_in, random_id
 from memsteward.kernel.resources import Resource, alive, parts
 from memsteward.kernel.transaction import Owner, Transaction
-from memsteward.models.common import as_time
+from memsteward.models.common import as_time, optional_time
 from memsteward.models.notebooks import Notebook, NotebookEntry, NotebookScope, NotebookStatus, OpenRun
 from memsteward.routes import PERSONAL
 
@@ -80,7 +80,7 @@ class Book:
     entries: list[EntryRecord]
 
     @classmethod
-    def read(cls, call: Call, project_ref: str, scope: NotebookScope, *, with_entries: bool) -> "Book":
+    def read(cls, call: Call, project_ref: str, scope: NotebookScope, *, with_entries: bool = True) -> "Book":
         area = (call.areas.user_partition if scope == "user" else call.areas.shared).within("notebooks", project_ref)
         head_key, members_key = area.head("notebook"), area.key("members")
         if with_entries:
@@ -127,11 +127,6 @@ class Book:
         due = record.expires_at(self.call.tenant)
         return transaction.put(self.area.head("notebook"), record, replaces=self.stored, due=due)
 
-    def sieve(self, marks: Callable[[], Marks]) -> Sieve:
-        """A reader's marks say nothing about a project's notebook, whose entries follow those of their authors."""
-        is_own = self.scope == "user" and self.head is not None
-        return Sieve(self.call, marks() if is_own else Marks())
-
     @property
     def status(self) -> Status | None:
         return self.head.record.status if self.head else None
@@ -150,13 +145,16 @@ class Book:
         project = self.require_head().record.project
         return writing._replace(project=project, scope=None if self.scope == "user" else f"project:{project}")
 
-    def served(self, sieve: Sieve, status: Status | None) -> Served:
-        entries = [left for entry in self.entries if (left := sieve.entry(entry))]
+    def served(self, marks: Callable[[], Marks], status: Status | None) -> Served:
+        """A reader's marks say nothing about a project's notebook, whose entries follow those of their authors."""
+        is_own = self.scope == "user" and self.head is not None
+        sieve = Sieve(self.call, marks() if is_own else Marks())
+        entries = list(filter(None, map(sieve.entry, self.entries)))
         return Served(sieve.status(status) if status else None, entries)
 
     def show(self, record: NotebookHead) -> Notebook:
         call = self.call
-        status, entries = self.served(self.sieve(partial(read_marks, call)), record.status)
+        status, entries = self.served(partial(read_marks, call), record.status)
         shown = {entry.key for entry in entries}
         return Notebook(
             project=record.project,
@@ -194,7 +192,7 @@ def _age(call: Call, since: float) -> int:
 
 
 def _show_open_run(call: Call, run: UnclosedRun) -> OpenRun:
-    wrote_at = as_time(run.opener_wrote_at) if run.opener_wrote_at else None
+    wrote_at = optional_time(run.opener_wrote_at)
     age = _age(call, run.opened_at)
     return OpenRun(id=run.id, opened_at=as_time(run.opened_at), age_seconds=age, opener_wrote_at=wrote_at)
 

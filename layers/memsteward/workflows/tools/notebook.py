@@ -8,6 +8,7 @@ from memsteward.errors import NotFoundError
 from memsteward.features.notebooks import runs
 from memsteward.features.notebooks.content import check_status
 from memsteward.features.notebooks.operations import get_notebook, put_notebook_entry
+from memsteward.features.notebooks.records import owner_for
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.kernel.transaction import earlier_result
@@ -41,7 +42,7 @@ def set_status(call: Call, setting: Setting, asked: tool_specs.NotebookStatusInp
     body = validated(CloseRunInput, {"status": asked.model_dump(exclude={"project"})})
     # Only closing a run sets the status. A refusal or a repeat must not leave one open.
     check_status(call, body.status)
-    if earlier_result(call, "user" if scope == "user" else "shared") is None:
+    if earlier_result(call, owner_for(scope)) is None:
         run = runs.open_run(replace(call, conditions=NO_CONDITIONS), project, scope)
         runs.close_run(call, project, run.id, body, scope)
     return tool_specs.written(project)

@@ -4,15 +4,14 @@ Both are found by shape. Names and street addresses have none, so they are not f
 """
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable
 
 from memsteward.domain.spoken_secrets import passes_luhn
 from memsteward.text.normal_form import normalised
 
 _CODE_LINES = 3
 _BLOCK = (
-    r"^[ \t>]*(?:```|~~~)[^\n`]*\n\s*\S"
+    r"(?m)^[ \t>]*(?:```|~~~)[^\n`]*\n\s*\S"
     r"|```[^`]*\n[^`]*```"
     r"|^@@ -\d+(?:,\d+)? \+\d+(?:,\d+)? @@"
     r"|^Traceback \(most recent call last\):\n"
@@ -47,24 +46,19 @@ _IBAN = r"[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){3,7}(?: ?[A-Z0-9]{1,3})?"
 _SOCIAL_SECURITY = r"(?!000|666|9)\d{3}-(?!00)\d\d-(?!0000)\d{4}"
 
 
-@cache
-def _pattern(shape: str) -> re.Pattern[str]:
-    return re.compile(shape, re.MULTILINE)
-
-
 def has_code(text: str) -> bool:
     text = text.replace("\r\n", "\n")
     lines = (line.strip() for line in text.split("\n"))
-    code_lines = sum(bool(_pattern(_CODE_LINE).fullmatch(line)) for line in lines if not line.startswith(("- ", "* ")))
-    return code_lines >= _CODE_LINES or bool(_pattern(_BLOCK).search(text))
+    code = [line for line in lines if not line.startswith(("- ", "* ")) and re.fullmatch(_CODE_LINE, line)]
+    return len(code) >= _CODE_LINES or bool(re.search(_BLOCK, text))
 
 
 def _is_mailbox(match: re.Match[str]) -> bool:
     before = match.string[max(0, match.start() - 80) : match.start()]
     return not (
         match["name"] == "git"
-        or _pattern(_NOT_A_MAIL_HOST).fullmatch(match["host"])
-        or _pattern(_LOGIN_BEFORE).search(before.rpartition("\n")[2])
+        or re.fullmatch(_NOT_A_MAIL_HOST, match["host"])
+        or re.search(_LOGIN_BEFORE, before.rpartition("\n")[2])
     )
 
 
@@ -87,14 +81,9 @@ _PERSONAL: list[tuple[str, str, Callable[[re.Match[str]], bool]]] = [
 ]
 
 
-def _personal_kinds(text: str) -> Iterator[str]:
-    for kind, shape, confirms in _PERSONAL:
-        if any(map(confirms, _pattern(shape).finditer(text))):
-            yield kind
-
-
 def find_personal_data(text: str) -> list[str]:
     """The kinds of personal data in a text."""
     # Scripts without spaces put a number right against a word, and may write it in full-width digits.
     spaced = re.sub(r"[\u2e80-\ud7af]", " ", normalised(text))
-    return list(dict.fromkeys(_personal_kinds(spaced)))
+    kinds = [kind for kind, shape, confirms in _PERSONAL if any(map(confirms, re.finditer(shape, spaced)))]
+    return list(dict.fromkeys(kinds))
