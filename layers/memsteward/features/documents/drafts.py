@@ -6,13 +6,13 @@ from typing import Any
 from memsteward import jsontext
 from memsteward.domain import credentials
 from memsteward.errors import InvalidRequestError
-from memsteward.features.documents import erased, folders, records, texts, uploads
+from memsteward.features.documents import erased, folders, records, uploads
 from memsteward.features.documents.operations import show_document
 from memsteward.features.documents.records import DocumentHead, DocumentText, Head, Subject, Version
 from memsteward.features.documents.subjects import SubjectFence
 from memsteward.features.documents.uploads import Upload
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import changed, parts_of, random_id
+from memsteward.kernel.records import changed, random_id
 from memsteward.kernel.resources import etag_of
 from memsteward.kernel.transaction import Transaction, json_field, no_answer, replay_fields, transact
 from memsteward.models.documents import NEEDS_REVIEW, Document, DocumentInput, DocumentPartInput
@@ -37,13 +37,6 @@ def _warnings(body: DocumentInput, kinds: list[str], resembles_erased: bool) -> 
     elif body.review_note:
         warnings.append(f"{NEEDS_REVIEW}: {body.review_note}")
     return warnings
-
-
-def _opening(call: Call, ref: str, upload: Upload | None, last_part: str) -> str:
-    if upload is None:
-        return last_part
-    home = parts_of(records.documents_area(call).head(ref), upload.incarnation)
-    return texts.read(call, texts.uploaded_key(records.upload_area(home, upload.id), 0))
 
 
 def _groups(call: Call, document_id: str, body: DocumentInput, current: Head | None) -> list[str]:
@@ -122,7 +115,7 @@ def put_document(call: Call, document_id: str, body: DocumentInput, dry_run: boo
             upload, text = uploads.finish(transaction, ref, current, subjects, uploaded, text)
         found = _credentials(call, body, upload)
         is_routine = current is None and body.folder is not None and body.subjects is None
-        resembles = is_routine and erased.resembles_erased(call, _opening(call, ref, upload, text))
+        resembles = is_routine and erased.resembles_erased(call, uploads.read_part(call, upload, 0) if upload else text)
         version = Version(
             number=current.record.version + 1 if current else 1,
             title=body.title,

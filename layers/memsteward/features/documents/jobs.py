@@ -1,25 +1,20 @@
-"""Keeping the indexes in line with the table.
+"""Writing a document's passages to the indexes, and serving a version once it can be found.
 
-An index cannot take part in a transaction. So before anything is written to one, a ledger item records
-which passages may be there and until when the write may land. Removal waits that out, deletes, waits
-for the index to show it, and reads the index again before the ledger item goes.
+An index cannot take part in a transaction. So before anything is written to one, a ledger item records which passages
+may be there, and takes a lease: the time until which the write may land. `removal` goes by these items.
 """
 
-from collections.abc import Callable, Container
-from functools import cache
 from typing import NamedTuple
 
-from memsteward.domain.items import Key
 from memsteward.errors import UnavailableError
-from memsteward.features.documents import copies, records, texts, vectors
-from memsteward.features.documents.ledgers import Ledger, amend, by_part, ledger_key, ledgers
+from memsteward.features.documents import copies, records, removal, texts, vectors
+from memsteward.features.documents.ledgers import Ledger, by_part, ledger_key
 from memsteward.features.documents.records import Head, Reconcile, Version, wanted_revisions
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, index_state, load_index_state
 from memsteward.kernel.jobs import PostponedError, Run
 from memsteward.kernel.records import Stored, changed, load, ref_of
 from memsteward.kernel.transaction import Job, Transaction, transact
-from memsteward.ports import DocumentIndex
 from memsteward.retrieval.passages import IndexedDocument
 
 # Time to begin a write after its lease was taken; a job that finds itself later than this starts over.
@@ -40,67 +35,13 @@ def ask_to_embed(transaction: Transaction, ref: str, index: str) -> None:
     transaction.enqueue(EmbedDocument(ref=ref, index=index), f"{ref}-{index}")
 
 
-def _remove(call: Call, ledger: Stored[Ledger], now: float, shown_in: Callable[[str], Container[str]]) -> float | None:
-    """`shown_in` gives the document's revisions in an index, as read after `now`."""
-    record = ledger.record
-    index = call.backend.require_index(record.index)
-    if now < record.lease_until:
-        return record.lease_until - now
-    if record.deleted_at is not None and now < record.deleted_at + index.settle_seconds:
-        return record.deleted_at + index.settle_seconds - now
-    if record.deleted_at is None or record.revision in shown_in(record.index):
-        index.delete(record.revision, record.passages)
-        amend(call, ledger.key, deleted_at=call.backend.now())
-        # An index that still shows them after a second deletion is not asked again at once.
-        return index.settle_seconds if record.deleted_at is None else max(index.settle_seconds, 1)
-
-    def plan(transaction: Transaction) -> None:
-        if current := load(call.table, Ledger, ledger.key):
-            transaction.delete(current)
-
-    transact(call, "shared", plan)
-    return None
-
-
-def _longest(waits: list[float | None]) -> float | None:
-    return max((wait for wait in waits if wait is not None), default=None)
-
-
-def remove_unwanted(call: Call, ref: str) -> float | None:
-    """Returns the seconds to wait before going on, or None once all that is unwanted is seen to be gone."""
-    # The ledgers are read first, because a revision that a later head does not want is never wanted again.
-    stored = ledgers(call, ref)
-    if head := records.load_head(call, ref):
-        vectors.drop_unused(call, head)
-        copies.drop_unwanted(call, head)
-    wanted = wanted_revisions(head)
-    unwanted = [ledger for ledger in stored if ledger.record.revision not in wanted]
-    now = call.backend.now()
-    shown_in = cache(lambda name: call.backend.require_index(name).revisions(call.tenant.id, ref))
-    return _longest([_remove(call, ledger, now, shown_in) for ledger in unwanted])
-
-
-def remove_strays(call: Call, ref: str) -> float | None:
-    """Like `remove_unwanted`, for passages that no ledger knows, as after a restore from backup."""
-    if (open_index := call.backend.open_index) is None:
-        return None
-    waits: list[float | None] = []
-    for space in index_state(call.backend).spaces:
-        index = open_index(space.name)
-        found = index.revisions(call.tenant.id, ref)
-        for revision in found.keys() - wanted_revisions(records.load_head(call, ref)):
-            index.delete(revision, found[revision])
-            waits.append(max(index.settle_seconds, 1))
-    return _longest(waits)
-
-
 class _Lease(NamedTuple):
     ledger: Stored[Ledger]
     # Until when an earlier attempt's write may still land.
     earlier_until: float
 
 
-def _take_lease(call: Call, ref: str, key: Key, lease: Ledger) -> _Lease | None:
+def _take_lease(call: Call, ref: str, lease: Ledger) -> _Lease | None:
     def plan(transaction: Transaction) -> _Lease | None:
         head = records.find_head(call, ref)
         if head is None or lease.revision not in wanted_revisions(head):
@@ -113,6 +54,7 @@ def _take_lease(call: Call, ref: str, key: Key, lease: Ledger) -> _Lease | None:
             transaction.put(INDEX_STATE_KEY, state)
         # This keeps a lease from beginning on an index that has been retired meanwhile.
         transaction.check(INDEX_STATE_KEY, stored_state)
+        key = ledger_key(call, ref, lease.index, lease.revision)
         old = load(call.table, Ledger, key)
         # Another release may have cut the same text into another number of passages, and removal must reach them all.
         passages = max(lease.passages, old.record.passages if old else 0)
@@ -138,15 +80,16 @@ def _note_written(call: Call, ref: str, lease: _Lease, *, complete: bool) -> Non
     transact(call, "shared", plan)
 
 
-def _write(call: Call, index: DocumentIndex, space: IndexSpace, document: IndexedDocument, *, complete: bool) -> bool:
-    ref, revision, count, backend = document.document, document.revision, len(document.passages), call.backend
-    start_by = backend.now() + (_START_SECONDS if index.write_seconds else 0)
+def _write(call: Call, space: IndexSpace, document: IndexedDocument, *, complete: bool) -> bool:
+    ref, revision, count = document.document, document.revision, len(document.passages)
+    index = call.backend.require_index(space.name)
+    start_by = call.backend.now() + (_START_SECONDS if index.write_seconds else 0)
     lease = Ledger(index=space.name, revision=revision, passages=count, lease_until=start_by + index.write_seconds)
-    if (taken := _take_lease(call, ref, ledger_key(call, ref, space.name, revision), lease)) is None:
+    if (taken := _take_lease(call, ref, lease)) is None:
         return False
     if taken.ledger.record.passages > count:
         index.delete(revision, taken.ledger.record.passages)
-    if index.write_seconds and backend.now() > start_by:
+    if index.write_seconds and call.backend.now() > start_by:
         raise UnavailableError("The index lease was taken too slowly.")
     index.put(document)
     if revision not in wanted_revisions(records.load_head(call, ref)):
@@ -172,7 +115,7 @@ def write_part(
         made, complete = None, False
     ref, groups = ref_of(head.key), records.group_refs(call, version.groups)
     document = IndexedDocument(call.tenant.id, ref, version.revisions[part], groups, version.title, passages, made)
-    return _write(call, call.backend.require_index(space.name), space, document, complete=complete)
+    return _write(call, space, document, complete=complete)
 
 
 def write_lacking(call: Call, space: IndexSpace, head: Head, version: Version, run: Run) -> None:
@@ -234,5 +177,5 @@ def _add_approved(call: Call, ref: str) -> float | None:
 
 def reconcile(call: Call, job: Stored[Reconcile]) -> float | None:
     # Removal comes first, so that a failing embedder cannot keep withdrawn passages in the index.
-    waits = [remove_unwanted(call, job.record.ref), _add_approved(call, job.record.ref)]
+    waits = [removal.remove_unwanted(call, job.record.ref), _add_approved(call, job.record.ref)]
     return min((wait for wait in waits if wait is not None), default=None)

@@ -66,9 +66,9 @@ class Listing:
         rows, area = serving_documents(call), documents_area(call)
         described = rows.column("copy").tolist()
         key = ("library listing", area)
-        known = call.backend.cache.get(key)
+        known: tuple[list[str], Self] | None = call.backend.cache.get(key)
         if known and known[0] == described:
-            return cls(*known[1])
+            return known[1]
         documents = []
         for ref, text in zip(rows.column("ref").tolist(), described, strict=True):
             if text:
@@ -77,9 +77,9 @@ class Listing:
                     documents.append(Copied(ref, groups, copies.area_of(Area(area.partition, prefix), copy), copy))
         documents.sort(key=lambda each: (each.ref, each.copy.revision))
         readable = tuple(each for each in documents if each.copy.form == copies.FORM)
-        fields = readable, all(described) and len(readable) == len(documents)
-        call.backend.cache.put(key, (described, fields), 1000 * max(len(described), len(documents)))
-        return cls(*fields)
+        listing = cls(readable, is_whole=all(described) and len(readable) == len(documents))
+        call.backend.cache.put(key, (described, listing), 1000 * max(len(described), len(documents)))
+        return listing
 
     @cached_property
     def units(self) -> int:

@@ -96,6 +96,10 @@ class DocumentHead(Resource):
         return [version for version in (self.latest, self.approved, self.serving, self.withdrawn) if version]
 
     @property
+    def subjects(self) -> set[Subject]:
+        return {subject for version in self.versions for subject in version.subjects}
+
+    @property
     def revoked_version(self) -> Version | None:
         """A document that was revoked while no version was in use has only its latest."""
         return self.withdrawn or (self.latest if self.revoked else None)
@@ -107,7 +111,7 @@ class DocumentHead(Resource):
         return f'"{self.incarnation}-{self.latest.number}{revocations}"'
 
     def about(self) -> set[str]:
-        return {subject.ref for version in self.versions for subject in version.subjects}
+        return {subject.ref for subject in self.subjects}
 
     def expires_at(self, tenant: Tenant) -> float:
         """When the first of its versions ends."""
@@ -192,7 +196,7 @@ def unexpired(call: Call, record: DocumentHead) -> DocumentHead | None:
 
 
 def _erased_subjects(call: Call, heads: Sequence[Head]) -> set[Subject]:
-    subjects = {subject for head in heads for version in head.record.versions for subject in version.subjects}
+    subjects = {subject for head in heads for subject in head.record.subjects}
     keys = {subject: owners.root_key(call.tenant.id, subject.ref) for subject in subjects}
     generations = {key: root.record.generation for key, root in load_many(call.table, Root, keys.values()).items()}
     return {subject for subject, key in keys.items() if generations.get(key) != subject.generation}
@@ -206,8 +210,7 @@ def visible(call: Call, heads: Sequence[Head]) -> list[Head]:
     """The heads without their expired versions, less those that name an erased user."""
     erased, shown = _erased_subjects(call, heads), []
     for head in heads:
-        named = (subject for version in head.record.versions for subject in version.subjects)
-        if erased.isdisjoint(named) and (record := unexpired(call, head.record)):
+        if erased.isdisjoint(head.record.subjects) and (record := unexpired(call, head.record)):
             shown.append(Stored(head.item, record))
     return shown
 

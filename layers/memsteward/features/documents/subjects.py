@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from memsteward.domain.items import ANY, Key, Put
 from memsteward.errors import UserErasedError
-from memsteward.features.documents import erased, jobs, records, uploads
+from memsteward.features.documents import erased, records, removal, uploads
 from memsteward.features.documents.ledgers import ledgers
 from memsteward.features.documents.records import Head, Subject
 from memsteward.kernel import owners
@@ -78,7 +78,7 @@ def _has_owner(call: Call, subjects: Iterable[Subject], pointer: Stored[Document
 
 
 def names_owner(call: Call, head: Head | None, pointer: Stored[DocumentPointer]) -> bool:
-    return head is not None and any(_has_owner(call, version.subjects, pointer) for version in head.record.versions)
+    return head is not None and _has_owner(call, head.record.subjects, pointer)
 
 
 def erase_document(call: Call, pointer: Stored[DocumentPointer]) -> float | None:
@@ -106,8 +106,8 @@ def erase_document(call: Call, pointer: Stored[DocumentPointer]) -> float | None
     if call.table.get(stale_notes(records.documents_area(call)).key(ref)):
         return RETRY_SECONDS
     # Also when the document lives on: a version that named the user may still be leaving the index.
-    wait = jobs.remove_unwanted(call, ref)
-    return jobs.remove_strays(call, ref) if wait is None else wait
+    wait = removal.remove_unwanted(call, ref)
+    return removal.remove_strays(call, ref) if wait is None else wait
 
 
 def expire_pointer(call: Call, pointer: Stored[DocumentPointer]) -> None:

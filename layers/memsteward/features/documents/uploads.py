@@ -55,6 +55,10 @@ def _area(call: Call, upload: Upload) -> Area:
     return records.upload_area(parts_of(records.documents_area(call).head(upload.ref), upload.incarnation), upload.id)
 
 
+def read_part(call: Call, upload: Upload, number: int) -> str:
+    return texts.read(call, texts.uploaded_key(_area(call, upload), number))
+
+
 def check_size(text: str, part: TextPart | None) -> None:
     jsontext.bounded(text, limits.DOCUMENT_PART_BYTES, "text, which can also be sent in parts,")
     if part and part.offset + len(text.encode()) > limits.DOCUMENT_BYTES:
@@ -130,7 +134,7 @@ def finish(
     text = _not_yet_stored(upload, part, text)
     is_blank = not text.strip()
     for number in range(upload.parts):
-        earlier = texts.read(call, texts.uploaded_key(_area(call, upload), number))
+        earlier = read_part(call, upload, number)
         digest.update(earlier.encode())
         is_blank = is_blank and not earlier.strip()
     digest.update(text.encode())
