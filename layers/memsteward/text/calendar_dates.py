@@ -4,8 +4,9 @@ A number counts as a year only after a word such as "in", so "the 2048 bit key" 
 """
 
 import re
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import date, timedelta
 from typing import NamedTuple
 
 _ENGLISH_MONTHS = (
@@ -27,8 +28,8 @@ _OTHER_MONTHS = (
     "novembre|noviembre|novembro|ноябр[ьяе]",
     "dezember|décembre|diciembre|dezembro|dicembre|декабр[ьяе]",
 )
-MONTHS = [f"{english}|{others}" for english, others in zip(_ENGLISH_MONTHS, _OTHER_MONTHS, strict=True)]
-_MONTH = rf"(?P<month>{'|'.join(MONTHS)})\b(?!['’]s)\.?"
+_MONTHS = [f"{english}|{others}" for english, others in zip(_ENGLISH_MONTHS, _OTHER_MONTHS, strict=True)]
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\b(?!['’]s)\.?"
 _ENGLISH_MONTH = rf"(?P<month>{'|'.join(_ENGLISH_MONTHS)})\b(?!['’]s)\.?"
 _UNITS = (
     r"bits?|bytes?|[kmgt]i?b|[kmg]?hz|ms|px|pixels?|tokens?|rows?|lines?|words?|items?|users?|people|records?|requests?"
@@ -67,38 +68,52 @@ _AFTER_A_MONTH = re.compile(
     re.IGNORECASE,
 )
 _PEOPLE = frozenset(("jan", "april", "may", "june", "august"))
+# An ASCII date without a digit has a month's name. Most queries have none, and skip the slow patterns.
+_MONTH_NAMES = frozenset("|".join(_MONTHS).split("|"))
+_WORD, _FIGURE = re.compile("[a-z]+"), re.compile("[0-9]")
 
 
-class Mention(NamedTuple):
-    """Where a date stands in the query, and the parts of it that are given."""
+class NamedDays(NamedTuple):
+    """Where a query names days, and each range that it can mean. A range ends before its second date."""
 
     start: int
     end: int
-    year: int | None
-    month: int | None
-    day: int | None
+    meanings: list[tuple[date, date]]
 
 
-def mentions(text: str) -> list[Mention]:
-    return sorted(_mentions(text), key=lambda mention: mention.start)
-
-
-@cache
-def _compiled_forms() -> list[re.Pattern[str]]:
-    return [re.compile(form, re.IGNORECASE) for form in _FORMS]
-
-
-def _mentions(text: str) -> Iterator[Mention]:
-    for form in _compiled_forms():
-        for match in list(form.finditer(text)):
-            parts = match.groupdict()
+def calendar_dates(text: str, years: Sequence[int], today: date) -> list[NamedDays]:
+    """In the query's order. A date without a year stands for that date in each of `years`."""
+    if text.isascii() and not _FIGURE.search(text) and _MONTH_NAMES.isdisjoint(_WORD.findall(text.lower())):
+        return []
+    found = []
+    for form in _FORMS:
+        for match in re.finditer(form, text, re.IGNORECASE):
             if _is_look_alike(match):
                 continue
+            parts = match.groupdict()
             start = match.end("cue") + 1 if parts.get("cue") else match.start()
-            year = int(parts["year"]) if parts.get("year") else None
-            day = int(parts["day"]) if parts.get("day") else None
-            yield Mention(start, match.end(), year, _month_number(parts.get("month")), day)
+            found.append(NamedDays(start, match.end(), list(_meanings(parts, years, today))))
             text = text[:start] + "|" * (match.end() - start) + text[match.end() :]
+    return sorted((each for each in found if each.meanings), key=lambda each: each.start)
+
+
+def _meanings(parts: dict[str, str], years: Sequence[int], today: date) -> Iterator[tuple[date, date]]:
+    if parts.get("year"):
+        # A later year is no date.
+        if int(parts["year"]) > max([today.year, *years]):
+            return
+        years = [int(parts["year"])]
+    month = _month_number(parts.get("month"))
+    for year in years:
+        # It may be shaped like a date and not be on the calendar.
+        with suppress(ValueError, OverflowError):
+            if month is None:
+                yield date(year, 1, 1), date(year + 1, 1, 1)
+            elif not parts.get("day"):
+                yield date(year, month, 1), date(year + month // 12, month % 12 + 1, 1)
+            else:
+                day = date(year, month, int(parts["day"]))
+                yield day, day + timedelta(1)
 
 
 def _is_look_alike(match: re.Match[str]) -> bool:
@@ -121,4 +136,4 @@ def _month_number(month: str | None) -> int | None:
         return None
     if month.isdigit():
         return int(month)
-    return next(number for number, names in enumerate(MONTHS, 1) if re.fullmatch(names, month, re.IGNORECASE))
+    return next(number for number, names in enumerate(_MONTHS, 1) if re.fullmatch(names, month, re.IGNORECASE))

@@ -5,13 +5,12 @@ A period favours what is from that time, and excludes nothing.
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import zip_longest
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from memsteward.text.calendar_dates import MONTHS, Mention, mentions
+from memsteward.text.calendar_dates import NamedDays, calendar_dates
 from memsteward.text.normal_form import normalised
 from memsteward.text.relative_dates import relative_dates
 
@@ -23,9 +22,6 @@ _SINCE = re.compile(
 _RANGE_OPENS = re.compile(r"\b(?:between|from)(?: the)? $", re.IGNORECASE)
 _RANGE_GOES_ON = re.compile(r",? (?:and|to|until|till|through)(?: the)? ", re.IGNORECASE)
 _BARE_RANGE = re.compile(r"\b((?:between|from) \w+) (?:and|to|through) ", re.IGNORECASE)
-# An ASCII date without a digit has a month's name. Most queries have none, and skip the slow patterns.
-_MONTH_NAMES = frozenset("|".join(MONTHS).split("|"))
-_WORD, _FIGURE = re.compile("[a-z]+"), re.compile("[0-9]")
 
 
 class Period(NamedTuple):
@@ -35,53 +31,19 @@ class Period(NamedTuple):
     end: float
 
 
-class _Named(NamedTuple):
-    """Where a query names days, and each range that it can mean. A range ends before its second date."""
-
-    start: int
-    end: int
-    meanings: list[tuple[date, date]]
-
-
 def named_periods(query: str, now: float, years: Sequence[int], timezone: str | None = None) -> list[Period]:
     """A date without a year stands for that date in each of `years`, and a later year is no date."""
     # A month alone needs a cue, so "from May to June" becomes "from May until June".
     text = _BARE_RANGE.sub(lambda match: f"{match[1]} until ", normalised(query))
     zone = ZoneInfo(timezone) if timezone else UTC
     today = datetime.fromtimestamp(now, zone).date()
-    named = _calendar_dates(text, years, today)
     # Beside a date, "last week" counts from that date and not from today.
-    if not named:
-        named = [_Named(each.start, each.end, [(each.first, each.after)]) for each in relative_dates(text, today)]
+    named = calendar_dates(text, years, today) or relative_dates(text, today)
     days = list(dict.fromkeys(_spans(text, named, today)))[:_MOST_PERIODS]
     return [Period(*(datetime.combine(day, time(), zone).timestamp() for day in span)) for span in days]
 
 
-def _calendar_dates(text: str, years: Sequence[int], today: date) -> list[_Named]:
-    if text.isascii() and not _FIGURE.search(text) and _MONTH_NAMES.isdisjoint(_WORD.findall(text.lower())):
-        return []
-    named = [_Named(found.start, found.end, list(_meanings(found, years, today))) for found in mentions(text)]
-    return [each for each in named if each.meanings]
-
-
-def _meanings(mention: Mention, years: Sequence[int], today: date) -> Iterator[tuple[date, date]]:
-    _, _, given, month, day = mention
-    if given is not None:
-        if given > max([today.year, *years]):
-            return
-        years = [given]
-    for year in years:
-        # It may be shaped like a date and not be on the calendar.
-        with suppress(ValueError, OverflowError):
-            if month is None:
-                yield date(year, 1, 1), date(year + 1, 1, 1)
-            elif day is None:
-                yield date(year, month, 1), date(year + month // 12, month % 12 + 1, 1)
-            else:
-                yield date(year, month, day), date(year, month, day) + timedelta(1)
-
-
-def _spans(text: str, named: Sequence[_Named], today: date) -> Iterator[tuple[date, date]]:
+def _spans(text: str, named: Sequence[NamedDays], today: date) -> Iterator[tuple[date, date]]:
     """The days themselves, or after "since" and "between" the time that they bound."""
     ends_a_range = False
     for this, following in zip_longest(named, named[1:]):
@@ -99,7 +61,7 @@ def _spans(text: str, named: Sequence[_Named], today: date) -> Iterator[tuple[da
             yield from this.meanings
 
 
-def _ranges(opening: _Named, closing: _Named) -> Iterator[tuple[date, date]]:
+def _ranges(opening: NamedDays, closing: NamedDays) -> Iterator[tuple[date, date]]:
     """Where one end has no year, the shortest range is meant."""
     spans = [(first, after) for first, _ in opening.meanings for _, after in closing.meanings if first < after]
     shortest = min((after - first for first, after in spans), default=timedelta())

@@ -12,6 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from memsteward.text.calendar_dates import NamedDays
 from memsteward.text.languages import ENGLISH, LANGUAGES, guess
 
 PHRASES_FILE = Path(__file__).with_suffix(".json")
@@ -46,15 +47,6 @@ class Phrase(NamedTuple):
     language: str
     meaning: str
     text: str
-
-
-class RelativeDate(NamedTuple):
-    """Where a query names days. `after` is the day after the last of them."""
-
-    start: int
-    end: int
-    first: date
-    after: date
 
 
 def plain(text: str) -> str:
@@ -144,17 +136,17 @@ def _days_back(meaning: str, count: int, today: date) -> tuple[int, int]:
             return days, days
 
 
-def _all_matches(text: str, today: date) -> Iterator[RelativeDate]:
+def _all_matches(text: str, today: date) -> Iterator[NamedDays]:
     plain_text = plain(text)
     phrases = [phrase for phrase in _table()[0] if phrase.cue in plain_text]
     for phrase in phrases:
         for match in _pattern(phrase).finditer(plain_text):
             if not _is_look_alike(phrase, text, match):
                 first, last = _days_back(phrase.meaning, _count(phrase, match), today)
-                yield RelativeDate(*match.span(), today - timedelta(first), today - timedelta(last - 1))
+                yield NamedDays(*match.span(), [(today - timedelta(first), today - timedelta(last - 1))])
 
 
-def relative_dates(text: str, today: date) -> list[RelativeDate]:
+def relative_dates(text: str, today: date) -> list[NamedDays]:
     """In the query's order. Of two phrases that overlap, the longer counts."""
     taken: set[int] = set()
     found = []
