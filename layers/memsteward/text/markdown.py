@@ -34,15 +34,8 @@ _KINDS: dict[str, Kind] = {
 class Block(NamedTuple):
     kind: Kind
     # With the white space that follows it.
-    text: str
+    text: str = ""
     # Of a heading.
-    level: int = 0
-    name: str = ""
-
-
-class _Start(NamedTuple):
-    line: int
-    kind: Kind
     level: int = 0
     name: str = ""
 
@@ -51,7 +44,8 @@ class _Outline(list["Token"]):
     """Takes the parser's tokens and keeps only where blocks start, since a large table has a million tokens."""
 
     def __init__(self) -> None:
-        self.starts: list[_Start] = []
+        # By the line on which it starts, each block, as yet without its text.
+        self.starts = {0: Block("prose")}
         self._last: Token | None = None
 
     def append(self, token: "Token") -> None:
@@ -63,15 +57,16 @@ class _Outline(list["Token"]):
         token = self._last
         if token is None or token.map is None:
             return
-        if token.type == "inline" and self.starts[-1].kind == "heading":
+        line = token.map[0]
+        if token.type == "inline" and line in self.starts and self.starts[line].kind == "heading":
             name = " ".join(without_markup(token.content[:1000]).split()).strip("*")
-            self.starts[-1] = self.starts[-1]._replace(name=name[:MAX_HEADING_CHARACTERS])
+            self.starts[line] = self.starts[line]._replace(name=name[:MAX_HEADING_CHARACTERS])
         elif token.type == "html_block" and _PAGE_MARK.fullmatch(token.content.rstrip()):
-            self.starts.append(_Start(token.map[0], "page"))
+            self.starts[line] = Block("page")
         elif token.type == "heading_open":
-            self.starts.append(_Start(token.map[0], "heading", level=int(token.tag[1])))
+            self.starts[line] = Block("heading", level=int(token.tag[1]))
         elif token.type in _KINDS:
-            self.starts.append(_Start(token.map[0], _KINDS[token.type]))
+            self.starts[line] = Block(_KINDS[token.type])
 
 
 @cache
@@ -91,9 +86,9 @@ def blocks(text: str) -> Iterator[Block]:
     lines, outline = _LINE.findall(text), _Outline()
     _parser().block.parse(re.sub(r"\r\n?", "\n", text), _parser(), {}, outline)
     outline.finish()
-    for start, following in pairwise([_Start(0, "prose"), *outline.starts, _Start(len(lines), "prose")]):
-        if following.line > start.line:
-            yield Block(start.kind, "".join(lines[start.line : following.line]), start.level, start.name)
+    for start, end in pairwise([*outline.starts, len(lines)]):
+        if end > start:
+            yield outline.starts[start]._replace(text="".join(lines[start:end]))
 
 
 def first_heading(text: str) -> str:
