@@ -1,12 +1,7 @@
 """The numbers of list items, in the styles that Word, PowerPoint and HTML offer."""
 
-_ROMAN = list(
-    zip(
-        (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1),
-        ["m", "cm", "d", "cd", "c", "xc", "l", "xl", "x", "ix", "v", "iv", "i"],
-        strict=True,
-    )
-)
+_ROMAN_LETTERS = ("m", "cm", "d", "cd", "c", "xc", "l", "xl", "x", "ix", "v", "iv", "i")
+_ROMAN_VALUES = (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1)
 _LATIN = "abcdefghijklmnopqrstuvwxyz"
 _ALPHABETS = {
     "lowerLetter": _LATIN,
@@ -16,13 +11,7 @@ _ALPHABETS = {
     "ganada": "가나다라마바사아자차카타파하",
     "aiueoFullWidth": "アイウエオカキクケコサシスセソタチツテトナニヌネノ",
 }
-_CHINESE = (
-    "chineseCounting",
-    "chineseCountingThousand",
-    "japaneseCounting",
-    "taiwaneseCounting",
-    "taiwaneseCountingThousand",
-)
+_CHINESE = ("chineseCounting", "japaneseCounting", "taiwaneseCounting")
 _LARGEST = 3999
 
 
@@ -37,7 +26,7 @@ def numeral(number: int, style: str) -> str | None:
         return alphabet[place] * (rounds + 1)
     if style in ("lowerRoman", "upperRoman"):
         return _roman(number).upper() if style == "upperRoman" else _roman(number)
-    if style in _CHINESE and number < 100:
+    if style.removesuffix("Thousand") in _CHINESE and number < 100:
         tens, ones = (" 一二三四五六七八九"[digit].strip() for digit in divmod(number, 10))
         return f"{tens.replace('一', '')}十{ones}" if tens else ones
     if style.startswith("decimalEnclosedCircle") and number <= 20:
@@ -48,7 +37,7 @@ def numeral(number: int, style: str) -> str | None:
 
 def _roman(number: int) -> str:
     letters = ""
-    for value, symbol in _ROMAN:
+    for symbol, value in zip(_ROMAN_LETTERS, _ROMAN_VALUES, strict=True):
         times, number = divmod(number, value)
         letters += symbol * times
     return letters

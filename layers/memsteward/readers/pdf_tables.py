@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from memsteward.readers.pdf_text import LIST_MARK, joined, lines
+from memsteward.readers.pdf_text import LIST_MARK, grouped, joined, lines
 from memsteward.readers.pdf_words import COLUMN_GAP, Box, Word, bounds, gap, is_right_to_left
 from memsteward.readers.tables import Row
 
@@ -105,46 +105,34 @@ def _flows(words: Sequence[Word]) -> Iterator[list[Word]]:
 
 
 def _visual_rows(words: Sequence[Word]) -> list[list[_Phrase]]:
-    rows: list[list[Word]] = []
-    for word in sorted(words, key=lambda word: word.middle):
-        if rows and word.middle - rows[-1][0].middle < 0.45 * max(word.size, rows[-1][0].size):
-            rows[-1].append(word)
-        else:
-            rows.append([word])
-    return [_phrases(sorted(row, key=lambda word: word.box.left)) for row in rows]
+    def is_level(row: list[Word], word: Word) -> bool:
+        return word.middle - row[0].middle < 0.45 * max(word.size, row[0].size)
+
+    rows = grouped(sorted(words, key=lambda word: word.middle), is_level)
+    return [grouped(sorted(row, key=lambda word: word.box.left), _continues_phrase) for row in rows]
+
+
+def _continues_phrase(phrase: _Phrase, word: Word) -> bool:
+    last = phrase[-1]
+    # A bullet belongs to its item, and in accounts a currency sign stands far from its amount.
+    leads = len(phrase) == 1 and last.text in ("•", "$", "€", "£", "¥")
+    return leads or gap(last.box, word.box) < COLUMN_GAP * max(word.size, last.size)
 
 
 def _with_centred_cells(rows: list[list[_Phrase]]) -> list[list[_Phrase]]:
     """A cell of one line that is centred beside one of two stands half a line from each, and all are one row."""
-    bands: list[list[list[_Phrase]]] = []
-    for row in rows:
-        if bands and len(bands[-1]) < _MOST_CELL_LINES and _step(bands[-1][-1], row) < 0.85:
-            bands[-1].append(row)
-        else:
-            bands.append([row])
+    bands = grouped(rows, lambda band, row: len(band) < _MOST_CELL_LINES and _step(band[-1], row) < 0.85)
     return [band[0] if len(band) == 1 else _stacked([phrase for row in band for phrase in row]) for band in bands]
 
 
 def _stacked(phrases: list[_Phrase]) -> list[_Phrase]:
-    stacks: list[_Phrase] = []
-    for phrase in sorted(phrases, key=_span):
-        if stacks and phrase[0].box.left < _span(stacks[-1])[1]:
-            stacks[-1] = stacks[-1] + phrase
-        else:
-            stacks.append(phrase)
-    return stacks
+    stacks = grouped(sorted(phrases, key=_span), lambda stack, phrase: _overlaps([*map(_span, stack)], _span(phrase)))
+    return [[word for phrase in stack for word in phrase] for stack in stacks]
 
 
-def _phrases(row: list[Word]) -> list[_Phrase]:
-    phrases = [[row[0]]]
-    for last, word in pairwise(row):
-        # A bullet belongs to its item, and in accounts a currency sign stands far from its amount.
-        leads = len(phrases[-1]) == 1 and last.text in ("•", "$", "€", "£", "¥")
-        if leads or gap(last.box, word.box) < COLUMN_GAP * max(word.size, last.size):
-            phrases[-1].append(word)
-        else:
-            phrases.append([word])
-    return phrases
+def _overlaps(earlier: list[_Span], span: _Span) -> bool:
+    """For spans that are sorted from the left."""
+    return any(span[0] < right for _, right in earlier)
 
 
 def _span(phrase: _Phrase) -> _Span:
@@ -153,16 +141,11 @@ def _span(phrase: _Phrase) -> _Span:
 
 def _with_row(columns: list[_Span], row: list[_Phrase]) -> list[_Span] | None:
     """The columns once this row has joined them, or None if it would run two of them together."""
-    merged: list[_Span] = []
-    for left, right in sorted([*columns, *map(_span, row)]):
-        if merged and left < merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], right))
-        else:
-            merged.append((left, right))
+    spans = [_span(phrase) for phrase in row]
+    groups = grouped(sorted([*columns, *spans]), _overlaps)
+    merged = [(group[0][0], max(right for _, right in group)) for group in groups]
     lefts = [left for left, _ in merged]
-    stay_apart = (
-        len({bisect(lefts, left) for left, _ in spans}) == len(spans) for spans in (columns, [*map(_span, row)])
-    )
+    stay_apart = (len({bisect(lefts, left) for left, _ in own}) == len(own) for own in (columns, spans))
     return merged if all(stay_apart) else None
 
 

@@ -1,8 +1,9 @@
 """A PDF's words to lines, paragraphs and headings."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import TypeVar
 
 from memsteward.readers.document import as_plain_text
 from memsteward.readers.pdf_words import BREAK_HYPHEN, Word, bounds, gap
@@ -14,18 +15,27 @@ _MOST_HEADING_WORDS = 20
 # English writes a word and a long one as two, unless the first is one of these or the second only an ending.
 _PARTICLES = re.compile(r"under|over|with|there|where|here|counter|after|through|inter|super|multi|back|down|some")
 _ENDING = re.compile(r"ati|i[sz][aei]|[ai]b[il]|ical|tion|ment|ful|less|ness|ing|ship")
+T = TypeVar("T")
+
+
+def grouped(things: Iterable[T], continues: Callable[[list[T], T], bool]) -> list[list[T]]:
+    """Each thing joins the group before it if it `continues` that, and otherwise begins a new one."""
+    groups: list[list[T]] = []
+    for thing in things:
+        if groups and continues(groups[-1], thing):
+            groups[-1].append(thing)
+        else:
+            groups.append([thing])
+    return groups
+
+
+def _is_beside(last: Word, word: Word) -> bool:
+    return abs(word.middle - last.middle) < 0.6 * max(word.size, last.size)
 
 
 def lines(words: Iterable[Word]) -> list[list[Word]]:
-    found: list[list[Word]] = []
-    for word in words:
-        last = found[-1][-1] if found else None
-        # PDFium also starts a line at a raised or lowered character.
-        if last and (not word.starts_line or (abs(word.middle - last.middle) < 0.6 * max(word.size, last.size))):
-            found[-1].append(word)
-        else:
-            found.append([word])
-    return found
+    # PDFium also starts a line at a raised or lowered character.
+    return grouped(words, lambda line, word: not word.starts_line or _is_beside(line[-1], word))
 
 
 def joined(words: Sequence[Word]) -> str:
@@ -34,8 +44,7 @@ def joined(words: Sequence[Word]) -> str:
 
 
 def _between(last: Word, word: Word) -> str:
-    larger = max(word.size, last.size)
-    is_beside = abs(word.middle - last.middle) < 0.6 * larger
+    larger, is_beside = max(word.size, last.size), _is_beside(last, word)
     touches = word.is_joined or (word.starts_line and is_beside and gap(last.box, word.box) < 0.12 * larger)
     if touches and word.size < 0.9 * last.size and word.middle < last.middle and re.match(r"[-+\u2212]?\d", word.text):
         return "^"
@@ -49,18 +58,14 @@ def _size(line: list[Word]) -> float:
     return max(line, key=lambda word: len(word.text)).size
 
 
+def _continues_paragraph(paragraph: list[list[Word]], line: list[Word]) -> bool:
+    above = paragraph[-1]
+    is_close = 0 < line[0].middle - above[0].middle < 1.7 * _size(line) and abs(_size(line) - _size(above)) < 1
+    return is_close or above[-1].text.endswith(BREAK_HYPHEN)
+
+
 def paragraphs(words: Sequence[Word], body_size: float) -> Iterator[str]:
-    groups: list[list[list[Word]]] = []
-    for line in lines(words):
-        above = groups[-1][-1] if groups else None
-        is_close = (
-            above and 0 < line[0].middle - above[0].middle < 1.7 * _size(line) and abs(_size(line) - _size(above)) < 1
-        )
-        if above and (is_close or above[-1].text.endswith(BREAK_HYPHEN)):
-            groups[-1].append(line)
-        else:
-            groups.append([line])
-    for group in groups:
+    for group in grouped(lines(words), _continues_paragraph):
         flat = [word for line in group for word in line]
         scale = min(word.size for word in flat) / body_size
         if scale > 1.15 and len(flat) <= _MOST_HEADING_WORDS and re.search(r"[^\W\d]{2}", text := joined(flat)):
