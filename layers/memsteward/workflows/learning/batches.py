@@ -103,15 +103,6 @@ def _require_as_verified(lesson: Lesson, known: Known) -> None:
         raise ConflictError("A memory changed while the model was reading. Ask again.")
 
 
-def _is_stored(lesson: Lesson, head: Head, known: Known, suggester: Suggester) -> bool:
-    """Whether an answer that was cut off has already taught this, perhaps in other words."""
-    if suggester.has_from_turn(lesson.key, lesson.last_seq):
-        return True
-    entry = known.under(lesson.key)
-    sources = entry.head.record.sources if entry else []
-    return any(source.session == head.record.incarnation and source.seq == lesson.last_seq for source in sources)
-
-
 def _was_forgotten(call: Call, marks: Marks, lesson: Lesson) -> bool:
     """The user may say something, and have it forgotten, before any memory cites that turn."""
     is_claim = lesson.action not in ("retract", "merge")
@@ -133,7 +124,7 @@ def _suggest(
             continue
         elif approves and (dead_end := DeadEnd.of(call, lesson, known)):
             dead_ends.append(dead_end)
-        elif not (batch.progress.batch_turns and _is_stored(lesson, head, known, suggester)):
+        elif not (batch.progress.batch_turns and suggester.has_learnt(lesson, known)):
             suggester.add(lesson)
     return suggester.made, FollowUp(
         session=head.key.sort,

@@ -13,7 +13,7 @@ from memsteward.kernel.transaction import Transaction
 from memsteward.models.admin import DAY
 from memsteward.models.common import optional_time
 from memsteward.models.memories import Proposal, ProposalInput, SourceInput
-from memsteward.workflows.learning.known import earlier_proposals
+from memsteward.workflows.learning.known import Known, earlier_proposals
 from memsteward.workflows.learning.lessons import Lesson
 
 
@@ -73,9 +73,12 @@ class Suggester:
         self.made: list[Proposal] = []
         self.approvable: list[str] = []
 
-    def has_from_turn(self, key: str, seq: int) -> bool:
-        sources = (source for each in self._earlier if each.record.key == key for source in each.record.sources)
-        return any((source.session, source.seq) == (self._head.record.incarnation, seq) for source in sources)
+    def has_learnt(self, lesson: Lesson, known: Known) -> bool:
+        """Whether an answer that was cut off has already taught this, perhaps in other words."""
+        sources = [source for each in self._earlier if each.record.key == lesson.key for source in each.record.sources]
+        if entry := known.under(lesson.key):
+            sources += entry.head.record.sources
+        return (self._head.record.incarnation, lesson.last_seq) in {(source.session, source.seq) for source in sources}
 
     def _repeated(self, body: ProposalInput, effects: Effects) -> Stored[ProposalRecord] | None:
         call = self._transaction.call
