@@ -334,3 +334,21 @@ def test_a_repeated_import_is_answered_without_keeping_a_refused_field(world, ad
     assert "anchors.canary" in next(iter(first["skipped"]))
     assert again == {"imported": 0, "skipped": {"invalid_request": 1}}
     assert not world.stores("canary")
+
+
+def test_a_memory_that_release_0_1_revised_supersedes_its_turn_after_an_import(ada, elsewhere):
+    def served():
+        return {hit["text"]: hit["superseded"] for hit in elsewhere.search("Berlin", types=["episode"])}
+
+    ada.say("s", "I live in Berlin")
+    ada.post("/v1/sessions/s/archive")
+    ada.remember("city", "Berlin", sources=[{"session_id": "s", "seq": 1}])
+    ada.remember("city", "Lisbon")
+    records = [record for record in exported(ada) if record["type"] != "mark"]
+    for record in records:
+        for added_since in ("claim", "valid_from", "valid_until", "stated_at"):
+            record["data"].pop(added_since, None)
+    elsewhere.post("/v1/import", {"records": records})
+    assert served() == {"I live in Berlin": True}
+    elsewhere.delete("/v1/memories/city")
+    assert served() == {}

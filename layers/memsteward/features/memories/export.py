@@ -26,13 +26,14 @@ from memsteward.features.memories.proposal_records import Effects, ProposalRecor
 from memsteward.features.memories.proposals import USER
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, PastMemory, WithheldFor, past_key
 from memsteward.features.memories.scope import ScopeView
-from memsteward.features.memories.upgrade import named_and_dated
+from memsteward.features.memories.upgrade import UNKNOWN_ID, named_and_dated
+from memsteward.features.memories.upgrade_marks import upgrade_memories
 from memsteward.features.sessions.origins import Origin, living_origin, same_session
 from memsteward.features.sessions.records import turn_key
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, carried_life, compared, not_portable, under_consent
-from memsteward.kernel.records import Stored, load, owner_of, random_id, value_of
+from memsteward.kernel.records import Stored, changed, load, owner_of, random_id, value_of
 from memsteward.kernel.transaction import Transaction, json_field, transact
 from memsteward.models.common import Id, Json, Metadata, Output, Seconds, Seq, Time, as_time, optional_time, validated
 from memsteward.models.memories import MemoryInput, MemoryKind, MemorySource, ProposalStatus, ScopeName
@@ -280,14 +281,20 @@ def import_version(call: Call, data: dict[str, Any]) -> str | None:
         fields = _content_fields(call, exported, head.record.incarnation)
         past = PastMemory(**fields, withheld_by=exported.withheld_by)
         transaction.put(past_key(head, past.version), past, payload, inline_bytes=heads.INLINE_BYTES)
-        heads.save(transaction, view, head, history.with_past(head.record, past))
+        record = head.record
         if exported.claim is None and past.sources:
-            # The export has no mark for it, and only a mark lets forgetting the memory reach its turns.
-            mark = marks.mark_of(call, head.record, past, exported.value, "cited")
-            put_mark(transaction, mark, outdates_summaries=False)
+            # As in a head that release 0.1 stored, this has `upgrade_imported` write the marks that are missing.
+            record = changed(record, past_ids=[UNKNOWN_ID, *record.past_ids])
+        heads.save(transaction, view, head, history.with_past(record, past))
         return None
 
     return transact(call, "user", plan)
+
+
+def upgrade_imported(call: Call, records: Sequence[ExportRecord]) -> None:
+    """An export of release 0.1 has no claims, and so no marks. They are written as for what it stored."""
+    if any(record.type == "memory_version" and "claim" not in record.data for record in records):
+        upgrade_memories(call)
 
 
 def import_proposal(call: Call, data: dict[str, Any]) -> str | None:

@@ -13,7 +13,7 @@ from memsteward.errors import (
     TooLargeError,
 )
 from memsteward.features.claims.survey import drop_survey
-from memsteward.features.memories.upgrade_marks import upgrade_memories
+from memsteward.features.memories.export import upgrade_imported
 from memsteward.kernel import audit, registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.transaction import Transaction, earlier_result, transact
@@ -74,8 +74,7 @@ def import_records(call: Call, body: ImportInput) -> Imported:
         reasons += _load_some(call, rest, body)
     if body.dry_run:
         return Imported(imported=0, skipped=Counter(filter(None, reasons)))
-    if any(record.type in ("memory", "memory_version") and "claim" not in record.data for record in body.records):
-        upgrade_memories(call)
+    upgrade_imported(call, body.records)
     outcome = Imported(imported=reasons.count(None), skipped=Counter(reason for reason in reasons if reason))
 
     def plan(transaction: Transaction) -> Imported:
