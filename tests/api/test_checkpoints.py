@@ -1,9 +1,12 @@
 import base64
 import hashlib
+import json
 import random
+from dataclasses import replace
 
 import pytest
 
+from memsteward.domain.items import Put
 from memsteward.kernel import jobs
 from memsteward.models.checkpoints import DATA_BYTES
 
@@ -238,3 +241,28 @@ def test_the_first_page_is_right_after_late_arrivals_deletions_and_rewrites(lin)
             page = lin.post(f"{C}/list", {"framework": "f", "namespace": namespace, "limit": limit})
             assert [item["id"] for item in page["items"]] == wanted[:limit]
             assert bool(page["next"]) == (len(wanted) > limit)
+
+
+def test_checkpoints_that_release_0_1_stored_without_links_are_listed(local_world, lin):
+    for name, namespace in (("02", ""), ("04", ""), ("03", "inner")):
+        put(lin, name, namespace=namespace)
+    put(lin, "99", framework="other")
+    for item in local_world.items():
+        fields = json.loads(item.fields)
+        if item.kind == "checkpoint_latest":
+            fields = {"id": fields["id"]}
+        elif item.kind == "checkpoint_entry":
+            fields.pop("earlier", None)
+        else:
+            continue
+        local_world.table.write([Put(replace(item, fields=json.dumps(fields).encode()))])
+    assert (ids(lin), ids(lin, namespace="inner"), get(lin)["id"]) == (["04", "03", "02"], ["03"], "04")
+
+    later = [str(number) for number in range(10, 30)]
+    for name in ("01", *later):
+        put(lin, name, namespace="inner")
+    assert ids(lin, limit=3) == ["29", "28", "27"]
+    deletion = {"framework": "f", "checkpoints": [{"id": name, "namespace": "inner"} for name in later[1:]]}
+    lin.post(f"{C}/delete", deletion)
+    assert ids(lin, namespace="inner", limit=3) == ["10", "03", "01"]
+    assert ids(lin, limit=3) == ["10", "04", "03"]

@@ -10,7 +10,7 @@ from memsteward.features.checkpoints import records
 from memsteward.features.checkpoints.records import CheckpointEntry, Latest
 from memsteward.features.sessions.records import Head
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import changed, load, load_many, scan
+from memsteward.kernel.records import Area, Stored, changed, load, load_many, ref_of, scan
 from memsteward.models.checkpoints import CheckpointAddress, CheckpointSearch
 
 # With ids as long as UUIDs, this many leave an entry within one write unit.
@@ -24,10 +24,9 @@ def after_adding(latest: Latest | None, new: CheckpointAddress) -> Latest:
     """The pointer once a namespace has gained an id. If that is the greatest, its entry takes `earlier` from here."""
     if latest is None:
         return Latest(id=new.id, framework=new.framework, namespace=new.namespace, linked=1)
-    if latest.framework is None:
-        latest = Latest(id=latest.id, framework=new.framework, namespace=new.namespace, floor=latest.id)
     if new.id > latest.id:
-        return changed(latest, id=new.id, earlier=(latest.id, *latest.earlier)[:_LINKS], linked=latest.linked + 1)
+        links = {"earlier": (latest.id, *latest.earlier)[:_LINKS], "linked": latest.linked + 1}
+        return changed(latest, id=new.id, framework=new.framework, namespace=new.namespace, **links)
     return changed(latest, floor=max(latest.floor, new.id))
 
 
@@ -46,32 +45,32 @@ def _by_links(call: Call, head: Head, framework: str, latest: Latest, count: int
     return entries if len(entries) == count else None
 
 
-def _whole(call: Call, head: Head, framework: str, namespace: str | None) -> list[CheckpointEntry]:
-    span = records.entries_area(call, head, framework, namespace).everything
-    return [stored.record for stored in scan(call.table, CheckpointEntry, span)]
+def _whole(call: Call, area: Area) -> list[CheckpointEntry]:
+    return [stored.record for stored in scan(call.table, CheckpointEntry, area.everything)]
 
 
-def _pointers(call: Call, head: Head, body: CheckpointSearch) -> list[Latest] | None:
-    """Of the namespaces that a search covers; None if there are many, or one does not say whose it is."""
+def _pointers(call: Call, head: Head, body: CheckpointSearch) -> list[Stored[Latest]]:
+    """Of the namespace that a search names, or else of the session's first few, whatever their frameworks."""
     if body.namespace is None:
         every = scan(call.table, Latest, records.latest_area(head).everything, size=_MOST_NAMESPACES + 1)
-        found = [stored.record for stored in islice(every, _MOST_NAMESPACES + 1)]
-    else:
-        stored = load(call.table, Latest, records.latest_key(call, head, body.framework, body.namespace))
-        found = [stored.record] if stored else []
-    if len(found) > _MOST_NAMESPACES or any(latest.framework is None for latest in found):
-        return None
-    return [latest for latest in found if latest.framework == body.framework]
+        return list(islice(every, _MOST_NAMESPACES + 1))
+    stored = load(call.table, Latest, records.latest_key(call, head, body.framework, body.namespace))
+    return [stored] if stored else []
 
 
 def entries_for(call: Call, head: Head, body: CheckpointSearch) -> list[CheckpointEntry]:
     """In no order, entries among which are those of the page and the one after it."""
     is_first_page = body.before is None and body.cursor is None
-    if not is_first_page or (pointers := _pointers(call, head, body)) is None:
-        return _whole(call, head, body.framework, body.namespace)
+    if not is_first_page or len(pointers := _pointers(call, head, body)) > _MOST_NAMESPACES:
+        return _whole(call, records.entries_area(call, head, body.framework, body.namespace))
+    of_framework = records.entries_area(call, head, body.framework, None)
     entries, count = [], body.limit + 1
-    for latest in pointers:
+    for pointer in pointers:
+        latest = pointer.record
+        if latest.linked and latest.framework != body.framework:
+            continue
         is_long = latest.linked > _RANGE_ADVANTAGE * count
         linked = _by_links(call, head, body.framework, latest, count) if is_long else None
-        entries += linked or _whole(call, head, body.framework, latest.namespace)
+        # A pointer's key ends in the ref under which its namespace's entries lie.
+        entries += linked or _whole(call, of_framework.within(ref_of(pointer.key)))
     return entries

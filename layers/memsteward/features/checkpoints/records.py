@@ -62,8 +62,8 @@ class Latest(Record):
     KIND = "checkpoint_latest"
 
     id: str
-    # The rest serves `order`, and is absent until the namespace is next written to.
-    framework: str | None = None
+    # The rest describes the links between the namespace's entries, if it has any. See `order`.
+    framework: str = ""
     namespace: str = ""
     earlier: tuple[str, ...] = ()
     # The links between entries are whole above this id, and lead through about `linked` of them.
