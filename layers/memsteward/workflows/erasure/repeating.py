@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from memsteward.errors import NotFoundError
+from memsteward.features.access.consent import KINDS
 from memsteward.features.checkpoints.operations import delete_checkpoints_again
 from memsteward.features.claims.ledger import noted_mark, with_names, without_names
 from memsteward.features.claims.marking import fitting, living_sessions, save_mark
@@ -13,6 +14,7 @@ from memsteward.features.claims.records import WITHHOLDING, Mark, Place
 from memsteward.features.documents import operations as documents
 from memsteward.features.documents import records as document_records
 from memsteward.features.documents.erased import erase_again
+from memsteward.features.documents.folders import FolderGroups
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.episodes.deletion import delete_episode
 from memsteward.features.episodes.records import EpisodeHead
@@ -27,7 +29,7 @@ from memsteward.features.memories.scope import ScopeView
 from memsteward.features.notebooks.authors import cut_again
 from memsteward.features.notebooks.entries import EntryRecord
 from memsteward.features.notebooks.operations import remove_entry
-from memsteward.features.notebooks.records import Book, NotebookHead
+from memsteward.features.notebooks.records import Book, Members, NotebookHead
 from memsteward.features.sessions.records import SessionHead, TurnRecord, turn_key
 from memsteward.features.sessions.scratch import clear_again
 from memsteward.features.store import records as store
@@ -35,10 +37,14 @@ from memsteward.kernel import deletions, registry
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Action, Deletion
-from memsteward.kernel.records import Area, Stored, changed, decode, load, ref_of, scan
+from memsteward.kernel.portability import under_consent
+from memsteward.kernel.projects import ProjectRecord
+from memsteward.kernel.records import Stored, area_of_head, changed, load, load_many, ref_of, scan
 from memsteward.kernel.transaction import Transaction, transact
-from memsteward.workflows.erasure.restricting import restrict
 from memsteward.workflows.forgetting.operations import delete_again
+
+# For what none of its restored groups may read. A maintainer then sets the right ones.
+CLOSED = "closed-by-restore"
 
 
 def _target(call: Call, note: Deletion) -> Stored[Any] | None:
@@ -80,11 +86,8 @@ def _remove(transaction: Transaction, stored: Stored[Any], _: Deletion) -> None:
 
 def _is_under_consent(call: Call, note: Deletion) -> bool:
     """What lies under a grant that has ended is purged whole, and its id may be in use under the next."""
-    kind = note.sort.partition("#")[0]
-    if call.caller.user_ref is None or kind not in ("memories", "episodes"):
-        return True
-    area = call.areas.consented("memories" if kind == "memories" else "episodes")
-    return area is not None and note.sort.startswith(area.prefix)
+    kinds = [kind for kind in KINDS if note.sort.startswith(f"{kind}#")]
+    return call.caller.user_ref is None or all(under_consent(call, kind, note.target) for kind in kinds)
 
 
 def _delete(call: Call, note: Deletion) -> None:
@@ -108,16 +111,60 @@ def _revoke(call: Call, note: Deletion) -> None:
         documents.catch_up_with_revocations(call, stored, note.details["revocations"])
 
 
-def _view_of(call: Call, head: Stored[MemoryHead]) -> ScopeView:
-    return ScopeView.read(call, Area(head.key.partition, head.key.sort.rpartition("head#")[0]))
+def _update(transaction: Transaction, stored: Stored[Any], record: Any) -> None:
+    """A change to a memory passes through its scope's catalog."""
+    if isinstance(record, MemoryHead):
+        heads.save(transaction, ScopeView.read(transaction.call, area_of_head(stored.key)), stored, record)
+    else:
+        transaction.update(stored, record)
+
+
+def _kept_groups(call: Call, note: Deletion, groups: list[str]) -> list[str]:
+    """The ledger knows groups only by keyed hashes."""
+    return [group for group in groups if call.tenant.ref("group", group) in note.state]
+
+
+def _narrowed_groups(call: Call, note: Deletion, groups: list[str]) -> list[str]:
+    """No groups means everyone."""
+    if not note.state:
+        return groups
+    return _kept_groups(call, note, groups) or [CLOSED]
+
+
+def _restrict_document(call: Call, note: Deletion) -> None:
+    """An approved version cannot change, so it is revoked."""
+    head = document_records.visible_head(call, _target(call, note))
+    if head and head.record.approved:
+        groups = head.record.approved.groups
+        if _narrowed_groups(call, note, groups) != groups:
+            documents.revoke_document(call, head.record.id)
+
+
+def _restrict(call: Call, note: Deletion) -> None:
+    """Close restored data to the groups that have lost access since."""
+
+    def plan(transaction: Transaction) -> None:
+        if stored := _target(call, note):
+            choose = _kept_groups if isinstance(stored.record, ProjectRecord) else _narrowed_groups
+            groups = choose(call, note, stored.record.groups)
+            if groups != stored.record.groups:
+                _update(transaction, stored, changed(stored.record, groups=groups))
+        elif note.state and note.sort.startswith("notebooks#"):
+            transaction.put(note.target, Members(groups=[CLOSED]))
+        elif note.state and note.sort.startswith("document_folders#"):
+            transaction.put(note.target, FolderGroups(groups=[CLOSED]))
+
+    if document_records.documents_area(call).heads.holds(note.sort):
+        _restrict_document(call, note)
+    else:
+        transact(call, "shared", plan)
 
 
 def _dispute(transaction: Transaction, head: Stored[MemoryHead], note: Deletion) -> None:
     record = head.record
     is_the_claim = record.claim == note.details["claim"]
     if is_the_claim and record.disputes < note.details["disputes"] and record.life.renewed_at <= note.at:
-        disputed = changed(record, disputed=True, disputes=note.details["disputes"])
-        heads.save(transaction, _view_of(transaction.call, head), head, disputed)
+        _update(transaction, head, changed(record, disputed=True, disputes=note.details["disputes"]))
 
 
 def _retract(transaction: Transaction, head: Stored[MemoryHead], note: Deletion) -> None:
@@ -125,8 +172,7 @@ def _retract(transaction: Transaction, head: Stored[MemoryHead], note: Deletion)
     record = head.record
     is_outdated = record.version <= note.state and record.life.renewed_at <= note.at
     if is_outdated and record.valid_until is None and not record.mandatory:
-        ended = changed(record, valid_until=note.at, retracted_at=note.at)
-        heads.save(transaction, _view_of(transaction.call, head), head, ended)
+        _update(transaction, head, changed(record, valid_until=note.at, retracted_at=note.at))
 
 
 def _withhold(call: Call, note: Deletion) -> None:
@@ -150,9 +196,9 @@ def _lost_places(call: Call, mark: Mark, noted_at: float) -> set[Place]:
     places = {*mark.sources, *(finding.place for finding in mark.findings)}
     sessions = living_sessions(call, mark, places)
     keys = {turn_key(sessions[p.session], p.seq): p for p in places if p.seq and p.session in sessions}
-    found = call.table.get_many(list(keys)) if keys else {}
+    found = load_many(call.table, TurnRecord, keys)
     lost = {place for place in keys.values() if (place.seq or 0) > sessions[place.session].record.last_seq}
-    return lost | {keys[key] for key, item in found.items() if decode(TurnRecord, item).record.appended_at > noted_at}
+    return lost | {keys[key] for key, turn in found.items() if turn.record.appended_at > noted_at}
 
 
 def _names(call: Call) -> set[str]:
@@ -194,7 +240,7 @@ _REPEATS: dict[Action, Callable[[Call, Deletion], None]] = {
     "withheld": _withhold,
     "disputed": partial(_on_target, _dispute),
     "revoked": _revoke,
-    "restricted": restrict,
+    "restricted": _restrict,
     "deleted": _delete,
     "turn_deleted": delete_again,
     "session_deleted": delete_again,
