@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from memsteward.domain.items import Key
-from memsteward.errors import MemstewardError
+from memsteward.errors import MemstewardError, NotFoundError
 from memsteward.kernel import owners
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
@@ -14,6 +14,7 @@ from memsteward.kernel.faults import log_failure
 from memsteward.kernel.records import Area, Record, Stored, load
 from memsteward.models.common import as_time
 from memsteward.models.privacy import Erasure, ErasureStatus, Receipt
+from memsteward.ports import Table
 
 # An erasure that shows no progress for this long is started again by the sweep.
 STALL_SECONDS = 600
@@ -93,6 +94,21 @@ def is_parked(stored: Stored[ErasureRecord]) -> bool:
 
 def load_erasure(call: Call, erasure_id: str) -> Stored[ErasureRecord] | None:
     return load(call.table, ErasureRecord, erasure_key(call.tenant.id, erasure_id))
+
+
+def require_erasure(table: Table, tenant_id: str, erasure_id: str) -> Stored[ErasureRecord]:
+    if stored := load(table, ErasureRecord, erasure_key(tenant_id, erasure_id)):
+        return stored
+    raise no_such_erasure()
+
+
+def no_such_erasure() -> NotFoundError:
+    return NotFoundError("There is no such erasure.")
+
+
+def retired_area(call: Call, erasure: ErasureRecord) -> Area | None:
+    """The partition that a user's erasure empties. None for any other erasure."""
+    return owners.user_area(call.tenant.id, erasure.user_ref, erasure.generation) if erasure.scope == "user" else None
 
 
 def unpurged_partitions(call: Call, user_ref: str, root: owners.Root) -> list[Area]:

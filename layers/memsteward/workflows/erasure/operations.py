@@ -1,13 +1,12 @@
 """Asking for an erasure, and asking after one."""
 
-from typing import Any
-
 from memsteward.environment import tracing
-from memsteward.errors import ForbiddenError, InvalidRequestError, LimitExceededError, NotFoundError
+from memsteward.errors import ForbiddenError, InvalidRequestError, LimitExceededError
 from memsteward.features.access import authentication
 from memsteward.kernel import audit, paging, projects
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
+from memsteward.kernel.caller import Caller
 from memsteward.kernel.owners import USER_FORMAT, Root
 from memsteward.kernel.records import Area, Stored, changed, is_random_id, load, random_id
 from memsteward.kernel.transaction import Transaction, no_answer, transact
@@ -85,9 +84,7 @@ def _accept(call: Call, body: ErasureInput) -> ErasureRecord:
     by_request = _by_request(call, body.request_id).key(call.caller.require_user()) if body.request_id else None
 
     def known(erasure_id: str) -> Stored[ErasureRecord]:
-        if stored := ledger.load_erasure(call, erasure_id):
-            return stored
-        raise _not_found()
+        return ledger.require_erasure(call.table, call.tenant.id, erasure_id)
 
     def plan(transaction: Transaction) -> ErasureRecord:
         if by_request and (earlier := load(call.table, ErasureReference, by_request)):
@@ -100,10 +97,7 @@ def _accept(call: Call, body: ErasureInput) -> ErasureRecord:
         transaction.result = {"id": erasure.id}
         return erasure
 
-    def replay(result: dict[str, Any]) -> ErasureRecord:
-        return known(result["id"]).record
-
-    erasure = transact(call, "shared", plan, replay)
+    erasure = transact(call, "shared", plan, lambda result: known(result["id"]).record)
     if erasure.status == "pending":
         ledger.start(call.backend, call.tenant.id, erasure)
     return erasure
@@ -147,26 +141,18 @@ def on_deletion_requested(backend: Backend, request: DeletionRequest, event_id: 
     return erasure.id
 
 
-def _not_found() -> NotFoundError:
-    return NotFoundError("There is no such erasure.")
-
-
-def _sees_every_user(call: Call) -> bool:
-    return call.caller.claims.user_ref is None and call.caller.has_role("privacy", "agent")
+def _may_see(caller: Caller, erasure: ErasureRecord) -> bool:
+    if caller.has_role(RECEIPT):
+        return caller.claims.actor == erasure.id
+    if caller.user_ref is None:
+        return caller.has_role("privacy", "agent")
+    return caller.user_ref == erasure.user_ref
 
 
 def _require(call: Call, erasure_id: str) -> Stored[ErasureRecord]:
     stored = ledger.load_erasure(call, erasure_id) if is_random_id(erasure_id) else None
-    if stored is None or stored.record.scope != "user":
-        raise _not_found()
-    if call.caller.has_role(RECEIPT):
-        allowed = call.caller.claims.actor == erasure_id
-    else:
-        allowed = stored.record.user_ref == call.caller.user_ref or (
-            call.caller.user_ref is None and _sees_every_user(call)
-        )
-    if not allowed:
-        raise _not_found()
+    if stored is None or stored.record.scope != "user" or not _may_see(call.caller, stored.record):
+        raise ledger.no_such_erasure()
     return stored
 
 

@@ -5,12 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from memsteward.domain.items import Delete, Item, Operation, Put
+from memsteward.domain.items import Delete, Item, Operation
 from memsteward.features.access.records import KeyRecord
 from memsteward.kernel import registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Pointer
-from memsteward.kernel.records import Stored, changed, encode
+from memsteward.kernel.records import Stored, changed, put_over
 from memsteward.workflows.erasure.ledger import STALL_SECONDS, ErasureRecord
 
 STEP_SECONDS = 20
@@ -47,9 +47,9 @@ class Progress:
     def save(self, due_in: float | None, along: Sequence[Operation] = (), **fields: object) -> None:
         record = changed(self.record, **fields)
         due = None if due_in is None else math.ceil(self.call.backend.now() + due_in)
-        item = encode(self.stored.key, record, due=due, replaces=self.stored)
-        self.call.table.write([Put(item, self.stored.item.revision), *along])
-        self.stored = Stored(item, record)
+        put = put_over(self.stored, self.stored.key, record, due)
+        self.call.table.write([put, *along])
+        self.stored = Stored(put.item, record)
 
     def _add(self, counts: Mapping[str, int], items: int, position: str, along: Sequence[Operation] = ()) -> None:
         self.save(

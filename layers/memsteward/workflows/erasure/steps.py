@@ -12,11 +12,11 @@ from typing import Literal, NamedTuple
 from memsteward.domain.items import Check, ConditionFailedError, Operation
 from memsteward.environment import tracing
 from memsteward.errors import MemstewardError, UnavailableError
-from memsteward.kernel import owners, projects
+from memsteward.kernel import projects
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Root
-from memsteward.kernel.records import Area, Stored, changed, put_over
+from memsteward.kernel.records import Stored, changed, put_over
 from memsteward.workflows.erasure import ledger, parking, partitions, receipts, walks
 from memsteward.workflows.erasure.ledger import STALL_SECONDS, ErasureRecord
 from memsteward.workflows.erasure.progress import Progress
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 
 def _remove_what_is_left(progress: Progress) -> float | None:
-    call, area = progress.call, _retired_area(progress)
+    call, area = progress.call, ledger.retired_area(progress.call, progress.record)
     if area is None:
         return walks.walk(progress)
     wait = partitions.erase_generation(progress, "", area)
@@ -57,15 +57,8 @@ def _purge(progress: Progress) -> Outcome:
     return Outcome("purge", math.ceil(wait))
 
 
-def _retired_area(progress: Progress) -> Area | None:
-    """None unless the erasure is one user's."""
-    record = progress.record
-    area = owners.user_area(progress.call.tenant.id, record.user_ref, record.generation)
-    return area if record.scope == "user" else None
-
-
 def _purge_step(progress: Progress) -> Outcome:
-    outcome, area = _purge(progress), _retired_area(progress)
+    outcome, area = _purge(progress), ledger.retired_area(progress.call, progress.record)
     if area and outcome.next == "verify":
         progress.call.table.note_purged(area.partition)
     return outcome
@@ -99,7 +92,7 @@ def _verify(progress: Progress) -> Outcome:
         if not emptied:
             progress.save(STALL_SECONDS, progressed_at=backend.now())
             return Outcome("purge")
-    partitions.scrub(backend, _retired_area(progress))
+    partitions.scrub(backend, ledger.retired_area(call, record))
     if record.scope in ("replay", "tenant_replay"):
         progress.save(None, status="completed")
         return Outcome("done")

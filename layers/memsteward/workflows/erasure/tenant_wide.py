@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from memsteward.domain.items import ConditionFailedError
 from memsteward.environment import tracing
-from memsteward.errors import NotFoundError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, load, put_over, random_id, scan
+from memsteward.kernel.records import changed, put_over, random_id, scan
 from memsteward.kernel.transaction import Transaction
 from memsteward.workflows.erasure import ledger
 from memsteward.workflows.erasure.ledger import ErasureRecord, Scope
@@ -32,19 +31,13 @@ def start(call: Call, erasure: ErasureRecord) -> Operation:
     return Operation(call.tenant.id, erasure.id)
 
 
-def _load(backend: Backend, operation: Operation) -> Stored[ErasureRecord]:
-    if stored := load(backend.table, ErasureRecord, ledger.erasure_key(*operation)):
-        return stored
-    raise NotFoundError("There is no such erasure.")
-
-
 def read(backend: Backend, operation: Operation) -> ErasureRecord:
-    return _load(backend, operation).record
+    return ledger.require_erasure(backend.table, *operation).record
 
 
 def resume(backend: Backend, operation: Operation) -> bool:
     """Whether it is unfinished. A failed one is tried again now, ahead of its own retry."""
-    stored = _load(backend, operation)
+    stored = ledger.require_erasure(backend.table, *operation)
     if stored.record.status == "failed":
         again = changed(stored.record, status="pending", attempt=stored.record.attempt + 1)
         with suppress(ConditionFailedError):

@@ -24,7 +24,7 @@ from memsteward.models.common import as_time
 from memsteward.models.ids import check_id
 from memsteward.models.privacy import TenantStatus
 from memsteward.workflows.erasure import tenant_wide
-from memsteward.workflows.erasure.ledger import ErasureRecord, Scope, erasures_area, show_erasure
+from memsteward.workflows.erasure.ledger import ErasureRecord, Scope, erasures_area, retired_area, show_erasure
 from memsteward.workflows.erasure.repeating import repeat
 from memsteward.workflows.erasure.tenant_wide import Operation
 from memsteward.workflows.reindex.handover import hand_over
@@ -160,8 +160,7 @@ def take_back_erased_gifts(backend: Backend) -> None:
         call = Call.internal(backend, entry.record.id, erasing=True)
         assert call is not None
         for stored in scan(call.table, ErasureRecord, erasures_area(call.tenant.id).everything):
-            if (erasure := stored.record).scope == "user":
-                user = owners.user_area(call.tenant.id, erasure.user_ref, erasure.generation)
+            if user := retired_area(call, stored.record):
                 for pointer in scan(call.table, Contribution, contributions_in(user).everything):
                     erase_contribution(call, pointer)
 

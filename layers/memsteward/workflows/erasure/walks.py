@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import get_args
 
-from memsteward.domain.items import Key, Put, Range
+from memsteward.domain.items import Key, Put
 from memsteward.errors import ErasureInProgressError, UserErasedError
 from memsteward.features.access.operations import pointer_key, revoke
 from memsteward.features.access.records import KeyRecord
@@ -25,7 +25,7 @@ from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.lapsing import CopyLapsing
 from memsteward.kernel.owners import Root
 from memsteward.kernel.purge import areas_within, is_empty
-from memsteward.kernel.records import Area, Stored, encode, load, scan
+from memsteward.kernel.records import Area, R, Stored, encode, load, scan
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.kernel.usage_reports import usage_area
 from memsteward.kernel.vault import Vault
@@ -42,30 +42,30 @@ _ERASURE_POLL_SECONDS = 2
 _DELETED, _ERASED_USERS, _USERS, _PASSAGES, _STRAYS, _SHARED, _KEYS, _AUDIT, _USAGE, _DELETION_NOTES = "0123456789"
 
 
-def _left(progress: Progress, stage: str, area: Area) -> Range | None:
-    """The part of an area whose items are still to be taken, as places named `stage` plus their sort key."""
+def _remaining(progress: Progress, stage: str, kind: type[R], area: Area) -> Iterator[tuple[str, Stored[R]]]:
+    """The records of an area that are still to be taken, as places named `stage` plus their sort key."""
+    span = area.everything
     if progress.place.startswith(stage):
         # This sorts just before the place itself, which may be half done.
-        return replace(area.everything, after=progress.place.removeprefix(stage)[:-1])
-    return area.everything if progress.place < stage else None
+        span = replace(span, after=progress.place.removeprefix(stage)[:-1])
+    elif progress.place > stage:
+        return
+    for stored in scan(progress.call.table, kind, span):
+        yield stage + stored.key.sort, stored
 
 
-def _retired_generations(progress: Progress, stage: str) -> Iterator[tuple[str, Stored[ErasureRecord], Area]]:
+def _retired_generations(progress: Progress) -> Iterator[tuple[str, Stored[ErasureRecord], Area]]:
     call = progress.call
-    if span := _left(progress, stage, ledger.erasures_area(call.tenant.id)):
-        for stored in scan(call.table, ErasureRecord, span):
-            if (erasure := stored.record).scope == "user":
-                area = owners.user_area(call.tenant.id, erasure.user_ref, erasure.generation)
-                yield stage + stored.key.sort, stored, area
+    for place, erasure in _remaining(progress, _ERASED_USERS, ErasureRecord, ledger.erasures_area(call.tenant.id)):
+        if area := ledger.retired_area(call, erasure.record):
+            yield place, erasure, area
 
 
-def _roots(progress: Progress, stage: str) -> Iterator[tuple[str, Stored[Root], Area]]:
-    call = progress.call
+def _roots(progress: Progress) -> Iterator[tuple[str, Stored[Root], Area]]:
+    tenant_id = progress.call.tenant.id
     for shard in owners.ROOT_SHARDS:
-        if span := _left(progress, stage, owners.root_shard(call.tenant.id, shard)):
-            for root in scan(call.table, Root, span):
-                area = owners.user_area(call.tenant.id, root.key.sort, root.record.generation)
-                yield stage + root.key.sort, root, area
+        for place, root in _remaining(progress, _USERS, Root, owners.root_shard(tenant_id, shard)):
+            yield place, root, owners.user_area(tenant_id, root.key.sort, root.record.generation)
 
 
 def _after_erasure(progress: Progress, erasure: Stored[ErasureRecord], area: Area, place: str) -> float | None:
@@ -122,13 +122,12 @@ def _remove_strays(progress: Progress, place: str) -> float | None:
 
 def _whole_tenant(progress: Progress) -> Places:
     call = progress.call
-    for place, erasure, area in _retired_generations(progress, _ERASED_USERS):
+    for place, erasure, area in _retired_generations(progress):
         yield place, partial(_after_erasure, progress, erasure, area)
-    for place, root, area in _roots(progress, _USERS):
+    for place, root, area in _roots(progress):
         yield place, partial(_close_user, progress, root, area)
-    if span := _left(progress, _PASSAGES, call.areas.shared.within("ledger")):
-        for entry in scan(call.table, Ledger, span):
-            yield _PASSAGES + entry.key.sort, partial(_delete_passages, progress, entry.record)
+    for place, entry in _remaining(progress, _PASSAGES, Ledger, call.areas.shared.within("ledger")):
+        yield place, partial(_delete_passages, progress, entry.record)
     yield _STRAYS, partial(_remove_strays, progress)
     for place, area in (
         (_SHARED, call.areas.shared),
@@ -202,14 +201,13 @@ def _repeat(call: Call, noted: Stored[Deletion], _place: str) -> None:
 def _replay(progress: Progress) -> Places:
     call = progress.call
     # These come first, because restored data is served until they are done.
-    if span := _left(progress, _DELETED, deletions.of_tenant(call.tenant.id)):
-        for noted in scan(call.table, Deletion, span):
-            yield _DELETED + noted.key.sort, partial(_repeat, call, noted)
-    for place, erasure, area in _retired_generations(progress, _ERASED_USERS):
+    for place, noted in _remaining(progress, _DELETED, Deletion, deletions.of_tenant(call.tenant.id)):
+        yield place, partial(_repeat, call, noted)
+    for place, erasure, area in _retired_generations(progress):
         # One that is not completed yet reads its partition again by itself.
         if erasure.record.status == "completed" or ledger.is_parked(erasure):
             yield place, partial(_erase_again, progress, area)
-    for place, root, area in _roots(progress, _USERS):
+    for place, root, area in _roots(progress):
         yield place, partial(_restored_user, progress, root, area)
     yield _PASSAGES, partial(_remove_strays, progress)
     yield _STRAYS, partial(_wake_parked, progress)
