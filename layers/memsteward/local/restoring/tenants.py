@@ -21,7 +21,7 @@ from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Deletion
 from memsteward.kernel.owners import Root, Tenant
-from memsteward.kernel.records import Stored, changed, encode, load, scan
+from memsteward.kernel.records import Stored, changed, load, put_over, scan
 from memsteward.kernel.transaction import transact
 from memsteward.kernel.vault import Vault
 from memsteward.local.restoring import users
@@ -59,7 +59,7 @@ class _Comparison:
 
     def put_tenant(self, **fields: object) -> Put:
         stored = self.tenant(self.own)
-        return Put(encode(stored.key, changed(stored.record, **fields), replaces=stored), stored.item.revision)
+        return put_over(stored, stored.key, changed(stored.record, **fields))
 
     def call(self) -> Call:
         call = Call.internal(self.backend, self.tenant_id)
@@ -96,7 +96,7 @@ class _Comparison:
         assert theirs is not None
         root = stored.record if stored else Root(generation=theirs.record.generation)
         return [
-            users.put_root(self.tenant_id, hold.user_ref, changed(root, holds=root.holds + change), stored),
+            put_over(stored, root_key, changed(root, holds=root.holds + change)),
             self.put_tenant(holds=self.tenant(self.own).record.holds + change),
         ]
 

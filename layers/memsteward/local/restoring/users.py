@@ -3,22 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from memsteward.domain.items import ABSENT, Operation, Put
+from memsteward.domain.items import Operation, Put
 from memsteward.features.access.consent import KINDS
 from memsteward.features.access.records import ConsentChangeRecord
 from memsteward.kernel import owners
 from memsteward.kernel.owners import ConsentKind, Root
-from memsteward.kernel.records import Area, Stored, changed, encode, load, scan
+from memsteward.kernel.records import Area, Stored, changed, encode, load, put_over, scan
 from memsteward.ports import Table
 from memsteward.workflows.erasure import ledger
 from memsteward.workflows.erasure.ledger import ErasureRecord, ErasureReference
 
 Change = list[Operation]
-
-
-def put_root(tenant_id: str, user_ref: str, root: Root, replaces: Stored[Root] | None) -> Put:
-    item = encode(owners.root_key(tenant_id, user_ref), root, replaces=replaces)
-    return Put(item, replaces.item.revision if replaces else ABSENT)
 
 
 def _erased_root(own: Root | None, newer: Root, erasure: ErasureRecord) -> Root:
@@ -47,7 +42,7 @@ def erasures(own: Table, newer: Table, tenant_id: str) -> Iterator[Change]:
         assert newer_root is not None
         erased = _erased_root(root.record if root else None, newer_root.record, erasure)
         taken.add(erasure.id)
-        yield [Put(stored.item), put_root(tenant_id, erasure.user_ref, erased, root)]
+        yield [Put(stored.item), put_over(root, root_key, erased)]
     for reference in references:
         if reference.record.id in taken:
             yield [Put(reference.item)]
@@ -90,7 +85,7 @@ def _withdrawals_of(own: Table, newer: Table, tenant_id: str, newer_root: Stored
         **grants,
     )
     # The root goes first, since a run after a crash skips a withdrawal that the history has already.
-    yield [put_root(tenant_id, user_ref, withdrawn, stored)]
+    yield [put_over(stored, newer_root.key, withdrawn)]
     for number, change in enumerate(news, root.consent_changes + 1):
         yield [Put(encode(area.key(f"{number:09d}"), change))]
 
