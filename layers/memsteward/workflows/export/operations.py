@@ -1,10 +1,10 @@
 """The export: a walk of the user's partition, in which each kind of item speaks for itself."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import Annotated, Any, NamedTuple, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import Field
 
@@ -25,17 +25,25 @@ DEFAULT_RECORDS = 500
 PAGE_SECONDS = 15
 T = TypeVar("T")
 Show = Callable[[Iterator[ExportRecord], bool], Iterator[T]]
+# A cursor holds the place of an item, which ends in its sort key, and then how many of its entries were taken.
+SortKey = Annotated[str, Field(pattern="^[!-~]*$", max_length=1024)]
+Taken = Annotated[int, Field(ge=0, lt=10**9)]
+Place = tuple[str, ...]
 
 
-class _Position(NamedTuple):
-    """After `taken` records of the item at `sort`. The consent, which is no item, is at the empty sort key."""
+def page_of(items: Iterable[tuple[Place, Iterable[T]]], start: Place, skipped: int, limit: int) -> Listing[T]:
+    """A page of the entries of some items, without the first `skipped` of the item at `start`."""
 
-    sort: Annotated[str, Field(pattern="^[!-~]*$", max_length=1024)] = ""
-    taken: Annotated[int, Field(ge=0, lt=10**9)] = 0
+    def with_cursors() -> Iterator[tuple[str, T | None]]:
+        for place, entries in items:
+            taken = skipped if place == start else 0
+            for entry in islice(entries, taken, None):
+                taken += 1
+                yield paging.cursor_for((*place, taken)), entry
+            if place != start:
+                yield paging.cursor_for((*place, taken)), None
 
-    @property
-    def cursor(self) -> str:
-        return paging.cursor_for(self)
+    return paging.fill(with_cursors(), limit, PAGE_SECONDS)
 
 
 class _ReadOnce:
@@ -87,7 +95,7 @@ def _records_of(call: Call, item: Item) -> Iterator[ExportRecord]:
 
 
 def _by_item(call: Call, sort: str) -> Iterator[tuple[str, Iterator[ExportRecord]]]:
-    """The records of each item, from the one at this sort key on."""
+    """The records of each item, from the one at this sort key on. The consent, which is no item, has the empty key."""
     if not sort:
         yield sort, iter(exported_consent(call))
     elif item := call.table.get(call.areas.user_partition.key(sort)):
@@ -97,24 +105,14 @@ def _by_item(call: Call, sort: str) -> Iterator[tuple[str, Iterator[ExportRecord
             yield item.key.sort, _records_of(call, item)
 
 
-def _entries(call: Call, start: _Position, show: Show[T]) -> Iterator[tuple[str, T | None]]:
-    """`show` turns one item's records into the entries of a page. It is told whether they begin the export."""
-    for sort, records in _by_item(call, start.sort):
-        resumed = sort == start.sort
-        position = start if resumed else _Position(sort)
-        for record in islice(show(records, not sort), position.taken, None):
-            position = _Position(sort, position.taken + 1)
-            yield position.cursor, record
-        if not resumed:
-            yield position.cursor, None
-
-
 def _page(call: Call, limit: int, cursor: str | None, show: Show[T]) -> Listing[T]:
+    """`show` turns one item's records into the entries of a page. It is told whether they begin the export."""
     user_ref = call.caller.require_user()
-    start = paging.position_in(cursor, _Position) if cursor else _Position()
+    start, taken = paging.position_in(cursor, tuple[SortKey, Taken]) if cursor else ("", 0)
     # Every page is audited, since a cursor can be made up.
     audit.note_read(call, "export.continued" if cursor else "export", user_ref)
-    return paging.fill(_entries(_as_the_user(call), start, show), limit, PAGE_SECONDS)
+    items = (((sort,), show(records, not sort)) for sort, records in _by_item(_as_the_user(call), start))
+    return page_of(items, (start,), taken, limit)
 
 
 def export(call: Call, limit: Limit = DEFAULT_RECORDS, cursor: str | None = None) -> Listing[ExportRecord]:

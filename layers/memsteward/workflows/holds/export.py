@@ -35,15 +35,13 @@ from memsteward.kernel.vault import HeldCopy, Vault, evidence_among, is_evidence
 from memsteward.models.common import Limit, Listing, as_time
 from memsteward.models.privacy import ExportRecord
 from memsteward.workflows.erasure import ledger
-from memsteward.workflows.export.operations import DEFAULT_RECORDS, PAGE_SECONDS
+from memsteward.workflows.export.operations import DEFAULT_RECORDS, SortKey, Taken, page_of
 from memsteward.workflows.holds.records import require_hold
 
 _TIME_FIELD = re.compile(r"(^|_)(at|until)$|^valid_from$")
 _PAGE_ITEMS = 200
 # These say how an item is stored or ranked, and nothing of the user.
 _PLUMBING = frozenset({"spill", "life", "cap", "vector", "terms", "lead", "left_over"})
-# An item's partition and sort key, and how many of its records were taken.
-Position = tuple[str, str, int]
 
 
 def _content(payload: bytes) -> dict[str, Any]:
@@ -108,11 +106,14 @@ class _Reader:
             yield head.item
             yield from evidence_among(call.table, parts_of(head.key, head.record.incarnation))
 
-    def of_stored(self, item: Item) -> list[ExportRecord]:
+    def records_of(self, item: Item) -> list[ExportRecord]:
+        return self._of_copy(item) if item.key.partition == self._vault.area.partition else self._of_stored(item)
+
+    def _of_stored(self, item: Item) -> list[ExportRecord]:
         items = list(self._pointed_to(item)) or [item]
         return [self.record(each, None) for each in items if is_evidence(each) and each.kind != Chunk.KIND]
 
-    def of_copy(self, item: Item) -> list[ExportRecord]:
+    def _of_copy(self, item: Item) -> list[ExportRecord]:
         if item.kind != HeldCopy.KIND or (copy := decode(HeldCopy, item)).record.of_kind == Chunk.KIND:
             return []
         kept = original(copy)
@@ -123,13 +124,13 @@ class _Reader:
         return [self.record(kept, copy.record.at)]
 
 
-def _items(call: Call, areas: list[Area], start: Position) -> Iterator[Item]:
+def _items(call: Call, areas: list[Area], partition: str, sort: str) -> Iterator[Item]:
     """Partitions go by name, so a vault comes last, and has whatever was deleted while the others were read."""
     for area in sorted(areas, key=lambda area: area.partition):
-        if area.partition == start[0] and start[1] and (item := call.table.get(Key("data", *start[:2]))):
+        if area.partition == partition and sort and (item := call.table.get(Key("data", partition, sort))):
             yield item
-        if area.partition >= start[0]:
-            span = replace(area.everything, after=start[1] if area.partition == start[0] else None)
+        if area.partition >= partition:
+            span = replace(area.everything, after=sort if area.partition == partition else None)
             yield from items_in(call.table, span, size=_PAGE_ITEMS)
 
 
@@ -142,22 +143,11 @@ def export_hold(
     `part_of` names the session or memory that an item belongs to.
     """
     hold = require_hold(call, hold_id).record
-    start = paging.position_in(cursor, tuple[str, str, int]) if cursor else ("", "", 0)
-    if len(start[1]) > 1024 or not start[1].isascii():
-        raise paging.bad_cursor()
+    partition, sort, taken = paging.position_in(cursor, tuple[str, SortKey, Taken]) if cursor else ("", "", 0)
     audit.note_read(call, "hold.export.continued" if cursor else "hold.export", hold.id, hold.user_ref)
     call = call.for_user(hold.user_ref, call.root_of(hold.user_ref))
     vault = Vault(call.backend, call.tenant.id, hold.user_ref)
-    reader = _Reader(call, vault)
-
-    def entries() -> Iterator[tuple[str, ExportRecord | None]]:
-        for item in _items(call, [*ledger.unpurged_partitions(call, hold.user_ref, call.root), vault.copies], start):
-            records = (reader.of_copy if item.key.partition == vault.area.partition else reader.of_stored)(item)
-            resumed = item.key[1:] == start[:2]
-            for taken, record in enumerate(records, 1):
-                if not resumed or taken > start[2]:
-                    yield paging.cursor_for((*item.key[1:], taken)), record
-            if not resumed:
-                yield paging.cursor_for((*item.key[1:], len(records))), None
-
-    return paging.fill(entries(), limit, PAGE_SECONDS)
+    reader, areas = _Reader(call, vault), [*ledger.unpurged_partitions(call, hold.user_ref, call.root), vault.copies]
+    found = _items(call, areas, partition, sort)
+    items = (((item.key.partition, item.key.sort), reader.records_of(item)) for item in found)
+    return page_of(items, (partition, sort), taken, limit)
