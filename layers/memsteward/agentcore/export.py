@@ -10,12 +10,11 @@ from memsteward.agentcore.event_turns import EVENT_ID, MOST_MESSAGES
 from memsteward.agentcore.events import save_event
 from memsteward.agentcore.models import BranchName, MetadataKey, Payload, ShortText, Timestamp
 from memsteward.agentcore.records import EventRecord, event_key
-from memsteward.features.sessions.export import REMOVED
 from memsteward.features.sessions.origins import ExportedPart, exported_part, into_session, load_origin
 from memsteward.features.sessions.records import Head, session_of
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
-from memsteward.kernel.portability import EXISTS, EXPIRED, carried_life
+from memsteward.kernel.portability import EXISTS, EXPIRED, REMOVED, carried_life
 from memsteward.kernel.records import Stored, random_id, value_of
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction

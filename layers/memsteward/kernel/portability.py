@@ -13,7 +13,7 @@ from memsteward.models.common import M, validated
 
 # Why an importer left a record out. Nothing that is stored is ever replaced.
 EXISTS, DIFFERS, EXPIRED = "exists", "differs", "expired"
-DELETED, ARCHIVED = "deleted", "archived"
+DELETED, ARCHIVED, REMOVED = "deleted", "archived", "deleted_or_out_of_order"
 
 
 def under_consent(call: Call, kind: ConsentKind, key: Key) -> bool:

@@ -4,8 +4,6 @@ import base64
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pydantic import ConfigDict
-
 from memsteward.features.checkpoints import blobs, operations, queries, records
 from memsteward.features.checkpoints.records import BlobRecord, CheckpointBody, WriteRecord
 from memsteward.features.sessions.origins import ExportedPart, exported_part, into_session
@@ -19,19 +17,15 @@ from memsteward.models.common import Seq, Time, validated
 from memsteward.models.privacy import ExportRecord
 
 
-class _ExportedBlob(ExportedPart, BlobInput):
-    model_config = ConfigDict(extra="ignore")
+class _ExportedBlob(ExportedPart, BlobInput, extra="ignore"):
+    pass
 
 
-class _ExportedCheckpoint(ExportedPart, CheckpointInput):
-    model_config = ConfigDict(extra="ignore")
-
+class _ExportedCheckpoint(ExportedPart, CheckpointInput, extra="ignore"):
     updated_at: Time
 
 
-class _ExportedWrite(ExportedPart, CheckpointWriteInput):
-    model_config = ConfigDict(extra="ignore")
-
+class _ExportedWrite(ExportedPart, CheckpointWriteInput, extra="ignore"):
     seq: Seq
 
 

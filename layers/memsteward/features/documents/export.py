@@ -11,7 +11,7 @@ from memsteward.features.documents.records import DocumentHead, Head, Version
 from memsteward.features.documents.subjects import DocumentPointer
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import Conditions
-from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input
+from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, REMOVED, as_input
 from memsteward.kernel.records import Stored
 from memsteward.models.common import Id, Output, Time, validated
 from memsteward.models.documents import DocumentInput, DocumentPartInput
@@ -82,7 +82,7 @@ def import_document(call: Call, data: dict[str, Any]) -> str | None:
         sha256 = body.part.sha256 if body.part else hashlib.sha256(body.text.encode()).hexdigest()
         return EXISTS if operations.get_document(call, exported.id, with_text=False).sha256 == sha256 else DIFFERS
     except ConflictError:
-        return "deleted_or_out_of_order"
+        return REMOVED
     except (ErasureInProgressError, UserErasedError):
         return "subject_erased"
     return None

@@ -27,7 +27,7 @@ from memsteward.features.sessions.scratch import NoteRecord
 from memsteward.features.sessions.summaries import ask_for
 from memsteward.kernel import guards, projects
 from memsteward.kernel.call import Call
-from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, as_input, carried_life, compared
+from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, REMOVED, as_input, carried_life, compared
 from memsteward.kernel.records import Stored, changed, load, load_many, random_id, value_of
 from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.transaction import Transaction, transact
@@ -36,7 +36,6 @@ from memsteward.models.privacy import ExportRecord
 from memsteward.models.sessions import ScratchInput, SessionInput, SummaryInput, TurnInput
 from memsteward.providers.messages import is_real_user_turn
 
-REMOVED = "deleted_or_out_of_order"
 _TURNS_PER_WRITE = 50
 _TURN_MARKS = {"copy_in", "skip_learning", "skip_summary"}
 

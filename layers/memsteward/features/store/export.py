@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from memsteward.features.store import operations, records
 from memsteward.features.store.records import ItemRecord
@@ -17,9 +17,7 @@ from memsteward.models.privacy import ExportRecord
 from memsteward.models.store import StoreItemInput
 
 
-class _ExportedItem(StoreItemInput):
-    model_config = ConfigDict(extra="ignore")
-
+class _ExportedItem(StoreItemInput, extra="ignore"):
     version: Seq
     created_at: Time
     updated_at: Time
