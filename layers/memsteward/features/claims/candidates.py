@@ -87,8 +87,8 @@ def every_session(call: Call) -> list[Head]:
 def _add_unarchived(call: Call, found: Candidates, mark: Mark, effort: Effort) -> None:
     """The latest turns of the latest sessions first."""
     sessions, found.is_complete = (every_session(call), True) if effort.reads_every_head else some_sessions(call)
-    found.has_every_session = found.is_complete and all(mark.owner in (None, head.record.agent) for head in sessions)
-    sessions = [head for head in sessions if mark.owner in (None, head.record.agent)]
+    found.has_every_session = found.is_complete and all(mark.binds(head.record.agent) for head in sessions)
+    sessions = [head for head in sessions if mark.binds(head.record.agent)]
     found.sessions = {head.record.incarnation: head for head in sessions}
     # Only its episode's head tells how far a session is archived.
     most_checked = _CHECKED_PER_READ * effort.sessions

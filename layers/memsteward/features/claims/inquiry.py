@@ -11,7 +11,7 @@ from memsteward.features.claims import gathering, matching, meaning, rules, unsa
 from memsteward.features.claims.candidates import Candidates, Effort, gather
 from memsteward.features.claims.matching import Wording
 from memsteward.features.claims.places import read_places
-from memsteward.features.claims.records import WITHHOLDING, Finding, Mark, Place, sentence_id, term_hash
+from memsteward.features.claims.records import Finding, Mark, Place, sentence_id, term_hash
 from memsteward.features.claims.words import Sentence, Text, plain_terms, stem_of
 from memsteward.features.claims.writings import Gathered, Wanted, Writing
 from memsteward.features.sessions.drawn_on import drawn_on_by
@@ -135,7 +135,7 @@ def _drew_on(call: Call, job: Inquiry, mark: Mark, found: Candidates, replies: S
             # A framework that holds the history asks for its context without a session, so none is on record.
             is_unknown = all(each.part == "recalled" for each in references) and turn.said_at > mark.served_from
             is_noted = any(each.type == "memory" and each.sort == job.memory for each in references)
-            if is_noted or (is_unknown and mark.standing in WITHHOLDING):
+            if is_noted or (is_unknown and mark.withholds):
                 places.add(Place.of(turn))
     return places
 
@@ -147,7 +147,7 @@ def _grounds(
     wording = mark.wording
     found: dict[Sentence, Grounds] = {}
     # Nobody is shown what a revision marks, so it needs more than one shared word.
-    withholds = mark.standing in WITHHOLDING
+    withholds = mark.withholds
     is_short = len(text.sentences) <= matching.SHORT_TURN_SENTENCES
     if withholds and is_short and wording.likeness(text.whole, of_turn) >= matching.ALIKE:
         found = dict.fromkeys(wording.standing_out(text, cosines), "alike")
@@ -169,7 +169,7 @@ def _grounds(
 def _echoes(mark: Mark, found: Candidates, texts: Mapping[Place, Text], cosines: Mapping[str, float]) -> set[Sentence]:
     """A cited turn may put the claim in quite other words. Its reply then repeats those, and not the claim's."""
     echoes: set[Sentence] = set()
-    for place in mark.sources if mark.standing in WITHHOLDING else ():
+    for place in mark.sources if mark.withholds else ():
         cited, following = texts.get(place), place._replace(seq=(place.seq or 0) + 1)
         if not (cited and following in texts and rules.is_reply(found.turns[following])):
             continue
@@ -181,7 +181,7 @@ def _echoes(mark: Mark, found: Candidates, texts: Mapping[Place, Text], cosines:
 
 def _repeated_particulars(call: Call, mark: Mark, found: Candidates, sentences: Sequence[Assessed]) -> Iterator[Echo]:
     """A claim without sources may name only a subject, as "my salary" does. The reply then repeats the figure."""
-    if mark.sources or mark.standing not in WITHHOLDING:
+    if mark.sources or not mark.withholds:
         return
     origins = []
     for each in sentences:
@@ -218,7 +218,7 @@ def _nearest(
     call: Call, mark: Mark, found: Candidates, texts: Mapping[Place, Text], cosines: Mapping[str, float]
 ) -> set[Sentence]:
     """The sentences of the turns that stand out from all the others. Among few turns any would, so a word must."""
-    if mark.standing not in WITHHOLDING or mark.reach != "everything":
+    if not mark.withholds or mark.reach != "everything":
         return set()
     if found.frequencies.turns < matching.MANY_TURNS:
         return {each for text in texts.values() for each in text.sentences if mark.wording.has_its_subject_in(each)}
@@ -250,7 +250,7 @@ def _doubt(
     texts: Mapping[Place, Text],
 ) -> unsaid.Doubt | None:
     """None for a claim that is taken to have been said."""
-    if mark.sources or mark.standing not in WITHHOLDING:
+    if mark.sources or not mark.withholds:
         return None
     speakers = _speakers(call, found)
     missing = unsaid.unsaid_words(mark.wording.without(speakers), [text.whole for text in texts.values()])

@@ -48,7 +48,7 @@ class Candidate(NamedTuple):
 
 def _with_neighbours(outcome: Outcome, sentence: Assessed) -> Candidate:
     turn = sentence.turn
-    earlier, later = (outcome.turns.get(Place.of(turn)._replace(seq=turn.seq + step)) for step in (-1, 1))
+    earlier, later = (outcome.turns.get(Place.of(turn).later(step)) for step in (-1, 1))
     before, _, after = turn.text.partition(sentence.text)
     before = f"{earlier.text if earlier else ''}\n{before}".strip()[-_NEIGHBOUR_CHARACTERS:]
     after = f"{after}\n{later.text if later else ''}".strip()[:_NEIGHBOUR_CHARACTERS]

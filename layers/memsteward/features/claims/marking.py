@@ -11,7 +11,7 @@ from memsteward.domain.summaries import Stretch
 from memsteward.features.claims.gathering import gather
 from memsteward.features.claims.ledger import note_mark
 from memsteward.features.claims.marks import Marks
-from memsteward.features.claims.records import WITHHOLDING, Finding, Mark, Place, marks_area, renew_token
+from memsteward.features.claims.records import Finding, Mark, Place, marks_area, renew_token
 from memsteward.features.claims.writings import Wanted
 from memsteward.features.sessions import records, summaries
 from memsteward.features.sessions.records import Head, SessionHead
@@ -103,7 +103,7 @@ def save_mark(transaction: Transaction, old: Stored[Mark] | None, mark: Mark, ou
     """`outdated` are the turns whose verdict this changes."""
     call = transaction.call
     saved = transaction.put(marks_area(call).head(mark.claim), mark, replaces=old, due=call.now + REVIEW_SECONDS)
-    if mark.standing in WITHHOLDING or (old and old.record.standing in WITHHOLDING):
+    if mark.withholds or (old and old.record.withholds):
         note_mark(transaction, saved.key, mark)
     renew_token(transaction)
     _outdate_summaries(transaction, mark, outdated)
@@ -144,7 +144,7 @@ def _last_seqs(mark: Mark, sessions: Sequence[Head]) -> dict[str, int]:
     if mark.stated_until < mark.at:
         return {}
     in_use = (head.record for head in sessions if 0 <= mark.at - head.record.life.renewed_at < _IN_USE_SECONDS)
-    return {record.incarnation: record.last_seq for record in in_use if mark.owner in (None, record.agent)}
+    return {record.incarnation: record.last_seq for record in in_use if mark.binds(record.agent)}
 
 
 def _merged(before: Mark, mark: Mark) -> Mark:
@@ -155,7 +155,7 @@ def _merged(before: Mark, mark: Mark) -> Mark:
     is_same = (mark.standing, mark.change, mark.until) == (before.standing, before.change, before.until)
     if is_final or (is_same and before.wording.weights and not mark.whole_memory):
         return changed(before, **both)
-    if mark.standing in WITHHOLDING or mark.standing == before.standing:
+    if mark.withholds or mark.standing == before.standing:
         return changed(mark, **both, findings=[*before.findings, *mark.findings], restored=before.restored)
     # The guesses were made for another standing.
     return changed(mark, **both, findings=[finding for finding in before.findings if finding.grounds == "cited"])
@@ -165,7 +165,7 @@ def put_mark(transaction: Transaction, mark: Mark, *, outdates_summaries: bool =
     """Add a claim's mark to the one that it has, and return the result unless nothing changed. Forgotten is final."""
     call = transaction.call
     old = load_mark(call, mark.claim)
-    is_needed = bool(old or mark.places) or mark.standing in WITHHOLDING
+    is_needed = bool(old or mark.places) or mark.withholds
     if mark.reach != "sources":
         sessions, _ = some_sessions(call)
         mark = changed(mark, last_seqs=_last_seqs(mark, sessions))

@@ -32,7 +32,7 @@ from memsteward.features.sessions.records import Head, SessionDetails, SummaryRe
 from memsteward.features.sessions.scratch import NoteRecord
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, decode, load, random_id, ref_of, scan
+from memsteward.kernel.records import Stored, changed, load, load_many, random_id, ref_of, scan
 from memsteward.models.forgetting import Grounds
 
 _MEMORY_PER_STORED_BYTE = 8
@@ -53,7 +53,7 @@ class Effect(NamedTuple):
 
     @property
     def withholds(self) -> bool:
-        return self.mark.standing in WITHHOLDING
+        return self.mark.withholds
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,8 @@ class Marks:
         stored = list(marks)
         final = {lineage_of(mark.claim): mark for mark in stored if mark.whole_memory}
         self.all = [_with_its_memory(mark, final.get(lineage_of(mark.claim))) for mark in stored]
-        self.withholds = any(mark.standing in WITHHOLDING for mark in self.all)
+        self.withholding = [mark for mark in self.all if mark.withholds]
+        self.withholds = bool(self.withholding)
         self._owners = {mark.owner for mark in self.all if mark.standing != "cited"}
         self.supersedes = any(mark.standing == "superseded" for mark in self.all)
         self.affect_writings = self.withholds or self.supersedes
@@ -154,8 +155,9 @@ class Marks:
             return
         for phrase in mark.phrases:
             self._by_first_word[phrase.first_word].add(number)
-        needs_old_word = mark.change and mark.change.old_only and not mark.change.by_order
-        for word in mark.change.old_only if mark.change and needs_old_word else mark.wording.weights:
+        # A superseded sentence must hold a word that only the old claim has, if there is one.
+        old_words = mark.change.old_only if mark.change and not mark.change.by_order else []
+        for word in old_words or mark.wording.weights:
             self._by_word[word].add(number)
 
     def _bearing_on(self, turn: Spoken, text: Text) -> set[int]:
@@ -191,10 +193,9 @@ class Marks:
         if is_cited and not any(finding.grounds == "cited" for finding in findings):
             cited = mark.wording.standing_out(text, {}) if is_part else rules.cited_sentences(mark, text)
             effects |= {sentence: (ids[sentence], "cited") for sentence in cited}
-        let_go = {*mark.released, *mark.restored}
-        effects = {each: (id_, why) for each, (id_, why) in effects.items() if not _is_let_go(id_, why, let_go)}
+        effects = {each: (id_, why) for each, (id_, why) in effects.items() if not mark.has_let_go(id_, why)}
         for finding in findings:
-            if _is_let_go(finding.id, finding.grounds, let_go):
+            if mark.has_let_go(finding.id, finding.grounds):
                 continue
             matching = [sentence for sentence in text.sentences if ids[sentence] == finding.id]
             # A finding that matches no sentence is for the whole turn, or the turn reads differently here.
@@ -251,17 +252,16 @@ class Marks:
 
     def withholds_since(self, turn: Spoken) -> bool:
         """Whether anything that the turn's agent could see has been withheld since it was said."""
-        marks = (mark for mark in self.all if mark.standing in WITHHOLDING and mark.owner in (None, turn.agent))
-        return any(turn.said_at <= mark.at for mark in marks)
+        return any(mark.binds(turn.agent) and turn.said_at <= mark.at for mark in self.withholding)
 
     def withholds_whole(self, call: Call, turn: Spoken) -> bool:
         """Whether a mark withholds the turn as such, whatever it says."""
         whole = whole_turn_id(call, Place.of(turn))
         for number, findings in self._findings.get((turn.session, turn.seq), {}).items():
-            if self.all[number].standing in WITHHOLDING and any(finding.id == whole for finding in findings):
+            if self.all[number].withholds and any(finding.id == whole for finding in findings):
                 return True
         cited_by = (self.all[number] for number in self._by_session_id.get(turn.session_id, ()))
-        return any(mark.by_turn and mark.standing in WITHHOLDING and rules.is_cited(mark, turn) for mark in cited_by)
+        return any(mark.by_turn and mark.withholds and rules.is_cited(mark, turn) for mark in cited_by)
 
     def served_text(self, call: Call, turn: Spoken, *, is_part: bool = False) -> str:
         verdict = self.verdict(call, turn, is_part=is_part) if self.withholds or turn.documents else None
@@ -316,9 +316,8 @@ class Marks:
         ids = {*sentences, whole_turn_id(call, place)}
         for number, findings in self._findings.get((place.session, place.seq), {}).items():
             mark = self.all[number]
-            let_go = {*mark.released, *mark.restored}
-            held = [each.id for each in findings if not _is_let_go(each.id, each.grounds, let_go)]
-            if mark.standing in WITHHOLDING and any(name in ids or not sentences for name in held):
+            held = [each.id for each in findings if not mark.has_let_go(each.id, each.grounds)]
+            if mark.withholds and any(name in ids or not sentences for name in held):
                 return True
         return False
 
@@ -339,15 +338,11 @@ class Marks:
         text = Text(claim, term_hash(call))
         for mark in self.all:
             applies = mark.standing == "forgotten" and mark.reach == "everything" and stated_at < mark.stated_until
-            if not applies or mark.owner not in (None, call.caller.agent):
+            if not (applies and mark.binds(call.caller.agent)):
                 continue
             if text.naming(mark.phrases) or mark.wording.share(text.whole) == 1:
                 return True
         return False
-
-
-def _is_let_go(name: str, grounds: Grounds, let_go: set[str]) -> bool:
-    return grounds in RESTORABLE and name in let_go
 
 
 def _with_standing(text: Text, effects: list[Effect], standings: tuple[Standing, ...]) -> list[Sentence]:
@@ -362,6 +357,11 @@ class _Cached(NamedTuple):
     # Those that were read while a transaction was only partly visible.
     outdated: set[str]
 
+    def refs_to_read(self, token: Stored[MarksToken]) -> set[str] | None:
+        """None if the token no longer tells which marks were written since."""
+        changes = set() if self.revision == token.item.revision else token.record.refs_since(self.revision)
+        return None if changes is None else changes | self.outdated
+
 
 def read_marks(call: Call) -> Marks:
     return _stored_marks(call).with_documents(Documents(call))
@@ -370,16 +370,16 @@ def read_marks(call: Call) -> Marks:
 def _stored_marks(call: Call) -> Marks:
     """One read, unless a mark was written since this process last asked."""
     area = marks_area(call)
-    if (token := load(call.table, MarksToken, token_key(call))) is None:
+    token = load(call.table, MarksToken, token_key(call))
+    if token is None:
         return Marks()
     cached: _Cached | None = call.backend.cache.get(area)
-    refs = cached and (set() if cached.revision == token.item.revision else token.record.refs_since(cached.revision))
+    refs = cached.refs_to_read(token) if cached else None
     if cached and refs is not None:
-        if not (refs := refs | cached.outdated):
+        if not refs:
             return cached.marks
-        found = call.table.get_many([area.head(ref) for ref in refs])
         by_ref = {ref: mark for ref, mark in cached.by_ref.items() if ref not in refs}
-        by_ref |= {ref_of(key): decode(Mark, item) for key, item in found.items()}
+        by_ref |= {ref_of(key): mark for key, mark in load_many(call.table, Mark, map(area.head, refs)).items()}
     else:
         by_ref = {ref_of(mark.key): mark for mark in scan(call.table, Mark, area.heads)}
     read = {ref: by_ref[ref].item if ref in by_ref else None for ref in token.record.replaced()}

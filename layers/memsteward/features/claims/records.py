@@ -39,6 +39,9 @@ class Place(NamedTuple):
     def of(cls, turn: Spoken) -> "Place":
         return cls(turn.session_id, turn.session, turn.seq)
 
+    def later(self, turns: int) -> "Place":
+        return self._replace(seq=(self.seq or 0) + turns)
+
 
 # The place of every sentence in a writing.
 WRITTEN = Place("", "", 0)
@@ -98,6 +101,18 @@ class Mark(Record):
     doubtful_memories: list[str] = Field(default_factory=list)
     # Whether its inquiry has read every turn that could state the claim.
     is_complete: bool = False
+
+    @property
+    def withholds(self) -> bool:
+        return self.standing in WITHHOLDING
+
+    def binds(self, agent: str | None) -> bool:
+        """Whether it holds for what this agent was told, or has written."""
+        return self.owner in (None, agent)
+
+    def has_let_go(self, name: str, grounds: Grounds) -> bool:
+        """Whether the sentence or memory with this id, found on these grounds, is served again."""
+        return grounds in RESTORABLE and (name in self.released or name in self.restored)
 
     @property
     def stated_until(self) -> float:

@@ -28,7 +28,7 @@ def _was_said_before(mark: Mark, turn: Spoken, time: float) -> bool:
 
 def is_within_reach(mark: Mark, turn: Spoken) -> bool:
     """Whether the turn is one in which the claim is looked for, by its agent, its role and its time."""
-    if mark.reach == "sources" or mark.owner not in (None, turn.agent):
+    if mark.reach == "sources" or not mark.binds(turn.agent):
         return False
     if turn.role == "user":
         return mark.reach == "everything" and _was_said_before(mark, turn, mark.stated_until)
@@ -44,7 +44,7 @@ def is_written(turn: Spoken) -> bool:
 
 def reaches_writing(mark: Mark, turn: Spoken) -> bool:
     """Whether the mark's findings hold for a writing. The same sentence, written later, is a new statement."""
-    return mark.owner in (None, turn.agent) and _was_said_before(mark, turn, mark.at)
+    return mark.binds(turn.agent) and _was_said_before(mark, turn, mark.at)
 
 
 def _is_in_cited_session(mark: Mark, turn: Spoken) -> bool:

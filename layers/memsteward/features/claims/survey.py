@@ -12,7 +12,7 @@ from memsteward.domain.items import Delete, Key, Put
 from memsteward.errors import MemstewardError
 from memsteward.features.claims.marking import REVIEW_SECONDS
 from memsteward.features.claims.marks import Marks
-from memsteward.features.claims.records import WITHHOLDING, WRITTEN, marks_area
+from memsteward.features.claims.records import WRITTEN, marks_area
 from memsteward.features.claims.writings import Writing
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
@@ -42,11 +42,10 @@ def _key(call: Call) -> Key:
 def _digest(call: Call, marks: Marks) -> str:
     """Of all that can make more of a writing withheld. What is restored or released only makes it less."""
     digest = hashlib.sha256(repr(call.areas.consented("memories")).encode())
-    for mark in sorted(marks.all, key=lambda mark: mark.claim):
-        if mark.standing in WITHHOLDING:
-            written = [each.id for each in mark.findings if each.place == WRITTEN and not each.doubtful]
-            reach = mark.model_dump_json(include={"claim", "at", "owner", "reach", "wording", "phrases", "served_from"})
-            digest.update(f"{reach}{written}".encode())
+    for mark in sorted(marks.withholding, key=lambda mark: mark.claim):
+        written = [each.id for each in mark.findings if each.place == WRITTEN and not each.doubtful]
+        reach = mark.model_dump_json(include={"claim", "at", "owner", "reach", "wording", "phrases", "served_from"})
+        digest.update(f"{reach}{written}".encode())
     return digest.hexdigest()[:32]
 
 
@@ -73,7 +72,8 @@ def note_survey(call: Call, marks: Marks, writings: Sequence[Writing], sessions:
 
 def drop_survey(transaction: Transaction) -> None:
     """For an import, which brings writings that are older than the marks."""
-    if transaction.call.table.get(key := _key(transaction.call)):
+    key = _key(transaction.call)
+    if transaction.call.table.get(key):
         transaction.add(Delete(key))
 
 

@@ -12,7 +12,7 @@ from memsteward.features.claims import candidates, judge, matching, rules
 from memsteward.features.claims.inquiry import Inquiry, Outcome, examine
 from memsteward.features.claims.marking import fitting, load_mark, put_mark, save_mark
 from memsteward.features.claims.marks import read_marks
-from memsteward.features.claims.records import GUESSES, WITHHOLDING, Finding, Mark, term_hash
+from memsteward.features.claims.records import GUESSES, Finding, Mark, term_hash
 from memsteward.features.claims.survey import note_survey
 from memsteward.features.claims.words import Sentence
 from memsteward.features.memories import siblings
@@ -92,7 +92,7 @@ def _save(
 
 
 def _reaches_memories(mark: Mark) -> bool:
-    return mark.standing in WITHHOLDING and mark.reach == "everything"
+    return mark.withholds and mark.reach == "everything"
 
 
 def _inquire(call: Call, job: Inquiry, mark: Mark, *, in_background: bool) -> tuple[Outcome, list[Sibling]]:

@@ -81,7 +81,7 @@ def find(call: Call, job: Inquiry, mark: Mark, query: EmbeddedQuery, embedder: E
     if not len(memories):
         return []
     is_earlier = (memories.column("renewed_at") <= mark.at) & (memories.column("updated_at") <= mark.at)
-    memories = memories[is_earlier & memories.where("agent", lambda agent: mark.owner in (None, agent) or not agent)]
+    memories = memories[is_earlier & memories.where("agent", lambda agent: mark.binds(agent) or not agent)]
     entries = _nearest(call, memories, query, job.phrases)
     entries = [entry for entry in entries if lineage(entry.head.record) != lineage_of(mark.claim)]
     hashed = term_hash(call)
@@ -100,7 +100,7 @@ def find(call: Call, job: Inquiry, mark: Mark, query: EmbeddedQuery, embedder: E
 
 
 def is_changeable(mark: Mark, record: MemoryHead) -> bool:
-    return mark.owner in (None, record.agent) or record.scope != "user"
+    return mark.binds(record.agent) or record.scope != "user"
 
 
 def find_at(view: ScopeView, key: Key) -> Stored[MemoryHead] | None:
@@ -138,7 +138,7 @@ def _withhold(mark: Mark, sibling: Sibling, grounds: Grounds, transaction: Trans
     head, read = find_at(view, sibling.head.key), sibling.head.record
     if head is None or (head.record.etag, head.record.life) != (read.etag, read.life):
         return
-    if grounds != "named" and sibling.ref in [*stored.record.restored, *stored.record.released]:
+    if stored.record.has_let_go(sibling.ref, grounds):
         return
     why = WithheldFor.of(mark, grounds)
     is_certain = mark.standing == "forgotten" and (grounds == "named" or sibling.is_same)
@@ -194,7 +194,7 @@ def drop_proposals(call: Call, job: Inquiry, mark: Mark) -> None:
     for proposal in scan(call.table, ProposalRecord, proposals_area(area).heads) if area else ():
         record = proposal.record
         is_earlier = (record.stated_at or record.created_at) <= mark.at
-        if record.status != "pending" or not is_earlier or mark.owner not in (None, record.agent):
+        if record.status != "pending" or not is_earlier or not mark.binds(record.agent):
             continue
         text = Text(claim_text(record.key, value_of(call.table, proposal)), hashed)
         if _assess(job, mark, wording, text, {}, retells=False)[1]:

@@ -9,7 +9,7 @@ from memsteward.errors import ConflictError, ForbiddenError, InvalidRequestError
 from memsteward.features.claims.marking import load_mark, save_mark
 from memsteward.features.claims.marks import Effect, Marks, read_marks
 from memsteward.features.claims.places import read_places
-from memsteward.features.claims.records import RESTORABLE, WITHHOLDING, Mark, Place, lineage_of
+from memsteward.features.claims.records import RESTORABLE, Mark, Place, lineage_of
 from memsteward.features.claims.writings import Writing
 from memsteward.features.memories import siblings
 from memsteward.features.memories.entry import MemoryEntry
@@ -83,7 +83,7 @@ def memories_withheld(call: Call, claim: str | None = None) -> list[Withheld]:
 def notebook_entries_withheld(call: Call, marks: Marks, claim: str | None = None) -> list[Withheld]:
     """Those that were learnt from a withheld sentence, each under the earliest mark that withholds it."""
     found: dict[str, Withheld] = {}
-    withholding = [mark for mark in marks.all if mark.standing in WITHHOLDING and claim in (None, mark.claim)]
+    withholding = [mark for mark in marks.withholding if claim in (None, mark.claim)]
     for mark in sorted(withholding, key=lambda mark: mark.at) if withheld_entries(call, marks) else ():
         for project, entry in withheld_entries(call, marks.only(mark.claim)):
             entry_id = _NOTEBOOK + call.tenant.ref("notebook_entry", f"{project}#{entry.key}")
@@ -142,10 +142,11 @@ def _every_entry(call: Call, after: str) -> Iterator[Withheld]:
     """In the order of their ids. A sentence that several marks withhold is listed under the first."""
     marks = read_marks(call)
     listed: set[str] = set()
-    for mark in sorted((mark for mark in marks.all if mark.standing in WITHHOLDING), key=lambda mark: mark.claim):
+    for mark in sorted(marks.withholding, key=lambda mark: mark.claim):
         if mark.claim < after.partition(".")[0]:
-            let_go = {*mark.released, *mark.restored}
-            listed.update(each.id for each in mark.findings if not each.doubtful and each.id not in let_go)
+            listed.update(
+                each.id for each in mark.findings if not (each.doubtful or mark.has_let_go(each.id, each.grounds))
+            )
             continue
         for entry in sorted(sentences_withheld(call, marks, mark, mark.places), key=lambda entry: entry.id):
             name = entry.id.partition(".")[2]
