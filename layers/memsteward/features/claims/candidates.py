@@ -1,7 +1,7 @@
 """Finding the turns that may state a claim: the archive's through its index, and the others by reading them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
@@ -9,20 +9,22 @@ from typing import NamedTuple
 import numpy as np
 
 from memsteward.features.claims import words
-from memsteward.features.claims.marking import some_sessions
+from memsteward.features.claims.marking import every_session, some_sessions
 from memsteward.features.claims.matching import Frequencies, claim_terms
 from memsteward.features.claims.places import with_tool_output
-from memsteward.features.claims.records import Mark, Place
+from memsteward.features.claims.records import Finding, Mark, Place, term_hash
+from memsteward.features.claims.words import Text
 from memsteward.features.episodes import records as episodes
 from memsteward.features.episodes.cache import current_snapshot
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn
-from memsteward.features.sessions.records import Head, SessionHead, read_turns
+from memsteward.features.sessions.records import Head, read_turns
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, decode, decode_optional, get_packed, payloads, scan
+from memsteward.kernel.records import Area, decode, decode_optional, get_packed, payloads
 from memsteward.kernel.resources import alive
-from memsteward.retrieval.arrays import Mask
+from memsteward.models.forgetting import Grounds
+from memsteward.retrieval.arrays import Mask, Places
 from memsteward.retrieval.episodes.entries import term_hashes
 from memsteward.retrieval.episodes.index import EpisodeIndex
 from memsteward.retrieval.query import EmbeddedQuery
@@ -55,11 +57,14 @@ FOR_A_JOB = Effort(sessions=500, turns=20_000, characters=8_000_000, embedded=40
 @dataclass
 class Candidates:
     turns: dict[Place, Spoken] = field(default_factory=dict)
-    # An estimate from its stored vector, for each archived turn that has one.
-    cosines: dict[Place, float] = field(default_factory=dict)
+    # Those of them that the mark can affect. The others are only context.
+    texts: dict[Place, Text] = field(default_factory=dict)
+    # With the claim: by its text that of a sentence, and an estimate for each archived turn with a stored vector.
+    cosines: dict[str, float] = field(default_factory=dict)
+    turn_cosines: dict[Place, float] = field(default_factory=dict)
     frequencies: Frequencies = field(default_factory=Frequencies)
-    # The claim's terms that name speakers of the archive, and the turns that someone else than the first of them said.
-    speaker_terms: list[str] = field(default_factory=list)
+    # The claim's words that name speakers of the archive, and the turns that someone else than the first of them said.
+    speakers: set[str] = field(default_factory=set)
     by_others: set[Place] = field(default_factory=set)
     # The living sessions that were seen, by incarnation.
     sessions: dict[str, Head] = field(default_factory=dict)
@@ -67,6 +72,34 @@ class Candidates:
     has_every_session: bool = False
     # Whether every turn that is not archived was read.
     is_complete: bool = True
+
+    def cosine_of_turn(self, place: Place) -> float | None:
+        if place in self.turn_cosines:
+            return self.turn_cosines[place]
+        sentences = self.texts[place].sentences
+        return max((self.cosines[each.text] for each in sentences if each.text in self.cosines), default=None)
+
+
+class Assessed(NamedTuple):
+    """A sentence of a turn or a writing, weighed against the claim."""
+
+    turn: Spoken
+    text: str
+    id: str
+    likeness: float
+    # None for a sentence that is not affected.
+    grounds: Grounds | None
+    cosine: float | None
+    # It would be withheld as alike, but the claim seems never to have been said. The judge is still shown it.
+    is_spared: bool = False
+
+    @property
+    def order(self) -> tuple[float, str, int, int]:
+        """As it was said. No random id takes part, so the same turns give the judge the same prompt."""
+        return self.turn.said_at, self.turn.session_id, self.turn.seq, self.turn.text.find(self.text)
+
+    def finding(self) -> Finding:
+        return Finding(self.id, Place.of(self.turn), self.grounds or "alike", doubtful=self.grounds is None)
 
 
 def _archived_up_to(call: Call, sessions: Sequence[Head]) -> dict[str, int]:
@@ -76,12 +109,6 @@ def _archived_up_to(call: Call, sessions: Sequence[Head]) -> dict[str, int]:
     keys = [episodes.head_key(call.as_agent(head.record.agent), area, head.record.id) for head in sessions]
     heads = [alive(call, decode(EpisodeHead, item)) for item in get_packed(call.table, area.heads, keys).values()]
     return {head.record.session or "": head.record.watermark for head in heads if head and not head.record.skipped}
-
-
-def every_session(call: Call) -> list[Head]:
-    """The living ones, the latest first."""
-    heads = scan(call.table, SessionHead, call.areas.user_partition.within("sessions").heads)
-    return sorted((head for head in heads if alive(call, head)), key=lambda head: -head.record.life.renewed_at)
 
 
 def _add_unarchived(call: Call, found: Candidates, mark: Mark, effort: Effort) -> None:
@@ -110,10 +137,14 @@ def _add_unarchived(call: Call, found: Candidates, mark: Mark, effort: Effort) -
             characters_left -= len(turn.text)
 
 
+def _mask(index: EpisodeIndex, positions: Places) -> Mask:
+    mask = np.zeros(index.size, np.bool_)
+    mask[positions] = True
+    return mask
+
+
 def _holders(index: EpisodeIndex, term: str) -> Mask:
-    held = np.zeros(index.size, np.bool_)
-    held[index.postings(term_hashes([term]))[0][0]] = True
-    return held
+    return _mask(index, index.postings(term_hashes([term]))[0][0])
 
 
 def _latest(index: EpisodeIndex, among: Mask, count: int) -> list[int]:
@@ -136,9 +167,7 @@ def _in_other_forms(index: EpisodeIndex, own: Mask, text: str) -> Iterator[int]:
     if not is_foreign(text):
         return
     for holders, _ in index.matches(query_words(text, index.holds)[:_MOST_WORDS]):
-        held = np.zeros(index.size, np.bool_)
-        held[holders] = True
-        yield from _latest(index, held & own, _TURNS_PER_WORD)
+        yield from _latest(index, _mask(index, holders) & own, _TURNS_PER_WORD)
 
 
 def _speakers_named(index: EpisodeIndex, text: str) -> dict[str, Mask]:
@@ -152,10 +181,15 @@ def _speakers_named(index: EpisodeIndex, text: str) -> dict[str, Mask]:
 
 
 def _choose(
-    index: EpisodeIndex, own: Mask, query: EmbeddedQuery, phrases: Sequence[str], found: Candidates
+    index: EpisodeIndex,
+    own: Mask,
+    query: EmbeddedQuery,
+    phrases: Sequence[str],
+    frequencies: Frequencies,
+    speakers: Collection[str],
 ) -> dict[int, float | None]:
     """Positions in the index, each with its cosine if it has one."""
-    frequencies, cosines = found.frequencies, np.full(index.size, np.nan, np.float32)
+    cosines = np.full(index.size, np.nan, np.float32)
     vectors = index.vectors.get(query.model or "")
     if vectors and query.vector is not None:
         cosines[vectors.embedded] = vectors.cosines(query.vector) * query.sign_scale
@@ -166,7 +200,7 @@ def _choose(
     held, total = np.zeros(index.size, np.float32), 1e-9
     for term in claim_terms(query.text):
         holders, rarity = _holders(index, term) & own, frequencies.rarity(term)
-        if term not in found.speaker_terms:
+        if term not in speakers:
             held += np.float32(rarity) * holders
             total += rarity
         if frequencies.is_rare(term):
@@ -215,9 +249,9 @@ def gather(
     tag = agent_tag(call.as_agent(mark.owner))
     own = np.array([not tag or tag_of(name) == tag for name in index.episodes], np.bool_)[index.episode]
     speakers = _speakers_named(index, query.text)
-    found.speaker_terms = list(speakers)
+    found.speakers = {term_hash(call)(words.stem_of(term)) for term in speakers}
     by_subject = next(iter(speakers.values()), own)
-    chosen = _choose(index, own, query, phrases, found)
+    chosen = _choose(index, own, query, phrases, found.frequencies, speakers)
     if neighbours:
         around = {position + step for position in islice(chosen, 10 * NEAREST_TURNS) for step in (-1, 1)}
         chosen = {position: None for position in around if 0 <= position < index.size and own[position]} | chosen
@@ -227,5 +261,5 @@ def gather(
             found.by_others.add(Place.of(turn))
         cosine = chosen[position]
         if cosine is not None:
-            found.cosines[Place.of(turn)] = cosine
+            found.turn_cosines[Place.of(turn)] = cosine
     return found

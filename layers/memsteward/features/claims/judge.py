@@ -11,7 +11,8 @@ from memsteward.domain import credentials
 from memsteward.domain.answers import json_values, without_reasoning
 from memsteward.errors import UnavailableError
 from memsteward.features.claims import rules
-from memsteward.features.claims.inquiry import Assessed, Outcome
+from memsteward.features.claims.candidates import Assessed
+from memsteward.features.claims.inquiry import Outcome
 from memsteward.features.claims.records import GUESSES, Place
 from memsteward.ports import LanguageModel, StructuredModel
 

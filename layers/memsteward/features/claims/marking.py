@@ -17,7 +17,7 @@ from memsteward.features.sessions import records, summaries
 from memsteward.features.sessions.records import Head, SessionHead
 from memsteward.kernel.at_once import run_at_once
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, decode, load
+from memsteward.kernel.records import Stored, changed, decode, load, load_many, scan
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.retrieval.query import EmbeddedQuery
@@ -50,12 +50,26 @@ def as_each_agent(call: Call, mark: Mark) -> list[Call]:
     return [call.as_agent(agent) for agent in (None, *mark.agents)]
 
 
+def _latest_first(call: Call, heads: Iterable[Head]) -> list[Head]:
+    return sorted((head for head in heads if alive(call, head)), key=lambda head: -head.record.life.renewed_at)
+
+
+def every_session(call: Call) -> list[Head]:
+    """The living ones, the latest first."""
+    return _latest_first(call, scan(call.table, SessionHead, call.areas.user_partition.within("sessions").heads))
+
+
+def some_sessions(call: Call) -> tuple[list[Head], bool]:
+    """As `every_session`, but only those of one read, and whether the user has no others."""
+    page = call.table.query(call.areas.user_partition.within("sessions").heads, limit=_HEADS_READ)
+    return _latest_first(call, (decode(SessionHead, item) for item in page.items)), page.resume is None
+
+
 def living_sessions(call: Call, mark: Mark, places: Collection[Place]) -> dict[str, Head]:
     """The sessions of these places that have not ended, by incarnation."""
-    names = {place.session_id for place in places}
+    names, wanted = {place.session_id for place in places}, {place.session for place in places}
     keys = [records.session_key(each, name) for each in as_each_agent(call, mark) for name in names]
-    heads = [decode(SessionHead, item) for item in call.table.get_many(keys).values()] if keys else []
-    wanted = {place.session for place in places}
+    heads = load_many(call.table, SessionHead, keys).values()
     return {h.record.incarnation: h for h in heads if alive(call, h) and h.record.incarnation in wanted}
 
 
@@ -126,13 +140,6 @@ def drop_if_unneeded(transaction: Transaction, claim: str) -> None:
     if not _may_affect_a_writing(call, stored.record, some_sessions(call)[0]):
         transaction.delete(stored)
         renew_token(transaction)
-
-
-def some_sessions(call: Call) -> tuple[list[Head], bool]:
-    """The living sessions among those of one read, the latest first, and whether the user has no others."""
-    page = call.table.query(call.areas.user_partition.within("sessions").heads, limit=_HEADS_READ)
-    heads = [head for head in (decode(SessionHead, item) for item in page.items) if alive(call, head)]
-    return sorted(heads, key=lambda head: -head.record.life.renewed_at), page.resume is None
 
 
 def _has_episodes(call: Call) -> bool:

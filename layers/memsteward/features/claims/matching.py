@@ -5,7 +5,7 @@ The thresholds are on the scale of all-MiniLM-L6-v2. `retrieval.calibration` put
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -75,9 +75,13 @@ class Frequencies(NamedTuple):
     turns: int = 0
     holding: Callable[[str], int] = lambda _: 0
 
+    @property
+    def has_many_turns(self) -> bool:
+        return self.turns >= MANY_TURNS
+
     def rarity(self, term: str) -> float:
         holding, total = self.holding(term), self.turns + MANY_TURNS
-        if not holding and self.turns >= MANY_TURNS:
+        if not holding and self.has_many_turns:
             return UNSEEN_WEIGHT
         return math.log(total / max(holding, 1)) / math.log(total)
 
@@ -109,11 +113,10 @@ def _weight(term: str, names: Set[str]) -> int:
 
 
 def claim_terms(text: str) -> list[str]:
-    found = list(dict.fromkeys(words.plain_terms(text[:_MOST_CHARACTERS])))
-    stop_terms = words.foreign_stop_terms(text[:_MOST_CHARACTERS])
-    return [term for term in found if words.has_content(term) and term not in stop_terms][:_MOST_TERMS] or found[
-        :_MOST_TERMS
-    ]
+    text = text[:_MOST_CHARACTERS]
+    found, stop_terms = list(dict.fromkeys(words.plain_terms(text))), words.foreign_stop_terms(text)
+    with_content = [term for term in found if words.has_content(term) and term not in stop_terms]
+    return (with_content or found)[:_MOST_TERMS]
 
 
 def _is_verb_and_object(text: str, claimed: Sequence[str]) -> bool:
@@ -266,7 +269,7 @@ class Wording(BaseModel):
     def nearness(self, turn: Sentence, cosine: float | None, is_by_other: bool) -> float:
         share = self.share(turn)
         mixed = share if cosine is None else WORDS_IN_NEARNESS * share + (1 - WORDS_IN_NEARNESS) * cosine
-        return mixed - OTHER_SPEAKER * is_by_other
+        return mixed - OTHER_SPEAKER if is_by_other else mixed
 
     def without(self, hashes: Set[str]) -> "Wording":
         weights = {word: weight for word, weight in self.weights.items() if word not in hashes}
@@ -279,15 +282,6 @@ class Wording(BaseModel):
         if best < least:
             return []
         return [each for each in text.sentences if likeness[each] >= STANDS_OUT * best or self.touched_in(each)]
-
-
-def is_doubtful(likeness: float, cosine: float | None) -> bool:
-    return likeness >= DOUBTFUL or (cosine or 0) >= DOUBTFUL_MEANING
-
-
-def least_nearness(nearnesses: Iterable[float]) -> float:
-    """From which a turn is taken to state the claim."""
-    return max(LEAST_NEARNESS, NEAR_THE_BEST * max(nearnesses, default=0))
 
 
 def particulars(text: str) -> set[str]:

@@ -6,9 +6,9 @@ from functools import partial
 from typing import Any
 
 from memsteward.domain.items import Item
-from memsteward.features.claims.candidates import every_session
 from memsteward.features.claims.export import marks_on_writings
 from memsteward.features.claims.gathering import gather, of_session, read_each
+from memsteward.features.claims.marking import every_session
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.records import Mark
 from memsteward.features.claims.survey import current_survey, note_survey
