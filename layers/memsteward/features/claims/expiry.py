@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable
 
 from memsteward.domain.items import Delete
-from memsteward.features.claims.marking import REVIEW_SECONDS, as_each_agent, living_sessions
+from memsteward.features.claims.marking import REVIEW_SECONDS, as_each_agent, every_session, living_sessions
 from memsteward.features.claims.records import Mark, MarksToken, lineage_of, marks_area, renew_token, token_key
 from memsteward.features.episodes.records import EpisodeHead, head_key, live_head
-from memsteward.features.sessions.records import SessionHead
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Stored, load, scan
@@ -25,8 +24,7 @@ def _first_conversation(call: Call) -> float:
     if call.now - read_at < _REUSED_SECONDS:
         return float(began)
     area = call.areas.consented("episodes")
-    sessions = scan(call.table, SessionHead, call.areas.personal.within("sessions").heads)
-    times = [head.record.cap.renewed_at for head in sessions if alive(call, head)]
+    times = [head.record.cap.renewed_at for head in every_session(call)]
     if area:
         times += [head.record.said_from for head in scan(call.table, EpisodeHead, area.heads) if alive(call, head)]
     first = min(times, default=math.inf)

@@ -13,7 +13,7 @@ from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SentTurn, TurnRecord
 from memsteward.features.sessions.spoken import Spoken, spoken
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, decode, payloads, value_of
+from memsteward.kernel.records import Stored, load_many, payloads, value_of
 
 
 def with_tool_output(head: Head, turn: SentTurn) -> Spoken:
@@ -26,8 +26,8 @@ def _from_sessions(call: Call, mark: Mark, places: Collection[Place]) -> dict[Pl
     sessions = living_sessions(call, mark, places)
     keys = {records.turn_key(sessions[p.session], p.seq): p for p in places if p.seq and p.session in sessions}
     found = {}
-    for key, item in call.table.get_many(list(keys)).items() if keys else ():
-        stored, place = decode(TurnRecord, item), keys[key]
+    for key, stored in load_many(call.table, TurnRecord, keys).items():
+        place = keys[key]
         if not records.has_ended(call, stored.record.life):
             found[place] = with_tool_output(sessions[place.session], (stored, value_of(call.table, stored)))
     return found

@@ -8,7 +8,6 @@ from memsteward.features.memories.records import MemoryHead, memory_key
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, load
-from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction
 
 _MOST_NOTED = 5
@@ -54,8 +53,8 @@ def is_in_doubt(call: Call, record: MemoryHead) -> bool:
         return False
     view = ScopeView.of_user(call)
     for proposal_id in ids:
-        stored = alive(call, load(call.table, ProposalRecord, proposals_area(view.area).head(proposal_id)))
-        if stored is None or stored.record.status != "pending" or view.tombstones_on(stored.record.sources):
+        stored = load(call.table, ProposalRecord, proposals_area(view.area).head(proposal_id))
+        if stored is None or not view.is_waiting(stored):
             continue
         if stored.record.agent is None or call.caller.lists(stored.record.agent):
             return True

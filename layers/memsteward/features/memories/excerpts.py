@@ -76,4 +76,4 @@ def is_quoted(call: Call, mark: Mark) -> bool:
     if not mark.places:
         return False
     memories = stored_memories(call, ScopeView.of_user(call))
-    return bool(len(memories) and may_cite(memories, {place.session for place in mark.places}).any())
+    return bool(may_cite(memories, {place.session for place in mark.places}).any())

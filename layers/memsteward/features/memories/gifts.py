@@ -78,9 +78,10 @@ def follow(call: Call, pointer: Stored[Contribution]) -> Given | None:
     head = load(call.table, MemoryHead, pointer.record.shared_head(call.areas.shared))
     if head is None:
         return None
-    versions: list[Stored[MemoryContent]] = [head, *history.past_versions(call, head)]
-    version = next((each for each in versions if has_gift(each.record, ref_of(pointer.key))), None)
-    return Given(pointer, head, version) if version else None
+    for version in history.stored_versions(call, head):
+        if has_gift(version.record, ref_of(pointer.key)):
+            return Given(pointer, head, version)
+    return None
 
 
 def pointers(call: Call) -> Iterator[Stored[Contribution]]:

@@ -57,8 +57,7 @@ def make_room(transaction: Transaction, view: ScopeView, lapsed: Stored[MemoryHe
     if len(visible_memories(transaction.call, view)) >= limits.MEMORIES:
         raise LimitExceededError(f"A scope holds at most {limits.MEMORIES} memories. Forget some first.")
     if lapsed:
-        if honoured := view.after_tombstones(lapsed.record):
-            marks.outlive(transaction, Stored(lapsed.item, honoured))
+        marks.outlive(transaction, view, lapsed)
         transaction.purge(parts(lapsed))
 
 

@@ -27,6 +27,10 @@ def past_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[PastMemor
     return sorted(earlier, key=lambda past: (past.record.valid_from, past.record.version), reverse=True)
 
 
+def stored_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[MemoryContent]]:
+    return [head, *past_versions(call, head)]
+
+
 def timeline(call: Call, view: ScopeView, head: Stored[MemoryHead]) -> list[Stored[MemoryContent]]:
     """The visible versions, the current one first, each with the `valid_until` that its successor gives it."""
     versions: list[Stored[MemoryContent]] = [head]

@@ -15,15 +15,15 @@ from memsteward.kernel.transaction import Transaction, transact
 
 def apply_tombstones(call: Call, _: Stored[ApplyTombstones] | None = None) -> float | None:
     def plan(transaction: Transaction) -> float | None:
-        area = call.areas.consented("memories")
-        if area is None or not (view := ScopeView.read(call, area)).catalog.tombstones:
+        view = ScopeView.of_user(call)
+        if not view.catalog.tombstones:
             return None
         # One memory to a transaction, since its history can fill a fifth of one.
         stored = stored_memories(call, view)
         for entry in stored[under_tombstones(stored, view)].entries():
             if apply_to_memory(transaction, view, entry.head):
                 return 0
-        for proposal in scan(call.table, ProposalRecord, proposals_area(area).heads):
+        for proposal in scan(call.table, ProposalRecord, proposals_area(view.area).heads):
             if view.tombstones_on(proposal.record.sources):
                 transaction.retire(proposal)
                 return 0
@@ -43,8 +43,7 @@ def expire_memory(call: Call, due: Stored[MemoryHead]) -> None:
         if (view := ScopeView.read(call, area)).stored_catalog:
             view.note_expiry(head.record)
             view.save(transaction)
-            if honoured := view.after_tombstones(head.record):
-                marks.outlive(transaction, Stored(head.item, honoured))
+            marks.outlive(transaction, view, head)
 
     def touch_catalog(transaction: Transaction) -> None:
         if (view := ScopeView.read(call, area)).stored_catalog:

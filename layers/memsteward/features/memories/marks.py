@@ -135,11 +135,11 @@ def forget(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead]) 
     follow(transaction, _final_mark(call, record, value), record, value)
 
 
-def outlive(transaction: Transaction, head: Stored[MemoryHead]) -> None:
+def outlive(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead]) -> None:
     """The turns of an expired memory stand as they did, and are not learnt from again."""
-    call = transaction.call
-    if head.record.sources:
-        put_mark(transaction, present_mark(call, head.record, value_of(call.table, head)), outdates_summaries=False)
+    call, record = transaction.call, view.after_tombstones(head.record)
+    if record and record.sources:
+        put_mark(transaction, present_mark(call, record, value_of(call.table, head)), outdates_summaries=False)
 
 
 def learnable_texts(call: Call, session: Head, turns: Sequence[Spoken]) -> dict[int, str]:
@@ -150,7 +150,7 @@ def learnable_texts(call: Call, session: Head, turns: Sequence[Spoken]) -> dict[
     """
     stored = stored_memories(call, ScopeView.of_user(call))
     expired = stored[~unexpired(stored)]
-    citing = expired[may_cite(expired, [session.record.incarnation])].entries() if len(expired) else []
+    citing = expired[may_cite(expired, [session.record.incarnation])].entries()
     unswept = [
         present_mark(call, head.record, value_of(call.table, head))
         for head in (entry.head for entry in citing)

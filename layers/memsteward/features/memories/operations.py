@@ -20,7 +20,7 @@ from memsteward.features.memories import (
     revisions,
 )
 from memsteward.features.memories.excerpts import show_sources
-from memsteward.features.memories.records import MemoryContent, MemoryHead, Scope, is_for, readable_sources
+from memsteward.features.memories.records import MemoryContent, MemoryHead, Scope, is_listed, readable_sources
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.upgrade import put_result
 from memsteward.kernel import audit, deletions, guards, paging
@@ -123,9 +123,8 @@ def list_memories(
     view = ScopeView.read(call, area)
 
     def show(stored: Stored[MemoryHead]) -> Memory | None:
-        if not (is_for(call, stored.record) or call.caller.sees_every_agent):
-            return None
-        if (head := view.visible(stored)) and _may_read(call, head.record, head):
+        head = view.visible(stored)
+        if head and is_listed(call, head.record) and _may_read(call, head.record, head):
             return show_memory(call, head.record, value_of(call.table, head))
         return None
 

@@ -41,7 +41,7 @@ class ProposalRecord(Resource, Owned):
 
     status: ProposalStatus = "pending"
     scope: str = "user"
-    # None if nobody has said, as in all that release 0.2 stored. No reviewer is shown such a one.
+    # None if nobody has said, as in all that release 0.2 stored or exported.
     sensitive: bool | None = None
     key: str
     kind: MemoryKind
@@ -64,6 +64,15 @@ class ProposalRecord(Resource, Owned):
     @property
     def for_project(self) -> str | None:
         return Scope(self.scope).project
+
+    @property
+    def said_at(self) -> float:
+        return self.stated_at or self.created_at
+
+    @property
+    def may_be_sensitive(self) -> bool:
+        """No reviewer is shown such a one."""
+        return self.sensitive is not False
 
     def expires_at(self, tenant: Tenant) -> float:
         """A rejection lasts as long as the memory would have, or learning could suggest it again."""

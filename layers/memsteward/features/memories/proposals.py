@@ -68,7 +68,7 @@ def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Pro
 def as_writing(call: Call, stored: Stored[ProposalRecord]) -> Writing:
     record = stored.record
     texts = list(statements(value_of(call.table, stored), record.key))
-    return Writing("proposal", texts, record.stated_at or record.created_at, record.agent, record.key)
+    return Writing("proposal", texts, record.said_at, record.agent, record.key)
 
 
 def _is_withheld(call: Call, view: ScopeView, stored: Stored[ProposalRecord]) -> bool:
@@ -83,7 +83,7 @@ def _is_withheld(call: Call, view: ScopeView, stored: Stored[ProposalRecord]) ->
 
 def is_visible(call: Call, view: ScopeView, stored: Stored[ProposalRecord]) -> bool:
     record, is_support = stored.record, call.caller.has_role(SUPPORTING)
-    if is_support and record.sensitive is not False:
+    if is_support and record.may_be_sensitive:
         return False
     is_person = call.caller.has_role("user") and not is_support
     if not is_person and _is_withheld(call, view, stored):
@@ -92,7 +92,7 @@ def is_visible(call: Call, view: ScopeView, stored: Stored[ProposalRecord]) -> b
 
 
 def is_only_for_its_user(view: ScopeView, stored: Stored[ProposalRecord]) -> bool:
-    return stored.record.sensitive is not False or _is_withheld(view.call, view, stored)
+    return stored.record.may_be_sensitive or _is_withheld(view.call, view, stored)
 
 
 def drop_pending(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead]) -> None:

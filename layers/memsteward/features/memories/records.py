@@ -204,6 +204,11 @@ def is_for(call: Call, record: MemoryHead) -> bool:
     return record.agent in (None, call.caller.agent)
 
 
+def is_listed(call: Call, record: MemoryHead) -> bool:
+    """The person also sees the memories that each of their agents keeps."""
+    return is_for(call, record) or call.caller.sees_every_agent
+
+
 def past_key(head: Stored[MemoryHead], version: int) -> Key:
     return parts(head).key(f"version#{version:09d}")
 

@@ -8,7 +8,6 @@ from memsteward.features.memories.proposal_records import ProposalRecord, propos
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, encode, load, put_over, ref_of
-from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction
 
 # A maintainer reads only the first.
@@ -42,7 +41,7 @@ def user_of(entry: Key) -> str:
 
 
 def is_for_reviewers(record: ProposalRecord) -> bool:
-    return record.status == "pending" and record.sensitive is False
+    return record.status == "pending" and not record.may_be_sensitive
 
 
 def keep_in_step(transaction: Transaction, proposal: Stored[ProposalRecord]) -> None:
@@ -65,10 +64,8 @@ def waiting(view: ScopeView, proposal_id: str) -> Stored[ProposalRecord] | None:
     call = view.call
     if not call.areas.consented("memories"):
         return None
-    stored = alive(call, load(call.table, ProposalRecord, proposals_area(view.area).head(proposal_id)))
-    if stored and is_for_reviewers(stored.record) and not view.tombstones_on(stored.record.sources):
-        return stored
-    return None
+    stored = load(call.table, ProposalRecord, proposals_area(view.area).head(proposal_id))
+    return stored if stored and is_for_reviewers(stored.record) and view.is_waiting(stored) else None
 
 
 def drop(call: Call, entry: Stored[ReviewEntry]) -> None:

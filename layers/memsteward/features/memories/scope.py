@@ -14,6 +14,7 @@ from memsteward.domain.items import Key
 from memsteward.errors import ThrottledError
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.memories import upgrade
+from memsteward.features.memories.proposal_records import ProposalRecord
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, memory_key
 from memsteward.features.memories.tombstones import Spared, Tombstone
 from memsteward.kernel.call import Call
@@ -94,6 +95,11 @@ class ScopeView:
         if head and head.record.is_taken_back(self.call.tenant):
             return alive(self.call, head)
         return self.visible(head)
+
+    def is_waiting(self, proposal: Stored[ProposalRecord]) -> bool:
+        """Whether it is pending, and has neither expired nor lost a source."""
+        is_pending = proposal.record.status == "pending" and alive(self.call, proposal) is not None
+        return is_pending and not self.tombstones_on(proposal.record.sources)
 
     def tombstones_on(self, sources: Sequence[Evidence]) -> list[Tombstone]:
         return [tombstone for tombstone in self.catalog.tombstones if any(map(tombstone.covers, sources))]

@@ -47,8 +47,7 @@ class Sibling(NamedTuple):
 
 
 def _nearest(call: Call, memories: Memories, query: EmbeddedQuery, phrases: Sequence[str]) -> list[MemoryEntry]:
-    places = rank(call, memories, query).places[:_NEAREST] if query.text else None
-    entries = memories[places].entries() if places is not None else []
+    entries = memories[rank(call, memories, query).places[:_NEAREST]].entries() if query.text else []
     for phrase in phrases:
         entries += memories[rank(call, memories, EmbeddedQuery(phrase)).places[:_PER_PHRASE]].entries()
     return list({entry.head.key: entry for entry in entries}.values())
@@ -155,7 +154,7 @@ def withhold(call: Call, mark: Mark, sibling: Sibling, grounds: Grounds) -> None
 
 def withheld_memories(call: Call) -> list[MemoryEntry]:
     memories = visible_memories(call, ScopeView.of_user(call))
-    entries = memories[memories.column("disputed")].entries() if len(memories) else []
+    entries = memories[memories.column("disputed")].entries()
     if call.root.has_given:
         entries += [MemoryEntry(given.as_own) for given in gifts.all_given(call, lambda pointer: pointer.withheld_by)]
     return [entry for entry in entries if entry.head.record.withheld_by]
@@ -193,8 +192,7 @@ def drop_proposals(call: Call, job: Inquiry, mark: Mark) -> None:
     wording = Wording.of(job.text, hashed)
     for proposal in scan(call.table, ProposalRecord, proposals_area(area).heads) if area else ():
         record = proposal.record
-        is_earlier = (record.stated_at or record.created_at) <= mark.at
-        if record.status != "pending" or not is_earlier or not mark.binds(record.agent):
+        if record.status != "pending" or record.said_at > mark.at or not mark.binds(record.agent):
             continue
         text = Text(claim_text(record.key, value_of(call.table, proposal)), hashed)
         if _assess(job, mark, wording, text, {}, retells=False)[1]:

@@ -5,10 +5,10 @@ from functools import partial
 from itertools import pairwise
 
 from memsteward.domain.claims import same_claim
-from memsteward.features.claims.marking import put_mark
-from memsteward.features.claims.records import Mark, marks_area
+from memsteward.features.claims.marking import load_mark, put_mark
+from memsteward.features.claims.records import Mark
 from memsteward.features.memories import history, marks
-from memsteward.features.memories.records import MemoryContent, MemoryHead
+from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.upgrade import UNKNOWN_ID, is_from_0_1
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import USER_FORMAT
@@ -20,8 +20,7 @@ def _missing_marks(call: Call, head: Stored[MemoryHead]) -> Iterator[Mark]:
     record = head.record
     if record.disputed and is_from_0_1(record.claim, record.version):
         yield marks.present_mark(call, record, value_of(call.table, head))
-    versions: list[Stored[MemoryContent]] = [head, *history.past_versions(call, head)]
-    for later, past in pairwise(versions):
+    for later, past in pairwise(history.stored_versions(call, head)):
         if not (is_from_0_1(past.record.claim, past.record.version) and past.record.sources):
             continue
         value, successor = value_of(call.table, past), value_of(call.table, later)
@@ -34,8 +33,7 @@ def _missing_marks(call: Call, head: Stored[MemoryHead]) -> Iterator[Mark]:
 
 
 def _add_mark(mark: Mark, transaction: Transaction) -> None:
-    call = transaction.call
-    if call.table.get(marks_area(call).head(mark.claim)) is None:
+    if load_mark(transaction.call, mark.claim) is None:
         put_mark(transaction, mark, outdates_summaries=False)
 
 

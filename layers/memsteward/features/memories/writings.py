@@ -6,7 +6,7 @@ from functools import partial
 from memsteward.features.claims.gathering import read_each
 from memsteward.features.claims.writings import Gathered, Wanted, Writing
 from memsteward.features.memories import history, past_claims, proposals
-from memsteward.features.memories.cache import visible_memories
+from memsteward.features.memories.cache import Memories, visible_memories
 from memsteward.features.memories.proposal_records import ProposalRecord, proposals_area
 from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.scope import ScopeView
@@ -14,7 +14,6 @@ from memsteward.features.memories.search import rank
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import under_consent
 from memsteward.kernel.records import Stored, scan
-from memsteward.kernel.resources import alive
 
 
 def of_memory(view: ScopeView, call: Call, stored: Stored[MemoryHead]) -> Iterator[Writing]:
@@ -24,31 +23,30 @@ def of_memory(view: ScopeView, call: Call, stored: Stored[MemoryHead]) -> Iterat
 
 
 def of_proposal(view: ScopeView, call: Call, stored: Stored[ProposalRecord]) -> Iterator[Writing]:
-    is_pending = stored.record.status == "pending" and not view.tombstones_on(stored.record.sources)
-    if is_pending and under_consent(call, "memories", stored.key) and alive(call, stored):
+    if view.is_waiting(stored) and under_consent(call, "memories", stored.key):
         yield proposals.as_writing(call, stored)
 
 
-def _in_histories(call: Call, view: ScopeView, wanted: Wanted) -> Gathered:
-    memories = visible_memories(call, view)
-    revised = memories[memories.column("has_history")] if len(memories) else memories
-    is_complete = len(revised) <= wanted.most
-    if not is_complete:
-        revised = revised[rank(call, revised, wanted.query).places[: wanted.most]]
-    heads = [entry.head for entry in revised.entries()]
-    return Gathered(read_each(call, partial(of_memory, view), heads), is_complete)
+def _revised(view: ScopeView) -> Memories:
+    memories = visible_memories(view.call, view)
+    return memories[memories.column("has_history")]
 
 
-def _proposed(call: Call, view: ScopeView) -> list[Writing]:
-    pending = scan(call.table, ProposalRecord, proposals_area(view.area).heads)
-    return [writing for each in pending for writing in of_proposal(view, call, each)]
+def _proposals_and_histories(call: Call, view: ScopeView, revised: Memories) -> list[Writing]:
+    proposed = scan(call.table, ProposalRecord, proposals_area(view.area).heads)
+    writings = [writing for each in proposed for writing in of_proposal(view, call, each)]
+    return writings + read_each(call, partial(of_memory, view), [entry.head for entry in revised.entries()])
 
 
 def gather(call: Call, wanted: Wanted) -> Gathered:
     if call.areas.consented("memories") is None or not wanted.stated:
         return Gathered([], True)
     view = ScopeView.of_user(call)
-    return Gathered.joined([Gathered(_proposed(call, view), True), _in_histories(call, view, wanted)])
+    revised = _revised(view)
+    is_complete = len(revised) <= wanted.most
+    if not is_complete:
+        revised = revised[rank(call, revised, wanted.query).places[: wanted.most]]
+    return Gathered(_proposals_and_histories(call, view, revised), is_complete)
 
 
 def beyond_survey(call: Call, surveyed_at: float) -> list[Writing]:
@@ -56,8 +54,5 @@ def beyond_survey(call: Call, surveyed_at: float) -> list[Writing]:
     if call.areas.consented("memories") is None:
         return []
     view = ScopeView.of_user(call)
-    memories = visible_memories(call, view)
-    if len(memories):
-        memories = memories[memories.column("has_history") & (memories.column("updated_at") >= surveyed_at)]
-    heads = [entry.head for entry in memories.entries()]
-    return [*_proposed(call, view), *read_each(call, partial(of_memory, view), heads)]
+    revised = _revised(view)
+    return _proposals_and_histories(call, view, revised[revised.column("updated_at") >= surveyed_at])

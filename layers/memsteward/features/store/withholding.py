@@ -7,12 +7,8 @@ from memsteward.features.claims.marks import Marks
 from memsteward.features.claims.writings import (
     OUTDATED,
     Cut,
-    Writing,
     cut_value,
-    field_names,
     shows_name,
-    spaced,
-    statements,
 )
 from memsteward.features.store.records import ItemRecord
 from memsteward.kernel.call import Call
@@ -30,14 +26,6 @@ def written_at(record: ItemRecord, text: str) -> float:
 
 def cutter(call: Call, marks: Marks, record: ItemRecord) -> Cut:
     return lambda text: marks.cutter(call, written_at(record, text), record.agent)(text)
-
-
-def as_writing(record: ItemRecord, value: object) -> Writing:
-    texts = [*statements(value, record.key), record.search_text or ""]
-    names = [*map(spaced, [*record.namespace, record.key]), *field_names(value)]
-    older = {text: written_at(record, text) for text in [*texts, *names]} if record.carried else {}
-    writing = Writing("store_item", texts, record.updated_at, record.agent, record.key, names)
-    return writing._replace(namespace=record.namespace, older=older)
 
 
 def searchable(call: Call, marks: Marks, record: ItemRecord, value: object) -> object:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from memsteward.features.claims.writings import Gathered, Wanted, Writing
+from memsteward.features.claims.writings import Gathered, Wanted, Writing, field_names, spaced, statements
 from memsteward.features.store import search as store
-from memsteward.features.store import withholding as store_items
 from memsteward.features.store.cache import living_items, with_values
 from memsteward.features.store.owners import store_owners
 from memsteward.features.store.records import ItemRecord, readable_area
+from memsteward.features.store.withholding import written_at
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import under_consent
 from memsteward.kernel.records import Stored, value_of
@@ -15,7 +15,12 @@ from memsteward.kernel.resources import alive
 
 
 def _as_writing(stored: Stored[ItemRecord], value: object) -> Writing:
-    return store_items.as_writing(stored.record, value)._replace(holder=stored.key)
+    record = stored.record
+    texts = [*statements(value, record.key), record.search_text or ""]
+    names = [*map(spaced, [*record.namespace, record.key]), *field_names(value)]
+    older = {text: written_at(record, text) for text in [*texts, *names]} if record.carried else {}
+    writing = Writing("store_item", texts, record.updated_at, record.agent, record.key, names)
+    return writing._replace(namespace=record.namespace, older=older, holder=stored.key)
 
 
 def of_item(call: Call, stored: Stored[ItemRecord]) -> Iterator[Writing]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Literal
 
 from memsteward.features.claims.matching import Wording, claim_text
 from memsteward.features.claims.records import term_hash
@@ -34,30 +35,30 @@ class Derived:
 
     def __init__(self, call: Call, session_id: str, seq: int | None) -> None:
         self._call, self._session_id, self._seq = call, session_id, seq
-        memories, episodes = call.areas.consented("memories"), call.areas.consented("episodes")
-        self.view = ScopeView.read(call, memories) if memories else None
+        self.keeps_memories = call.areas.consented("memories") is not None
+        self.view = ScopeView.of_user(call)
         self.session = records.find_session(call, session_id)
+        episodes = call.areas.consented("episodes")
         self.episode = live_head(call, head_key(call, episodes, session_id)) if episodes else None
 
     @cached_property
     def _citing(self) -> list[tuple[Stored[MemoryHead], list[Stored[MemoryContent]]]]:
         """The memories that cite a session of this id, each with the versions that the earlier tombstones leave."""
         call, found = self._call, []
-        if self.view is None:
-            return []
         stored = stored_memories(call, self.view)
         for entry in stored[may_cite(stored, [self._session_id], [UNKNOWN_ID])].entries():
             head, agent = entry.head, call.caller.agent
             is_agents = head.record.agent == agent or agent in head.record.cited_agents
             if is_agents and alive(call, head) and history.may_cite(head.record, self._session_id):
-                versions: list[Stored[MemoryContent]] = [head, *history.past_versions(call, head)]
-                kept = [Stored(v.item, content) for v in versions if (content := self.view.after_tombstones(v.record))]
-                found.append((head, kept))
+                left = (
+                    (each.item, self.view.after_tombstones(each.record)) for each in history.stored_versions(call, head)
+                )
+                found.append((head, [Stored(item, content) for item, content in left if content]))
         return found
 
     @cached_property
     def _proposals(self) -> list[Stored[ProposalRecord]]:
-        if self.view is None:
+        if not self.keeps_memories:
             return []
         call, view = self._call, self.view
         found = scan(call.table, ProposalRecord, proposals_area(view.area).heads)
@@ -66,7 +67,7 @@ class Derived:
     @cached_property
     def given(self) -> list[gifts.Given]:
         """What the user gave to projects from a session of this id."""
-        return gifts.citing(self._call, self._session_id) if self.view else []
+        return gifts.citing(self._call, self._session_id) if self.keeps_memories else []
 
     def _is_own(self, head: MemoryHead, source: Evidence) -> bool:
         """A common memory can also cite the sessions that other agents have, or had, under the same id."""
@@ -157,8 +158,6 @@ class Derived:
 
     @cached_property
     def memories(self) -> list[tuple[Stored[MemoryHead], CascadedMemory]]:
-        if self.view is None:
-            return []
         after, affected = self.view.with_tombstones(self.tombstones, self.spared), []
         for head, versions in self._citing:
             left = [after.after_tombstones(version.record) for version in versions]
@@ -168,8 +167,6 @@ class Derived:
 
     @cached_property
     def _project_memories(self) -> list[CascadedMemory]:
-        if self.view is None:
-            return []
         after, affected = self.view.with_tombstones(self.tombstones, self.spared), []
         for given in self.given:
             cited = after.after_tombstones(given.as_cited)
@@ -239,11 +236,8 @@ def _cascaded(
     head: MemoryHead, versions: list[Stored[MemoryContent]], left: list[MemoryContent | None]
 ) -> CascadedMemory:
     current = left[0]
-    stays = current is not None and current.valid_until == versions[0].record.valid_until
-    return CascadedMemory(
-        key=head.key,
-        scope=head.scope,
-        agent=head.agent,
-        outcome="kept" if stays else "reverted" if any(left) else "forgotten",
-        removed_versions=[v.record.version for v, kept in zip(versions, left, strict=True) if kept is None],
-    )
+    outcome: Literal["kept", "reverted", "forgotten"] = "reverted" if any(left) else "forgotten"
+    if current and current.valid_until == versions[0].record.valid_until:
+        outcome = "kept"
+    removed = [version.record.version for version, kept in zip(versions, left, strict=True) if kept is None]
+    return CascadedMemory(key=head.key, scope=head.scope, agent=head.agent, outcome=outcome, removed_versions=removed)

@@ -31,13 +31,6 @@ from memsteward.workflows.forgetting.derived import NEVER, Derived
 _MEMORIES_AT_ONCE = 20
 
 
-def _remove(transaction: Transaction, head: records.Head, seq: int | None) -> None:
-    if seq is None:
-        transaction.retire(head)
-    else:
-        turns.remove_turn(transaction, head, seq)
-
-
 def _not_found(seq: int | None) -> NotFoundError:
     return NotFoundError(f"There is no such {'turn' if seq else 'session'}, and nothing that was derived from one.")
 
@@ -68,8 +61,11 @@ def _plan(
     call.conditions.check(etag_of(derived.session))
     _note(transaction, derived, session_id, seq, cascade=cascade, keep_archive=keep_archive)
     if derived.session and derived.is_in_session:
-        _remove(transaction, derived.session, seq)
-    if derived.view:
+        if seq is None:
+            transaction.retire(derived.session)
+        else:
+            turns.remove_turn(transaction, derived.session, seq)
+    if derived.keeps_memories:
         tombstones = [each._replace(cascade=cascade) for each in derived.tombstones]
         derived.view.add_tombstones(transaction, tombstones, derived.spared if cascade else ())
     if (area := call.areas.consented("episodes")) and not keep_archive:

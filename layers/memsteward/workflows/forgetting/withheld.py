@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from typing import Any
 
 from memsteward.errors import ConflictError, ForbiddenError, InvalidRequestError, NotFoundError
 from memsteward.features.claims.marking import load_mark, save_mark
@@ -12,8 +13,7 @@ from memsteward.features.claims.places import read_places
 from memsteward.features.claims.records import RESTORABLE, Mark, Place, lineage_of
 from memsteward.features.claims.writings import Writing
 from memsteward.features.memories import siblings
-from memsteward.features.memories.entry import MemoryEntry
-from memsteward.features.memories.records import MemoryHead, is_for
+from memsteward.features.memories.records import MemoryHead, WithheldFor, is_listed
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.notebooks.authors import follow_marks
 from memsteward.features.notebooks.derived import withheld_entries
@@ -24,13 +24,14 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, ref_of
 from memsteward.kernel.transaction import Transaction, earlier_result, no_answer, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time
-from memsteward.models.forgetting import Withheld
+from memsteward.models.forgetting import Grounds, Withheld
 from memsteward.workflows.forgetting.operations import delete_turn
 from memsteward.workflows.forgetting.writings import every_writing, surveyed_writings, writings_to_list
 from memsteward.workflows.transcript.turns import withheld_in
 
 SHOWN_CHARACTERS = 500
 _MEMORY, _NOTEBOOK, _WRITING = "memory.", "notebook.", "writing."
+_PLACE_OF_A_WRITING = ("type", "key", "session_id", "project", "scope", "namespace", "agent")
 _ID = re.compile(r"[0-9a-z.-]{1,200}")
 
 
@@ -38,66 +39,54 @@ def _not_found() -> NotFoundError:
     return NotFoundError("Nothing is withheld under this id; it may have been restored or deleted.")
 
 
+def _entry(withheld_id: str, text: str, why: WithheldFor, **where: Any) -> Withheld:
+    """`where` has its type, and the fields by which a thing of that type is found."""
+    return Withheld(
+        id=withheld_id,
+        text=text[:SHOWN_CHARACTERS],
+        standing=why.standing,
+        evidence=why.grounds,
+        restorable=why.grounds in RESTORABLE,
+        withheld_at=as_time(why.at),
+        **where,
+    )
+
+
 def sentences_withheld(call: Call, marks: Marks, mark: Mark, places: Collection[Place]) -> Iterator[Withheld]:
     """Those that the mark withholds at these places, in the turns that the caller may read."""
     turns = read_places(call, mark, places)
     for turn in (turns[place] for place in places if place in turns and call.caller.lists(turns[place].agent)):
+        where = {"session_id": turn.session_id, "seq": turn.seq, "role": turn.role, "agent": turn.agent}
         for sentence, effect in withheld_in(call, marks, turn, mark.claim):
-            yield Withheld(
-                id=sentence.id,
-                type="turn",
-                text=sentence.text[:SHOWN_CHARACTERS],
-                standing="disputed" if mark.standing == "disputed" else "forgotten",
-                evidence=effect.grounds,
-                restorable=sentence.restorable,
-                withheld_at=as_time(mark.at),
-                session_id=turn.session_id,
-                seq=turn.seq,
-                role=turn.role,
-                agent=turn.agent,
-            )
-
-
-def _shown_memory(entry: MemoryEntry) -> Withheld:
-    record = entry.head.record
-    firmest = min(record.withheld_by.values(), key=lambda why: why.grounds in RESTORABLE)
-    return Withheld(
-        id=_MEMORY + ref_of(entry.head.key),
-        type="memory",
-        text=entry.text[:SHOWN_CHARACTERS],
-        standing=firmest.standing,
-        evidence=firmest.grounds,
-        restorable=firmest.grounds in RESTORABLE,
-        withheld_at=as_time(firmest.at),
-        key=record.key,
-        scope=record.scope,
-        agent=record.agent,
-    )
+            entry = _entry(sentence.id, sentence.text, WithheldFor.of(mark, effect.grounds), type="turn", **where)
+            # Another mark may withhold the same sentence on firmer grounds.
+            entry.restorable = sentence.restorable
+            yield entry
 
 
 def memories_withheld(call: Call, claim: str | None = None) -> list[Withheld]:
-    entries = [each for each in siblings.withheld_memories(call) if claim in (None, *each.head.record.withheld_by)]
-    return [_shown_memory(each) for each in entries if is_for(call, each.head.record) or call.caller.sees_every_agent]
+    found = []
+    for memory in siblings.withheld_memories(call):
+        record = memory.head.record
+        if claim in (None, *record.withheld_by) and is_listed(call, record):
+            firmest = min(record.withheld_by.values(), key=lambda why: why.grounds in RESTORABLE)
+            where = {"key": record.key, "scope": record.scope, "agent": record.agent}
+            found.append(_entry(_MEMORY + ref_of(memory.head.key), memory.text, firmest, type="memory", **where))
+    return found
 
 
 def notebook_entries_withheld(call: Call, marks: Marks, claim: str | None = None) -> list[Withheld]:
     """Those that were learnt from a withheld sentence, each under the earliest mark that withholds it."""
+    if not withheld_entries(call, marks):
+        return []
     found: dict[str, Withheld] = {}
     withholding = [mark for mark in marks.withholding if claim in (None, mark.claim)]
-    for mark in sorted(withholding, key=lambda mark: mark.at) if withheld_entries(call, marks) else ():
+    for mark in sorted(withholding, key=lambda mark: mark.at):
         for project, entry in withheld_entries(call, marks.only(mark.claim)):
             entry_id = _NOTEBOOK + call.tenant.ref("notebook_entry", f"{project}#{entry.key}")
-            shown = Withheld(
-                id=entry_id,
-                type="notebook_entry",
-                text=entry.text[:SHOWN_CHARACTERS],
-                standing="disputed" if mark.standing == "disputed" else "forgotten",
-                evidence="alike",
-                restorable=False,
-                withheld_at=as_time(mark.at),
-                key=entry.key,
-                project=project,
-            )
+            why = WithheldFor.of(mark, "alike")
+            shown = _entry(entry_id, entry.text, why, type="notebook_entry", key=entry.key, project=project)
+            shown.restorable = False
             found.setdefault(entry_id, shown)
     return list(found.values())
 
@@ -122,18 +111,8 @@ def writings_withheld(call: Call, marks: Marks, writings: Iterable[Writing], lin
         if lineage and all(lineage_of(effect.mark.claim) != lineage for effect in effects):
             continue
         firmest = min(effects, key=lambda effect: effect.grounds in RESTORABLE)
-        shown = Withheld(
-            **{
-                name: getattr(writing, name)
-                for name in ("type", "key", "session_id", "project", "scope", "namespace", "agent")
-            },
-            id=_WRITING + firmest.id,
-            text=firmest.text[:SHOWN_CHARACTERS],
-            standing="disputed" if firmest.mark.standing == "disputed" else "forgotten",
-            evidence=firmest.grounds,
-            restorable=firmest.grounds in RESTORABLE,
-            withheld_at=as_time(firmest.mark.at),
-        )
+        where = {name: getattr(writing, name) for name in _PLACE_OF_A_WRITING}
+        shown = _entry(_WRITING + firmest.id, firmest.text, WithheldFor.of(firmest.mark, firmest.grounds), **where)
         found.setdefault(shown.id, shown)
     return [found[name] for name in sorted(found)]
 
@@ -167,7 +146,7 @@ def list_withheld(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None =
 
 def _require_memory(call: Call, view: ScopeView, withheld_id: str) -> Stored[MemoryHead]:
     head = siblings.find_by_ref(view, withheld_id.removeprefix(_MEMORY)) if _ID.fullmatch(withheld_id) else None
-    if not (head and head.record.withheld_by and (is_for(call, head.record) or call.caller.sees_every_agent)):
+    if not (head and head.record.withheld_by and is_listed(call, head.record)):
         raise _not_found()
     return head
 
@@ -192,8 +171,9 @@ def _note_restored(transaction: Transaction, claim: str, name: str) -> None:
         save_mark(transaction, stored, changed(stored.record, restored=[*stored.record.restored, name]), places)
 
 
-def _not_a_guess() -> ConflictError:
-    return ConflictError("This was cited or named, so it is no guess and cannot be restored. Say it again instead.")
+def _require_guesses(grounds: Iterable[Grounds]) -> None:
+    if any(each not in RESTORABLE for each in grounds):
+        raise ConflictError("This was cited or named, so it is no guess and cannot be restored. Say it again instead.")
 
 
 def _restore_memory(withheld_id: str, transaction: Transaction) -> None:
@@ -202,8 +182,7 @@ def _restore_memory(withheld_id: str, transaction: Transaction) -> None:
     head = _require_memory(call, view, withheld_id)
     if call.caller.agent and head.record.agent is None:
         raise ForbiddenError("This memory is common to all of the user's agents, so a named one cannot restore it.")
-    if any(why.grounds not in RESTORABLE for why in head.record.withheld_by.values()):
-        raise _not_a_guess()
+    _require_guesses(why.grounds for why in head.record.withheld_by.values())
     for claim in head.record.withheld_by:
         _note_restored(transaction, claim, ref_of(head.key))
     siblings.let_go(transaction, view, head, head.record.withheld_by)
@@ -214,12 +193,11 @@ def _restore_sentence(withheld_id: str, transaction: Transaction) -> None:
     marks = read_marks(call)
     turn = _turn_of(call, marks, withheld_id)
     verdict = marks.verdict(call, turn)
-    effects = verdict.withheld if verdict else []
-    starts = {effect.start for effect in effects if withheld_id.endswith(f".{effect.id}")}
-    for effect in (effect for effect in effects if effect.start in starts):
-        if effect.grounds not in RESTORABLE:
-            raise _not_a_guess()
-    for claim, name in {(each.mark.claim, each.id) for each in effects if each.start in starts}:
+    in_turn = verdict.withheld if verdict else []
+    starts = {effect.start for effect in in_turn if withheld_id.endswith(f".{effect.id}")}
+    effects = [effect for effect in in_turn if effect.start in starts]
+    _require_guesses(effect.grounds for effect in effects)
+    for claim, name in {(effect.mark.claim, effect.id) for effect in effects}:
         _note_restored(transaction, claim, name)
 
 
@@ -230,8 +208,7 @@ def _restore_writing(withheld_id: str, transaction: Transaction) -> None:
     effects = [effect for _, each in found for effect in each if _WRITING + effect.id == withheld_id]
     if not effects:
         raise _not_found()
-    if any(effect.grounds not in RESTORABLE for effect in effects):
-        raise _not_a_guess()
+    _require_guesses(effect.grounds for effect in effects)
     if call.caller.agent and any(effect.mark.owner is None for effect in effects):
         raise ForbiddenError("This is withheld from all of the user's agents, so a named one cannot restore it.")
     for claim in {effect.mark.claim for effect in effects}:
@@ -240,17 +217,15 @@ def _restore_writing(withheld_id: str, transaction: Transaction) -> None:
 
 def restore_withheld(call: Call, withheld_id: str) -> None:
     """Serve a sentence or a memory again that was withheld on a guess. The judge does not withhold it again."""
-
     if withheld_id.startswith(_NOTEBOOK):
         raise ConflictError("This entry follows the sentence that it was learnt from. Restore that, or write it again.")
-    restore = _restore_sentence
     if withheld_id.startswith(_MEMORY):
-        restore = _restore_memory
+        transact(call, "user", partial(_restore_memory, withheld_id), no_answer)
     elif withheld_id.startswith(_WRITING):
-        restore = _restore_writing
-    transact(call, "user", partial(restore, withheld_id), no_answer)
-    if withheld_id.startswith(_WRITING):
+        transact(call, "user", partial(_restore_writing, withheld_id), no_answer)
         follow_marks(call)
+    else:
+        transact(call, "user", partial(_restore_sentence, withheld_id), no_answer)
 
 
 def delete_withheld(call: Call, withheld_id: str) -> None:

@@ -17,11 +17,11 @@ from memsteward.features.memories import operations, ownership, siblings
 from memsteward.features.memories.entry import MemoryEntry
 from memsteward.features.memories.inquiries import is_judging
 from memsteward.features.memories.proposals import USER
-from memsteward.features.memories.records import is_for
+from memsteward.features.memories.records import is_listed
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.withholding import new_mark, withhold_claim
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import changed, decode
+from memsteward.kernel.records import changed, load_many
 from memsteward.kernel.transaction import Transaction, no_answer, transact
 from memsteward.models.common import as_time
 from memsteward.models.forgetting import (
@@ -78,7 +78,7 @@ def _still_remembered(call: Call, mark: Mark) -> list[OfferedMemory]:
     found = (siblings.find_by_ref(view, ref) for ref in mark.doubtful_memories)
     offered = []
     for head in found:
-        if head and not head.record.is_withheld and (is_for(call, head.record) or call.caller.sees_every_agent):
+        if head and not head.record.is_withheld and is_listed(call, head.record):
             record, text = head.record, MemoryEntry(head).text[:SHOWN_CHARACTERS]
             offered.append(OfferedMemory(key=record.key, text=text, scope=record.scope))
     return offered
@@ -134,7 +134,6 @@ def forget(call: Call, body: ForgetInput) -> Withholding:
 def forget_and_offer(call: Call, key: str, common: bool = False) -> Forgotten:
     """Forget one of the user's memories as DELETE does. List what was withheld with it, and the doubtful cases."""
     USER.require_writer(call)
-
     texts = [key]
 
     def plan(transaction: Transaction) -> str:
@@ -154,11 +153,11 @@ def withhold_turns(call: Call, episode_id: str, body: WithholdInput) -> None:
         _, head = episodes.require_episode(call, episode_id)
         turns = episodes.turns_of(head.key, head.record.incarnation)
         keys = {seq: episodes.turn_key(turns, seq) for seq in body.seqs}
-        found, findings = call.table.get_many(list(keys.values())), []
+        found, findings = load_many(call.table, EpisodeTurn, keys.values()), []
         for seq, key in keys.items():
             if key not in found or not head.record.shows(seq):
                 raise NotFoundError(f"The episode has no turn {seq}.")
-            place = Place(episode_id, *episodes.origin_of(head.record, decode(EpisodeTurn, found[key]).record))
+            place = Place(episode_id, *episodes.origin_of(head.record, found[key].record))
             findings.append(Finding(whole_turn_id(call, place), place, "named"))
         put_mark(transaction, changed(new_mark(call), findings=findings))
 
