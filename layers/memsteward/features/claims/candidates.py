@@ -7,6 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memsteward.features.claims import words
 from memsteward.features.claims.marking import every_session, some_sessions
@@ -21,12 +22,12 @@ from memsteward.features.sessions.records import Head, read_turns
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, decode, decode_optional, get_packed, payloads
+from memsteward.kernel.records import Area, decode, get_packed, payloads
 from memsteward.kernel.resources import alive
 from memsteward.models.forgetting import Grounds
-from memsteward.retrieval.arrays import Mask, Places
-from memsteward.retrieval.episodes.entries import term_hashes
+from memsteward.retrieval.arrays import Mask
 from memsteward.retrieval.episodes.index import EpisodeIndex
+from memsteward.retrieval.packing import term_hashes
 from memsteward.retrieval.query import EmbeddedQuery
 from memsteward.text.analysis import is_foreign, query_words
 from memsteward.text.terms import terms
@@ -137,7 +138,7 @@ def _add_unarchived(call: Call, found: Candidates, mark: Mark, effort: Effort) -
             characters_left -= len(turn.text)
 
 
-def _mask(index: EpisodeIndex, positions: Places) -> Mask:
+def _mask(index: EpisodeIndex, positions: NDArray[np.int32]) -> Mask:
     mask = np.zeros(index.size, np.bool_)
     mask[positions] = True
     return mask
@@ -156,7 +157,8 @@ def _latest(index: EpisodeIndex, among: Mask, count: int) -> list[int]:
 def _holding_all(index: EpisodeIndex, own: Mask, texts: Iterable[str]) -> set[int]:
     positions = set()
     for text in texts:
-        if wanted := terms(text):
+        wanted = terms(text)
+        if wanted:
             held = np.all([own, *(_holders(index, term) for term in wanted)], axis=0)
             positions.update(_latest(index, held, _TURNS_PER_PHRASE))
     return positions
@@ -214,21 +216,21 @@ def _choose(
 
 def _read_archived(call: Call, area: Area, index: EpisodeIndex, positions: Iterable[int]) -> dict[int, Spoken]:
     names = {position: index.episodes[index.episode[position]] for position in positions}
-    located = {name: episodes.locate(area, name) for name in set(names.values())}
-    keys = {p: episodes.turn_key(located[name][1], int(index.seq[p])) for p, name in names.items()}
-    items = call.table.get_many(list({*keys.values(), *(key for key, _ in located.values())})) if keys else {}
-    heads = {name: alive(call, decode_optional(EpisodeHead, items.get(key))) for name, (key, _) in located.items()}
+    head_keys = {name: episodes.locate(area, name)[0] for name in set(names.values())}
+    keys = {p: episodes.indexed_turn_key(area, name, int(index.seq[p])) for p, name in names.items()}
+    items = call.table.get_many(list({*keys.values(), *head_keys.values()})) if keys else {}
+    heads = {name: alive(call, episodes.named_head(name, items.get(key))) for name, key in head_keys.items()}
     found = {}
     for position, key in keys.items():
         head = heads[names[position]]
-        if head and key in items and episodes.index_name(head.key, head.record.incarnation) == names[position]:
+        if head and key in items:
             turn = decode(EpisodeTurn, items[key])
             if episodes.is_served(call, head.record, turn.record):
                 found[position] = episodes.as_spoken(head.record, turn.record, payloads(call.table, [turn])[0].decode())
     return found
 
 
-def gather(
+def find_candidates(
     call: Call, mark: Mark, query: EmbeddedQuery, phrases: Sequence[str], effort: Effort, *, neighbours: bool = False
 ) -> Candidates:
     """With `neighbours`, the archived turns before and after each candidate are read too."""
@@ -256,10 +258,10 @@ def gather(
         around = {position + step for position in islice(chosen, 10 * NEAREST_TURNS) for step in (-1, 1)}
         chosen = {position: None for position in around if 0 <= position < index.size and own[position]} | chosen
     for position, turn in _read_archived(call, area, index, chosen).items():
-        found.turns[Place.of(turn)] = turn
+        place, cosine = Place.of(turn), chosen[position]
+        found.turns[place] = turn
         if not by_subject[position]:
-            found.by_others.add(Place.of(turn))
-        cosine = chosen[position]
+            found.by_others.add(place)
         if cosine is not None:
-            found.turn_cosines[Place.of(turn)] = cosine
+            found.turn_cosines[place] = cosine
     return found

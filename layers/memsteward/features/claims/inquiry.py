@@ -7,7 +7,7 @@ from functools import partial
 from pydantic import Field
 
 from memsteward.features.claims import gathering, matching, meaning, replies, rules, unsaid
-from memsteward.features.claims.candidates import Assessed, Candidates, Effort, gather
+from memsteward.features.claims.candidates import Assessed, Candidates, Effort, find_candidates
 from memsteward.features.claims.matching import ALIKE, DOUBTFUL, DOUBTFUL_MEANING, Wording
 from memsteward.features.claims.places import read_places
 from memsteward.features.claims.records import Finding, Mark, Place, sentence_id, term_hash
@@ -106,7 +106,8 @@ def _nearest(mark: Mark, found: Candidates) -> set[Sentence]:
         return set(filter(mark.wording.has_its_subject_in, sentences))
     # People say "I" for themselves, so a speaker's name is mostly in the other side's turns.
     wording = mark.wording.without(found.speakers)
-    of_turns, of_sentences = {}, {}
+    of_turns: dict[Text, float] = {}
+    of_sentences: dict[Sentence, float] = {}
     for place, text in found.texts.items():
         is_by_other = place in found.by_others
         if len(text.sentences) <= matching.SHORT_TURN_SENTENCES:
@@ -219,7 +220,7 @@ def examine(
     *,
     neighbours: bool = False,
 ) -> Outcome:
-    found = gather(call, mark, query, job.phrases, effort, neighbours=neighbours)
+    found = find_candidates(call, mark, query, job.phrases, effort, neighbours=neighbours)
     mark = changed(mark, wording=Wording.of(job.text, term_hash(call), found.frequencies))
     embed = partial(meaning.cosines, embedder, query, most=effort.embedded)
     _add_texts(call, mark, found)
