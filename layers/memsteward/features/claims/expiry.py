@@ -53,7 +53,8 @@ def expire_mark(call: Call, due: Stored[Mark], is_quoted: Callable[[Call, Mark],
 
     def plan(transaction: Transaction) -> None:
         token = load(call.table, MarksToken, token_key(call))
-        if (stored := load(call.table, Mark, due.key)) is None:
+        stored = load(call.table, Mark, due.key)
+        if stored is None:
             return
         mark = stored.record
         of_memory = Area(heads.partition, f"{heads.prefix}{lineage_of(mark.claim)}-")

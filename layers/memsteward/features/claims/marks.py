@@ -12,13 +12,11 @@ from memsteward.features.claims.documents import Documents, Fate
 from memsteward.features.claims.records import (
     KEPT_TERMS,
     RESTORABLE,
-    WITHHOLDING,
     WRITTEN,
     Finding,
     Mark,
     MarksToken,
     Place,
-    Standing,
     lineage_of,
     marks_area,
     sentence_id,
@@ -204,7 +202,7 @@ class Marks:
                     effects[sentence] = (finding.id, finding.grounds)
         return [Effect(id_, each.text, each.start, grounds, mark) for each, (id_, grounds) in effects.items()]
 
-    def _judge(self, call: Call, turn: Spoken, is_part: bool) -> Verdict | None:
+    def _make_verdict(self, call: Call, turn: Spoken, is_part: bool) -> Verdict | None:
         if not self._hashes:
             self._hashes.append(term_hash(call))
         text = Text(turn.text, self._hashes[0])
@@ -215,7 +213,8 @@ class Marks:
         if not effects:
             return None
         effects.sort(key=lambda effect: effect.start)
-        withheld, superseded = (_with_standing(text, effects, each) for each in (WITHHOLDING, ("superseded",)))
+        withheld = _sentences_of(text, (effect for effect in effects if effect.withholds))
+        superseded = _sentences_of(text, (effect for effect in effects if effect.mark.standing == "superseded"))
         marked = as_served(text, withheld, superseded) if rules.is_written(turn) else ""
         return Verdict(effects, text.without(withheld), text.without([*withheld, *superseded]), marked_text=marked)
 
@@ -236,7 +235,7 @@ class Marks:
             return self._verdicts[key]
         if len(turn.text) > _SHORT_CHARACTERS:
             return self._verdict_on_long_turn(call, turn, is_part, (self._id, *key))
-        found = self._judge(call, turn, is_part)
+        found = self._make_verdict(call, turn, is_part)
         if len(self._verdicts) < _KEPT_VERDICTS:
             self._verdicts[key] = found
         return found
@@ -245,7 +244,7 @@ class Marks:
         """It is the slowest to make and the largest, so it is kept where its size is counted."""
         kept: tuple[Verdict | None] | None = call.backend.cache.get(key)
         if kept is None:
-            kept = (self._judge(call, turn, is_part),)
+            kept = (self._make_verdict(call, turn, is_part),)
             size = _BYTES_PER_VERDICT + (_MEMORY_PER_STORED_BYTE * len(turn.text) if kept[0] else 0)
             call.backend.cache.put(key, kept, size)
         return kept[0]
@@ -329,9 +328,9 @@ class Marks:
         if verdict.fate:
             return ""
         is_users = turn.role == "user"
-        barred = {e.start for e in verdict.effects if e.withholds or e.grounds == "cited" or not is_users}
+        barred = (each for each in verdict.effects if each.withholds or each.grounds == "cited" or not is_users)
         text = Text(turn.text, term_hash(call))
-        return text.without(sentence for sentence in text.sentences if sentence.start in barred)
+        return text.without(_sentences_of(text, barred))
 
     def forgotten_since(self, call: Call, claim: str, stated_at: float) -> bool:
         """Whether a claim that was stated at this time was forgotten afterwards."""
@@ -345,8 +344,8 @@ class Marks:
         return False
 
 
-def _with_standing(text: Text, effects: list[Effect], standings: tuple[Standing, ...]) -> list[Sentence]:
-    starts = {effect.start for effect in effects if effect.mark.standing in standings}
+def _sentences_of(text: Text, effects: Iterable[Effect]) -> list[Sentence]:
+    starts = {effect.start for effect in effects}
     return [sentence for sentence in text.sentences if sentence.start in starts]
 
 

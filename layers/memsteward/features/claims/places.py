@@ -47,8 +47,10 @@ def read_places(call: Call, mark: Mark, places: Collection[Place]) -> dict[Place
 
     scanned = set()
     for place in places:
-        for head in episodes_named(place.session_id) if place.seq and place not in found else ():
-            if head.record.session == place.session and place.seq:
+        if not place.seq or place in found:
+            continue
+        for head in episodes_named(place.session_id):
+            if head.record.session == place.session:
                 copy = copy_of(call, head, place.session, place.seq)
                 if copy and episodes.is_served(call, head.record, copy.record):
                     text = payloads(call.table, [copy])[0].decode()

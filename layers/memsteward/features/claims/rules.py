@@ -1,6 +1,6 @@
 """Which sentences of a turn one mark affects. Only the mark's places and hashes take part, so it needs no read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from memsteward.features.claims.matching import STATES
 from memsteward.features.claims.records import Mark
@@ -107,13 +107,9 @@ def _guessed(mark: Mark, turn: Spoken, text: Text) -> dict[Sentence, Grounds]:
     return found
 
 
-def named(mark: Mark, turn: Spoken, text: Text) -> Collection[Sentence]:
-    if mark.phrases and (is_within_reach(mark, turn) or answers_the_claim(mark, turn)):
-        return text.naming(mark.phrases)
-    return ()
-
-
 def by_hashes(mark: Mark, turn: Spoken, text: Text) -> dict[Sentence, Grounds]:
     """The sentences that the mark's wording and phrases find, whether or not its inquiry has read the turn."""
     found = {} if mark.standing == "cited" else _guessed(mark, turn, text)
-    return found | dict.fromkeys(named(mark, turn, text), "named")
+    if mark.phrases and (is_within_reach(mark, turn) or answers_the_claim(mark, turn)):
+        found |= dict.fromkeys(text.naming(mark.phrases), "named")
+    return found

@@ -13,35 +13,35 @@ from memsteward.kernel.records import Stored, changed, value_of
 from memsteward.kernel.transaction import Transaction
 
 
-class Outcome(NamedTuple):
+class Remainder(NamedTuple):
     """A memory's stored versions, the latest first, each with what the tombstones leave of it."""
 
     head: MemoryHead | None
     past: list[tuple[Stored[PastMemory], PastMemory | None]]
 
     @property
-    def survivors(self) -> list[MemoryContent]:
-        return [kept for kept in (self.head, *(kept for _, kept in self.past)) if kept]
+    def versions(self) -> list[MemoryContent | None]:
+        return [self.head, *(kept for _, kept in self.past)]
 
 
-def outcome(call: Call, view: ScopeView, head: Stored[MemoryHead]) -> Outcome:
+def remainder(call: Call, view: ScopeView, head: Stored[MemoryHead]) -> Remainder:
     record = view.after_tombstones(head.record)
     cited = any(tombstone.session in head.record.past_sessions for tombstone in view.catalog.tombstones)
     earlier = history.past_versions(call, head) if cited or record is None else []
-    return Outcome(record, [(past, view.after_tombstones(past.record)) for past in earlier])
+    return Remainder(record, [(past, view.after_tombstones(past.record)) for past in earlier])
 
 
-def _withhold_echoes(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead], left: Outcome) -> None:
+def _withhold_echoes(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead], left: Remainder) -> None:
     """The replies that repeat a claim which goes, in any session, came from it. What the user said did not."""
     call, record = transaction.call, head.record
-    staying = {version.claim for version in left.survivors}
+    staying = {version.claim for version in left.versions if version}
     versions: list[Stored[MemoryContent]] = [head, *(past for past, _ in left.past)]
     for version in versions:
         if view.after_tombstones(version.record) is None and version.record.claim not in staying:
             value = value_of(call.table, version)
             mark = changed(marks.mark_of(call, record, version.record, value, "forgotten"), reach="replies")
             if version is head:
-                marks.follow(transaction, mark, record, value)
+                marks.inquire(transaction, mark, record, value)
             else:
                 put_mark(transaction, mark, outdates_summaries=False)
 
@@ -73,7 +73,7 @@ def _bring_back(
 
 def apply_to_memory(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead]) -> bool:
     """Whether anything about this memory had to change."""
-    left = outcome(transaction.call, view, head)
+    left = remainder(transaction.call, view, head)
     if left.head == head.record and all(kept == past.record for past, kept in left.past):
         return False
     _withhold_echoes(transaction, view, head, left)
@@ -81,10 +81,10 @@ def apply_to_memory(transaction: Transaction, view: ScopeView, head: Stored[Memo
     return True
 
 
-def rewrite(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead], left: Outcome) -> None:
+def rewrite(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead], left: Remainder) -> None:
     """Store what is left of a memory. If its current version has gone, the one before returns."""
     view.save(transaction)
-    if not left.survivors:
+    if not any(left.versions):
         transaction.retire(head)
         return
     for past, kept in left.past:

@@ -28,11 +28,11 @@ def _without(version: C, token: str) -> C | None:
     return changed(version, gifts=gifts) if gifts or version.adopted else None
 
 
-def outcome(call: Call, given: Given) -> cascade.Outcome:
+def remainder(call: Call, given: Given) -> cascade.Remainder:
     """What is left of the memory without this gift."""
     token = ref_of(given.pointer.key)
     past = [(each, _without(each.record, token)) for each in history.past_versions(call, given.head)]
-    return cascade.Outcome(_without(given.head.record, token), past)
+    return cascade.Remainder(_without(given.head.record, token), past)
 
 
 def _take_back(transaction: Transaction, pointer: Stored[Contribution]) -> bool:
@@ -42,7 +42,7 @@ def _take_back(transaction: Transaction, pointer: Stored[Contribution]) -> bool:
     given = follow(call, pointer)
     if given is None:
         return False
-    left = outcome(call, given)
+    left = remainder(call, given)
     givers = sorted({gift.user_ref for _, kept in left.past if kept for gift in kept.gifts})
     head = Stored(given.head.item, changed(given.head.record, past_givers=givers))
     # A hold goes by the head as it was, which still names the member.
@@ -73,7 +73,8 @@ def _is_in_index(call: Call, pointer: Contribution) -> bool:
 
 def _recheck(key: Key, transaction: Transaction) -> None:
     call = transaction.call
-    if (pointer := load(call.table, Contribution, key)) is None:
+    pointer = load(call.table, Contribution, key)
+    if pointer is None:
         return
     if follow(call, pointer):
         transaction.update(pointer, pointer.record, due=call.now + RECHECK_SECONDS)

@@ -21,11 +21,7 @@ from memsteward.kernel.caller import SUPPORTING
 from memsteward.kernel.records import Stored, changed, value_of
 from memsteward.kernel.resources import etag_of
 from memsteward.kernel.transaction import Transaction, transact
-from memsteward.models.memories import (
-    Proposal,
-    ProposalInput,
-    ProposalStatus,
-)
+from memsteward.models.memories import Proposal, ProposalInput, ProposalStatus
 
 _CARRIED = ("scope", "key", "value", "kind", "metadata", "valid_from", "retracts", "ttl_seconds", "always")
 
@@ -93,11 +89,10 @@ def approve(call: Call, proposal_id: str, reviewer: str, check: Callable[[Propos
         if record.for_project:
             _give(transaction, view, record, body, reviewer)
             return
-        if call.conditions.if_match or call.conditions.if_none_match:
-            call.conditions.check(etag_of(view.find(record.key)))
+        effects, current = record.effects, view.find(record.key)
+        call.conditions.check(etag_of(current))
         if check:
             check(shown)
-        effects, current = record.effects, view.find(record.key)
         if effects.merge_into:
             merging.merge(transaction, view, record, effects.merge_into)
             return

@@ -119,10 +119,6 @@ def set_withheld(transaction: Transaction, key: Key, withheld_by: dict[str, With
     ask_for_vectors(shared, view.area)
 
 
-def citing(call: Call, session_id: str) -> list[Given]:
-    return all_given(call, lambda pointer: any(source.session_id == session_id for source in pointer.sources))
-
-
 def forget(transaction: Transaction, key: Key) -> None:
     """The gift is taken back before the request answers, or else by the job."""
     call = transaction.call

@@ -163,8 +163,8 @@ def _ask_judge(call: Call, model: LanguageModel, job: Inquiry, outcome: Outcome,
         registry.after_inquiry(call)
 
 
-def _open_mark(call: Call, job: Inquiry) -> Mark | None:
-    """The mark to inquire into. The end of a dispute needs no inquiry, and only lets go of other memories."""
+def _mark_to_inquire_into(call: Call, job: Inquiry) -> Mark | None:
+    """The end of a dispute needs no inquiry, and only lets go of other memories."""
     stored = _current_mark(call, job)
     if job.ends_dispute:
         registry.after_inquiry(call)
@@ -181,7 +181,7 @@ def _survey(call: Call, outcome: Outcome) -> None:
 
 def _before_answering(call: Call, stored: Stored[Inquiry]) -> float | None:
     job = stored.record
-    mark = _open_mark(call, job)
+    mark = _mark_to_inquire_into(call, job)
     if mark is None:
         return None
     outcome, others = _inquire(call, job, mark, in_background=False)
@@ -194,15 +194,15 @@ def _before_answering(call: Call, stored: Stored[Inquiry]) -> float | None:
 def finish_inquiry(call: Call, stored: Stored[Inquiry]) -> float | None:
     """If the judge fails, all that was withheld stays so."""
     job, age = stored.record, call.now - stored.record.opened_at
-    mark = _open_mark(call, job) if age < _LONGEST_SECONDS else None
+    mark = _mark_to_inquire_into(call, job) if age < _LONGEST_SECONDS else None
     if mark is None:
         return None
     # The waits double, so a model that is down is asked about ten times.
     retry = min(max(age, _FIRST_RETRY_SECONDS), _LONGEST_SECONDS - age)
     outcome, others = _inquire(call, job, mark, in_background=True)
     try:
-        if model := call.backend.language_model:
-            _ask_judge(call, model, job, outcome, others)
+        if call.backend.language_model:
+            _ask_judge(call, call.backend.language_model, job, outcome, others)
     except FilteredError:
         call.backend.meter.record("ModelAnswersUnusable", 1, "Count")
     except (UnavailableError, ThrottledError) as error:

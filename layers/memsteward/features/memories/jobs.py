@@ -39,14 +39,16 @@ def expire_memory(call: Call, due: Stored[MemoryHead]) -> None:
 
     def remove(transaction: Transaction, head: Stored[MemoryHead]) -> None:
         transaction.retire(head)
+        view = ScopeView.read(call, area)
         # Without a catalog the scope is being purged, and must not get a new one.
-        if (view := ScopeView.read(call, area)).stored_catalog:
+        if view.stored_catalog:
             view.note_expiry(head.record)
             view.save(transaction)
             marks.outlive(transaction, view, head)
 
     def touch_catalog(transaction: Transaction) -> None:
-        if (view := ScopeView.read(call, area)).stored_catalog:
+        view = ScopeView.read(call, area)
+        if view.stored_catalog:
             view.save(transaction)
 
     if due.record.scope == "user" and call.root.needs_upgrade:

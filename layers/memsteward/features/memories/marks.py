@@ -40,7 +40,7 @@ def replaced_mark(call: Call, head: MemoryHead, version: MemoryContent, value: o
     return changed(mark_of(call, head, version, value, "superseded"), change=change)
 
 
-def follow(transaction: Transaction, mark: Mark, head: MemoryHead, value: object) -> None:
+def inquire(transaction: Transaction, mark: Mark, head: MemoryHead, value: object) -> None:
     """Store a memory's mark, and find what states its claim before the request answers."""
     call = transaction.call.as_agent(head.agent)
     area = call.areas.consented("memories")
@@ -67,7 +67,7 @@ def keep_in_step(transaction: Transaction, head: Stored[MemoryHead], record: Mem
     if record.scope == "user" and (dropped or (standing_of(old), standing_of(record)) != ("cited", "cited")):
         cited = changed(record, sources=[*dropped, *record.sources])
         value = value_of(transaction.call.table, head)
-        follow(transaction, present_mark(transaction.call, cited, value), record, value)
+        inquire(transaction, present_mark(transaction.call, cited, value), record, value)
 
 
 def is_refinement(value: object, successor: object) -> bool:
@@ -92,7 +92,7 @@ def supersede(
         mark = mark_of(call, head, version, value, "cited")
     else:
         mark = changed(replaced_mark(call, head, version, value, successor), until=min(at, version.valid_until or at))
-    follow(transaction, mark, head, value)
+    inquire(transaction, mark, head, value)
 
 
 def override(transaction: Transaction, view: ScopeView, record: MemoryHead, value: object) -> MemoryHead:
@@ -102,12 +102,13 @@ def override(transaction: Transaction, view: ScopeView, record: MemoryHead, valu
     common = view.find_at(key) if record.agent else None
     if common is None:
         return record
-    if not same_claim(old_value := value_of(call.table, common), value):
+    old_value = value_of(call.table, common)
+    if not same_claim(old_value, value):
         version = changed(record, sources=[], claim=f"{lineage_of(record.claim)}-{random_id()}")
         supersede(transaction, record, version, old_value, value, record.valid_from)
     elif common.record.disputed and record.source != "user_explicit":
         record = changed(record, disputed=True, dispute_reason=common.record.dispute_reason)
-        follow(transaction, present_mark(call, record, value), record, value)
+        inquire(transaction, present_mark(call, record, value), record, value)
     return record
 
 
@@ -132,7 +133,7 @@ def forget(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead]) 
             mark = mark_of(call, record, version, value_of(call.table, past), "forgotten")
             put_mark(transaction, mark, outdates_summaries=False)
     value = value_of(call.table, head)
-    follow(transaction, _final_mark(call, record, value), record, value)
+    inquire(transaction, _final_mark(call, record, value), record, value)
 
 
 def outlive(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead]) -> None:

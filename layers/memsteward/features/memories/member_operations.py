@@ -6,11 +6,11 @@ from memsteward import jsontext
 from memsteward.errors import ForbiddenError, InvalidRequestError
 from memsteward.features.memories import citations, contributions, gifts, members, revisions
 from memsteward.features.memories.members import Membership
-from memsteward.features.memories.records import MemoryHead, Scope
+from memsteward.features.memories.records import Scope
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.withholding import withhold_claim
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, value_of
+from memsteward.kernel.records import value_of
 from memsteward.kernel.resources import etag_of
 from memsteward.kernel.transaction import Transaction, earlier_result, no_answer, transact
 from memsteward.models.memories import MemoryInput, ProposalInput
@@ -53,7 +53,8 @@ def forget(call: Call, scope: Scope, key: str) -> bool:
 
     It needs no grant, since someone who has left a project may still want that.
     """
-    given = [each for each in gifts.all_given(call) if _is_at(each.head, scope, key)]
+    in_project = (each for each in gifts.all_given(call) if each.head.record.scope == scope.name)
+    given = [each for each in in_project if each.head.record.key == key]
     if not given:
         return earlier_result(call, "user") is not None
     call.conditions.check(given[0].head.record.etag)
@@ -62,7 +63,3 @@ def forget(call: Call, scope: Scope, key: str) -> bool:
     for each in given:
         contributions.withdraw(call, each.pointer)
     return True
-
-
-def _is_at(head: Stored[MemoryHead], scope: Scope, key: str) -> bool:
-    return (head.record.scope, head.record.key) == (scope.name, key)

@@ -106,8 +106,10 @@ def get_memory(call: Call, key: str, scope: ScopeName = "user", as_of: Time | No
     call = _as_permitted(call, scope)
     view, head = _require(ownership.to_read(call, Scope(scope), key), Scope(scope), key)
     version = history.version_at(call, view, head, as_of.timestamp()) if as_of else head
-    if version is None and as_of and as_of.timestamp() < (start := history.begins_at(call, head)):
-        raise NotFoundError(f"The history does not reach back so far. It begins at {as_time(start):%F %T} UTC.")
+    if version is None and as_of:
+        start = history.begins_at(call, head)
+        if as_of.timestamp() < start:
+            raise NotFoundError(f"The history does not reach back so far. It begins at {as_time(start):%F %T} UTC.")
     if version is None or not _may_read(call, head.record, version):
         raise NotFoundError("No version of this memory held at `as_of`.")
     shown = show_memory(call, history.as_head(head.record, version.record), value_of(call.table, version))
@@ -174,11 +176,10 @@ def put_memory(call: Call, key: str, body: MemoryInput, scope: ScopeName = "user
             return get_memory(call, key, scope)
         sent = body.model_dump(exclude={"source", "valid_from", "always"})
         memory = Memory(**(sent | put_result(result)), key=key, scope=scope)
-        if result.get("metadata_kept"):
-            with suppress(NotFoundError):
+        with suppress(NotFoundError):
+            if result.get("metadata_kept"):
                 memory.metadata = get_memory(call, key, scope).metadata
-        if body.keep_sources:
-            with suppress(NotFoundError):
+            if body.keep_sources:
                 memory.sources = get_memory(call, key, scope).sources
         return memory
 
@@ -228,16 +229,12 @@ def memory_history(
     if cursor is not None:
         last = paging.position_in(cursor, int)
         numbers = [version.record.version for version in versions]
-        after = numbers.index(last) if last in numbers else None
-        versions = [v for v in versions if v.record.version < last] if after is None else versions[after + 1 :]
-    shown = (
-        (
-            paging.cursor_for(version.record.version),
-            MemoryVersion(**version_fields(call, head.record, version.record, value_of(call.table, version))),
-        )
-        for version in versions
-    )
-    return paging.fill(shown, limit)
+        if last in numbers:
+            versions = versions[numbers.index(last) + 1 :]
+        else:
+            versions = [version for version in versions if version.record.version < last]
+    shown = (MemoryVersion(**version_fields(call, head.record, v.record, value_of(call.table, v))) for v in versions)
+    return paging.fill(((paging.cursor_for(version.version), version) for version in shown), limit)
 
 
 def _amend(call: Call, key: str, scope: str, common: bool, amended: Callable[[MemoryHead], MemoryHead]) -> Memory:

@@ -25,9 +25,8 @@ def to_read(call: Call, scope: Scope, key: str) -> Call:
     if scope.owner == "shared":
         return call.as_agent(None)
     caller = call.caller
-    if not (caller.agent or caller.sees_every_agent) or (area := scope.readable(call)) is None:
-        return call
-    if _holds(call, area, key):
+    area = scope.readable(call) if caller.agent or caller.sees_every_agent else None
+    if area is None or _holds(call, area, key):
         return call
     if caller.sees_every_agent:
         return call.as_agent(_only_holder(call, area, key))

@@ -8,10 +8,7 @@ from memsteward.kernel.owners import Tenant
 from memsteward.kernel.records import Area
 from memsteward.kernel.resources import Resource
 from memsteward.models.common import Id
-from memsteward.models.memories import (
-    MemoryKind,
-    ProposalStatus,
-)
+from memsteward.models.memories import MemoryKind, ProposalStatus
 
 
 class Effects(BaseModel, frozen=True, defer_build=True):

@@ -67,7 +67,9 @@ class Derived:
     @cached_property
     def given(self) -> list[gifts.Given]:
         """What the user gave to projects from a session of this id."""
-        return gifts.citing(self._call, self._session_id) if self.keeps_memories else []
+        if not self.keeps_memories:
+            return []
+        return gifts.all_given(self._call, lambda gift: any(s.session_id == self._session_id for s in gift.sources))
 
     def _is_own(self, head: MemoryHead, source: Evidence) -> bool:
         """A common memory can also cite the sessions that other agents have, or had, under the same id."""
@@ -109,7 +111,8 @@ class Derived:
             return self.session.record.incarnation
         if self.episode and self.archived:
             return origin_of(self.episode.record, self.archived.record)[0]
-        return max(((at, s.session) for at, s in self._sources() if s.seq == self._seq), default=(0, None))[1]
+        _, latest = max(((at, s.session) for at, s in self._sources() if s.seq == self._seq), default=(0, None))
+        return latest
 
     @cached_property
     def tombstones(self) -> list[Tombstone]:
@@ -117,7 +120,8 @@ class Derived:
             living = [self.session.record.incarnation] if self.session else []
             sessions = dict.fromkeys([*living, *(source.session for _, source in self._sources())])
             return [Tombstone(session, None, True, _ALWAYS) for session in sessions]
-        if (session := self._turns_session()) is None:
+        session = self._turns_session()
+        if session is None:
             return []
         gone_before = _ALWAYS if self.archived else NEVER
         earlier = self.session.record.deleted_turns if self.session and self.has_turn else gone_before
@@ -175,9 +179,9 @@ class Derived:
             versions: list[Stored[MemoryContent]] = [given.head]
             left: list[MemoryContent | None] = [given.head.record]
             if cited is None:
-                outcome = contributions.outcome(self._call, given)
-                versions += [past for past, _ in outcome.past]
-                left = [outcome.head, *(kept for _, kept in outcome.past)]
+                remainder = contributions.remainder(self._call, given)
+                versions += [past for past, _ in remainder.past]
+                left = remainder.versions
             affected.append(_cascaded(given.head.record, versions, left))
         return affected
 

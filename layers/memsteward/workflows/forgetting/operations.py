@@ -68,7 +68,8 @@ def _plan(
     if derived.keeps_memories:
         tombstones = [each._replace(cascade=cascade) for each in derived.tombstones]
         derived.view.add_tombstones(transaction, tombstones, derived.spared if cascade else ())
-    if (area := call.areas.consented("episodes")) and not keep_archive:
+    area = call.areas.consented("episodes")
+    if area and not keep_archive:
         deletion.withdraw(transaction, head_key(call, area, session_id), derived.episode, seq, derived.archived)
     if not cascade:
         return []
@@ -76,11 +77,10 @@ def _plan(
 
 
 def _apply_now(key: Key, transaction: Transaction) -> None:
-    call = transaction.call
-    if area := call.areas.consented("memories"):
-        view = ScopeView.read(call, area)
-        if key.sort.startswith(area.prefix) and (head := load(call.table, MemoryHead, key)):
-            apply_to_memory(transaction, view, head)
+    view = ScopeView.of_user(transaction.call)
+    head = load(transaction.call.table, MemoryHead, key) if view.area.heads.holds(key.sort) else None
+    if head:
+        apply_to_memory(transaction, view, head)
 
 
 def _delete(call: Call, session_id: str, seq: int | None, *, cascade: bool, keep_archive: bool) -> None:
@@ -111,8 +111,9 @@ def _noted_conversation(call: Call, note: Deletion) -> records.SessionHead | Epi
         return None
     if episode_named is None or note.details["keep_archive"]:
         return None
-    episode = live_head(call, call.areas.personal.key(episode_named[0]))
-    if episode is None or episode.record.incarnation != episode_named[1]:
+    sort, incarnation = episode_named
+    episode = live_head(call, call.areas.personal.key(sort))
+    if episode is None or episode.record.incarnation != incarnation:
         return None
     copy = deletion.copy_of(call, episode, None, seq) if seq else None
     if seq and not (copy and origin_of(episode.record, copy.record)[0] in note.details["sessions"]):
