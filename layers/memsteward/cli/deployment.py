@@ -14,8 +14,8 @@ from memsteward.errors import InvalidRequestError, NotFoundError, UnavailableErr
 if TYPE_CHECKING:
     from memsteward.kernel.backend import Backend
 
-DataDir = Annotated[Path | None, typer.Option(help="A local deployment's data folder.", show_default=False)]
-Stack = Annotated[str | None, typer.Option(help="A deployed CloudFormation stack's name.", show_default=False)]
+DataDir = Annotated[Path | None, typer.Option(help="A local deployment's data folder.")]
+Stack = Annotated[str | None, typer.Option(help="A deployed CloudFormation stack's name.")]
 
 
 def stack_outputs(stack: str) -> dict[str, str]:

@@ -1,37 +1,30 @@
-"""The options that commands share, and the client that they lead to."""
+"""The options that commands share, how their values are read, and the client that they lead to."""
 
+import json
+import re
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from memsteward.cli import connection
 from memsteward.cli.coding.binding import binding_of
-from memsteward.errors import UserRequiredError
+from memsteward.errors import InvalidRequestError, UserRequiredError
 from memsteward.readers.text import UndecodableError, codec_name
 
 if TYPE_CHECKING:
     from memsteward.client import Memsteward
 
-User = Annotated[
-    str | None,
-    typer.Option(
-        "--user", "-u", envvar="MEMSTEWARD_USER", show_default=False, help="Whose data; a user's own key needs none."
-    ),
-]
-Groups = Annotated[
-    list[str] | None, typer.Option("--group", "-g", show_default=False, help="A group the user is in. Repeatable.")
-]
-Projects = Annotated[
-    list[str] | None, typer.Option("--project", "-p", show_default=False, help="A project to reach. Repeatable.")
-]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
-IdFile = Annotated[
-    Path | None, typer.Option("--file", help="A list or a CSV table of user ids.", show_default=False, allow_dash=True)
-]
-Column = Annotated[str | None, typer.Option(help="The heading of the ids in --file.", show_default=False)]
 INCOMPLETE_EXIT_CODE = 5
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def duration(text: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,12})([smhd]?)", text.strip())
+    if found is None:
+        raise typer.BadParameter("give seconds, or a whole number with m, h or d, such as 90d")
+    return int(found[1]) * _SECONDS[found[2]]
 
 
 def _known_encoding(name: str) -> str:
@@ -41,15 +34,52 @@ def _known_encoding(name: str) -> str:
         raise typer.BadParameter(str(error)) from None
 
 
+User = Annotated[
+    str | None,
+    typer.Option("--user", "-u", envvar="MEMSTEWARD_USER", help="Whose data; a user's own key needs none."),
+]
+# Not read from MEMSTEWARD_USER, which would narrow a list unnoticed.
+OnlyUser = Annotated[str | None, typer.Option("--user", "-u", help="Only this user's.")]
+Groups = Annotated[list[str] | None, typer.Option("--group", "-g", help="A group the user is in. Repeatable.")]
+Projects = Annotated[list[str] | None, typer.Option("--project", "-p", help="A project to reach. Repeatable.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+Timeout = Annotated[int, typer.Option(min=0, help="Seconds to wait.")]
+Ttl = Annotated[
+    int | None, typer.Option(parser=duration, metavar="DURATION", help="How long it lasts: 3600, 12h, 90d.")
+]
+AsOf = Annotated[str | None, typer.Option(metavar="TIME", help="As things stood then, such as 2026-01-31T09:00:00Z.")]
+IdFile = Annotated[Path | None, typer.Option("--file", help="A list or a CSV table of user ids.", allow_dash=True)]
+Column = Annotated[str | None, typer.Option(help="The heading of the ids in --file.")]
 Encoding = Annotated[
     str | None,
     typer.Option(
         parser=_known_encoding,
         metavar="NAME",
-        show_default=False,
         help="The encoding of files that are not Unicode, such as cp1250. By default, the likeliest.",
     ),
 ]
+
+
+def json_value(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InvalidRequestError(f"{name} is not JSON: {error}.") from None
+
+
+def assignments(pairs: Iterable[str]) -> list[tuple[str, str]]:
+    split = [pair.partition("=") for pair in pairs]
+    if not all(name and sign for name, sign, _ in split):
+        raise typer.BadParameter("write each as NAME=VALUE")
+    return [(name, value) for name, _, value in split]
+
+
+def chosen_groups(named: list[str] | None, everyone: bool) -> list[str] | None:
+    """None leaves a revision its readers, so that a forgotten option opens nothing up."""
+    if named and everyone:
+        raise typer.BadParameter("give --group or --everyone, not both")
+    return [] if everyone else named or None
 
 
 def connect(user: str | None = None, groups: list[str] | None = None, *, personal: bool = False) -> "Memsteward":

@@ -4,9 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from memsteward.cli.deployment import data_folder, open_deployment
 from memsteward.errors import UnavailableError
@@ -16,7 +14,6 @@ if TYPE_CHECKING:
     from memsteward.workflows.erasure.ledger import ErasureRecord
     from memsteward.workflows.erasure.tenant_wide import Operation
 
-Timeout = Annotated[int, typer.Option(min=0, help="Seconds to wait.")]
 _LOCAL_POLL_SECONDS, _STACK_POLL_SECONDS = 0.2, 2.0
 
 

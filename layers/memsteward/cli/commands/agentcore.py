@@ -61,12 +61,8 @@ def _offer_settings(client: "Memsteward", consent: bool | None, approve: bool | 
 
 @agentcore.command()
 def setup(
-    consent_by_default: Annotated[
-        bool | None, typer.Option(help="Treat every user as having consented.", show_default=False)
-    ] = None,
-    auto_approve: Annotated[
-        bool | None, typer.Option(help="Learn by job, and approve what users state.", show_default=False)
-    ] = None,
+    consent_by_default: Annotated[bool | None, typer.Option(help="Treat every user as having consented.")] = None,
+    auto_approve: Annotated[bool | None, typer.Option(help="Learn by job, and approve what users state.")] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept both of those offers.")] = False,
     stack: Stack = None,
     as_json: AsJson = False,

@@ -13,7 +13,7 @@ from memsteward.errors import NotFoundError
 
 
 def backup(
-    folder: Annotated[Path, typer.Argument(help="A new or empty folder.", show_default=False)],
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     data_dir: DataDir = None,
     forget: Annotated[
         bool, typer.Option("--forget", help="Say that this backup is deleted, so that receipts stop counting it.")

@@ -15,7 +15,7 @@ class Purpose(StrEnum):
     EPISODES = "episodes"
 
 
-Purposes = Annotated[list[Purpose], typer.Argument(help="`memories`, `episodes` or both.", show_default=False)]
+Purposes = Annotated[list[Purpose], typer.Argument(help="`memories`, `episodes` or both.")]
 Notice = Annotated[str | None, typer.Option(help="The version of the text that the user agreed to.")]
 consent = typer.Typer(help="Record what a user allows to be remembered.", no_args_is_help=True)
 

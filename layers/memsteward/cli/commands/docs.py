@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.arguments import assignments, chosen_groups
 from memsteward.cli.document_ids import Survey
 from memsteward.cli.loading import Loaded, Loader, Options
-from memsteward.cli.options import AsJson, Encoding, Yes, connect
+from memsteward.cli.options import AsJson, Encoding, Yes, assignments, chosen_groups, connect
 from memsteward.cli.progress import Bars
 from memsteward.errors import InvalidRequestError
 from memsteward.models.documents import Document, DocumentStatus
@@ -180,7 +179,7 @@ def _serving(document: Document) -> str:
 
 
 @docs.command("list")
-def list_documents(status: Annotated[DocumentStatus | None, typer.Option()] = None, as_json: AsJson = False) -> None:
+def list_documents(status: DocumentStatus | None = None, as_json: AsJson = False) -> None:
     """List documents."""
     client = connect()
     found = sorted(client.paginate(client.list_documents, status=status), key=lambda document: document.id)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, IdFile, Yes, connect
+from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, IdFile, Timeout, Yes, connect
 
 
 def erase(
@@ -17,7 +17,7 @@ def erase(
     request_id: Annotated[str | None, typer.Option(help="Your reference, which the receipt signs.")] = None,
     block: Annotated[bool, typer.Option("--block", help="Refuse later writes for this user.")] = False,
     wait: Annotated[bool, typer.Option(help="Wait for the receipt.")] = True,
-    timeout: Annotated[int, typer.Option(min=0, help="Seconds to wait.")] = 600,
+    timeout: Timeout = 600,
     yes: Yes = False,
     as_json: AsJson = False,
     ids: IdFile = None,

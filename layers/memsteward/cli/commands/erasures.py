@@ -6,8 +6,8 @@ import typer
 
 from memsteward.cli import output
 from memsteward.cli.deployment import DataDir, Stack, open_stack
-from memsteward.cli.options import AsJson, connect
-from memsteward.cli.watching import Deployment, Timeout
+from memsteward.cli.options import AsJson, OnlyUser, Timeout, connect
+from memsteward.cli.watching import Deployment
 
 erasures = typer.Typer(
     help="Follow erasures, lift their blocks, and replay them after a restore.", no_args_is_help=True
@@ -16,8 +16,8 @@ erasures = typer.Typer(
 
 @erasures.command("list")
 def list_erasures(
-    user: Annotated[str | None, typer.Option("--user", "-u", help="Only this user's.", show_default=False)] = None,
-    request_id: Annotated[str | None, typer.Option(help="Only those of this request.", show_default=False)] = None,
+    user: OnlyUser = None,
+    request_id: Annotated[str | None, typer.Option(help="Only those of this request.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List erasures, newest first. The ledger holds no user ids, so it cannot say whose they were."""

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.options import AsJson, Yes, connect
+from memsteward.cli.options import AsJson, OnlyUser, Yes, connect
 
 holds = typer.Typer(help="Keep a user's data from being destroyed.", no_args_is_help=True)
 
 
 @holds.command()
 def place(
-    user: Annotated[str, typer.Option("--user", "-u", help="Whose data to hold.", show_default=False)],
+    user: Annotated[str, typer.Option("--user", "-u", help="Whose data to hold.")],
     reference: Annotated[str, typer.Option(help="Your name for the matter, such as a case number.")],
     as_json: AsJson = False,
 ) -> None:
@@ -27,10 +27,7 @@ def place(
 
 
 @holds.command("list")
-def list_holds(
-    user: Annotated[str | None, typer.Option("--user", "-u", help="Only this user's.", show_default=False)] = None,
-    as_json: AsJson = False,
-) -> None:
+def list_holds(user: OnlyUser = None, as_json: AsJson = False) -> None:
     """List the holds that stand, oldest first."""
     client = connect(user)
     found = sorted(client.paginate(client.list_holds), key=lambda hold: hold.placed_at)
@@ -41,7 +38,7 @@ def list_holds(
 @holds.command()
 def export(
     hold_id: str,
-    path: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write.", show_default=False)] = None,
+    path: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write.")] = None,
 ) -> None:
     """Write what is stored of a held user and what the hold has kept, a record a line."""
     from memsteward.cli import export_files

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.arguments import Ttl, duration
-from memsteward.cli.options import AsJson, Groups, Projects, Yes, connect
+from memsteward.cli.options import AsJson, Groups, Projects, Ttl, Yes, connect, duration
 from memsteward.models.admin import ApiKey, KeyRole
 
 
@@ -31,7 +30,7 @@ def _print_new(made: ApiKey, as_json: bool) -> None:
 
 @keys.command()
 def create(
-    role: Annotated[list[Role], typer.Option(help="Repeatable.", show_default=False)],
+    role: Annotated[list[Role], typer.Option(help="Repeatable.")],
     user: Annotated[str | None, typer.Option("--user", "-u", help="Bind the key to this user.")] = None,
     group: Groups = None,
     project: Projects = None,

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.arguments import AsOf, Ttl, chosen_groups, json_value
 from memsteward.cli.commands.forgetting import describe
-from memsteward.cli.options import AsJson, Groups, User, Yes, connect
+from memsteward.cli.options import AsJson, AsOf, Groups, Ttl, User, Yes, chosen_groups, connect, json_value
 from memsteward.errors import NotFoundError
 from memsteward.models.forgetting import Forgotten
 from memsteward.models.memories import Memory, MemoryKind, MemorySource
@@ -54,14 +53,12 @@ def put(
     value: str,
     user: User = None,
     scope: Scope = "user",
-    kind: Annotated[MemoryKind | None, typer.Option(help="A new memory is a fact.", show_default=False)] = None,
-    always: Annotated[bool | None, typer.Option(help="Put it into every context.", show_default=False)] = None,
+    kind: Annotated[MemoryKind | None, typer.Option(help="A new memory is a fact.")] = None,
+    always: Annotated[bool | None, typer.Option(help="Put it into every context.")] = None,
     source: Annotated[MemorySource | None, typer.Option(help="`user_explicit` if the user said it.")] = None,
     parse: Annotated[bool, typer.Option("--parse", help="Read VALUE as JSON, not as text.")] = False,
     ttl: Ttl = None,
-    mandatory: Annotated[
-        bool | None, typer.Option(help="A shared memory that users cannot override.", show_default=False)
-    ] = None,
+    mandatory: Annotated[bool | None, typer.Option(help="A shared memory that users cannot override.")] = None,
     group: Annotated[list[str] | None, typer.Option("--group", "-g", help="Who reads a shared memory.")] = None,
     everyone: Annotated[bool, typer.Option("--everyone", help="Open a shared memory to the whole tenant.")] = False,
     as_json: AsJson = False,

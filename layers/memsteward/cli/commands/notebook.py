@@ -44,7 +44,6 @@ Scope = Annotated[
     NotebookScope | None,
     typer.Option(
         envvar="MEMSTEWARD_NOTEBOOK_SCOPE",
-        show_default=False,
         help="Your own notebook, or the project's shared one. By default the one that was set up, or else your own.",
     ),
 ]

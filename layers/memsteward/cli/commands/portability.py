@@ -9,8 +9,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.arguments import Ttl
-from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, Groups, IdFile, User, connect
+from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, Groups, IdFile, Ttl, User, connect
 from memsteward.errors import InvalidRequestError, MemstewardError
 
 Source = Literal["mem0", "agentcore", "messages", "chatgpt", "claude"]
@@ -18,9 +17,7 @@ Source = Literal["mem0", "agentcore", "messages", "chatgpt", "claude"]
 
 def export(
     user: User = None,
-    path: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A file to write; with --file, a folder.", show_default=False)
-    ] = None,
+    path: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write; with --file, a folder.")] = None,
     groups: Groups = None,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON document in place of JSON Lines.")] = False,
     html: Annotated[bool, typer.Option("--html", help="Also write a page to read, beside --output.")] = False,

@@ -1,7 +1,5 @@
 """`memsteward proposals`."""
 
-from typing import Annotated
-
 import typer
 
 from memsteward.cli import output
@@ -28,9 +26,7 @@ def _print(found: list[Proposal], as_json: bool) -> None:
 
 
 @proposals.command("list")
-def list_proposals(
-    user: User = None, status: Annotated[ProposalStatus, typer.Option()] = "pending", as_json: AsJson = False
-) -> None:
+def list_proposals(user: User = None, status: ProposalStatus = "pending", as_json: AsJson = False) -> None:
     """List proposals, oldest first."""
     client = connect(user, personal=True)
     _print(list(client.paginate(client.list_proposals, status=status)), as_json)

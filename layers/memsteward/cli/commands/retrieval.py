@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.arguments import AsOf, json_value
-from memsteward.cli.options import AsJson, Groups, User, connect
+from memsteward.cli.options import AsJson, AsOf, Groups, User, connect, json_value
 from memsteward.cli.transcript import print_context
 from memsteward.models.retrieval import Estimator, Hit, HitType
 
@@ -18,14 +17,12 @@ class Kind(StrEnum):
     DOCUMENT = "document"
 
 
-Types = Annotated[list[Kind] | None, typer.Option("--type", help="Only this type. Repeatable.", show_default=False)]
-Project = Annotated[str | None, typer.Option(help="Include this project's memories.", show_default=False)]
+Types = Annotated[list[Kind] | None, typer.Option("--type", help="Only this type. Repeatable.")]
+Project = Annotated[str | None, typer.Option(help="Include this project's memories.")]
 Where = Annotated[str | None, typer.Option(metavar="JSON", help='On metadata: {"year": {"$gte": 2025}}.')]
-Floor = Annotated[float | None, typer.Option(min=0, max=1, help="Leave out what is less relevant.", show_default=False)]
-Time = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-01-31T09:00:00Z.", show_default=False)]
-Zone = Annotated[
-    str | None, typer.Option(metavar="ZONE", help="For dates, such as Asia/Tokyo. UTC if left out.", show_default=False)
-]
+Floor = Annotated[float | None, typer.Option(min=0, max=1, help="Leave out what is less relevant.")]
+Time = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2026-01-31T09:00:00Z.")]
+Zone = Annotated[str | None, typer.Option(metavar="ZONE", help="For dates, such as Asia/Tokyo. UTC if left out.")]
 Counting = Annotated[Estimator, typer.Option(help="How to count tokens. `close` suits current tokenizers.")]
 
 
@@ -89,7 +86,7 @@ def context(
     query: Annotated[str | None, typer.Argument(help="The session's last user turn, if left out.")] = None,
     user: User = None,
     group: Groups = None,
-    session: Annotated[str | None, typer.Option(help="Include this session.", show_default=False)] = None,
+    session: Annotated[str | None, typer.Option(help="Include this session.")] = None,
     budget: Annotated[int, typer.Option(min=1, help="In tokens.")] = 2000,
     types: Types = None,
     project: Project = None,

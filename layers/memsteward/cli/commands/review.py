@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Yes, connect
+from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, OnlyUser, Yes, connect
 from memsteward.errors import ConflictError, ForbiddenError, LimitExceededError, NotFoundError
 from memsteward.models.review import ReviewItem
 
@@ -15,11 +15,9 @@ if TYPE_CHECKING:
 
 review = typer.Typer(help="Review the proposals that wait, across users and projects.", no_args_is_help=True)
 
-Ids = Annotated[list[str] | None, typer.Argument(help="From `review list`.", show_default=False)]
+Ids = Annotated[list[str] | None, typer.Argument(help="From `review list`.")]
 All = Annotated[bool, typer.Option("--all", help="Every proposal that `review list` shows with these options.")]
-Project = Annotated[str | None, typer.Option("--project", "-p", help="Only this project's.", show_default=False)]
-# Not read from MEMSTEWARD_USER, which would narrow the review unnoticed.
-OfUser = Annotated[str | None, typer.Option("--user", "-u", help="Only this user's.", show_default=False)]
+Project = Annotated[str | None, typer.Option("--project", "-p", help="Only this project's.")]
 _COLUMNS = ("id", "user", "scope", "key", "value", "review")
 
 
@@ -33,7 +31,7 @@ def _rows(items: Sequence[ReviewItem]) -> list[tuple[object, ...]]:
 
 
 @review.command("list")
-def list_review(project: Project = None, user: OfUser = None, as_json: AsJson = False) -> None:
+def list_review(project: Project = None, user: OnlyUser = None, as_json: AsJson = False) -> None:
     """List what waits. It needs the role support; a maintainer sees only what is for projects."""
     found = _waiting(connect(), project, user)
     output.print_list(found, as_json, _COLUMNS, _rows(found), "Nothing waits.")
@@ -74,7 +72,7 @@ def approve(
     ids: Ids = None,
     every: All = False,
     project: Project = None,
-    user: OfUser = None,
+    user: OnlyUser = None,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
@@ -90,7 +88,7 @@ def reject(
     ids: Ids = None,
     every: All = False,
     project: Project = None,
-    user: OfUser = None,
+    user: OnlyUser = None,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:

@@ -39,7 +39,7 @@ def get(session_id: str, user: User = None, as_json: AsJson = False) -> None:
 def turns(
     session_id: str,
     user: User = None,
-    last: Annotated[int | None, typer.Option(min=1, help="Only the last few.", show_default=False)] = None,
+    last: Annotated[int | None, typer.Option(min=1, help="Only the last few.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show a session's turns, oldest first."""

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.arguments import assignments, duration
-from memsteward.cli.options import AsJson, Yes, connect
+from memsteward.cli.options import AsJson, Yes, assignments, connect, duration
 from memsteward.errors import InvalidRequestError
 from memsteward.models.admin import DAY, TenantSettings, is_shortened
 

@@ -15,7 +15,6 @@ Scope = Annotated[
     NotebookScope | None,
     typer.Option(
         envvar="MEMSTEWARD_NOTEBOOK_SCOPE",
-        show_default=False,
         help="Your own notebook, or the project's shared one, which is the default with a team's server.",
     ),
 ]

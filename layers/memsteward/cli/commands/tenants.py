@@ -7,8 +7,8 @@ import typer
 
 from memsteward.cli import output
 from memsteward.cli.deployment import DataDir, Stack, open_deployment
-from memsteward.cli.options import AsJson, Yes
-from memsteward.cli.watching import Deployment, Timeout
+from memsteward.cli.options import AsJson, Timeout, Yes
+from memsteward.cli.watching import Deployment
 from memsteward.errors import ConflictError, NotFoundError
 
 tenants = typer.Typer(help="Manage tenants, with access to the data folder or the AWS account.", no_args_is_help=True)
