@@ -4,7 +4,6 @@ import getpass
 import json
 import os
 import socket
-from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -125,14 +124,12 @@ def prepare_backend(folder: Path) -> None:
         raise UnavailableError(f"{file} cannot be read. Delete it, and run `memsteward setup` again.") from None
 
 
-def open_client(
-    binding: Binding, user: str | None, groups: Iterable[str], *, create: bool = False, for_hook: bool = False
-) -> "Memsteward":
+def open_client(binding: Binding, *, create: bool = False, for_hook: bool = False) -> "Memsteward":
     """Only with `create` is a data folder made, so that a forgotten MEMSTEWARD_URL does not pass for an empty store."""
     # Imported here so that `--help` stays quick.
     from memsteward.client import Memsteward
 
-    server = find_server(binding)
+    server, user, groups = find_server(binding), binding.user, binding.groups
     if server and for_hook:
         return Memsteward(**server._asdict(), user=user, groups=groups, timeout=_HOOK_TIMEOUT_SECONDS, retries=0)
     if server:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -90,7 +91,12 @@ def connect(user: str | None = None, groups: list[str] | None = None, *, persona
     binding = binding_of(Path.cwd())
     if personal and user is None and binding.agents:
         user, groups = connection.own_user(binding), groups or binding.groups
-    client = connection.open_client(binding, user, groups or ())
-    if personal and user is None and not client.whoami().has_user:
-        raise UserRequiredError("This is about one user. Name them with --user or MEMSTEWARD_USER.")
+    client = connection.open_client(replace(binding, user=user, groups=groups or []))
+    if personal and user is None:
+        require_users_key(client)
     return client
+
+
+def require_users_key(client: "Memsteward") -> None:
+    if not client.whoami().has_user:
+        raise UserRequiredError("This is about one user. Name them with --user or MEMSTEWARD_USER.")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from memsteward.cli.checkup import Finding
 from memsteward.cli.coding import agents, recall
-from memsteward.cli.coding.binding import Binding
 from memsteward.cli.coding.repository import git
 from memsteward.cli.coding.setup import Clone
 from memsteward.cli.coding.workplace import Choices, Workplace
@@ -52,14 +51,14 @@ def _memory(place: Workplace) -> Iterator[Finding]:
         yield Finding("start", "ok", f"items that a session starts with: {len(items)}")
 
 
-def check(folder: Path, binding: Binding, client: Memsteward) -> Iterator[Finding]:
-    chosen = Choices(user=os.environ.get("MEMSTEWARD_USER")).completed(binding)
+def check(folder: Path, client: Memsteward) -> Iterator[Finding]:
+    binding = Choices(user=os.environ.get("MEMSTEWARD_USER")).completed(folder)
     try:
         root = Clone.around(folder).root
         yield _program(root)
         for agent in binding.agents:
             yield _files(agent, root)
-        own = client.for_user(chosen.user, chosen.groups or ()) if chosen.user else client
-        yield from _memory(Workplace.of(own, root, binding, chosen))
+        own = client.for_user(binding.user, binding.groups) if binding.user else client
+        yield from _memory(Workplace.of(own, root, binding))
     except MemstewardError as error:
         yield Finding("set-up", "failed", error.detail, "Put that right, or run `memsteward setup` again.")

@@ -26,6 +26,12 @@ class Edit(NamedTuple):
     def changes(self) -> bool:
         return self.before != self.after
 
+    @property
+    def action(self) -> str:
+        if not self.after:
+            return "Delete"
+        return "Change" if self.before else "Create"
+
     def diff(self) -> list[str]:
         """Without the lines around a change, which may hold another server's key."""
         lines = difflib.unified_diff(self.before.splitlines(), self.after.splitlines(), n=0, lineterm="")

@@ -1,6 +1,5 @@
 """A hook's process: JSON in and out. It is on the path of every request and reply, and its time is mostly imports."""
 
-import atexit
 import gc
 import json
 import os
@@ -18,7 +17,6 @@ _OPTIONS = ("MEMSTEWARD_PROJECT", "MEMSTEWARD_NOTEBOOK_SCOPE", "MEMSTEWARD_USER"
 def start_lean() -> None:
     """Garbage collection, threads, plugins and httpx's own command line would only cost time."""
     gc.disable()
-    atexit.register(gc.freeze)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]

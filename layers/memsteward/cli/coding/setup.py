@@ -37,8 +37,7 @@ class Clone(NamedTuple):
 
     def show(self, edits: list[Edit]) -> None:
         for edit in edits:
-            action = "Change" if edit.before and edit.after else "Create" if edit.after else "Delete"
-            output.say(f"{action} {os.path.relpath(edit.path, self.root)}:")
+            output.say(f"{edit.action} {os.path.relpath(edit.path, self.root)}:")
             for line in edit.diff():
                 output.say(f"  {line}")
 
@@ -109,21 +108,14 @@ def _describe(
 def set_up(agent: str, folder: Path, choices: Choices, yes: bool) -> None:
     clone, before = Clone.around(folder), binding_of(folder)
     edits = agents.edits_for(agent, clone.root)
-    binding = replace(
-        before,
-        agents=sorted({*before.agents, agent}),
-        data_dir=str(connection.data_dir(before).resolve()),
-        user=choices.user or before.user,
-        groups=choices.groups or before.groups,
-        project=choices.project or before.project,
-        scope=choices.scope or before.scope,
-    )
+    data_dir = connection.data_dir(before).resolve()
+    binding = replace(choices.over(before), agents=sorted({*before.agents, agent}), data_dir=str(data_dir))
     server, user = connection.named_server(binding), connection.own_user(binding)
     project, to_ask = binding.project or project_name(clone.root), list(_PURPOSES)
     model = {} if server else connection.language_model_variables()
     client = None
     if server or is_data_folder(connection.data_dir(binding)):
-        client = connection.open_client(binding, user, binding.groups)
+        client = connection.open_client(replace(binding, user=user))
         if not client.whoami().has_user:
             raise UserRequiredError("This key is for no one user. Say who you are with --user.")
         is_first = not before.agents or (server and not before.server_file)
@@ -139,7 +131,7 @@ def set_up(agent: str, folder: Path, choices: Choices, yes: bool) -> None:
     output.confirm("Go ahead?", yes)
     if model:
         _save_private(connection.data_dir(binding) / connection.MODEL_FILE, model)
-    client = client or connection.open_client(binding, user, binding.groups, create=True)
+    client = client or connection.open_client(replace(binding, user=user), create=True)
     if to_ask:
         client.put_consent(memories="memories" in to_ask or None, episodes="episodes" in to_ask or None)
     if git(clone.root, "config", "--local", ALIAS, f"!{agents.program()}") is None:

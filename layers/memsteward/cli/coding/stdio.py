@@ -5,7 +5,6 @@ from pathlib import Path
 
 from memsteward.cli import connection
 from memsteward.cli.coding import recall, scratch
-from memsteward.cli.coding.binding import binding_of
 from memsteward.cli.coding.conversation import calling_session
 from memsteward.cli.coding.repository import repository_of
 from memsteward.cli.coding.workplace import Choices, Workplace
@@ -25,10 +24,10 @@ _IN_SESSION = (tool_specs.REMEMBER.name, tool_specs.FORGET.name, tool_specs.RECA
 
 class Forwarder:
     def __init__(self, folder: Path, choices: Choices, session: str | None = None) -> None:
-        self._folder, self._binding = folder, binding_of(folder)
-        self._chosen = choices.completed(self._binding)
-        self._setting = Setting(session, self._chosen.project, self._chosen.scope or "user")
+        self._folder, self._binding = folder, choices.completed(folder)
+        self._setting = Setting(session, self._binding.project, self._binding.scope)
         self._in_repository = repository_of(folder) is not None
+        self._has_project = self._in_repository or bool(self._binding.project)
         self._client: Memsteward | None = None
         self._server: connection.Server | None = None
         self._hosting = ExitStack()
@@ -51,8 +50,7 @@ class Forwarder:
         current = connection.find_server(self._binding)
         if self._client is None or current != self._server:
             self._disconnect()
-            chosen = self._chosen
-            self._client = connection.open_client(self._binding, chosen.user, chosen.groups or (), create=True)
+            self._client = connection.open_client(self._binding, create=True)
             self._server = current
         return self._client
 
@@ -66,15 +64,13 @@ class Forwarder:
         self._hosting.close()
 
     def _place(self) -> Workplace:
-        return Workplace.of(self._connected(), self._folder, self._binding, self._chosen)
+        return Workplace.of(self._connected(), self._folder, self._binding)
 
     def instructions(self) -> str:
         """A client waits only so long for its handshake, so this is as impatient as a hook."""
-        chosen = self._chosen
-        client = connection.open_client(self._binding, chosen.user, chosen.groups or (), create=True, for_hook=True)
-        with client:
-            if self._in_repository or chosen.project:
-                pieces = recall.standing(Workplace.of(client, self._folder, self._binding, chosen))
+        with connection.open_client(self._binding, create=True, for_hook=True) as client:
+            if self._has_project:
+                pieces = recall.standing(Workplace.of(client, self._folder, self._binding))
             else:
                 pieces = briefing.standing(client.context(briefing.BUDGET_TOKENS, types=["memory"]))
         return briefing.instructions(pieces)
@@ -92,7 +88,7 @@ class Forwarder:
             asked = validated(scratch.ScratchInput, arguments)
             return tool_result(scratch.use(self._place(), asked.key, asked.text))
         client = self._connected()
-        if issubclass(TOOLS[name].input, InProject) and (self._in_repository or self._chosen.project):
+        if issubclass(TOOLS[name].input, InProject) and self._has_project:
             target = self._place().target
             arguments = arguments | {"project": arguments.get("project") or target.project}
             if name == tool_specs.SET_NOTEBOOK_STATUS.name and arguments["project"] == target.project:

@@ -1,6 +1,6 @@
 """Who works on which notebook in a folder. Options come first, then the environment, then the set-up."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,34 +23,40 @@ class Choices(NamedTuple):
     user: str | None = None
     groups: list[str] | None = None
 
-    def completed(self, binding: Binding) -> "Choices":
-        scope, user = self.scope or binding.scope, self.user
-        if user is None and (binding.agents or scope == "user"):
+    def over(self, binding: Binding) -> Binding:
+        """The set-up, with what is chosen here in place of its own."""
+        return replace(
+            binding,
+            user=self.user or binding.user,
+            groups=self.groups or binding.groups,
+            project=self.project or binding.project,
+            scope=self.scope or binding.scope,
+        )
+
+    def completed(self, folder: Path) -> Binding:
+        """What holds in a folder. The user is its own person, unless one is named or none is needed."""
+        binding, user = self.over(binding_of(folder)), self.user
+        if user is None and (binding.agents or binding.scope == "user"):
             user = connection.own_user(binding)
-        return Choices(self.project or binding.project, scope, user, self.groups or binding.groups)
+        return replace(binding, user=user)
 
 
-@dataclass(frozen=True)
-class Workplace:
+class Workplace(NamedTuple):
     client: "Memsteward"
     target: Target
     binding: Binding
-    is_named: bool
 
     @classmethod
     def open(cls, folder: Path, choices: Choices, *, for_hook: bool = False) -> "Workplace":
-        binding = binding_of(folder)
-        chosen = choices.completed(binding)
-        client = connection.open_client(binding, chosen.user, chosen.groups or (), create=True, for_hook=for_hook)
-        return cls.of(client, folder, binding, chosen)
+        binding = choices.completed(folder)
+        return cls.of(connection.open_client(binding, create=True, for_hook=for_hook), folder, binding)
 
     @classmethod
-    def of(cls, client: "Memsteward", folder: Path, binding: Binding, chosen: Choices) -> "Workplace":
-        scope = chosen.scope or "user"
-        project = chosen.project or default_project(client, folder, scope)
+    def of(cls, client: "Memsteward", folder: Path, binding: Binding) -> "Workplace":
+        project = binding.project or default_project(client, folder, binding.scope)
         root = repository_of(folder) or folder.resolve()
-        target = Target(project, scope, chosen.user, chosen.groups or [], connection.data_dir(binding), root)
-        return cls(client, target, binding, chosen.project is not None)
+        target = Target(project, binding.scope, binding.user, binding.groups, connection.data_dir(binding), root)
+        return cls(client, target, binding)
 
     def adoption_hint(self) -> str | None:
-        return None if self.is_named else adoption_hint(self.client, self.target.root, self.target.scope)
+        return None if self.binding.project else adoption_hint(self.client, self.target.root, self.target.scope)

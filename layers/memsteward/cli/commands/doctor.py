@@ -49,7 +49,7 @@ def doctor(
 
     client, binding = connect(), binding_of(Path.cwd())
     if binding.agents:
-        for finding in checks.check(Path.cwd(), binding, client):
+        for finding in checks.check(Path.cwd(), client):
             report(finding)
     if binding.agents and not _may_check_deployment(client):
         report(Finding("deployment", "skipped", "Checking it needs a key with the role `agent`."))

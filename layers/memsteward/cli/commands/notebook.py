@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsteward.cli import output
+from memsteward.cli import connection, output
 from memsteward.cli.coding import hook_process
 from memsteward.cli.coding.binding import binding_of
 from memsteward.cli.coding.names import folder_name, project_name
 from memsteward.cli.coding.runs import SessionRun, Target
 from memsteward.cli.coding.workplace import Choices, Workplace
-from memsteward.cli.options import AsJson, Groups, User, Yes, connect
-from memsteward.errors import InvalidRequestError, UserRequiredError
-from memsteward.models.notebooks import EntryKind, NotebookScope
+from memsteward.cli.options import AsJson, Groups, User, Yes, connect, require_users_key
+from memsteward.errors import InvalidRequestError
+from memsteward.models.common import validated
+from memsteward.models.notebooks import EntryKind, NotebookScope, StatusInput
 
 if TYPE_CHECKING:
     from memsteward.client import Memsteward
@@ -56,8 +57,8 @@ def _workplace(
     project: str | None, scope: NotebookScope | None, user: str | None, groups: list[str] | None
 ) -> Workplace:
     place = Workplace.open(Path.cwd(), Choices(project, scope, user, groups))
-    if place.target.scope == "user" and place.target.user is None and not place.client.whoami().has_user:
-        raise UserRequiredError("This is about one user. Name them with --user or MEMSTEWARD_USER.")
+    if place.target.scope == "user" and place.target.user is None:
+        require_users_key(place.client)
     if hint := place.adoption_hint():
         output.warn(hint)
     return place
@@ -152,9 +153,6 @@ def close(
     as_json: AsJson = False,
 ) -> None:
     """Write the status back, which closes a run."""
-    from memsteward.models.common import validated
-    from memsteward.models.notebooks import StatusInput
-
     status = validated(StatusInput, {"task": task, "next": next_step, "blockers": blockers or []})
     client, target = _locate(project, scope, user, groups)
     output.report(target.write_back(client, status, run), as_json, "The status is written back.")
@@ -197,8 +195,7 @@ def share(
     """
     if bool(groups) == everyone:
         raise InvalidRequestError("Name the groups, or give --everyone.")
-    client = connect()
-    shared = client.put_notebook(_named(project), groups=groups or ())
+    shared = connect().put_notebook(_named(project), groups=groups or ())
     output.say(f"The notebook of {shared.project} is open to {', '.join(shared.groups) or 'the whole tenant'}.")
 
 
@@ -214,16 +211,13 @@ def adopt(
 
     The copies are dated today. What this notebook has already is kept, and so is the other notebook.
     """
-    from memsteward.cli import connection
     from memsteward.cli.coding import adoption
 
     source, target = name or folder_name(Path.cwd()), _named(project)
     if source == target:
         raise InvalidRequestError(f"{source} is this folder's notebook already. Name the one to copy.")
-    binding = binding_of(Path.cwd())
-    chosen = Choices(project, scope, user, groups).completed(binding)
-    client = connection.open_client(binding, chosen.user, chosen.groups or ())
-    copied, kept = adoption.adopt(client, source, target, chosen.scope or "user")
+    binding = Choices(project, scope, user, groups).completed(Path.cwd())
+    copied, kept = adoption.adopt(connection.open_client(binding), source, target, binding.scope)
     if kept:
         output.warn(f"{target} keeps its own version of: {', '.join(kept)}.")
     output.say(f"Copied {copied} of the entries of {source} to {target}.")
