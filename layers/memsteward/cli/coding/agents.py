@@ -88,16 +88,17 @@ def _set_grouped_hooks(hooks: Json, command: Callable[[str], str] | None, for_co
 
 
 def _server_edit(path: Path, arguments: list[str], wanted: bool) -> Edit:
-    def change(servers: Json) -> None:
-        is_ours = servers.get(NAME, {}).get("args") == arguments
-        if wanted and NAME in servers and not is_ours:
-            raise ConflictError(f"{path} has another server named {NAME}. Rename or remove it, and run this again.")
-        if wanted:
-            servers.setdefault(NAME, {"type": "stdio", "command": "git", "args": arguments})
-        elif is_ours:
-            del servers[NAME]
+    def change(content: Json) -> None:
+        with within(content, "mcpServers") as servers:
+            is_ours = servers.get(NAME, {}).get("args") == arguments
+            if wanted and NAME in servers and not is_ours:
+                raise ConflictError(f"{path} has another server named {NAME}. Rename or remove it, and run this again.")
+            if wanted:
+                servers.setdefault(NAME, {"type": "stdio", "command": "git", "args": arguments})
+            elif is_ours:
+                del servers[NAME]
 
-    return json_edit(path, lambda content: within(content, "mcpServers", change))
+    return json_edit(path, change)
 
 
 def _claude_code(root: Path, wanted: bool) -> list[Edit]:
@@ -107,12 +108,11 @@ def _claude_code(root: Path, wanted: bool) -> list[Edit]:
     def command(words: str) -> str:
         return _shared_hook(words) if is_committed else f"{program()} notebook hook {words}"
 
-    def allow(permissions: Json) -> None:
-        set_members(permissions, "allow", allowed.__contains__, allowed if wanted else [])
-
     def change(settings: Json) -> None:
-        within(settings, "hooks", lambda hooks: _set_grouped_hooks(hooks, command if wanted else None, {}))
-        within(settings, "permissions", allow)
+        with within(settings, "hooks") as hooks:
+            _set_grouped_hooks(hooks, command if wanted else None, {})
+        with within(settings, "permissions") as permissions:
+            set_members(permissions, "allow", allowed.__contains__, allowed if wanted else [])
         set_members(settings, "enabledMcpjsonServers", lambda name: name == NAME, [NAME] if wanted else [])
 
     exclude = (git_folder(root) or root / ".git") / "info" / "exclude"
@@ -125,16 +125,14 @@ def _claude_code(root: Path, wanted: bool) -> list[Edit]:
 
 
 def _cursor(root: Path, wanted: bool) -> list[Edit]:
-    def set_hooks(hooks: Json) -> None:
-        for event, words in _CURSOR_EVENTS.items():
-            ours = [{"command": _shared_hook(f"{words} --cursor"), "timeout": _HOOK_SECONDS}] if wanted else []
-            set_members(hooks, event, _is_our_hook, ours)
-
     def change(content: Json) -> None:
         had_hooks = bool(content.get("hooks"))
         if wanted:
             content.setdefault("version", 1)
-        within(content, "hooks", set_hooks)
+        with within(content, "hooks") as hooks:
+            for event, words in _CURSOR_EVENTS.items():
+                ours = [{"command": _shared_hook(f"{words} --cursor"), "timeout": _HOOK_SECONDS}] if wanted else []
+                set_members(hooks, event, _is_our_hook, ours)
         if had_hooks and list(content) == ["version"]:
             content.clear()
 
@@ -149,9 +147,8 @@ def _cursor(root: Path, wanted: bool) -> list[Edit]:
 
 def _codex(root: Path, wanted: bool) -> list[Edit]:
     def change(content: Json) -> None:
-        within(
-            content, "hooks", lambda hooks: _set_grouped_hooks(hooks, _shared_hook if wanted else None, _CODEX_CONTEXT)
-        )
+        with within(content, "hooks") as hooks:
+            _set_grouped_hooks(hooks, _shared_hook if wanted else None, _CODEX_CONTEXT)
 
     config = block_edit(root / ".codex/config.toml", COMMENT_MARKS, _CODEX_SERVER if wanted else None)
     try:

@@ -4,8 +4,8 @@ import codecs
 import difflib
 import json
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -118,11 +118,12 @@ def set_members(parent: Json, name: str, is_ours: Callable[[Any], bool], ours: l
         del parent[name]
 
 
-def within(parent: Json, name: str, change: Callable[[Json], None]) -> None:
-    """Change an object inside another. It is made if need be, and goes if the change empties it."""
+@contextmanager
+def within(parent: Json, name: str) -> Iterator[Json]:
+    """An object inside another, to change. It is made if need be, and goes if the change empties it."""
     child = parent.get(name, {})
     was_empty = not child
-    change(child)
+    yield child
     if child:
         parent[name] = child
     elif not was_empty:
