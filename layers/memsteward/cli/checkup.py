@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal, NamedTuple, TypeVar
 
@@ -40,11 +40,11 @@ def _expect(condition: object, otherwise: str) -> None:
 
 
 class Checkup:
-    def __init__(self, client: Memsteward, timeout: float, documents: bool) -> None:
+    def __init__(self, client: Memsteward, timeout: float, documents: bool, report: Callable[[Finding], None]) -> None:
         self.name = f"memsteward-doctor-{secrets.token_hex(8)}"
         # In a group of its own, so that nobody else's search can find its document.
         self._client, self._user = client, client.for_user(self.name, [self.name])
-        self._timeout, self._documents = timeout, documents
+        self._timeout, self._documents, self._report = timeout, documents, report
         self._roles: list[str] = []
         self._receipt: Receipt | None = None
 
@@ -55,7 +55,8 @@ class Checkup:
                 if found := look():
                     return found
             _expect(time.monotonic() < deadline, f"{otherwise} after {self._timeout:g} s.")
-            time.sleep(pause := min(pause * 1.5, 2))
+            pause = min(pause * 1.5, 2)
+            time.sleep(pause)
 
     def _server(self) -> str:
         return f"version {self._client.health().version} at {self._client.url}"
@@ -118,7 +119,8 @@ class Checkup:
         return [record.type for record in self._user.paginate(self._user.export)]
 
     def _export(self) -> str:
-        _expect({"session", "turn", "memory"} <= set(types := self._exported()), "The export lacks what was stored.")
+        types = self._exported()
+        _expect({"session", "turn", "memory"} <= set(types), "The export lacks what was stored.")
         return f"{len(types)} records"
 
     def _erasure(self) -> str:
@@ -143,47 +145,39 @@ class Checkup:
         _expect(reason is None, f"The receipt is not valid: {reason}.")
         return f"signed by key {self._receipt.key_id}"
 
-    @staticmethod
-    def _try(name: str, check: Callable[[], str], advice: str) -> Finding:
-        try:
-            return Finding(name, "ok", check())
-        except _NotOkError as found:
-            return Finding(name, found.status, found.detail, advice if found.advice is None else found.advice)
-        except MemstewardError as error:
-            return Finding(name, "failed", error.detail, advice)
+    def _check(self, *checks: tuple[str, Callable[[], str], str]) -> bool:
+        """Each has a name, a step and advice for its failure. They end at the first that fails, with False."""
+        for name, step, advice in checks:
+            try:
+                finding = Finding(name, "ok", step())
+            except _NotOkError as found:
+                finding = Finding(name, found.status, found.detail, advice if found.advice is None else found.advice)
+            except MemstewardError as error:
+                finding = Finding(name, "failed", error.detail, advice)
+            self._report(finding)
+            if finding.status == "failed":
+                return False
+        return True
 
-    def run(self, report: Callable[[Finding], None]) -> None:
+    def run(self) -> None:
         """It erases its user whatever happens after the first write, an interruption included."""
-        for finding in self._until_failure(
+        if not self._check(
             ("server", self._server, "Check MEMSTEWARD_URL, or start a server with `memsteward serve`."),
             ("key", self._key, "Set MEMSTEWARD_KEY to a key from `memsteward tenants key`."),
         ):
-            report(finding)
-            if finding.status == "failed":
-                return
+            return
         try:
-            for finding in self._with_data():
-                report(finding)
+            self._check(
+                ("sessions", self._sessions, _LOG.format("sessions")),
+                ("memories", self._memories, _LOG.format("memories")),
+                ("context", self._context, _LOG.format("retrieval")),
+                ("export", self._export, _LOG.format("privacy")),
+                ("jobs", self._jobs, f"{_LOG.format('worker')} Check its queue, and access to the language model."),
+            )
+            self._check(("documents", self._document, f"{_LOG.format('worker')} Check the search index."))
         finally:
             again = f"{_LOG.format('erasure_steps')} Then run `memsteward erase --user {self.name}`."
-            for finding in self._until_failure(
+            self._check(
                 ("erasure", self._erasure, again),
                 ("receipt", self._signature, "Check that every function has the same signing key."),
-            ):
-                report(finding)
-
-    def _until_failure(self, *checks: tuple[str, Callable[[], str], str]) -> Iterator[Finding]:
-        for check in checks:
-            yield (finding := self._try(*check))
-            if finding.status == "failed":
-                return
-
-    def _with_data(self) -> Iterator[Finding]:
-        yield from self._until_failure(
-            ("sessions", self._sessions, _LOG.format("sessions")),
-            ("memories", self._memories, _LOG.format("memories")),
-            ("context", self._context, _LOG.format("retrieval")),
-            ("export", self._export, _LOG.format("privacy")),
-            ("jobs", self._jobs, f"{_LOG.format('worker')} Check its queue, and access to the language model."),
-        )
-        yield self._try("documents", self._document, f"{_LOG.format('worker')} Check the search index.")
+            )

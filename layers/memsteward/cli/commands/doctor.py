@@ -54,7 +54,7 @@ def doctor(
     if binding.agents and not _may_check_deployment(client):
         report(Finding("deployment", "skipped", "Checking it needs a key with the role `agent`."))
     else:
-        Checkup(client, timeout, documents).run(report)
+        Checkup(client, timeout, documents, report).run()
     healthy = all(finding.status != "failed" for finding in findings)
     if as_json:
         output.print_json({"ok": healthy, "checks": [finding._asdict() for finding in findings]})
