@@ -7,7 +7,6 @@ from cryptography.hazmat.primitives.asymmetric import ec, utils
 from moto.kms.utils import ECDSAPrivateKey
 from typer.testing import CliRunner
 
-from memsteward.cli import watching
 from memsteward.cli.commands import erasures
 from memsteward.cli.main import build_app
 from memsteward.domain.items import Put
@@ -41,7 +40,7 @@ def test_a_tenant_is_deleted_and_replayed_within_the_functions_grants(deployment
     deployment.operator.open_index = out_of_reach
     # In this process its metrics would be printed among the command's output.
     deployment.backend_of("erasure_steps").meter = SilentMeter()
-    monkeypatch.setattr(watching, "open_deployment", lambda *_: deployment.operator)
+    monkeypatch.setattr("memsteward.cli.deployment.open_stack", lambda _: deployment.operator)
 
     receipt = command("tenants", "delete", "acme", "--yes")
     assert receipt["counts"] == {"documents": 1, "keys": 1, "memories": 1, "passages": 1, "users": 1}

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -16,6 +16,12 @@ if TYPE_CHECKING:
 
 DataDir = Annotated[Path | None, typer.Option(help="A local deployment's data folder.")]
 Stack = Annotated[str | None, typer.Option(help="A deployed CloudFormation stack's name.")]
+
+
+class Deployment(NamedTuple):
+    backend: "Backend"
+    # None for a stack. Jobs that are stored in a folder are picked up by the server's sweep.
+    folder: Path | None
 
 
 def stack_outputs(stack: str) -> dict[str, str]:
@@ -34,20 +40,6 @@ def stack_outputs(stack: str) -> dict[str, str]:
     return outputs
 
 
-def data_folder(data_dir: Path | None, stack: str | None, *, may_be_new: bool = False) -> Path | None:
-    """None for a stack. A mistyped folder or an unset shell variable must not pass for another deployment."""
-    if stack is not None:
-        if data_dir or not stack:
-            raise InvalidRequestError("Give --data-dir or --stack, not both." if data_dir else "--stack is empty.")
-        return None
-    folder = data_dir or default_data_dir()
-    if not is_data_folder(folder):
-        if not may_be_new:
-            raise NotFoundError(f"{folder} is not a memsteward data folder. Name one with --data-dir, or give --stack.")
-        output.warn(f"{folder} is not a data folder yet, so it becomes one. Serve it with the same --data-dir.")
-    return folder
-
-
 def open_stack(stack: str, **changes: str) -> "Backend":
     environment = json.loads(stack_outputs(stack)["Settings"])
     from memsteward.runtime.settings import Settings
@@ -56,11 +48,18 @@ def open_stack(stack: str, **changes: str) -> "Backend":
     return aws_backend(Settings.from_environment(environment).model_copy(update=changes))
 
 
-def open_deployment(data_dir: Path | None, stack: str | None, *, may_be_new: bool = False) -> "Backend":
-    """Jobs stored through a local backend are picked up by the server's sweep."""
-    if (folder := data_folder(data_dir, stack, may_be_new=may_be_new)) is None:
-        return open_stack(str(stack))
+def open_deployment(data_dir: Path | None, stack: str | None, *, may_be_new: bool = False) -> Deployment:
+    """A mistyped folder or an unset shell variable must not pass for another deployment."""
+    if stack is not None:
+        if data_dir or not stack:
+            raise InvalidRequestError("Give --data-dir or --stack, not both." if data_dir else "--stack is empty.")
+        return Deployment(open_stack(stack), None)
+    folder = data_dir or default_data_dir()
+    if not is_data_folder(folder):
+        if not may_be_new:
+            raise NotFoundError(f"{folder} is not a memsteward data folder. Name one with --data-dir, or give --stack.")
+        output.warn(f"{folder} is not a data folder yet, so it becomes one. Serve it with the same --data-dir.")
     with needing("server"):
         from memsteward.local.folder import open_folder
 
-        return open_folder(folder).backend
+        return Deployment(open_folder(folder).backend, folder)

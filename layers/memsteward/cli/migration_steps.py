@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from memsteward.cli import output
 from memsteward.cli.canary_file import read_canaries
-from memsteward.cli.deployment import data_folder, open_deployment
+from memsteward.cli.deployment import Deployment
 from memsteward.environment.extras import needing
 from memsteward.errors import InvalidRequestError
 from memsteward.kernel.backend import Backend
@@ -143,15 +143,16 @@ class Steps:
 
 
 @contextmanager
-def open_steps(data_dir: Path | None, stack: str | None, *, working: bool = True) -> Iterator[Steps]:
+def open_steps(deployment: Deployment, *, working: bool) -> Iterator[Steps]:
     """With `working`, this process does a data folder's jobs if no server is running."""
-    if (folder := data_folder(data_dir, stack)) is None:
-        yield Steps(open_deployment(data_dir, stack), time.sleep, is_local=False)
+    backend, folder = deployment
+    if folder is None or not working:
+        yield Steps(backend, time.sleep, is_local=folder is not None)
         return
     with needing("server"):
-        from memsteward.local.folder import open_folder
         from memsteward.local.reindexing import standing_in
+        from memsteward.local.runner import Runner
 
-    runner = open_folder(folder)
-    with standing_in(runner, folder) if working else nullcontext(time.sleep) as pause:
-        yield Steps(runner.backend, pause, is_local=True)
+    assert isinstance(backend.workflow, Runner)
+    with standing_in(backend.workflow, folder) as pause:
+        yield Steps(backend, pause, is_local=True)

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.deployment import DataDir, Stack, open_stack
+from memsteward.cli.deployment import DataDir, Stack, open_deployment, open_stack
 from memsteward.cli.options import AsJson, OnlyUser, Timeout, connect
-from memsteward.cli.watching import Deployment
 
 erasures = typer.Typer(
     help="Follow erasures, lift their blocks, and replay them after a restore.", no_args_is_help=True
@@ -74,11 +73,12 @@ def replay(
         notes = repeat_deletions(open_stack(stack, data_table=before_switching_to))
         output.report({"notes": notes}, as_json, f"The table obeys the ledger's {output.count(notes, 'note')}.")
         return
-    deployment = Deployment(data_dir, stack)
+    deployment = open_deployment(data_dir, stack)
+    from memsteward.cli.watching import wait_for
     from memsteward.workflows.erasure.tenants import replay_erasures
 
     started = replay_erasures(deployment.backend)
-    done = deployment.wait([operation for _, operation in started], timeout)
+    done = wait_for(deployment, [operation for _, operation in started], timeout)
     items = [
         {"tenant": name, "deleted": erasure.scope != "replay", "table_items": erasure.items, "counts": erasure.counts}
         for (name, _), erasure in zip(started, done, strict=True)

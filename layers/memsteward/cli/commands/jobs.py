@@ -22,7 +22,7 @@ def _print_kinds(kinds: Counter[str], heading: str, as_json: bool) -> None:
 @jobs.command()
 def stopped(data_dir: DataDir = None, stack: Stack = None, as_json: AsJson = False) -> None:
     """Count the stopped jobs by kind."""
-    backend = open_deployment(data_dir, stack)
+    backend = open_deployment(data_dir, stack).backend
     from memsteward.kernel.jobs import stopped_jobs
 
     items = (backend.table.get(key) for key in stopped_jobs(backend.table))
@@ -32,7 +32,7 @@ def stopped(data_dir: DataDir = None, stack: Stack = None, as_json: AsJson = Fal
 @jobs.command()
 def retry(data_dir: DataDir = None, stack: Stack = None, as_json: AsJson = False) -> None:
     """Run the stopped jobs again, once what made them fail is mended."""
-    backend = open_deployment(data_dir, stack)
+    backend = open_deployment(data_dir, stack).backend
     from memsteward.kernel.jobs import restart_stopped
 
     _print_kinds(restart_stopped(backend), "restarted", as_json)

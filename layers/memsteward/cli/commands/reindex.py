@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memsteward.cli.deployment import DataDir, Stack
+from memsteward.cli.deployment import DataDir, Stack, open_deployment
 from memsteward.cli.options import AsJson, Encoding
 from memsteward.environment.extras import needing
 from memsteward.errors import InvalidRequestError
@@ -32,7 +32,7 @@ reindex = typer.Typer()
 def _steps(data_dir: Path | None, stack: str | None, *, working: bool = True) -> AbstractContextManager["Steps"]:
     with needing("aws" if stack else "server"):
         from memsteward.cli.migration_steps import open_steps
-    return open_steps(data_dir, stack, working=working)
+    return open_steps(open_deployment(data_dir, stack), working=working)
 
 
 @reindex.callback(invoke_without_command=True)

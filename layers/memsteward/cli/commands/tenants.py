@@ -8,7 +8,6 @@ import typer
 from memsteward.cli import output
 from memsteward.cli.deployment import DataDir, Stack, open_deployment
 from memsteward.cli.options import AsJson, Timeout, Yes
-from memsteward.cli.watching import Deployment
 from memsteward.errors import ConflictError, NotFoundError
 
 tenants = typer.Typer(help="Manage tenants, with access to the data folder or the AWS account.", no_args_is_help=True)
@@ -22,7 +21,7 @@ def _show_key(name: str, key: str, as_json: bool) -> None:
 @tenants.command()
 def create(name: str, data_dir: DataDir = None, stack: Stack = None, as_json: AsJson = False) -> None:
     """Make a tenant and its first key."""
-    backend = open_deployment(data_dir, stack, may_be_new=True)
+    backend = open_deployment(data_dir, stack, may_be_new=True).backend
     from memsteward.workflows.erasure.tenants import create_tenant
 
     _show_key(name, create_tenant(backend, name), as_json)
@@ -31,7 +30,7 @@ def create(name: str, data_dir: DataDir = None, stack: Stack = None, as_json: As
 @tenants.command()
 def key(name: str, data_dir: DataDir = None, stack: Stack = None, as_json: AsJson = False) -> None:
     """Make another key with every role, for a tenant that has lost its own."""
-    backend = open_deployment(data_dir, stack)
+    backend = open_deployment(data_dir, stack).backend
     from memsteward.workflows.erasure.tenants import create_owner_key
 
     _show_key(name, create_owner_key(backend, name), as_json)
@@ -51,7 +50,7 @@ def limit(
     A local server is exact. On AWS, running functions share the count by writing to one of 32 items, at most once in
     ten requests. So each can let up to a fifth of the limit (at least 20 requests) too many through.
     """
-    backend = open_deployment(data_dir, stack)
+    backend = open_deployment(data_dir, stack).backend
     from memsteward.workflows.erasure.tenants import limit_tenant
 
     limit_tenant(backend, name, requests_per_minute or None)
@@ -66,7 +65,7 @@ def list_all(
     as_json: AsJson = False,
 ) -> None:
     """List the tenants."""
-    backend = open_deployment(data_dir, stack)
+    backend = open_deployment(data_dir, stack).backend
     from memsteward.workflows.erasure.tenants import list_tenants
 
     items = [tenant for tenant in list_tenants(backend) if deleted or tenant.status != "deleted"]
@@ -95,7 +94,8 @@ def delete(
     work, so you need no access to OpenSearch. If you delete the tenant `local`, the server makes a new one at its
     next start.
     """
-    deployment = Deployment(data_dir, stack)
+    deployment = open_deployment(data_dir, stack)
+    from memsteward.cli.watching import wait_for
     from memsteward.workflows.erasure import ledger, tenant_wide
     from memsteward.workflows.erasure.tenants import delete_tenant, deletion_to_resume, operator_call
 
@@ -108,7 +108,7 @@ def delete(
         output.warn(f"Access is revoked, and erasure {operation.erasure_id} has started.")
     if not wait:
         output.print_record(ledger.show_erasure(tenant_wide.read(deployment.backend, operation)), as_json)
-    elif signed := deployment.wait([operation], timeout)[0].receipt:
+    elif signed := wait_for(deployment, [operation], timeout)[0].receipt:
         output.print_record(signed, as_json)
 
 
@@ -121,7 +121,7 @@ def receipt(
     as_json: AsJson = False,
 ) -> None:
     """Print the receipt of the latest deleted tenant of this name."""
-    backend = open_deployment(data_dir, stack)
+    backend = open_deployment(data_dir, stack).backend
     from memsteward.workflows.erasure import tenant_wide
     from memsteward.workflows.erasure.tenants import last_deletion
 
