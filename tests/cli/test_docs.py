@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from memsteward.cli.document_ids import as_id
+from memsteward.cli.documents.ids import as_id
 from tests.support.command_line import command_line
 
 

@@ -1,96 +1,19 @@
 """`memsteward docs`."""
 
-from collections import Counter
-from dataclasses import asdict
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.document_ids import Survey
-from memsteward.cli.loading import Loaded, Loader, Options
 from memsteward.cli.options import AsJson, Encoding, Yes, assignments, chosen_groups, connect
-from memsteward.cli.progress import Bars
 from memsteward.errors import InvalidRequestError
 from memsteward.models.documents import Document, DocumentStatus
 from memsteward.readers import find_documents
-from memsteward.readers.isolation import IsolatedReader
 from memsteward.readers.markdown import plain_value
-
-if TYPE_CHECKING:
-    from memsteward import Memsteward
 
 docs = typer.Typer(help="Add, review, approve and revoke documents.", no_args_is_help=True)
 _TYPES = "Markdown, text, HTML, PDF, DOCX, PPTX, XLSX, CSV or TSV"
-_SLOW = "Still indexing; it goes on if you stop this."
-
-
-def _can_index(client: "Memsteward") -> bool:
-    if not (has_search := client.health().document_search):
-        output.warn("This deployment has no document search, so approved documents are stored but never found.")
-    return has_search
-
-
-def _show_progress(loaded: Loaded, number: int, total: int) -> None:
-    place = f"[{number:>{len(str(total))}}/{total}] {loaded.outcome:<9}"
-    line = f"{place} {loaded.path or loaded.id}: {loaded.error}" if loaded.error else f"{place} {loaded.id}"
-    if loaded.groups:
-        line += f", for {', '.join(loaded.groups)}"
-    if loaded.reason:
-        line += f" ({loaded.reason})"
-    output.warn(line)
-    for warning in loaded.warnings:
-        output.warn(f"    warning: {warning}")
-
-
-def _skipped_types(survey: Survey) -> dict[str, int]:
-    return dict(Counter(path.suffix.lower() or "no extension" for path in survey.skipped).most_common())
-
-
-def _summary(results: list[Loaded], survey: Survey, options: Options, prune: bool) -> str:
-    outcomes, statuses = Counter(r.outcome for r in results), Counter(r.status for r in results)
-    summary = (", ".join(f"{number} {outcome}" for outcome, number in sorted(outcomes.items())) or "No files") + "."
-    if options.dry_run:
-        summary = f"Dry run, so nothing was changed. The plan: {summary}"
-    if statuses["approved"] and not options.dry_run:
-        summary += f" {statuses['approved']} approved."
-    if statuses["draft"] and (options.approve or not options.dry_run):
-        advice = "see the warnings above" if options.approve else "add --approve"
-        summary += f" {output.count(statuses['draft'], 'draft')} will not be found until approved: {advice}."
-    if survey.skipped:
-        types = ", ".join(f"{number} {suffix}" for suffix, number in _skipped_types(survey).items())
-        summary += f" Skipped {output.count(len(survey.skipped), 'file')} of other types: {types}."
-    if survey.gone and not prune:
-        summary += f" Kept {output.count(len(survey.gone), 'document')} whose file has gone: add --prune to remove."
-    return summary
-
-
-def _confirm_pruning(survey: Survey, yes: bool) -> None:
-    for document in survey.doubtful:
-        output.warn(f"Keeping {document.id}: it has no file, but may have come from elsewhere; see `docs delete`.")
-    if survey.gone and not yes:
-        for document in survey.gone:
-            output.warn(f"Its file has gone: {document.id}")
-        output.confirm(f"Delete {output.count(len(survey.gone), 'document')} with every version?", yes)
-
-
-def _wait_for(client: "Memsteward", document_id: str) -> Document:
-    with Bars() as bars, bars.showing(f"Indexing {document_id}") as show:
-        return client.wait_until_indexed(document_id, timeout=1800, on_progress=show)
-
-
-def _wait_for_index(client: "Memsteward", approved: set[str]) -> None:
-    listed = client.paginate(client.list_documents, limit=1000)
-    # They are indexed roughly in the order in which they were sent.
-    waiting = sorted((d for d in listed if d.id in approved and not d.indexed), key=lambda d: (d.updated_at, d.id))
-    if waiting:
-        output.warn(f"Indexing {output.count(len(waiting), 'document')}.")
-    with output.remarking_if_slow(_SLOW):
-        for number, document in enumerate(waiting, 1):
-            _wait_for(client, document.id)
-            output.warn(f"[{number:>{len(str(len(waiting)))}}/{len(waiting)}] indexed   {document.id}")
 
 
 @docs.command()
@@ -145,31 +68,17 @@ def add(
     --metadata wins over front matter. A field that leaves the front matter leaves the metadata, and other stored
     fields stay. Plain numbers, `true`, `false` and `null` have those types; `1.10`, `01234` and dates stay text.
     """
+    from memsteward.cli.documents.command import add_files
+    from memsteward.cli.documents.loading import Options
+
     groups = chosen_groups(group, everyone)
     fields = {name: plain_value(value) for name, value in assignments(metadata or [])}
     if prune and not any(path.is_dir() for path in paths):
         raise typer.BadParameter("--prune needs a folder that exists")
     if not (prune or find_documents(paths)):
         raise InvalidRequestError(f"There are no {_TYPES} files there.")
-    client, options, results = connect(), Options(approve, groups, fields, encoding, dry_run, after_erasure), []
-    with IsolatedReader() as reader:
-        bars = Bars()
-        loader = Loader(client, reader, options, bars)
-        survey = loader.survey(paths, root)
-        if prune:
-            _confirm_pruning(survey, yes or dry_run)
-        gone = survey.gone if prune else []
-        with bars:
-            for number, loaded in enumerate(chain(loader.load(survey), map(loader.remove, gone)), 1):
-                results.append(loaded)
-                _show_progress(loaded, number, len(survey.files) + len(gone))
-    approved = {result.id for result in results if result.status == "approved"}
-    if approve and wait and approved and not dry_run and _can_index(client):
-        _wait_for_index(client, approved)
-    report = {"items": [asdict(result) for result in results], "skipped": _skipped_types(survey), "dry_run": dry_run}
-    output.report(report, as_json, _summary(results, survey, options, prune))
-    if failed := sum(result.error is not None for result in results):
-        raise InvalidRequestError(f"{output.count(failed, 'file')} of {len(results)} could not be added; see above.")
+    options = Options(approve, groups, root, fields, after_erasure, prune, dry_run, encoding)
+    add_files(connect(), paths, options, yes=yes, wait=wait, as_json=as_json)
 
 
 def _serving(document: Document) -> str:
@@ -210,14 +119,17 @@ def approve(
     as_json: AsJson = False,
 ) -> None:
     """Approve a document's latest version, and wait until it can be found."""
+    from memsteward.cli.documents.command import SLOW, can_index, wait_until_indexed
+
     client = connect()
     if etag is None:
         etag = client.get_document(document_id, with_text=False).etag
     document = client.approve_document(document_id, etag)
     for warning in document.warnings:
         output.warn(f"warning: {warning}")
-    with output.remarking_if_slow(_SLOW):
-        document = _wait_for(client, document_id) if wait and _can_index(client) else document
+    if wait and can_index(client):
+        with output.remarking_if_slow(SLOW):
+            document = wait_until_indexed(client, document_id)
     output.report(document, as_json, f"Approved version {document.version}.")
 
 

@@ -5,22 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from memsteward.cli.document_groups import GroupChooser
-from memsteward.cli.document_ids import NamedFile, Survey, Surveyor
-from memsteward.cli.document_neighbours import Readers, is_within, review_note
-from memsteward.cli.document_renames import Renames, find_renames, sha256_of
-from memsteward.cli.progress import Bars
+from memsteward.cli.documents.groups import GroupChooser
+from memsteward.cli.documents.ids import NamedFile, Survey, Surveyor
+from memsteward.cli.documents.neighbours import Readers, is_within, review_note
+from memsteward.cli.documents.progress import Bars
+from memsteward.cli.documents.renames import Renames, find_renames, sha256_of
+from memsteward.client import Memsteward
 from memsteward.errors import MemstewardError, NotFoundError, SecretDetectedError, UserErasedError
 from memsteward.models.documents import NEEDS_REVIEW, Document, DocumentStatus
 from memsteward.readers import DocumentFile, UnreadableFileError
 from memsteward.readers.files import READERS
 from memsteward.readers.isolation import IsolatedReader
 from memsteward.readers.markdown import front_matter
-
-if TYPE_CHECKING:
-    from memsteward.client import Memsteward
 
 # Refusals of one document. Any other, such as a bad key or an outage, would meet every file alike.
 _OWN_FAULTS = frozenset({409, 412, 413, 422})
@@ -46,10 +44,12 @@ class Options:
     approve: bool
     # Empty for --everyone, and None where the command does not say.
     groups: list[str] | None
+    root: Path | None
     metadata: dict[str, Any]
-    encoding: str | None
-    dry_run: bool
     after_erasure: bool
+    prune: bool
+    dry_run: bool
+    encoding: str | None
 
 
 def _holds_credential(document: Document) -> bool:
@@ -57,12 +57,12 @@ def _holds_credential(document: Document) -> bool:
 
 
 class Loader:
-    def __init__(self, client: "Memsteward", reader: IsolatedReader, options: Options, bars: Bars) -> None:
+    def __init__(self, client: Memsteward, reader: IsolatedReader, options: Options, bars: Bars) -> None:
         self._client, self._reader, self._options, self._bars = client, reader, options, bars
         self._stored = {document.id: document for document in client.paginate(client.list_documents, limit=1000)}
 
-    def survey(self, paths: list[Path], root: Path | None) -> Survey:
-        return Surveyor(self._stored, root, self._has_text_of).survey(paths)
+    def survey(self, paths: list[Path]) -> Survey:
+        return Surveyor(self._stored, self._options.root, self._has_text_of).survey(paths)
 
     def _has_text_of(self, path: Path, document: Document) -> bool:
         try:

@@ -2,22 +2,19 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING
 
-from memsteward.cli.document_ids import NamedFile, Survey, folders_above
-from memsteward.cli.document_neighbours import Neighbours, Readers, is_within, narrowest, review_note
-from memsteward.cli.document_renames import Renames, sha256_of
+from memsteward.cli.documents.ids import NamedFile, Survey, folders_above
+from memsteward.cli.documents.neighbours import Neighbours, Readers, is_within, narrowest, review_note
+from memsteward.cli.documents.renames import Renames, sha256_of
+from memsteward.client import Memsteward
 from memsteward.models.documents import Document
 from memsteward.readers import DocumentFile
-
-if TYPE_CHECKING:
-    from memsteward.client import Memsteward
 
 
 class GroupChooser:
     def __init__(
         self,
-        client: "Memsteward",
+        client: Memsteward,
         stored: Mapping[str, Document],
         survey: Survey,
         renames: Renames,

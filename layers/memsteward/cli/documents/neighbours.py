@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from memsteward.cli.document_ids import folders_above
+from memsteward.cli.documents.ids import folders_above
 from memsteward.models.documents import NEEDS_REVIEW, Document
 
 

@@ -1,0 +1,1 @@
+"""`memsteward docs add`: keeping stored documents in step with files and folders."""
