@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from memsteward.cli.text_files import read_text
+from memsteward.cli.input_files import read_text
 from memsteward.errors import InvalidRequestError
 from memsteward.models.common import Groups, Id, Input, invalid
 

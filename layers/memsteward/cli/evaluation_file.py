@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from memsteward.cli.json_files import read_json
+from memsteward.cli.input_files import read_json
 from memsteward.errors import InvalidRequestError, naming
 from memsteward.models.common import Id, Input, validated
 

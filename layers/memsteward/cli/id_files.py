@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memsteward.cli import output
-from memsteward.cli.text_files import read_text
+from memsteward.cli.input_files import read_text
 from memsteward.errors import InvalidRequestError, naming
 from memsteward.models.ids import check_id
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from memsteward.cli import output
-from memsteward.cli.json_files import json_text, read_json
+from memsteward.cli.input_files import json_text, read_json
 from memsteward.cli.options import AsJson, connect
 from memsteward.domain.receipts import why_invalid
 from memsteward.environment.extras import needing

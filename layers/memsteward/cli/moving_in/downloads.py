@@ -4,13 +4,13 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from memsteward import limits
 from memsteward.cli import output
-from memsteward.cli.json_files import parse_json, read_json
+from memsteward.cli.input_files import Values, parse_json, read_json
 from memsteward.errors import InvalidRequestError
 
 _MOST_UNPACKED_BYTES = 1024 * limits.MB
@@ -18,7 +18,6 @@ _MOST_UNPACKED_BYTES = 1024 * limits.MB
 _MAIN_FILES = (r"conversations(-\d+)?\.json", r"memories\.json", r"memories\.jsonl(\.gz)?")
 # Other files that hold what a person may expect to move with them.
 _UNREAD_FILES = ("memories.json", "projects.json", "group_chats.json")
-Values = Iterator[tuple[int, Any]]
 
 
 def _read(name: str, stream: IO[bytes]) -> Values:
