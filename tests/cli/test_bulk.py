@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from memsteward.cli import bulk
+from memsteward.cli import bulk_erasure
 from memsteward.cli.id_files import read_ids
 from memsteward.domain import readable_export
 from memsteward.errors import InvalidRequestError
@@ -23,7 +23,7 @@ IDS = ["ada", "Muñoz, José", "007"]
 def run(local_world, monkeypatch, capsys, tmp_path):
     monkeypatch.chdir(tmp_path)
     run = command_line(local_world, monkeypatch, capsys)
-    monkeypatch.setattr(bulk, "time", SimpleNamespace(sleep=local_world.pass_time))
+    monkeypatch.setattr(bulk_erasure, "time", SimpleNamespace(sleep=local_world.pass_time))
     return run
 
 

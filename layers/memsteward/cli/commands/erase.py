@@ -47,13 +47,13 @@ def erase(
     identity = client.whoami()
     if ids and folder:
         # Imported here so that `--help` stays quick.
-        from memsteward.cli import bulk, id_files
+        from memsteward.cli import bulk_erasure, id_files
 
         listed = id_files.read_ids(ids, column, encoding)
         entries = [entry._replace(request_id=entry.request_id or request_id) for entry in listed]
         whom = f"{output.count(len(entries), 'user')}, from {entries[0].user} to {entries[-1].user},"
         output.confirm(f"Erase {whom} in {identity.tenant} at {client.url}? It cannot be undone.", yes)
-        bulk.erase_all(client, entries, folder, block=block, timeout=timeout if wait else 0, as_json=as_json)
+        bulk_erasure.erase_all(client, entries, folder, block=block, timeout=timeout if wait else 0, as_json=as_json)
         return
     if not identity.has_user:
         raise typer.BadParameter("name whom to erase", param_hint="--user")

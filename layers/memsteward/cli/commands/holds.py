@@ -1,6 +1,5 @@
 """`memsteward holds`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -41,15 +40,10 @@ def export(
     path: Annotated[Path | None, typer.Option("--output", "-o", help="A file to write.")] = None,
 ) -> None:
     """Write what is stored of a held user and what the hold has kept, a record a line."""
-    from memsteward.cli import export_files
+    from memsteward.cli.export_files import write_export
 
     client = connect()
-    records = client.paginate(client.export_hold, hold_id=hold_id)
-    counts = (
-        export_files.save_export(records, path)
-        if path
-        else export_files.write_records(records, sys.stdout.buffer, False)
-    )
+    counts = write_export(client.paginate(client.export_hold, hold_id=hold_id), path)
     output.warn(f"Exported {output.count(counts.total(), 'record')}.")
 
 

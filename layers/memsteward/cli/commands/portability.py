@@ -1,7 +1,6 @@
 """`memsteward export` and `memsteward import`."""
 
 import os
-import sys
 from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -31,21 +30,17 @@ def export(
     and a `report.csv`.
     """
     # Imported here so that `--help` stays quick.
-    from memsteward.cli import bulk, export_files, id_files
+    from memsteward.cli import export_files, id_files
 
     if path is None and (html or ids):
         raise typer.BadParameter("--html and --file need a place to write to", param_hint="--output")
     if ids and path:
         if user is not None and user != os.environ.get("MEMSTEWARD_USER"):
             raise typer.BadParameter("give --user or --file, not both")
-        bulk.export_all(connect(None, groups), id_files.read_ids(ids, column, encoding), path, as_json=as_json)
+        export_files.export_all(connect(None, groups), id_files.read_ids(ids, column, encoding), path, as_json=as_json)
         return
     client = connect(user, groups, personal=True)
-    records = client.paginate(client.export)
-    if path:
-        counts = export_files.save_export(records, path, as_json=as_json, html=html)
-    else:
-        counts = export_files.write_records(records, sys.stdout.buffer, as_json)
+    counts = export_files.write_export(client.paginate(client.export), path, as_json=as_json, html=html)
     kinds = ", ".join(f"{kind} {number}" for kind, number in counts.items())
     nothing = "Nothing is held about this user. Ids are compared exactly, so check the spelling."
     output.warn(f"Exported {output.count(counts.total(), 'record')}: {kinds}." if counts else nothing)
