@@ -1,15 +1,13 @@
 """`memsteward export` and `memsteward import`."""
 
 import os
-from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from memsteward.cli import output
 from memsteward.cli.options import INCOMPLETE_EXIT_CODE, AsJson, Column, Encoding, Groups, IdFile, Ttl, User, connect
-from memsteward.errors import InvalidRequestError, MemstewardError
 
 Source = Literal["mem0", "agentcore", "messages", "chatgpt", "claude"]
 
@@ -44,36 +42,6 @@ def export(
     kinds = ", ".join(f"{kind} {number}" for kind, number in counts.items())
     nothing = "Nothing is held about this user. Ids are compared exactly, so check the spelling."
     output.warn(f"Exported {output.count(counts.total(), 'record')}: {kinds}." if counts else nothing)
-
-
-def _read_records(file: Path) -> list[dict[str, Any]]:
-    """JSON Lines, a JSON list, or pages of GET /v1/export. All is read first, so a damaged file imports nothing."""
-    # Imported here so that `--help` stays quick.
-    from memsteward.cli.moving_in.downloads import read_download
-    from memsteward.cli.moving_in.forms import require_form
-
-    records: list[dict[str, Any]] = []
-    last_page_has_next = False
-    for line, value in read_download(file):
-        if not records:
-            require_form(file, value, None)
-        if isinstance(value, dict) and "type" not in value:
-            last_page_has_next = bool(value.get("next"))
-            value = value.get("items", value.get("records", value))
-        for place, record in enumerate(value if isinstance(value, list) else [value], 1):
-            if not (
-                isinstance(record, dict)
-                and isinstance(record.get("type"), str)
-                and isinstance(record.get("data"), dict)
-            ):
-                where = f"record {place} of the list" if isinstance(value, list) else f"line {line}"
-                raise InvalidRequestError(f"{file}, {where}: a record of an export has `type` and `data`.")
-            records.append({"type": record["type"], "data": record["data"]})
-    if last_page_has_next:
-        raise InvalidRequestError(f"{file} lacks the export's last pages. Make it with `memsteward export`.")
-    if not records:
-        raise InvalidRequestError(f"{file} holds no records.")
-    return records
 
 
 def import_file(
@@ -119,24 +87,11 @@ def import_file(
 
         target = Target(source, user, ttl, into, include_erased, account)
         complete = move_in(connect(), str(file), target, dry_run, as_json)
-        raise typer.Exit(0 if complete else INCOMPLETE_EXIT_CODE)
-    if ttl or into or dry_run or include_erased:
+    elif ttl or into or dry_run or include_erased:
         raise typer.BadParameter("--ttl, --into, --dry-run and --include-erased go with --from")
-    from memsteward.cli.import_batches import HARMLESS, batches, explained
+    else:
+        from memsteward.cli.moving_in.exports import import_export, read_export
 
-    records, client = _read_records(file), connect(user, personal=True)
-    imported, skipped = 0, Counter[str]()
-    for batch in batches(records):
-        try:
-            outcome = client.import_records(batch)
-        except MemstewardError:
-            if done := imported + skipped.total():
-                output.warn(f"Stopped after {done} of {len(records)} records. Run it again to load the rest.")
-            raise
-        imported += outcome.imported
-        skipped.update(outcome.skipped)
-    lines = [f"Imported {imported} of {output.count(len(records), 'record')}."]
-    lines += [f"Left out {number}: {explained(why)}" for why, number in skipped.items()]
-    output.report({"imported": imported, "skipped": skipped}, as_json, "\n".join(lines))
-    if skipped.keys() - HARMLESS.keys():
-        raise typer.Exit(INCOMPLETE_EXIT_CODE)
+        records = read_export(file)
+        complete = import_export(connect(user, personal=True), records, as_json)
+    raise typer.Exit(0 if complete else INCOMPLETE_EXIT_CODE)

@@ -38,7 +38,7 @@ def _main_files(origin: Path, names: list[str]) -> list[str]:
     raise InvalidRequestError(f"{origin} has neither conversations.json nor memories.json. Name the file to import.")
 
 
-def _read_export(origin: Path, names: list[str], open_file: Callable[[str], IO[bytes]]) -> Values:
+def _read_files(origin: Path, names: list[str], open_file: Callable[[str], IO[bytes]]) -> Values:
     main_files = _main_files(origin, names)
     unread = [name for name in names if PurePosixPath(name).name in _UNREAD_FILES and name not in main_files]
     if unread:
@@ -51,10 +51,10 @@ def _read_export(origin: Path, names: list[str], open_file: Callable[[str], IO[b
 def _values(origin: Path) -> Values:
     if origin.is_dir():
         names = [file.relative_to(origin).as_posix() for file in origin.rglob("*.json*")]
-        yield from _read_export(origin, names, lambda name: (origin / name).open("rb"))
+        yield from _read_files(origin, names, lambda name: (origin / name).open("rb"))
     elif origin.suffix.lower() == ".zip":
         with zipfile.ZipFile(origin) as archive:
-            yield from _read_export(origin, archive.namelist(), archive.open)
+            yield from _read_files(origin, archive.namelist(), archive.open)
     elif origin.suffix == ".gz":
         with origin.open("rb") as stream:
             yield from _read(str(origin), stream)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 
-from memsteward.cli.import_batches import HARMLESS, batches, explained
+from memsteward.cli.moving_in.exports import HARMLESS, batches, explained
 from memsteward.cli.moving_in.records import Entry, Json, LeftOut
 from memsteward.client import Memsteward
 from memsteward.errors import (
@@ -18,7 +18,6 @@ from memsteward.errors import (
     TooLargeError,
     UserErasedError,
 )
-from memsteward.models.memories import Consent
 
 _NO_CONSENT = "the user has not consented to memories, and an import grants nothing"
 _ERASED = "the user was erased here, which only --include-erased undoes"
@@ -53,16 +52,10 @@ class Loader:
 
     def __init__(self, client: Memsteward, *, dry_run: bool, include_erased: bool) -> None:
         self._client, self._dry_run, self._include_erased = client, dry_run, include_erased
-        self._was_erased = cache(self._read_erased)
-        self._consent = cache(self._read_consent)
+        self._was_erased = cache(lambda user: bool(client.for_user(user).list_erasures(limit=1).items))
+        self._consent = cache(lambda user: client.for_user(user).get_consent())
         self._knows_lifetime = False
         self.report = Report()
-
-    def _read_consent(self, user: str) -> Consent:
-        return self._client.for_user(user).get_consent()
-
-    def _read_erased(self, user: str) -> bool:
-        return bool(self._client.for_user(user).list_erasures(limit=1).items)
 
     def load(self, entry: Entry | LeftOut) -> None:
         if isinstance(entry, LeftOut):
@@ -72,8 +65,13 @@ class Loader:
             self.report.left_out.append(LeftOut(entry.where, _ERASED))
             return
         try:
-            load_conversation = self._foresee if self._dry_run else self._load_conversation
-            (self._load_memory if entry.is_memory else load_conversation)(entry, self._client.for_user(entry.user))
+            client = self._client.for_user(entry.user)
+            if entry.records[0]["type"] == "memory":
+                self._load_memory(entry, client)
+            elif self._dry_run:
+                self._foresee(entry, client)
+            else:
+                self._load_conversation(entry, client)
         except _OF_ONE_ENTRY as error:
             self.report.left_out.append(LeftOut(entry.where, error.detail))
 

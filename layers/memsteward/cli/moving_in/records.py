@@ -27,10 +27,6 @@ class Entry(NamedTuple):
     where: str
     records: list[Json]
 
-    @property
-    def is_memory(self) -> bool:
-        return bool(self.records[0]["type"] == "memory")
-
 
 class LeftOut(NamedTuple):
     where: str
