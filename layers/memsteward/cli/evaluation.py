@@ -1,15 +1,18 @@
-"""Asking a question as an agent would, and scoring what comes back."""
+"""Asking a question as an agent would, and scoring and showing what comes back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from statistics import fmean
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from memsteward.cli.evaluation_file import Question
+from memsteward.cli import output
+from memsteward.cli.evaluation_file import Question, QuestionSet
+from memsteward.client import Memsteward
 from memsteward.errors import UnavailableError
 from memsteward.models.retrieval import Context, Hit, Used
 
-if TYPE_CHECKING:
-    from memsteward.client import Memsteward
+Connect = Callable[[str | None, list[str] | None], Memsteward]
+_MOST_MISSES_SHOWN = 10
 
 
 class Expected(NamedTuple):
@@ -68,7 +71,7 @@ def _packed(context: Context, expected: Sequence[Expected]) -> Packed:
     return Packed(1 - len(missing) / max(1, len(expected)), context.tokens, missing, empty)
 
 
-def ask(client: "Memsteward", question: Question, limit: int, budgets: Sequence[int]) -> Outcome:
+def _ask(client: Memsteward, question: Question, limit: int, budgets: Sequence[int]) -> Outcome:
     expected, options = _expected(question), question.model_dump(include={"query", "project", "filter", "timezone"})
     result = client.search(limit=limit, **options)
     require_whole(result.degraded)
@@ -81,11 +84,18 @@ def ask(client: "Memsteward", question: Question, limit: int, budgets: Sequence[
     )
 
 
+def ask_all(connect: Connect, sets: Sequence[QuestionSet], limit: int, budgets: Sequence[int]) -> list[Outcome]:
+    client = cache(lambda user, groups: connect(user, list(groups)))
+    questions = [question for each in sets for question in each.questions]
+    return [_ask(client(each.user, tuple(each.groups or ())), each, limit, budgets) for each in questions]
+
+
 def _mean(values: Iterable[float]) -> float | None:
-    return round(fmean(listed), 4) if (listed := list(values)) else None
+    listed = list(values)
+    return round(fmean(listed), 4) if listed else None
 
 
-def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def _figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     """Shares from 0 to 1. One that no question bears on is None."""
     answerable = [outcome for outcome in outcomes if not outcome.question.nothing]
     unrelated = [outcome for outcome in outcomes if outcome.question.nothing]
@@ -105,7 +115,7 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
     }
 
 
-def misses(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
+def _misses(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
     """The questions whose largest context lacks something, or holds something although it should not."""
     largest = [(outcome.question, outcome.contexts[max(outcome.contexts)]) for outcome in outcomes]
     return [
@@ -113,3 +123,37 @@ def misses(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
         for question, packed in largest
         if packed.missing or (question.nothing and not packed.empty)
     ]
+
+
+def measure(outcomes: Sequence[Outcome], limit: int) -> dict[str, Any]:
+    kinds = dict.fromkeys(outcome.question.kind for outcome in outcomes if outcome.question.kind is not None)
+    by_kind = {str(kind): _figures([each for each in outcomes if each.question.kind == kind]) for kind in kinds}
+    return {"limit": limit, **_figures(outcomes), "kinds": by_kind, "misses": _misses(outcomes)}
+
+
+def _cells(figures: dict[str, Any], limit: int) -> Iterator[tuple[str, str]]:
+    def share(value: float | None) -> str:
+        return "-" if value is None else f"{value:.1%}"
+
+    yield "Questions", str(figures["questions"])
+    yield f"Found in the top {limit}", share(figures["recall"])
+    yield "Mean reciprocal rank", "-" if figures["mrr"] is None else f"{figures['mrr']:.3f}"
+    for context in figures["contexts"]:
+        yield f"In a context of {context['budget']:,}", share(context["recall"])
+        yield "  tokens used", f"{context['tokens']:,.0f}"
+        yield "  rightly left empty", share(context["left_empty"])
+
+
+def print_report(report: dict[str, Any]) -> None:
+    columns = [list(_cells(figures, report["limit"])) for figures in (report, *report["kinds"].values())]
+    rows = [[cells[0][0], *(value for _, value in cells)] for cells in zip(*columns, strict=True)]
+    output.print_table(("measure", "all", *report["kinds"]), (row for row in rows if row[1] != "-"))
+    if misses := report["misses"]:
+        output.say()
+        shown = (
+            (output.brief(miss["query"], 70), output.brief(", ".join(miss["missing"])) or "(it should be empty)")
+            for miss in misses[:_MOST_MISSES_SHOWN]
+        )
+        output.print_table(("question", "missing from the context"), shown)
+    if len(misses) > _MOST_MISSES_SHOWN:
+        output.warn(f"{len(misses) - _MOST_MISSES_SHOWN} more are listed with --json.")

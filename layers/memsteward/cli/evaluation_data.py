@@ -1,11 +1,12 @@
 """Loading an evaluation file's own data into a temporary backend."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from memsteward.cli import output
+from memsteward.cli.evaluation import Connect
 from memsteward.cli.evaluation_file import QuestionSet
 from memsteward.client import Memsteward
 from memsteward.client.batches import append_all
@@ -18,8 +19,6 @@ with needing("server"):
     from memsteward.local import folder
     from memsteward.runtime.settings import Settings
     from memsteward.workflows.erasure.tenants import create_tenant
-
-Connect = Callable[[str | None, list[str] | None], Memsteward]
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
+from memsteward.cli import output
 from memsteward.cli.input_files import read_json
 from memsteward.errors import InvalidRequestError, naming
 from memsteward.models.common import Id, Input, validated
@@ -73,8 +74,17 @@ class QuestionSet(_Scope):
         return bool(self.sessions or self.memories or self.documents)
 
 
-def read_sets(file: Path) -> list[QuestionSet]:
-    """The file holds sets or lone questions: one, an array of them, or one a line."""
+def _name_users(sets: list[QuestionSet], user: str | None) -> None:
+    if not user and any(each.has_data for each in sets):
+        user = "evaluation"
+    for each in sets:
+        each.user = each.user or user
+        for question in each.questions:
+            question.user, question.groups = question.user or each.user, question.groups or each.groups
+
+
+def read_sets(file: Path, user: str | None) -> list[QuestionSet]:
+    """The file holds sets or lone questions: one, an array of them, or one a line. `user` asks those of no one."""
     sets = []
     for line, value in read_json(file):
         for place, entry in enumerate(value if isinstance(value, list) else [value], 1):
@@ -86,4 +96,7 @@ def read_sets(file: Path) -> list[QuestionSet]:
                     sets.append(QuestionSet(questions=[validated(Question, entry)]))
     if not any(each.questions for each in sets):
         raise InvalidRequestError(f"{file} holds no questions.")
+    for name in sorted({name for each in sets for name in each.model_extra or ()}):
+        output.warn(f"warning: {file}: `{name}` is not a field of a set, and is ignored.")
+    _name_users(sets, user)
     return sets

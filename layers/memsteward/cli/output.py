@@ -5,9 +5,10 @@ import json
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import Any
 
 import typer
 from pydantic import BaseModel
@@ -123,8 +124,11 @@ def print_fields(fields: Mapping[str, object] | BaseModel) -> None:
     _print(table)
 
 
-def print_record(record: BaseModel, as_json: bool) -> None:
-    (print_json if as_json else print_fields)(record)
+def print_record(record: object, as_json: bool, print_readable: Callable[[Any], None] = print_fields) -> None:
+    if as_json:
+        print_json(record)
+    else:
+        print_readable(record)
 
 
 def confirm(question: str, yes: bool) -> None:

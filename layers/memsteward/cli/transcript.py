@@ -1,10 +1,10 @@
-"""Turns and contexts as a person reads them."""
+"""Turns, hits and contexts as a person reads them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from memsteward.cli import output
-from memsteward.models.retrieval import Context, Explanation
+from memsteward.models.retrieval import Context, Explanation, Hit
 from memsteward.models.turn_forms import is_item
 from memsteward.providers.messages import role_of
 from memsteward.providers.provider_form import provider_form
@@ -22,6 +22,21 @@ def turn_text(turn: Mapping[str, Any]) -> str:
     content = turn.get("content") or []
     blocks = [{"text": content}] if isinstance(content, str) else content
     return "\n".join(map(_block_text, [*blocks, *(turn.get("tool_calls") or ())]))
+
+
+def _origin(hit: Hit) -> str:
+    detail = hit.section or hit.scope
+    if hit.seq and not detail:
+        detail = f"turn {hit.seq}, superseded" if hit.superseded else f"turn {hit.seq}"
+    if hit.page is not None:
+        place = f"page {hit.page}" if isinstance(hit.page, int) else f"sheet {hit.page}"
+        detail = f"{place}, {detail}" if detail else place
+    return f"{hit.id} ({detail})" if detail else hit.id
+
+
+def print_hits(hits: Iterable[Hit]) -> None:
+    rows = ((f"{hit.relevance:.2f}", hit.type, _origin(hit), output.brief(hit.text, 200)) for hit in hits)
+    output.print_table(("relevance", "type", "from", "text"), rows, "Nothing was found.")
 
 
 def print_context(packed: Context, budget: int) -> None:

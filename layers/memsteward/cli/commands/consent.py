@@ -20,10 +20,7 @@ Notice = Annotated[str | None, typer.Option(help="The version of the text that t
 consent = typer.Typer(help="Record what a user allows to be remembered.", no_args_is_help=True)
 
 
-def _print(now: Consent, as_json: bool) -> None:
-    if as_json:
-        output.print_json(now)
-        return
+def _print(now: Consent) -> None:
     output.print_fields(now.model_dump(exclude={"history"}))
     if now.history:
         words = {True: "granted", False: "withdrawn", None: ""}
@@ -40,13 +37,13 @@ def _set(user: str | None, purposes: list[Purpose], given: bool, as_json: bool, 
         episodes=given if Purpose.EPISODES in purposes else None,
         notice=notice,
     )
-    _print(now, as_json)
+    output.print_record(now, as_json, _print)
 
 
 @consent.command()
 def get(user: User = None, as_json: AsJson = False) -> None:
     """Show the user's consent and its history."""
-    _print(connect(user, personal=True).get_consent(), as_json)
+    output.print_record(connect(user, personal=True).get_consent(), as_json, _print)
 
 
 @consent.command()

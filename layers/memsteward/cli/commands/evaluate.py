@@ -1,10 +1,8 @@
 """`memsteward eval`."""
 
-from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,11 +10,6 @@ from memsteward.cli import output
 from memsteward.cli.options import AsJson, User, connect
 from memsteward.environment.locations import DEFAULT_EMBEDDER
 from memsteward.errors import InvalidRequestError
-
-if TYPE_CHECKING:
-    from memsteward.cli.evaluation_file import QuestionSet
-
-_MOST_MISSES_SHOWN = 10
 
 
 def evaluate(
@@ -93,10 +86,7 @@ def _evaluate_stories(file: Path, chosen: dict[str, str], as_json: bool) -> None
         embedder.embed(["ready"], "query")
     with output.remarking_if_slow(f"Playing {len(stories)} stories, with a few model calls for each..."):
         measured = report.measure(stories, model, embedder)
-    if as_json:
-        output.print_json(measured)
-    else:
-        report.print_report(measured)
+    output.print_record(measured, as_json, report.print_report)
 
 
 def _evaluate_questions(
@@ -105,64 +95,11 @@ def _evaluate_questions(
     from memsteward.cli import evaluation
     from memsteward.cli.evaluation_file import read_sets
 
-    sets = read_sets(file)
-    for name in sorted({name for each in sets for name in each.model_extra or ()}):
-        output.warn(f"warning: {file}: `{name}` is not a field of a set, and is ignored.")
+    sets = read_sets(file, user)
     has_data = any(each.has_data for each in sets)
-    _name_users(sets, user or ("evaluation" if has_data else None))
     if has_data:
         from memsteward.cli.evaluation_data import loaded
 
     with loaded(sets, embedder) if has_data else nullcontext(connect) as open_client:
-        client = cache(lambda user, groups: open_client(user, list(groups)))
-        outcomes = [
-            evaluation.ask(client(question.user, tuple(question.groups or ())), question, limit, budgets)
-            for each in sets
-            for question in each.questions
-        ]
-    kinds = dict.fromkeys(outcome.question.kind for outcome in outcomes if outcome.question.kind is not None)
-    report = {
-        "limit": limit,
-        **evaluation.figures(outcomes),
-        "kinds": {str(kind): evaluation.figures([o for o in outcomes if o.question.kind == kind]) for kind in kinds},
-        "misses": evaluation.misses(outcomes),
-    }
-    if as_json:
-        output.print_json(report)
-    else:
-        _print(report)
-
-
-def _name_users(sets: Sequence["QuestionSet"], default: str | None) -> None:
-    for each in sets:
-        each.user = each.user or default
-        for question in each.questions:
-            question.user, question.groups = question.user or each.user, question.groups or each.groups
-
-
-def _cells(figures: dict[str, Any], limit: int) -> Iterator[tuple[str, str]]:
-    def share(value: float | None) -> str:
-        return "-" if value is None else f"{value:.1%}"
-
-    yield "Questions", str(figures["questions"])
-    yield f"Found in the top {limit}", share(figures["recall"])
-    yield "Mean reciprocal rank", "-" if figures["mrr"] is None else f"{figures['mrr']:.3f}"
-    for context in figures["contexts"]:
-        yield f"In a context of {context['budget']:,}", share(context["recall"])
-        yield "  tokens used", f"{context['tokens']:,.0f}"
-        yield "  rightly left empty", share(context["left_empty"])
-
-
-def _print(report: dict[str, Any]) -> None:
-    columns = [list(_cells(figures, report["limit"])) for figures in (report, *report["kinds"].values())]
-    rows = [[cells[0][0], *(value for _, value in cells)] for cells in zip(*columns, strict=True)]
-    output.print_table(("measure", "all", *report["kinds"]), (row for row in rows if row[1] != "-"))
-    if misses := report["misses"]:
-        output.say()
-        shown = (
-            (output.brief(miss["query"], 70), output.brief(", ".join(miss["missing"])) or "(it should be empty)")
-            for miss in misses[:_MOST_MISSES_SHOWN]
-        )
-        output.print_table(("question", "missing from the context"), shown)
-    if len(misses) > _MOST_MISSES_SHOWN:
-        output.warn(f"{len(misses) - _MOST_MISSES_SHOWN} more are listed with --json.")
+        outcomes = evaluation.ask_all(open_client, sets, limit, budgets)
+    output.print_record(evaluation.measure(outcomes, limit), as_json, evaluation.print_report)

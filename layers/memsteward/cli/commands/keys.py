@@ -105,4 +105,4 @@ def revoke(key_id: str, yes: Yes = False, as_json: AsJson = False) -> None:
 def whoami(as_json: AsJson = False) -> None:
     """Show which server and tenant the key leads to, and its roles."""
     client = connect()
-    (output.print_json if as_json else output.print_fields)({"url": client.url, **dict(client.whoami())})
+    output.print_record({"url": client.url, **dict(client.whoami())}, as_json)

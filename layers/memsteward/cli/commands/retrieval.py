@@ -7,8 +7,8 @@ import typer
 
 from memsteward.cli import output
 from memsteward.cli.options import AsJson, AsOf, Groups, User, connect, json_value
-from memsteward.cli.transcript import print_context
-from memsteward.models.retrieval import Estimator, Hit, HitType
+from memsteward.cli.transcript import print_context, print_hits
+from memsteward.models.retrieval import Estimator, HitType
 
 
 class Kind(StrEnum):
@@ -28,16 +28,6 @@ Counting = Annotated[Estimator, typer.Option(help="How to count tokens. `close` 
 
 def _types(kinds: list[Kind] | None) -> list[HitType] | None:
     return [kind.value for kind in kinds] if kinds else None
-
-
-def _origin(hit: Hit) -> str:
-    detail = hit.section or hit.scope
-    if hit.seq and not detail:
-        detail = f"turn {hit.seq}, superseded" if hit.superseded else f"turn {hit.seq}"
-    if hit.page is not None:
-        place = f"page {hit.page}" if isinstance(hit.page, int) else f"sheet {hit.page}"
-        detail = f"{place}, {detail}" if detail else place
-    return f"{hit.id} ({detail})" if detail else hit.id
 
 
 def _warn_of(degraded: list[str]) -> None:
@@ -74,11 +64,7 @@ def search(
         min_relevance=min_relevance,
         timezone=timezone,
     )
-    if as_json:
-        output.print_json(found)
-    else:
-        rows = ((f"{hit.relevance:.2f}", hit.type, _origin(hit), output.brief(hit.text, 200)) for hit in found.items)
-        output.print_table(("relevance", "type", "from", "text"), rows, "Nothing was found.")
+    output.print_record(found, as_json, lambda found: print_hits(found.items))
     _warn_of(found.degraded)
 
 
@@ -114,8 +100,5 @@ def context(
         timezone=timezone,
         estimator=estimator,
     )
-    if as_json:
-        output.print_json(packed)
-    else:
-        print_context(packed, budget)
+    output.print_record(packed, as_json, lambda packed: print_context(packed, budget))
     _warn_of(packed.degraded)

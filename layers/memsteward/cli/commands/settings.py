@@ -25,12 +25,8 @@ def _shown(name: str, value: Any) -> Any:
     return f"{value // DAY}d" if name.endswith("_seconds") and value % DAY == 0 else value
 
 
-def _print(tenant: TenantSettings, as_json: bool) -> None:
-    if as_json:
-        output.print_json(tenant)
-    else:
-        flat = _flat(tenant).items()
-        output.print_fields({name: _shown(name, value) for name, value in flat})
+def _print(tenant: TenantSettings) -> None:
+    output.print_fields({name: _shown(name, value) for name, value in _flat(tenant).items()})
 
 
 def _value(name: str, text: str, defaults: dict[str, Any]) -> Any:
@@ -52,7 +48,7 @@ def _value(name: str, text: str, defaults: dict[str, Any]) -> Any:
 @settings.command()
 def get(as_json: AsJson = False) -> None:
     """Show the settings."""
-    _print(connect().get_settings(), as_json)
+    output.print_record(connect().get_settings(), as_json, _print)
 
 
 @settings.command("set")
@@ -81,4 +77,4 @@ def set_settings(
     for name, value in wanted.items():
         section, _, field = name.rpartition(".")
         (patch.setdefault(section, {}) if section else patch)[field] = value
-    _print(client.patch_settings(**patch), as_json)
+    output.print_record(client.patch_settings(**patch), as_json, _print)
