@@ -1,16 +1,12 @@
 """Copying a notebook that was stored under a folder's name to the name of the repository's remote."""
 
-from typing import TYPE_CHECKING
-
 from memsteward.cli.coding.names import find_notebook
+from memsteward.client import Memsteward
 from memsteward.errors import ConflictError
-
-if TYPE_CHECKING:
-    from memsteward.client import Memsteward
-    from memsteward.models.notebooks import NotebookScope
+from memsteward.models.notebooks import NotebookScope
 
 
-def adopt(client: "Memsteward", source: str, project: str, scope: "NotebookScope") -> tuple[int, list[str]]:
+def adopt(client: Memsteward, source: str, project: str, scope: NotebookScope) -> tuple[int, list[str]]:
     """Returns how many entries were copied, and the names of the parts for which `project` keeps its own."""
     old = client.get_notebook(source, scope=scope, include_empty=scope == "project")
     new = find_notebook(client, project, scope)

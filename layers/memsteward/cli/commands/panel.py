@@ -3,7 +3,7 @@
 import sys
 import webbrowser
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -11,9 +11,7 @@ from memsteward.cli import connection, output
 from memsteward.cli.coding.binding import binding_of
 from memsteward.cli.options import AsJson, Groups, Projects, User, connect
 from memsteward.errors import InvalidRequestError, UnavailableError, UserRequiredError
-
-if TYPE_CHECKING:
-    from memsteward.models.admin import KeyRole
+from memsteward.models.admin import KeyRole
 
 Maintainer = Annotated[
     bool, typer.Option("--maintainer", help="For reviewing documents and editing shared memories. Needs `admin`.")
