@@ -84,7 +84,7 @@ def _name_users(sets: list[QuestionSet], user: str | None) -> None:
 
 
 def read_sets(file: Path, user: str | None) -> list[QuestionSet]:
-    """The file holds sets or lone questions: one, an array of them, or one a line. `user` asks those of no one."""
+    """The file holds sets or lone questions: one, an array of them, or one a line. `user` is the default user."""
     sets = []
     for line, value in read_json(file):
         for place, entry in enumerate(value if isinstance(value, list) else [value], 1):
