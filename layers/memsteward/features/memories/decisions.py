@@ -90,7 +90,8 @@ def approve(call: Call, proposal_id: str, reviewer: str, check: Callable[[Propos
             _give(transaction, view, record, body, reviewer)
             return
         effects, current = record.effects, view.find(record.key)
-        call.conditions.check(etag_of(current))
+        if call.conditions.if_match or call.conditions.if_none_match:
+            call.conditions.check(etag_of(current))
         if check:
             check(shown)
         if effects.merge_into:
