@@ -26,7 +26,7 @@ from memsteward.features.memories.proposal_records import Effects, ProposalRecor
 from memsteward.features.memories.proposals import USER
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, PastMemory, WithheldFor, past_key
 from memsteward.features.memories.scope import ScopeView
-from memsteward.features.memories.upgrade import UNKNOWN_ID, named_and_dated
+from memsteward.features.memories.upgrade import UNKNOWN_ID, agent_cited_by, named_and_dated
 from memsteward.features.memories.upgrade_marks import upgrade_memories
 from memsteward.features.sessions.origins import Origin, living_origin, same_session
 from memsteward.features.sessions.records import turn_key
@@ -162,8 +162,8 @@ def export_version(call: Call, past: Stored[PastMemory]) -> Iterator[ExportRecor
     key, incarnation = owner_of(past.key)
     head = view.find_at(key)
     if head and head.record.incarnation == incarnation:
-        data = operations.version_fields(call, head.record, content, value_of(call.table, past))
-        data |= _provenance(call, head.record, content)
+        data = operations.version_fields(call, content, value_of(call.table, past))
+        data |= _provenance(call, head.record, history.upgraded(content, head.record))
         if content.withheld_by:
             data["withheld_by"] = {claim: list(why) for claim, why in content.withheld_by.items()}
         yield ExportRecord(type="memory_version", data=data | {"created_at": as_time(head.record.created_at)})
@@ -187,7 +187,8 @@ def _evidence(call: Call, source: _Source, agents: Sequence[str] = ()) -> Eviden
     excerpt = source.excerpt and guards.redacted(call, source.excerpt)
     sessions = (same_session(each, source.session_id, source.said_in) for each in (call, *map(call.as_agent, agents)))
     if (head := next(filter(None, sessions), None)) is None:
-        return Evidence(source.session_id, source.said_in or random_id(), source.seq, excerpt, agent=source.said_to)
+        said_to = agent_cited_by(call.caller.agent, agents) if source.said_to is None else source.said_to
+        return Evidence(source.session_id, source.said_in or random_id(), source.seq, excerpt, agent=said_to)
     if not (source.seq and call.table.get(turn_key(head, source.seq))):
         excerpt = None
     session = head.record

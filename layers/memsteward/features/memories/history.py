@@ -17,6 +17,16 @@ from memsteward.kernel.transaction import Transaction
 _MOST_SESSIONS = limits.SOURCES * limits.MEMORY_HISTORY
 
 
+def upgraded(past: PastMemory, head: MemoryHead) -> PastMemory:
+    """A version does not name its memory's agent, so its `UPGRADES` cannot do what the head's do."""
+    agent = upgrade.agent_cited_by(head.agent, head.cited_agents)
+    sources, retracted_by = (
+        [source._replace(agent=agent) if source.agent is None else source for source in cited]
+        for cited in (past.sources, past.retracted_by)
+    )
+    return changed(past, sources=sources, retracted_by=retracted_by)
+
+
 def past_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[PastMemory]]:
     """As stored, whatever the tombstones say, and the latest to hold first."""
     if head.record.version == 1:
@@ -24,6 +34,7 @@ def past_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[PastMemor
     found = scan(call.table, PastMemory, parts(head).within("version").everything)
     # A query can see part of a transaction that is replacing this head.
     earlier = [past for past in found if past.record.version < head.record.version]
+    earlier = [Stored(past.item, upgraded(past.record, head.record)) for past in earlier]
     return sorted(earlier, key=lambda past: (past.record.valid_from, past.record.version), reverse=True)
 
 

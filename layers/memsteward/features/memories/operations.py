@@ -34,10 +34,10 @@ from memsteward.models.memories import DisputeInput, Memory, MemoryInput, Memory
 from memsteward.routes import READERS
 
 
-def version_fields(call: Call, head: MemoryHead, content: MemoryContent, value: Any) -> dict[str, Any]:
+def version_fields(call: Call, content: MemoryContent, value: Any) -> dict[str, Any]:
     return content.model_dump(include={"key", "scope", "kind", "source", "mandatory", "groups", "version"}) | {
         "value": value,
-        "sources": show_sources(call, readable_sources(call, head, content), content.updated_at, content.claim),
+        "sources": show_sources(call, readable_sources(call, content), content.updated_at, content.claim),
         "metadata": jsontext.loads(content.metadata),
         "updated_at": as_time(content.updated_at),
         "valid_from": as_time(content.valid_from),
@@ -50,7 +50,7 @@ def version_fields(call: Call, head: MemoryHead, content: MemoryContent, value: 
 
 def show_memory(call: Call, record: MemoryHead, value: Any) -> Memory:
     return Memory(
-        **version_fields(call, record, record, value),
+        **version_fields(call, record, value),
         agent=record.agent,
         etag=record.etag,
         created_at=as_time(record.created_at),
@@ -233,7 +233,7 @@ def memory_history(
             versions = versions[numbers.index(last) + 1 :]
         else:
             versions = [version for version in versions if version.record.version < last]
-    shown = (MemoryVersion(**version_fields(call, head.record, v.record, value_of(call.table, v))) for v in versions)
+    shown = (MemoryVersion(**version_fields(call, each.record, value_of(call.table, each))) for each in versions)
     return paging.fill(((paging.cursor_for(version.version), version) for version in shown), limit)
 
 

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from memsteward.features.memories import upgrade
 from memsteward.features.memories.records import Evidence, MemoryHead, Scope
 from memsteward.kernel.agents import Owned
 from memsteward.kernel.owners import Tenant
@@ -35,6 +36,7 @@ class ProposalRecord(Resource, Owned):
     KIND = "proposal"
     COUNTED_AS = "proposals"
     LIFETIME = "proposal_seconds"
+    UPGRADES = (upgrade.proposal_to_schema_2,)
 
     status: ProposalStatus = "pending"
     scope: str = "user"

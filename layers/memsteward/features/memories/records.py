@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
     excerpt: str | None
     # How many of the session's turns had been deleted when it was cited.
     after_deletions: int = 0
-    # The agent whose session it is, or "" for one without a name. None if that was not noted.
+    # The agent whose session it is, or "" for one without a name. None if it may be any of several agents'.
     agent: str | None = None
 
     @property
@@ -123,7 +123,7 @@ class MemoryHead(MemoryContent, Resource, Owned):
     KIND = "memory"
     COUNTED_AS = "memories"
     LIFETIME = "memory_seconds"
-    UPGRADES = (upgrade.head_to_schema_2,)
+    UPGRADES = (upgrade.head_to_schema_2, upgrade.head_to_schema_3)
 
     created_at: float
     ttl_seconds: int | None = None
@@ -178,12 +178,6 @@ class MemoryHead(MemoryContent, Resource, Owned):
     def source_agents(self) -> list[str]:
         return [self.agent] if self.agent else self.cited_agents
 
-    def agent_of(self, source: Evidence) -> str | None:
-        """Whose session a source of any version is, as in `Evidence`. None if it may be one of several agents'."""
-        if source.agent is not None or self.cited_agents:
-            return source.agent
-        return self.agent or ""
-
     def expires_at(self, tenant: Tenant) -> float:
         return tenant.end_of(self.life, self.LIFETIME if self.scope == "user" else None)
 
@@ -213,14 +207,14 @@ def past_key(head: Stored[MemoryHead], version: int) -> Key:
     return parts(head).key(f"version#{version:09d}")
 
 
-def readable_sources(call: Call, head: MemoryHead, version: MemoryContent) -> list[Evidence]:
+def readable_sources(call: Call, version: MemoryContent) -> list[Evidence]:
     """The person reads every source, and an agent only those in its own sessions."""
     caller = call.caller
     if caller.claims.agent is None and caller.has_role("user"):
         return version.sources
     # A call that works on a common memory has no agent, so the key's is asked for first.
     reader = caller.claims.agent or caller.agent or ""
-    return [source for source in version.sources if head.agent_of(source) == reader]
+    return [source for source in version.sources if source.agent == reader]
 
 
 def org_area(call: Call) -> Area:

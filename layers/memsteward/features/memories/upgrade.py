@@ -1,6 +1,6 @@
 """The forms in which earlier releases stored memories."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from memsteward.domain.items import Item
@@ -9,6 +9,8 @@ from memsteward.kernel.records import owner_of
 Fields = dict[str, Any]
 # Among `past_ids`, it stands for the ids of the sessions that a version of release 0.1 cites.
 UNKNOWN_ID = 0
+# A source is stored as a list of these, to which later releases added the last ones.
+_SOURCE_FIELDS = ("session_id", "session", "seq", "excerpt", "after_deletions", "agent")
 
 
 def catalog_to_schema_2(fields: Fields, _: Item) -> Fields:
@@ -26,6 +28,25 @@ def head_to_schema_2(fields: Fields, _: Item) -> Fields:
     if fields.get("past_sessions") and not fields.get("past_ids"):
         fields = fields | {"past_ids": [UNKNOWN_ID]}
     return named_and_dated(fields, fields["incarnation"])
+
+
+def agent_cited_by(agent: str | None, cited_agents: Sequence[str] = ()) -> str | None:
+    """Until release 0.3 a source named no agent. It is that of its memory or proposal, unless that cites several."""
+    return None if cited_agents else agent or ""
+
+
+def _with_agents(sources: list[list[Any]], agent: str | None) -> list[Fields]:
+    named = (dict(zip(_SOURCE_FIELDS, source, strict=False)) for source in sources)
+    return [source | {"agent": agent} if source.get("agent") is None else source for source in named]
+
+
+def head_to_schema_3(fields: Fields, _: Item) -> Fields:
+    agent = agent_cited_by(fields.get("agent"), fields.get("cited_agents", ()))
+    return fields | {name: _with_agents(fields.get(name, []), agent) for name in ("sources", "retracted_by")}
+
+
+def proposal_to_schema_2(fields: Fields, _: Item) -> Fields:
+    return fields | {"sources": _with_agents(fields.get("sources", []), agent_cited_by(fields.get("agent")))}
 
 
 def version_to_schema_2(fields: Fields, item: Item) -> Fields:

@@ -71,18 +71,18 @@ class Derived:
             return []
         return gifts.all_given(self._call, lambda gift: any(s.session_id == self._session_id for s in gift.sources))
 
-    def _is_own(self, head: MemoryHead, source: Evidence) -> bool:
+    def _is_own(self, source: Evidence) -> bool:
         """A common memory can also cite the sessions that other agents have, or had, under the same id."""
-        if head.agent_of(source) == (self._call.caller.agent or ""):
+        if source.agent == (self._call.caller.agent or ""):
             return True
         return self.episode is not None and source.session == self.episode.record.session
 
     def _sources(self) -> Iterator[tuple[float, Evidence]]:
         """Every source that names this id, with the time at which it was cited."""
-        for head, versions in self._citing:
+        for _, versions in self._citing:
             for content in (version.record for version in versions):
                 named = (s for s in [*content.sources, *content.retracted_by] if s.session_id == self._session_id)
-                yield from ((content.updated_at, source) for source in named if self._is_own(head.record, source))
+                yield from ((content.updated_at, source) for source in named if self._is_own(source))
         for pointer in (given.pointer.record for given in self.given):
             own = (s for s in pointer.sources if s.agent == (self._call.caller.agent or ""))
             yield from ((pointer.stated_at, s) for s in own if s.session_id == self._session_id)
