@@ -6,6 +6,8 @@ from dataclasses import replace
 import pytest
 
 from memsteward.domain.items import Put
+from memsteward.text.terms import terms
+from tests.support.fakes import ScriptedModel
 from tests.support.world import Caller
 
 SAID = "I keep bees. I have asthma and hay fever."
@@ -85,3 +87,19 @@ def test_an_exported_source_that_names_no_agent_is_its_memorys_agents(local_worl
     assert set(excerpts(coach, path)) == {SAID}
     coach.post("/v1/forget", {"about": "Has asthma and hay fever"})
     assert set(excerpts(coach, path)) == {"I keep bees."}
+
+
+@pytest.mark.parametrize(("has_spelling", "proposed"), [(False, []), (True, ["Prefers coffee to tea"])])
+def test_a_rejection_holds_by_whichever_hash_its_release_stored(local_world, has_spelling, proposed):
+    ada = local_world.user("ada")
+    proposal = ada.post("/v1/proposals", {"key": "drink", "value": "Prefers tea to coffee"})
+    ada.post(f"/v1/proposals/{proposal['id']}/reject")
+    tenant = local_world.call("ada").tenant
+    fingerprint = [tenant.ref("term", term)[:8] for term in sorted(terms("Prefers tea to coffee"))]
+    old = {"fingerprint": fingerprint} if has_spelling else {"fingerprint": fingerprint, "spelling": ""}
+    rewrite(local_world, ("proposal",), lambda fields: fields | old)
+    values = ["Prefers tea to coffee", "Prefers coffee to tea", "Keeps bees"]
+    entries = [{"key": f"k{number}", "value": value, "seqs": [1]} for number, value in enumerate(values)]
+    local_world.backend.language_model = ScriptedModel(json.dumps(entries))
+    ada.say("s", *values)
+    assert [each["value"] for each in ada.post("/v1/sessions/s/extract")["items"]] == [*proposed, "Keeps bees"]

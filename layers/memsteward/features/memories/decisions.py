@@ -128,7 +128,7 @@ def approve_proposal(call: Call, proposal_id: str) -> Proposal:
 def reject_proposal(call: Call, proposal_id: str) -> Proposal:
     """Reject a proposal. Its value is dropped, and extraction will not suggest it again.
 
-    Only its key and keyed hashes of its words are kept, for as long as a memory would be.
+    Only its key and a keyed hash of its words are kept, for as long as a memory would be.
     """
 
     def end_doubt(transaction: Transaction, view: ScopeView, proposal: Stored[ProposalRecord]) -> None:

@@ -38,7 +38,6 @@ from memsteward.kernel.transaction import Transaction, json_field, transact
 from memsteward.models.common import Id, Json, Metadata, Output, Seconds, Seq, Time, as_time, optional_time, validated
 from memsteward.models.memories import MemoryInput, MemoryKind, MemorySource, ProposalStatus, ScopeName
 from memsteward.models.privacy import ExportRecord
-from memsteward.text.terms import terms
 
 NO_MEMORY = "memory_not_imported"
 _Reason = Annotated[str, Field(max_length=1000)]
@@ -311,7 +310,6 @@ def import_proposal(call: Call, data: dict[str, Any]) -> str | None:
         key = proposals_area(view.area).head(exported.id)
         if here := load(call.table, ProposalRecord, key):
             return EXISTS if here.record.status == exported.status else DIFFERS
-        value_terms = terms(jsontext.readable(exported.value)) if exported.status == "pending" else []
         record = ProposalRecord(
             **_claim_fields(call, exported),
             status=exported.status,
@@ -324,7 +322,6 @@ def import_proposal(call: Call, data: dict[str, Any]) -> str | None:
             always=exported.always,
             ttl_seconds=exported.ttl_seconds,
             created_at=exported.created_at.timestamp(),
-            fingerprint=proposals.fingerprint(call, value_terms),
             spelling=proposals.spelling_ref(call, exported.value) if exported.status == "pending" else "",
             agent=call.caller.agent,
             incarnation=random_id(),
@@ -335,7 +332,7 @@ def import_proposal(call: Call, data: dict[str, Any]) -> str | None:
         saved = transaction.put(key, record, payload, due=record.ends_at(call))
         review_queue.keep_in_step(transaction, saved)
         if exported.doubts and exported.status == "pending":
-            Doubts(transaction, view).add(record.key, exported.id, record.stated_at or record.created_at)
+            Doubts(transaction, view).add(record.key, exported.id, record.said_at)
         view.save(transaction)
         return None
 

@@ -48,9 +48,7 @@ class ProposalRecord(Resource, Owned):
     metadata: str = "{}"
     reason: str | None = None
     created_at: float
-    # Keyed hashes of the value's terms: enough to know a rejected claim again without keeping it.
-    fingerprint: list[str]
-    # A keyed hash of the whole value, in which word order counts. An earlier release stored none.
+    # A keyed hash of the value: enough to know a rejected claim again without keeping it.
     spelling: str = ""
     valid_from: float | None = None
     # When its source said it, for one that was learnt.

@@ -1,7 +1,6 @@
 """Suggested memories. They lie apart from memories, so retrieval cannot see them."""
 
 import re
-from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -9,7 +8,7 @@ from memsteward import jsontext
 from memsteward.domain.claims import same_claim, spelling
 from memsteward.errors import NotFoundError
 from memsteward.features.claims.writings import Writing, statements
-from memsteward.features.memories import citations, doubts, members, review_queue, revisions
+from memsteward.features.memories import citations, doubts, members, review_queue, revisions, upgrade
 from memsteward.features.memories.excerpts import rests_on_withheld, show_sources
 from memsteward.features.memories.proposal_records import NO_EFFECTS, Effects, ProposalRecord, proposals_area
 from memsteward.features.memories.records import Evidence, MemoryHead, Scope
@@ -22,17 +21,11 @@ from memsteward.kernel.resources import alive, finite
 from memsteward.kernel.transaction import Transaction, json_field, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
 from memsteward.models.memories import MemoryInput, MemorySource, Proposal, ProposalInput, ProposalStatus
-from memsteward.text.terms import terms
 
 _ID = re.compile(r"[0-9a-f]{28}")
-_FINGERPRINT_TERMS = 64
 # Learning makes one proposal for a value, so only a caller's own loop makes more than a transaction has room for.
 _MOST_DROPPED = 10
 USER = Scope("user")
-
-
-def fingerprint(call: Call, value_terms: Iterable[str]) -> list[str]:
-    return [call.tenant.ref("term", term)[:8] for term in sorted(set(value_terms))[:_FINGERPRINT_TERMS]]
 
 
 def spelling_ref(call: Call, value: object) -> str:
@@ -41,9 +34,7 @@ def spelling_ref(call: Call, value: object) -> str:
 
 def suggests(call: Call, record: ProposalRecord, value: object) -> bool:
     """Whether a pending or rejected proposal has this value."""
-    if record.spelling:
-        return record.spelling == spelling_ref(call, value)
-    return record.fingerprint == fingerprint(call, terms(jsontext.readable(value)))
+    return record.spelling in (spelling_ref(call, value), upgrade.spelling_of_0_1(call, value))
 
 
 def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Proposal:
@@ -146,7 +137,7 @@ def save_proposal(
     # Nothing of an approved one stays behind to outlive the memory being forgotten.
     kept = record
     if record.status == "approved":
-        kept = changed(record, key="", fingerprint=[], spelling="", effects=NO_EFFECTS)
+        kept = changed(record, key="", spelling="", effects=NO_EFFECTS)
     stored = transaction.put(key, kept, jsontext.dumps(value), replaces=old, due=record.ends_at(call))
     if old or review_queue.is_for_reviewers(record):
         review_queue.keep_in_step(transaction, stored)
@@ -182,7 +173,6 @@ def propose(
         metadata=json_field(body.metadata),
         reason=body.reason,
         created_at=call.now,
-        fingerprint=fingerprint(call, terms(jsontext.readable(body.value))),
         spelling=spelling_ref(call, body.value),
         incarnation=random_id(),
         life=life,

@@ -1,14 +1,21 @@
-"""The forms in which earlier releases stored memories."""
+"""The forms in which earlier releases stored memories.
+
+The records build on this module. The one step that builds on the records therefore lies apart, in `upgrade_marks`.
+"""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from memsteward import jsontext
 from memsteward.domain.items import Item
+from memsteward.kernel.call import Call
 from memsteward.kernel.records import owner_of
+from memsteward.text.terms import terms
 
 Fields = dict[str, Any]
 # Among `past_ids`, it stands for the ids of the sessions that a version of release 0.1 cites.
 UNKNOWN_ID = 0
+_FINGERPRINT_TERMS = 64
 # A source is stored as a list of these, to which later releases added the last ones.
 _SOURCE_FIELDS = ("session_id", "session", "seq", "excerpt", "after_deletions", "agent")
 
@@ -46,7 +53,15 @@ def head_to_schema_3(fields: Fields, _: Item) -> Fields:
 
 
 def proposal_to_schema_2(fields: Fields, _: Item) -> Fields:
-    return fields | {"sources": _with_agents(fields.get("sources", []), agent_cited_by(fields.get("agent")))}
+    """Release 0.1 hashed only the terms of a value. A rejected proposal has lost its value, so that hash must serve."""
+    sources = _with_agents(fields.get("sources", []), agent_cited_by(fields.get("agent")))
+    return fields | {"sources": sources, "spelling": fields.get("spelling") or " ".join(fields["fingerprint"])}
+
+
+def spelling_of_0_1(call: Call, value: object) -> str:
+    """The `spelling` that a proposal of release 0.1 with this value has after its upgrade."""
+    value_terms = sorted(set(terms(jsontext.readable(value))))[:_FINGERPRINT_TERMS]
+    return " ".join(call.tenant.ref("term", term)[:8] for term in value_terms)
 
 
 def version_to_schema_2(fields: Fields, item: Item) -> Fields:
