@@ -34,6 +34,15 @@ def test_an_archive_seldom_rewrites_what_came_before(world, ada):
     assert sorted(entry.seq for entry in entries(world)) == [*range(1, 33)]
 
 
+def test_archives_of_one_size_are_merged_although_vectors_make_the_stored_ones_larger(world, ada):
+    texts = [" ".join(f"w{turn}x{word}" for word in range(30)) for turn in range(64)]
+    for start in range(0, len(texts), 8):
+        archive(ada, f"s{start}", *texts[start : start + 8])
+        world.settle()
+    assert len(entries(world)) == 64
+    assert len(segments(world)) <= 2
+
+
 def test_only_archived_turns_are_found_and_only_by_their_user(world, ada):
     bo = world.user("bo")
     archive(bo, "s", "I keep goats")

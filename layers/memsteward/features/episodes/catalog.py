@@ -103,17 +103,17 @@ def unpacked(item: Item) -> TurnSegment:
     return unpack(decode(StoredSegment, item).item.payload)
 
 
-def _outweighed(segments: Sequence[Listed], size: int) -> list[Listed]:
-    """The last segments that new entries of this size are merged with.
+def _outweighed(segments: Sequence[Listed], turns: int) -> list[Listed]:
+    """The last segments that this many new turns are merged with.
 
-    A write is paid by its size. So a segment is rewritten only once as much has followed it, and not for each turn.
+    A write is paid by its size. So a segment is rewritten only once as many turns have followed it.
     """
     tail: list[Listed] = []
     for listed in reversed(segments[-_MOST_MERGED:]):
-        if listed.size >= TAIL_BYTES or listed.size > max(size, KB):
+        if listed.size >= TAIL_BYTES or (listed.size > KB and listed.turns > turns):
             break
         tail.insert(0, listed)
-        size += listed.size
+        turns += listed.turns
     return tail
 
 
@@ -132,7 +132,7 @@ class IndexEdit:
             )
         if len(segments) >= MOST_SEGMENTS:
             raise LimitExceededError("The user's episode index is full. Delete old episodes first.")
-        tail = _outweighed(segments, sum(map(len, pack(entries, None))))
+        tail = _outweighed(segments, len(entries))
         merged = read_segments(self._transaction.call, self._area, tail)
         model = next((segment.model for segment in reversed(merged) if segment.model), None)
         for listed in tail:
