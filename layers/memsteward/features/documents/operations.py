@@ -1,6 +1,5 @@
 """The document routes: approve, revoke, reject, read and delete."""
 
-import re
 from collections.abc import Callable
 
 from memsteward import jsontext
@@ -61,18 +60,12 @@ def _require(call: Call, document_id: str) -> tuple[Head, DocumentHead, Version]
     raise NotFoundError("There is no such document, or none that is approved for this reader.")
 
 
-def _cursor(version: Version, part: int) -> str:
-    return f"{version.upload}-{part}"
-
-
 def _continued(readable: list[Version], cursor: str) -> tuple[Version, int]:
     """A cursor names its version, so that a text is never made of two."""
-    if not re.fullmatch(r"[0-9a-f]{16}-[0-9]{1,3}", cursor):
-        raise paging.bad_cursor()
+    upload, part = paging.position_in(cursor, tuple[str, int])
     for version in readable:
-        for part in range(1, version.parts):
-            if _cursor(version, part) == cursor:
-                return version, part
+        if version.upload == upload and 0 < part < version.parts:
+            return version, part
     raise VersionConflictError("The document has changed since its first part was read. Read it again.")
 
 
@@ -104,7 +97,7 @@ def get_document(
             raise NotFoundError("That version is not kept, or is not approved for this reader.")
         shown = by_number[version]
     document = show_document(call, record, shown, texts.read_part(call, stored, shown, part) if with_text else None)
-    following = _cursor(shown, part + 1) if with_text and part + 1 < shown.parts else None
+    following = paging.cursor_for([shown.upload, part + 1]) if with_text and part + 1 < shown.parts else None
     progress = 1.0 if document.indexed else ledgers.progress(call, ref_of(stored.key), record.approved)
     return document.model_copy(update={"next": following, "progress": progress})
 
