@@ -13,6 +13,7 @@ from memsteward.environment.locations import TABLES_FILE
 from memsteward.errors import InvalidRequestError
 from memsteward.kernel import usage
 from memsteward.kernel.backend import Backend
+from memsteward.kernel.background import READER_THREADS
 from memsteward.kernel.tally import Tally
 from memsteward.runtime.settings import Settings
 from memsteward.runtime.telemetry import CloudWatchMeter, LoggedEvents, SilentMeter, count_model_call, count_model_use
@@ -36,7 +37,8 @@ def aws_clients(model_seconds: int = 20) -> AwsClients:
             connect_timeout=connect,
             read_timeout=read,
             retries={"mode": "standard", "total_max_attempts": attempts},
-            max_pool_connections=32,
+            # A connection beyond this would be closed after one call, and the next would need a new handshake.
+            max_pool_connections=READER_THREADS,
             tcp_keepalive=True,
             # A seventh of each call's processor time, spent on requests whose shape the tests already hold.
             parameter_validation=service != "dynamodb",
