@@ -73,12 +73,12 @@ def test_a_context_keeps_its_promises(budget, required, standing, retrieved, tur
 
     called = set()
     for message in sent:
-        assert messages.result_ids(message) <= called
-        called |= messages.call_ids(message)
+        assert set(messages.results(message)) <= called
+        called |= set(messages.calls(message))
     for turn in turns:
-        if turn not in packed.turns and called & messages.result_ids(turn.message):
+        if turn not in packed.turns and called & set(messages.results(turn.message)):
             assert any(
-                other.seq > turn.seq and messages.call_ids(other.message) & messages.result_ids(turn.message)
+                other.seq > turn.seq and set(messages.calls(other.message)) & set(messages.results(turn.message))
                 for other in turns
             )
     if from_user := [turn for turn in turns if messages.is_real_user_turn(turn.message)]:

@@ -24,8 +24,8 @@ def end_of_opening(question: int, later: Sequence[RecentTurn]) -> int:
     """The question, or the last result of a call that the user interrupted with it."""
     called: set[str] = set()
     for turn in later:
-        called |= messages.call_ids(turn.message)
-        if messages.result_ids(turn.message) - called:
+        called.update(messages.calls(turn.message))
+        if not called.issuperset(messages.results(turn.message)):
             question = turn.seq
     return question
 

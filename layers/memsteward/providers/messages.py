@@ -31,14 +31,6 @@ def results(turn: Message) -> list[str]:
     return [str(found or "") for found in ids]
 
 
-def call_ids(turn: Message) -> set[str]:
-    return set(calls(turn))
-
-
-def result_ids(turn: Message) -> set[str]:
-    return set(results(turn))
-
-
 def is_real_user_turn(turn: Message) -> bool:
     return role_of(turn) == "user" and not results(turn)
 

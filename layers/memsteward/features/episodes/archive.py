@@ -136,7 +136,7 @@ def _copy(call: Call, session: records.Head, turn: records.SentTurn, seq: int) -
         source_seq=stored.record.seq,
         session=session.record.incarnation,
         # Two providers send a tool's output as the user's turn; it must not pass for the user's words.
-        role="tool" if messages.result_ids(sent) and not messages.spoken_text(sent) else sent["role"],
+        role="tool" if messages.results(sent) and not messages.spoken_text(sent) else sent["role"],
         name=sent.get("name"),
         occurred_at=records.said_at(turn),
         documents=stored.record.documents,

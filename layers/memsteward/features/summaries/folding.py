@@ -38,7 +38,7 @@ def last_to_summarise(call: Call, head: Head, at_least_to: int) -> int:
     newest = records.read_turns(call, head, newest_first=True, size=rules.KEPT_TURNS + 5)
     for count, (stored, sent) in enumerate(newest, 1):
         enough_kept = count >= rules.KEPT_TURNS or stored.record.seq <= at_least_to + 1
-        if enough_kept and not messages.result_ids(sent):
+        if enough_kept and not messages.results(sent):
             return stored.record.seq - 1
     return 0
 
@@ -53,7 +53,7 @@ def chain_hash(so_far: str, turns: Iterable[SentTurn]) -> str:
 def turn_batches(call: Call, head: Head, after: int, up_to: int) -> Iterator[list[SentTurn]]:
     batch: list[SentTurn] = []
     for stored, sent in records.read_turns(call, head, after, up_to):
-        if len(batch) >= _TURNS_PER_BATCH and not messages.result_ids(sent):
+        if len(batch) >= _TURNS_PER_BATCH and not messages.results(sent):
             yield batch
             batch = []
         batch.append((stored, sent))

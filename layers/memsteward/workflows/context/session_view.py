@@ -169,7 +169,8 @@ class SessionView:
         for stored, whole in self._newest_first(0, self._last_shown):
             turns.append(turn := self._shown(whole, budget))
             room -= turn.tokens
-            awaiting_calls = (awaiting_calls - messages.call_ids(turn.message)) | messages.result_ids(turn.message)
+            awaiting_calls.difference_update(messages.calls(turn.message))
+            awaiting_calls.update(messages.results(turn.message))
             # The head knows better if the turn that opened the latest exchange has been deleted.
             opened_by = min(stored.opened_by, record.last_user_seq)
             if (room < 0 or turn.seq <= record.summary_to + 1) and not 0 < turn.seq - opened_by <= _NEAR:
