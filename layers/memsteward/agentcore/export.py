@@ -10,8 +10,8 @@ from memsteward.agentcore.event_turns import EVENT_ID, MOST_MESSAGES
 from memsteward.agentcore.events import save_event
 from memsteward.agentcore.models import BranchName, MetadataKey, Payload, ShortText, Timestamp
 from memsteward.agentcore.records import EventRecord, event_key
-from memsteward.features.sessions.origins import ExportedPart, exported_part, into_session, load_origin
-from memsteward.features.sessions.records import Head, session_of
+from memsteward.features.sessions.origins import NOT_IMPORTED, ExportedPart, exported_part, load_origin, session_for
+from memsteward.features.sessions.records import session_of
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import EXISTS, EXPIRED, REMOVED, carried_life
@@ -47,26 +47,26 @@ def export_event(call: Call, stored: Stored[EventRecord]) -> Iterator[ExportReco
         yield exported_part(call, head, "event", data)
 
 
-def import_event(call: Call, data: dict[str, Any]) -> str | None:
+def import_event(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_Event, data)
     payload = jsontext.dumps([item.wire() for item in exported.payload])
     life = carried_life(call, "session_idle_seconds", exported.created_at, exported.expires_at, exported.ttl_seconds)
     event = EventRecord(**exported.model_dump(include=_CARRIED), incarnation=random_id(), life=life)
-
-    def add(transaction: Transaction, head: Head) -> str | None:
-        key = event_key(head, event.id)
-        if call.table.get(key):
-            return EXISTS
-        if event.expires_at(call.tenant) <= call.now:
-            return EXPIRED
-        # An event comes before its turns, and holds their text, so it must not bring back one that was deleted here.
-        origin = load_origin(call, head)
-        if event.seqs and (origin is None or min(event.seqs) <= origin.record.loaded_to):
-            return REMOVED
-        if any(note.target == key for note in deletions.notes_on(call, key)):
-            return REMOVED
-        transaction.check(head.key, head)
-        save_event(transaction, head, event, payload)
-        return None
-
-    return into_session(call, exported, add)
+    head = session_for(call, exported)
+    if head is None:
+        return NOT_IMPORTED
+    key = event_key(head, event.id)
+    if call.table.get(key):
+        return EXISTS
+    if event.expires_at(call.tenant) <= call.now:
+        return EXPIRED
+    # An event comes before its turns, and holds their text, so it must not bring back one that was deleted here.
+    origin = load_origin(call, head)
+    if event.seqs and (origin is None or min(event.seqs) <= origin.record.loaded_to):
+        return REMOVED
+    if any(note.target == key for note in deletions.notes_on(call, key)):
+        return REMOVED
+    transaction.check(head.key, head)
+    save_event(transaction, head, event, payload)
+    return None

@@ -9,6 +9,7 @@ from memsteward.domain.items import Key
 from memsteward.kernel.call import Call
 from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.records import Record, Stored, payloads
+from memsteward.kernel.transaction import Transaction
 from memsteward.models.common import M, validated
 
 # Why an importer left a record out. Nothing that is stored is ever replaced.
@@ -43,7 +44,7 @@ def as_input(model: type[M], data: dict[str, Any]) -> M:
     return validated(model, {name: value for name, value in data.items() if name in model.model_fields})
 
 
-def not_portable(_call: Call, _data: dict[str, Any]) -> str:
+def not_portable(_transaction: Transaction, _data: dict[str, Any]) -> str:
     """The importer of a record that a file cannot bring: a key, whose secret no export holds, or a piece of history."""
     return "not_portable"
 

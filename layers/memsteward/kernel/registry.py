@@ -14,12 +14,13 @@ from memsteward.errors import UnavailableError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import R, Stored, decode
+from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.privacy import ExportRecord
 
 Exporter = Callable[[Call, Stored[Any]], Iterable[ExportRecord]]
-# Loads one exported record, and returns None or the reason why it was left out.
-Importer = Callable[[Call, dict[str, Any]], str | None]
-# Loads as many of the first records as one transaction holds, at least one, and gives such an answer for each of those.
+# Puts one exported record into a transaction of the user's, and returns None or the reason why it was left out.
+Importer = Callable[[Transaction, dict[str, Any]], str | None]
+# Writes at least the first record in transactions of its own, and gives such an answer for each that it took.
 BatchImporter = Callable[[Call, Sequence[dict[str, Any]]], list[str | None]]
 
 
@@ -102,7 +103,7 @@ def after_inquiry(call: Call) -> None:
 
 
 def _one_at_a_time(importer: Importer) -> BatchImporter:
-    return lambda call, records: [importer(call, records[0])]
+    return lambda call, records: [transact(call, "user", lambda transaction: importer(transaction, records[0]))]
 
 
 def importers(backend: Backend) -> dict[str, BatchImporter]:

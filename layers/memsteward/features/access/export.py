@@ -8,7 +8,7 @@ from memsteward.features.access.records import ConsentChangeRecord, KeyPointer, 
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, as_input
 from memsteward.kernel.records import Stored, load, ref_of
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction
 from memsteward.models.common import Output, validated
 from memsteward.models.memories import ConsentChange, ConsentInput
 from memsteward.models.privacy import ExportRecord
@@ -32,29 +32,26 @@ def export_earlier_change(call: Call, stored: Stored[ConsentChangeRecord]) -> It
         yield ExportRecord(type="earlier_consent", data=consent.show_change(stored.record).model_dump())
 
 
-def import_consent(call: Call, data: dict[str, Any]) -> str | None:
+def import_consent(transaction: Transaction, data: dict[str, Any]) -> str | None:
     """A file withdraws nothing, and does not give back what the user has withdrawn here.
 
     Nor does it write history: this tenant can vouch only for the import, under the notice that the file names.
     """
+    call = transaction.call
     wanted, exported = as_input(ConsentInput, data), validated(_ExportedConsent, data)
     granted = [kind for kind in consent.KINDS if getattr(wanted, kind) and kind not in exported.by_default]
     notices = {consent.last_notice(exported.history, kind) for kind in granted}
     notice = notices.pop() if len(notices) == 1 else None
-
-    def plan(transaction: Transaction) -> str | None:
-        missing = [kind for kind in granted if not getattr(call.root, kind)]
-        if not missing:
-            return EXISTS
-        if call.root.has_withdrawn:
-            return DIFFERS
-        body = validated(ConsentInput, {"notice": notice, **{str(kind): True for kind in missing}})
-        consent.change_consent(transaction, body, "import")
-        return None
-
-    reason = transact(call, "user", plan)
-    call.fence.reload()
-    return reason
+    missing = [kind for kind in granted if not getattr(call.root, kind)]
+    if not missing:
+        return EXISTS
+    if call.root.has_withdrawn:
+        return DIFFERS
+    body = validated(ConsentInput, {"notice": notice, **{str(kind): True for kind in missing}})
+    consent.change_consent(transaction, body, "import")
+    # The records that follow need the consent.
+    transaction.afterwards.append(call.fence.reload)
+    return None
 
 
 def export_key(call: Call, pointer: Stored[KeyPointer]) -> Iterator[ExportRecord]:

@@ -1,13 +1,13 @@
 """Checkpoints in an export, and back from one. An import adds to a session and never lengthens its life."""
 
 import base64
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from memsteward.features.checkpoints import blobs, operations, queries, records
 from memsteward.features.checkpoints.records import BlobRecord, CheckpointBody, WriteRecord
-from memsteward.features.sessions.origins import ExportedPart, exported_part, into_session
-from memsteward.features.sessions.records import Head, session_of
+from memsteward.features.sessions.origins import NOT_IMPORTED, ExportedPart, exported_part, session_for
+from memsteward.features.sessions.records import session_of
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import EXISTS
 from memsteward.kernel.records import Stored
@@ -15,6 +15,8 @@ from memsteward.kernel.transaction import Transaction
 from memsteward.models.checkpoints import BlobInput, CheckpointInput, CheckpointWriteInput
 from memsteward.models.common import Seq, Time, validated
 from memsteward.models.privacy import ExportRecord
+
+_NO_BLOB = "blob_not_imported"
 
 
 class _ExportedBlob(ExportedPart, BlobInput, extra="ignore"):
@@ -48,43 +50,42 @@ def export_write(call: Call, stored: Stored[WriteRecord]) -> Iterator[ExportReco
         yield exported_part(call, head, "checkpoint_write", data)
 
 
-def _load(call: Call, part: ExportedPart, needs: list[str], add: Callable[[Transaction, Head], bool]) -> str | None:
-    def plan(transaction: Transaction, head: Head) -> str | None:
-        if not blobs.all_present(call, head, needs):
-            return "blob_not_imported"
-        if not add(transaction, head):
-            return EXISTS
-        records.hold_session(transaction, head)
-        return None
-
-    return into_session(call, part, plan)
-
-
-def import_blob(call: Call, data: dict[str, Any]) -> str | None:
+def import_blob(transaction: Transaction, data: dict[str, Any]) -> str | None:
     exported = validated(_ExportedBlob, data)
-    content = base64.b64decode(exported.data)
-    return _load(call, exported, [], lambda transaction, head: blobs.store_blob(transaction, head, content))
+    head = session_for(transaction.call, exported)
+    if head is None:
+        return NOT_IMPORTED
+    if not blobs.store_blob(transaction, head, base64.b64decode(exported.data)):
+        return EXISTS
+    records.hold_session(transaction, head)
+    return None
 
 
-def import_checkpoint(call: Call, data: dict[str, Any]) -> str | None:
+def import_checkpoint(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_ExportedCheckpoint, data)
+    head = session_for(call, exported)
+    if head is None:
+        return NOT_IMPORTED
+    if not blobs.all_present(call, head, exported.blobs):
+        return _NO_BLOB
+    if call.table.get(records.body_key(call, head, exported)):
+        return EXISTS
+    operations.save_checkpoint(transaction, head, exported, exported.updated_at.timestamp())
+    records.hold_session(transaction, head)
+    return None
 
-    def add(transaction: Transaction, head: Head) -> bool:
-        if call.table.get(records.body_key(call, head, exported)):
-            return False
-        operations.save_checkpoint(transaction, head, exported, exported.updated_at.timestamp())
-        return True
 
-    return _load(call, exported, exported.blobs, add)
-
-
-def import_write(call: Call, data: dict[str, Any]) -> str | None:
+def import_write(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_ExportedWrite, data)
-
-    def add(transaction: Transaction, head: Head) -> bool:
-        if call.table.get(records.writes_area(call, head, exported).key(records.write_name(exported.seq))):
-            return False
-        operations.save_write(transaction, head, exported, exported.seq)
-        return True
-
-    return _load(call, exported, exported.blobs, add)
+    head = session_for(call, exported)
+    if head is None:
+        return NOT_IMPORTED
+    if not blobs.all_present(call, head, exported.blobs):
+        return _NO_BLOB
+    if call.table.get(records.writes_area(call, head, exported).key(records.write_name(exported.seq))):
+        return EXISTS
+    operations.save_write(transaction, head, exported, exported.seq)
+    records.hold_session(transaction, head)
+    return None

@@ -30,7 +30,7 @@ from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import EXISTS
 from memsteward.kernel.records import Stored, changed, payloads, value_of
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction
 from memsteward.models.common import Id, Output, Seq, Time, as_time, optional_time, validated
 from memsteward.models.forgetting import Grounds
 from memsteward.models.privacy import ExportRecord
@@ -122,26 +122,23 @@ def _findings(call: Call, exported: _ExportedMark) -> list[Finding]:
     return [Finding(sentence_id(call, place, each.text), place, each.evidence) for each in exported.sentences]
 
 
-def import_mark(call: Call, data: dict[str, Any]) -> str | None:
+def import_mark(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_ExportedMark, data)
     at = exported.marked_at.timestamp() if exported.marked_at else call.now
     until = exported.until.timestamp() if exported.until else None
-
-    def plan(transaction: Transaction) -> str | None:
-        here = load_mark(call, exported.claim)
-        mark = Mark(claim=exported.claim, standing=exported.standing, at=at, until=until, owner=exported.only_for)
-        if here:
-            mark = here.record
-        known = {finding.id for finding in mark.findings}
-        new = [finding for finding in _findings(call, exported) if finding.id not in known]
-        if not new:
-            return EXISTS
-        findings = [*mark.findings, *new]
-        if fitting(findings) != findings:
-            raise LimitExceededError("No more sentences can be imported for this claim.")
-        agents = sorted({*mark.agents, call.caller.agent} if call.caller.agent else mark.agents)
-        # An exported summary was made under the same marks, so none is withdrawn.
-        save_mark(transaction, here, changed(mark, findings=findings, agents=agents))
-        return None
-
-    return transact(call, "user", plan)
+    here = load_mark(call, exported.claim)
+    mark = Mark(claim=exported.claim, standing=exported.standing, at=at, until=until, owner=exported.only_for)
+    if here:
+        mark = here.record
+    known = {finding.id for finding in mark.findings}
+    new = [finding for finding in _findings(call, exported) if finding.id not in known]
+    if not new:
+        return EXISTS
+    findings = [*mark.findings, *new]
+    if fitting(findings) != findings:
+        raise LimitExceededError("No more sentences can be imported for this claim.")
+    agents = sorted({*mark.agents, call.caller.agent} if call.caller.agent else mark.agents)
+    # An exported summary was made under the same marks, so none is withdrawn.
+    save_mark(transaction, here, changed(mark, findings=findings, agents=agents))
+    return None

@@ -41,5 +41,5 @@ FEATURE = Feature(
         Kind(ledgers.Ledger),
         Kind(records.Reconcile, run=jobs.reconcile),
     ],
-    importers={"document": export.import_document},
+    batch_importers={"document": export.import_documents},
 )

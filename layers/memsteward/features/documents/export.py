@@ -1,7 +1,7 @@
 """The documents that name a user, in an export and back from one."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -58,7 +58,11 @@ def export_document(call: Call, pointer: Stored[DocumentPointer]) -> Iterator[Ex
             yield ExportRecord(type="document", data={"version": version.number, "withheld": True})
 
 
-def import_document(call: Call, data: dict[str, Any]) -> str | None:
+def import_documents(call: Call, lines: Sequence[dict[str, Any]]) -> list[str | None]:
+    return [_import_document(call, lines[0])]
+
+
+def _import_document(call: Call, data: dict[str, Any]) -> str | None:
     """As a draft, since approval is this tenant's to give. Without all its subjects it would escape their erasure."""
     if not (call.caller.has_role("maintainer") and data.get("subjects")):
         return "needs_maintainer"

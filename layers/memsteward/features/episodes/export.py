@@ -99,18 +99,16 @@ def _draft(transaction: Transaction, episode_id: str, expires_at: float) -> Draf
     return draft
 
 
-def import_episode(call: Call, data: dict[str, Any]) -> str | None:
+def import_episode(transaction: Transaction, data: dict[str, Any]) -> str | None:
     exported = validated(_ExportedEpisode, data)
-
-    def plan(transaction: Transaction) -> str | None:
-        draft = _draft(transaction, exported.id, exported.expires_at.timestamp())
-        if isinstance(draft, str) or draft.existing:
-            return draft if isinstance(draft, str) else EXISTS
-        draft.head = changed(draft.head, created_at=exported.created_at.timestamp())
-        draft.save()
-        return None
-
-    return transact(call, "user", plan)
+    draft = _draft(transaction, exported.id, exported.expires_at.timestamp())
+    if isinstance(draft, str):
+        return draft
+    if draft.existing:
+        return EXISTS
+    draft.head = changed(draft.head, created_at=exported.created_at.timestamp())
+    draft.save()
+    return None
 
 
 def _as_new_turn(call: Call, exported: _ExportedTurn) -> NewTurn:

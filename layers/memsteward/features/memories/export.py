@@ -34,7 +34,7 @@ from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, carried_life, compared, not_portable, under_consent
 from memsteward.kernel.records import Stored, changed, load, owner_of, random_id, value_of
-from memsteward.kernel.transaction import Transaction, json_field, transact
+from memsteward.kernel.transaction import Transaction, json_field
 from memsteward.models.common import Id, Json, Metadata, Output, Seconds, Seq, Time, as_time, optional_time, validated
 from memsteward.models.memories import MemoryInput, MemoryKind, MemorySource, ProposalStatus, ScopeName
 from memsteward.models.privacy import ExportRecord
@@ -227,68 +227,62 @@ def _seconds(call: Call, time: datetime | None) -> float | None:
     return min(time.timestamp(), call.now) if time else None
 
 
-def import_memory(call: Call, data: dict[str, Any]) -> str | None:
+def import_memory(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_Memory, data)
     payload = _checked_value(call, exported)
     guards.refuse_credentials(call, exported.dispute_reason)
-
-    def plan(transaction: Transaction) -> str | None:
-        view = ScopeView.read(call, USER.writable(call))
-        stored = view.stored(exported.key)
-        if current := view.visible(stored):
-            return compared(call, current, payload)
-        incarnation = random_id()
-        record = MemoryHead(
-            **_content_fields(call, exported, incarnation),
-            **exported.model_dump(include={"ttl_seconds", "passing", "history_from", "disputed", "dispute_reason"}),
-            pinned=exported.pinned,
-            project=exported.project,
-            withheld_by=exported.withheld_by,
-            agent=call.caller.agent,
-            cited_agents=_agents(call, exported),
-            incarnation=incarnation,
-            life=carried_life(call, "memory_seconds", exported.affirmed_at, exported.expires_at, exported.ttl_seconds),
-            created_at=exported.created_at.timestamp(),
-        )
-        if record.ends_at(call) <= call.now:
-            return EXPIRED
-        heads.require_index_room(call, view, record, exported.value)
-        heads.make_room(transaction, view, stored)
-        heads.put_head(transaction, view, stored, record, exported.value)
-        if marks.standing_of(record) != "cited":
-            put_mark(transaction, marks.present_mark(call, record, exported.value), outdates_summaries=False)
-        return None
-
-    return transact(call, "user", plan)
+    view = ScopeView.read(call, USER.writable(call))
+    stored = view.stored(exported.key)
+    if current := view.visible(stored):
+        return compared(call, current, payload)
+    incarnation = random_id()
+    record = MemoryHead(
+        **_content_fields(call, exported, incarnation),
+        **exported.model_dump(include={"ttl_seconds", "passing", "history_from", "disputed", "dispute_reason"}),
+        pinned=exported.pinned,
+        project=exported.project,
+        withheld_by=exported.withheld_by,
+        agent=call.caller.agent,
+        cited_agents=_agents(call, exported),
+        incarnation=incarnation,
+        life=carried_life(call, "memory_seconds", exported.affirmed_at, exported.expires_at, exported.ttl_seconds),
+        created_at=exported.created_at.timestamp(),
+    )
+    if record.ends_at(call) <= call.now:
+        return EXPIRED
+    heads.require_index_room(call, view, record, exported.value)
+    heads.make_room(transaction, view, stored)
+    heads.put_head(transaction, view, stored, record, exported.value)
+    if marks.standing_of(record) != "cited":
+        put_mark(transaction, marks.present_mark(call, record, exported.value), outdates_summaries=False)
+    return None
 
 
-def import_version(call: Call, data: dict[str, Any]) -> str | None:
+def import_version(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_Content, data)
     payload = _checked_value(call, exported)
-
-    def plan(transaction: Transaction) -> str | None:
-        view = ScopeView.read(call, USER.writable(call))
-        stored = view.stored(exported.key)
-        head = view.visible(stored)
-        if head is None or head.record.created_at != exported.created_at.timestamp():
-            return NO_MEMORY
-        if exported.version >= head.record.version:
-            return DIFFERS
-        if here := load(call.table, PastMemory, past_key(head, exported.version)):
-            return compared(call, here, payload)
-        if len(history.past_versions(call, head)) >= limits.MEMORY_HISTORY - 1:
-            return DIFFERS
-        fields = _content_fields(call, exported, head.record.incarnation)
-        past = PastMemory(**fields, withheld_by=exported.withheld_by)
-        transaction.put(past_key(head, past.version), past, payload, inline_bytes=heads.INLINE_BYTES)
-        record = head.record
-        if exported.claim is None and past.sources:
-            # As in a head that release 0.1 stored, this has `upgrade_imported` write the marks that are missing.
-            record = changed(record, past_ids=[UNKNOWN_ID, *record.past_ids])
-        heads.save(transaction, view, head, history.with_past(record, past))
-        return None
-
-    return transact(call, "user", plan)
+    view = ScopeView.read(call, USER.writable(call))
+    stored = view.stored(exported.key)
+    head = view.visible(stored)
+    if head is None or head.record.created_at != exported.created_at.timestamp():
+        return NO_MEMORY
+    if exported.version >= head.record.version:
+        return DIFFERS
+    if here := load(call.table, PastMemory, past_key(head, exported.version)):
+        return compared(call, here, payload)
+    if len(history.past_versions(call, head)) >= limits.MEMORY_HISTORY - 1:
+        return DIFFERS
+    fields = _content_fields(call, exported, head.record.incarnation)
+    past = PastMemory(**fields, withheld_by=exported.withheld_by)
+    transaction.put(past_key(head, past.version), past, payload, inline_bytes=heads.INLINE_BYTES)
+    record = head.record
+    if exported.claim is None and past.sources:
+        # As in a head that release 0.1 stored, this has `upgrade_imported` write the marks that are missing.
+        record = changed(record, past_ids=[UNKNOWN_ID, *record.past_ids])
+    heads.save(transaction, view, head, history.with_past(record, past))
+    return None
 
 
 def upgrade_imported(call: Call, records: Sequence[ExportRecord]) -> None:
@@ -297,43 +291,40 @@ def upgrade_imported(call: Call, records: Sequence[ExportRecord]) -> None:
         upgrade_memories(call)
 
 
-def import_proposal(call: Call, data: dict[str, Any]) -> str | None:
+def import_proposal(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_Proposal, data)
     payload = _checked_value(call, exported)
     guards.refuse_credentials(call, exported.reason)
     if exported.scope != "user":
-        return not_portable(call, data)
+        return not_portable(transaction, data)
     lifetime = "memory_seconds" if exported.status == "rejected" else "proposal_seconds"
-
-    def plan(transaction: Transaction) -> str | None:
-        view = ScopeView.read(call, USER.writable(call))
-        key = proposals_area(view.area).head(exported.id)
-        if here := load(call.table, ProposalRecord, key):
-            return EXISTS if here.record.status == exported.status else DIFFERS
-        record = ProposalRecord(
-            **_claim_fields(call, exported),
-            status=exported.status,
-            sensitive=exported.sensitive,
-            reason=exported.reason,
-            valid_from=_seconds(call, exported.valid_from),
-            stated_at=_seconds(call, exported.stated_at),
-            retracts=exported.retracts,
-            effects=Effects(**exported.model_dump(include={"project", "merge_into", "doubts"})),
-            always=exported.always,
-            ttl_seconds=exported.ttl_seconds,
-            created_at=exported.created_at.timestamp(),
-            spelling=proposals.spelling_ref(call, exported.value) if exported.status == "pending" else "",
-            agent=call.caller.agent,
-            incarnation=random_id(),
-            life=carried_life(call, lifetime, exported.updated_at, exported.expires_at),
-        )
-        if record.ends_at(call) <= call.now:
-            return EXPIRED
-        saved = transaction.put(key, record, payload, due=record.ends_at(call))
-        review_queue.keep_in_step(transaction, saved)
-        if exported.doubts and exported.status == "pending":
-            Doubts(transaction, view).add(record.key, exported.id, record.said_at)
-        view.save(transaction)
-        return None
-
-    return transact(call, "user", plan)
+    view = ScopeView.read(call, USER.writable(call))
+    key = proposals_area(view.area).head(exported.id)
+    if here := load(call.table, ProposalRecord, key):
+        return EXISTS if here.record.status == exported.status else DIFFERS
+    record = ProposalRecord(
+        **_claim_fields(call, exported),
+        status=exported.status,
+        sensitive=exported.sensitive,
+        reason=exported.reason,
+        valid_from=_seconds(call, exported.valid_from),
+        stated_at=_seconds(call, exported.stated_at),
+        retracts=exported.retracts,
+        effects=Effects(**exported.model_dump(include={"project", "merge_into", "doubts"})),
+        always=exported.always,
+        ttl_seconds=exported.ttl_seconds,
+        created_at=exported.created_at.timestamp(),
+        spelling=proposals.spelling_ref(call, exported.value) if exported.status == "pending" else "",
+        agent=call.caller.agent,
+        incarnation=random_id(),
+        life=carried_life(call, lifetime, exported.updated_at, exported.expires_at),
+    )
+    if record.ends_at(call) <= call.now:
+        return EXPIRED
+    saved = transaction.put(key, record, payload, due=record.ends_at(call))
+    review_queue.keep_in_step(transaction, saved)
+    if exported.doubts and exported.status == "pending":
+        Doubts(transaction, view).add(record.key, exported.id, record.said_at)
+    view.save(transaction)
+    return None

@@ -1,6 +1,6 @@
 """Personal notebooks in an export, and back from one. Each entry names its project, so it can be loaded alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -17,7 +17,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED
 from memsteward.kernel.records import Stored, changed, random_id
 from memsteward.kernel.resources import alive, living_owner
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction
 from memsteward.models.common import Id, Output, Seq, Time, as_time, validated
 from memsteward.models.notebooks import EntryInput, StatusInput
 from memsteward.models.privacy import ExportRecord
@@ -88,58 +88,56 @@ def export_entry(call: Call, entry: Stored[EntryRecord]) -> Iterator[ExportRecor
         yield ExportRecord(type="notebook_entry", data=_whose(call, head.record) | data)
 
 
-def _load(
-    call: Call, exported: _Exported, write: Callable[[Transaction, Book, NotebookHead], str | None]
-) -> str | None:
-    def plan(transaction: Transaction) -> str | None:
-        if (left := int(exported.expires_at.timestamp() - call.now)) < 1:
-            return EXPIRED
-        ref = call.tenant.ref("project", exported.project)
-        book = Book.read(call, ref, "user", with_entries=False)
-        record = book.head_or_new(exported.project)
-        if book.head is None and call.now + left < record.expires_at(call.tenant):
-            record = changed(record, life=call.life(NotebookHead.LIFETIME, left))
-        return write(transaction, book, record)
-
-    return transact(call, "user", plan)
+def _open_book(call: Call, exported: _Exported) -> tuple[Book, NotebookHead] | None:
+    """The notebook that a record goes into, and the head to save. None if the record has expired."""
+    left = int(exported.expires_at.timestamp() - call.now)
+    if left < 1:
+        return None
+    book = Book.read(call, call.tenant.ref("project", exported.project), "user", with_entries=False)
+    record = book.head_or_new(exported.project)
+    if book.head is None and call.now + left < record.expires_at(call.tenant):
+        record = changed(record, life=call.life(NotebookHead.LIFETIME, left))
+    return book, record
 
 
 def _compared(here: BaseModel, exported: BaseModel, content: type[BaseModel]) -> str:
     return EXISTS if all(getattr(here, name) == getattr(exported, name) for name in content.model_fields) else DIFFERS
 
 
-def import_notebook(call: Call, data: dict[str, Any]) -> str | None:
+def import_notebook(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_ExportedNotebook, data)
+    opened = _open_book(call, exported)
+    if opened is None:
+        return EXPIRED
+    book, record = opened
+    if record.status and exported.status:
+        return _compared(record.status, exported.status, StatusInput)
+    if book.head and not exported.status:
+        return EXISTS
+    if status := exported.status:
+        check_status(call, status)
+        at = min(call.now, status.updated_at.timestamp())
+        record = changed(record, status=Status(**status.model_dump(exclude={"updated_at"}), updated_at=at))
+    book.save(transaction, changed(record, version=record.version + 1))
+    return None
 
-    def write(transaction: Transaction, book: Book, record: NotebookHead) -> str | None:
-        if record.status and exported.status:
-            return _compared(record.status, exported.status, StatusInput)
-        if book.head and not exported.status:
-            return EXISTS
-        if status := exported.status:
-            check_status(call, status)
-            at = min(call.now, status.updated_at.timestamp())
-            record = changed(record, status=Status(**status.model_dump(exclude={"updated_at"}), updated_at=at))
-        book.save(transaction, changed(record, version=record.version + 1))
-        return None
 
-    return _load(call, exported, write)
-
-
-def import_entry(call: Call, data: dict[str, Any]) -> str | None:
+def import_entry(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_ExportedEntry, data)
-
-    def write(transaction: Transaction, book: Book, record: NotebookHead) -> str | None:
-        if here := load_entry(book, exported.key):
-            return _compared(here.record, exported, EntryInput)
-        check_entry(call, exported.key, exported)
-        entry = EntryRecord(
-            **exported.model_dump(include={"key", "kind", "text", "reason", "withheld"}),
-            sources=[_imported_source(call, source) for source in exported.sources],
-            incarnation=random_id(),
-            updated_at=min(call.now, exported.updated_at.timestamp()),
-        )
-        save_entry(transaction, book, record, entry, None)
-        return None
-
-    return _load(call, exported, write)
+    opened = _open_book(call, exported)
+    if opened is None:
+        return EXPIRED
+    book, record = opened
+    if here := load_entry(book, exported.key):
+        return _compared(here.record, exported, EntryInput)
+    check_entry(call, exported.key, exported)
+    entry = EntryRecord(
+        **exported.model_dump(include={"key", "kind", "text", "reason", "withheld"}),
+        sources=[_imported_source(call, source) for source in exported.sources],
+        incarnation=random_id(),
+        updated_at=min(call.now, exported.updated_at.timestamp()),
+    )
+    save_entry(transaction, book, record, entry, None)
+    return None

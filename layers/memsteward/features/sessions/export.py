@@ -16,11 +16,11 @@ from memsteward.features.sessions.origins import (
     Origin,
     SessionOrigin,
     exported_part,
-    into_session,
     load_origin,
     origin_key,
     origin_of,
     same_session,
+    session_for,
 )
 from memsteward.features.sessions.records import Head, SessionDetails, SessionHead, SummaryRecord, TurnRecord
 from memsteward.features.sessions.scratch import NoteRecord
@@ -87,40 +87,37 @@ def export_turn(call: Call, turn: Stored[TurnRecord]) -> Iterator[ExportRecord]:
         yield exported_part(call, head, "turn", position | sent)
 
 
-def import_session(call: Call, data: dict[str, Any]) -> str | None:
+def import_session(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported, body = validated(_Session, data), as_input(SessionInput, data)
     state = jsontext.bounded(body.state, limits.STATE_BYTES, "state")
-
-    def plan(transaction: Transaction) -> str | None:
-        record = SessionHead(
-            id=exported.id,
-            agent=call.caller.agent,
-            incarnation=random_id(),
-            version=exported.version,
-            life=carried_life(call, "session_idle_seconds", exported.updated_at, exported.expires_at, body.ttl_seconds),
-            cap=carried_life(call, "session_max_seconds", exported.created_at, exported.ends_by),
-            ttl_seconds=body.ttl_seconds,
-            project_ref=projects.granted_ref(call, body.project) if body.project else None,
-            # Taken at once, so that a turn added during the import gets a seq of its own.
-            last_seq=exported.last_seq,
-            archive_after=exported.archive_after,
-        )
-        if (expires_at := record.expires_at(call.tenant)) <= call.now:
-            return EXPIRED
-        stored, living = records.open_session(transaction, exported.id)
-        if living:
-            here = stored_fields(call, living, load(call.table, SessionDetails, records.details_key(living)))
-            same = jsontext.same(jsontext.dumps(here), jsontext.dumps(body))
-            return EXISTS if same and origin_of(call, living) == exported.origin else DIFFERS
-        ttl = record.native_ttl
-        head = transaction.put(records.session_key(call, record.id), record, replaces=stored, due=expires_at, ttl=ttl)
-        goal_set_at = exported.goal_set_at.timestamp() if exported.goal_set_at else record.life.renewed_at
-        details = details_from(min(goal_set_at, call.now), SessionDetails(), body)
-        transaction.put(records.details_key(head), details, state, ttl=ttl)
-        transaction.put(origin_key(head), SessionOrigin(origin=exported.origin, last_seq=exported.last_seq), ttl=ttl)
-        return None
-
-    return transact(call, "user", plan)
+    record = SessionHead(
+        id=exported.id,
+        agent=call.caller.agent,
+        incarnation=random_id(),
+        version=exported.version,
+        life=carried_life(call, "session_idle_seconds", exported.updated_at, exported.expires_at, body.ttl_seconds),
+        cap=carried_life(call, "session_max_seconds", exported.created_at, exported.ends_by),
+        ttl_seconds=body.ttl_seconds,
+        project_ref=projects.granted_ref(call, body.project) if body.project else None,
+        # Taken at once, so that a turn added during the import gets a seq of its own.
+        last_seq=exported.last_seq,
+        archive_after=exported.archive_after,
+    )
+    if (expires_at := record.expires_at(call.tenant)) <= call.now:
+        return EXPIRED
+    stored, living = records.open_session(transaction, exported.id)
+    if living:
+        here = stored_fields(call, living, load(call.table, SessionDetails, records.details_key(living)))
+        same = jsontext.same(jsontext.dumps(here), jsontext.dumps(body))
+        return EXISTS if same and origin_of(call, living) == exported.origin else DIFFERS
+    ttl = record.native_ttl
+    head = transaction.put(records.session_key(call, record.id), record, replaces=stored, due=expires_at, ttl=ttl)
+    goal_set_at = exported.goal_set_at.timestamp() if exported.goal_set_at else record.life.renewed_at
+    details = details_from(min(goal_set_at, call.now), SessionDetails(), body)
+    transaction.put(records.details_key(head), details, state, ttl=ttl)
+    transaction.put(origin_key(head), SessionOrigin(origin=exported.origin, last_seq=exported.last_seq), ttl=ttl)
+    return None
 
 
 def _as_sent(data: dict[str, Any]) -> TurnInput:
@@ -185,7 +182,8 @@ def _add_turns(transaction: Transaction, head: Head, turns: Sequence[tuple[_Turn
     return reasons
 
 
-def import_summary(call: Call, data: dict[str, Any]) -> str | None:
+def import_summary(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported, body = validated(_Summary, data), as_input(SummaryInput, data)
     summary = SummaryRecord(
         text=guards.redacted(call, body.text),
@@ -195,50 +193,49 @@ def import_summary(call: Call, data: dict[str, Any]) -> str | None:
         model_id=body.model_id,
         updated_at=exported.updated_at.timestamp(),
     )
-
-    def add(transaction: Transaction, head: Head) -> str | None:
-        record = head.record
-        if here := load(call.table, SummaryRecord, records.summary_key(head)):
-            return EXISTS if here.record.text == summary.text else DIFFERS
-        # An epoch means that a turn was deleted or a summary withdrawn here, and this text may quote it.
-        if record.summary_epoch or summary.to_seq > record.last_seq:
-            return REMOVED
-        if record.drew_on_documents:
-            # Nothing says which documents this text depends on, so it is made again from the turns.
-            transaction.update(head, ask_for(transaction, changed(record, summary_epoch=1), summary.to_seq))
-            return None
-        transaction.put(records.summary_key(head), summary, ttl=record.native_ttl)
-        transaction.update(head, changed(record, summary_to=summary.to_seq, summary_epoch=1))
+    head = session_for(call, exported)
+    if head is None:
+        return NOT_IMPORTED
+    record = head.record
+    if here := load(call.table, SummaryRecord, records.summary_key(head)):
+        return EXISTS if here.record.text == summary.text else DIFFERS
+    # An epoch means that a turn was deleted or a summary withdrawn here, and this text may quote it.
+    if record.summary_epoch or summary.to_seq > record.last_seq:
+        return REMOVED
+    if record.drew_on_documents:
+        # Nothing says which documents this text depends on, so it is made again from the turns.
+        transaction.update(head, ask_for(transaction, changed(record, summary_epoch=1), summary.to_seq))
         return None
+    transaction.put(records.summary_key(head), summary, ttl=record.native_ttl)
+    transaction.update(head, changed(record, summary_to=summary.to_seq, summary_epoch=1))
+    return None
 
-    return into_session(call, exported, add)
 
-
-def import_note(call: Call, data: dict[str, Any]) -> str | None:
+def import_note(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported, body = validated(_Note, data), as_input(ScratchInput, data)
     payload = jsontext.bounded(body.value, limits.VALUE_BYTES, "value")
     guards.refuse_credentials(call, {exported.key: body.value})
-
-    def add(transaction: Transaction, head: Head) -> str | None:
-        details = scratch.details_of(call, head)
-        old = load(call.table, NoteRecord, scratch.note_key(call, head, exported.key))
-        if old and scratch.is_current(call, old, details):
-            return compared(call, old, payload)
-        # A note shows no lifetime of its own, so only its original end binds it.
-        life = carried_life(call, "scratch_seconds", exported.updated_at, exported.expires_at, limits.TTL_SECONDS)
-        ended = head.record.scratch_epoch or not body.depends_on.items() <= details.anchors.items()
-        if ended or call.tenant.end_of(life, None) <= call.now:
-            return EXPIRED
-        note = NoteRecord(
-            key=exported.key,
-            depends_on=body.depends_on,
-            anchor_marks={name: details.anchor_marks[name] for name in body.depends_on},
-            incarnation=random_id(),
-            version=exported.version,
-            life=life,
-        )
-        transaction.check(head.key, head)
-        scratch.save_note(transaction, head, note, payload, old)
-        return None
-
-    return into_session(call, exported, add)
+    head = session_for(call, exported)
+    if head is None:
+        return NOT_IMPORTED
+    details = scratch.details_of(call, head)
+    old = load(call.table, NoteRecord, scratch.note_key(call, head, exported.key))
+    if old and scratch.is_current(call, old, details):
+        return compared(call, old, payload)
+    # A note shows no lifetime of its own, so only its original end binds it.
+    life = carried_life(call, "scratch_seconds", exported.updated_at, exported.expires_at, limits.TTL_SECONDS)
+    ended = head.record.scratch_epoch or not body.depends_on.items() <= details.anchors.items()
+    if ended or call.tenant.end_of(life, None) <= call.now:
+        return EXPIRED
+    note = NoteRecord(
+        key=exported.key,
+        depends_on=body.depends_on,
+        anchor_marks={name: details.anchor_marks[name] for name in body.depends_on},
+        incarnation=random_id(),
+        version=exported.version,
+        life=life,
+    )
+    transaction.check(head.key, head)
+    scratch.save_note(transaction, head, note, payload, old)
+    return None

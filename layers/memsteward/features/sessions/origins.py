@@ -1,6 +1,5 @@
 """Knowing a session again in another deployment, where it has another incarnation."""
 
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -10,7 +9,6 @@ from memsteward.features.sessions.records import Head, find_session
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Record, Stored, load
 from memsteward.kernel.resources import parts
-from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Id, Output
 from memsteward.models.privacy import ExportRecord
 
@@ -78,9 +76,5 @@ def exported_part(call: Call, head: Head, record_type: str, data: dict[str, Any]
     return ExportRecord(type=record_type, data=session | data)
 
 
-def into_session(call: Call, part: ExportedPart, add: Callable[[Transaction, Head], str | None]) -> str | None:
-    def plan(transaction: Transaction) -> str | None:
-        head = same_session(call, part.session_id, part.session_origin)
-        return add(transaction, head) if head else NOT_IMPORTED
-
-    return transact(call, "user", plan)
+def session_for(call: Call, part: ExportedPart) -> Head | None:
+    return same_session(call, part.session_id, part.session_origin)

@@ -11,7 +11,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.portability import EXPIRED, compared, under_consent
 from memsteward.kernel.records import Stored, changed, load, value_of
 from memsteward.kernel.resources import alive
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction
 from memsteward.models.common import Seq, Time, as_time, validated
 from memsteward.models.privacy import ExportRecord
 from memsteward.models.store import StoreItemInput
@@ -34,25 +34,22 @@ def export_item(call: Call, stored: Stored[ItemRecord]) -> Iterator[ExportRecord
         yield ExportRecord(type="store_item", data=data)
 
 
-def import_item(call: Call, data: dict[str, Any]) -> str | None:
+def import_item(transaction: Transaction, data: dict[str, Any]) -> str | None:
+    call = transaction.call
     exported = validated(_ExportedItem, data)
     payload = operations.checked_value(call, exported)
     times = {"created_at": exported.created_at.timestamp(), "updated_at": exported.updated_at.timestamp()}
     carried = {digest: at.timestamp() for digest, at in exported.carried.items()}
-
-    def plan(transaction: Transaction) -> str | None:
-        area = records.writable_area(call)
-        record = changed(operations.new_record(call, exported), **times, version=exported.version, carried=carried)
-        if exported.expires_at:
-            seconds = exported.ttl_seconds or 1
-            life = record.life._replace(renewed_at=exported.expires_at.timestamp() - seconds, seconds=seconds)
-            record = changed(record, life=life)
-        if record.expires_at(call.tenant) <= call.now:
-            return EXPIRED
-        key = records.item_key(call, area, exported)
-        if here := alive(call, old := load(call.table, ItemRecord, key)):
-            return compared(call, here, payload)
-        records.save(transaction, key, old, record, payload)
-        return None
-
-    return transact(call, "user", plan)
+    area = records.writable_area(call)
+    record = changed(operations.new_record(call, exported), **times, version=exported.version, carried=carried)
+    if exported.expires_at:
+        seconds = exported.ttl_seconds or 1
+        life = record.life._replace(renewed_at=exported.expires_at.timestamp() - seconds, seconds=seconds)
+        record = changed(record, life=life)
+    if record.expires_at(call.tenant) <= call.now:
+        return EXPIRED
+    key = records.item_key(call, area, exported)
+    if here := alive(call, old := load(call.table, ItemRecord, key)):
+        return compared(call, here, payload)
+    records.save(transaction, key, old, record, payload)
+    return None
