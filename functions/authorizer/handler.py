@@ -1,4 +1,4 @@
-"""Turns a bearer token into claims. API Gateway caches the answer for every route, so it decides nothing else."""
+"""Turns a bearer token into a principal. API Gateway caches that for every route, so it decides nothing else."""
 
 from memsteward.application import Application
 from memsteward.entrypoints.aws_lambda import Event, LambdaHandler
@@ -8,7 +8,7 @@ from memsteward.errors import UnauthenticatedError
 @LambdaHandler
 def handler(application: Application, event: Event) -> Event:
     try:
-        claims = application.authenticate(event.get("headers", {}).get("authorization", ""))
+        principal = application.authenticate(event.get("headers", {}).get("authorization", ""))
     except UnauthenticatedError:
         return {"isAuthorized": False}
-    return {"isAuthorized": True, "context": {"claims": claims.model_dump_json()}}
+    return {"isAuthorized": True, "context": {"claims": principal.model_dump_json()}}

@@ -15,7 +15,7 @@ from memsteward.features.access import authentication, authorisation
 from memsteward.kernel import activity, usage
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.caller import Caller, Claims
+from memsteward.kernel.caller import Caller, Principal
 from memsteward.kernel.conditions import NO_CONDITIONS, Conditions
 from memsteward.kernel.witness import until_consistent
 from memsteward.models.common import invalid
@@ -104,16 +104,16 @@ class Application:
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
 
-    def authenticate(self, authorization: str) -> Claims:
+    def authenticate(self, authorization: str) -> Principal:
         """What the value of an `Authorization` header says."""
         return authentication.authenticate(self.backend, authorization)
 
     def identify(
-        self, claims: Claims, user: str | None = None, groups: Iterable[str] = (), agent: str | None = None
+        self, principal: Principal, user: str | None = None, groups: Iterable[str] = (), agent: str | None = None
     ) -> Caller:
         """The caller that a credential is when it acts for this user and these groups, on this agent's data."""
-        usage.charge_to(claims.tenant_id)
-        return authorisation.identify(self.backend, claims, user, frozenset(groups), agent)
+        usage.charge_to(principal.tenant_id)
+        return authorisation.identify(self.backend, principal, user, frozenset(groups), agent)
 
     def invoke(
         self,

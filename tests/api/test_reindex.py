@@ -5,7 +5,7 @@ import pytest
 from memsteward.errors import ConflictError, InvalidRequestError, UnavailableError
 from memsteward.features.documents.ledgers import Ledger
 from memsteward.features.memories.records import MemoryHead
-from memsteward.kernel.indexes import Verdict, load_index_state
+from memsteward.kernel.indexes import CanaryScore, load_index_state
 from memsteward.kernel.records import decode
 from memsteward.workflows.erasure import tenants
 from memsteward.workflows.reindex import automatic, backfill, coordination, migration
@@ -75,7 +75,7 @@ def test_a_new_embedding_model_needs_no_wipe(world, ada):
     while world.runner.run_job():
         assert found(ada, "automobile")[0] == "cars"
     migration.wait_until_built(world.backend, world.pass_time)
-    assert migration.compare(world.backend, world.pass_time) == Verdict(4, 4, 4)
+    assert migration.compare(world.backend, world.pass_time) == CanaryScore(4, 4, 4)
 
     migration.promote(world.backend, keep_old=False)
     search_works()
@@ -213,7 +213,7 @@ def test_derived_canaries_notice_an_index_that_lost_its_passages(local_world):
     build(local_world)
     local_world.backend.open_index(state(local_world).standby.name).drop()
     verdict = migration.compare(local_world.backend, local_world.pass_time)
-    assert (verdict, verdict.passed) == (Verdict(2, 2, 0), False)
+    assert (verdict, verdict.passed) == (CanaryScore(2, 2, 0), False)
 
 
 def test_a_title_without_a_search_term_is_no_canary(tmp_path):
@@ -291,7 +291,7 @@ def test_an_index_that_has_gone_can_be_replaced_and_then_abandoned(local_world):
     world.settle()
     publish(world, dogs="Approved while the old index is down")
     migration.wait_until_built(world.backend, world.pass_time)
-    assert migration.compare(world.backend, world.pass_time) == Verdict(1, 0, 1)
+    assert migration.compare(world.backend, world.pass_time) == CanaryScore(1, 0, 1)
     migration.promote(world.backend, keep_old=False)
     with pytest.raises(UnavailableError, match="--abandon"):
         migration.wait_until_dropped(world.backend, world.pass_time)

@@ -8,7 +8,7 @@ from memsteward.features.access.records import KeyRecord, key_key
 from memsteward.features.access.signing import secret_access_key
 from memsteward.kernel import owners
 from memsteward.kernel.backend import Backend
-from memsteward.kernel.caller import Claims
+from memsteward.kernel.caller import Principal
 from memsteward.kernel.owners import Tenant
 from memsteward.kernel.records import decode
 
@@ -16,7 +16,7 @@ SERVICE = "bedrock-agentcore"
 _ACCESS_KEY_ID = re.compile(r"MSK([0-9A-F]{16})([0-9A-F]{16})")
 
 
-def authenticate(backend: Backend, request: sigv4.SignedRequest) -> Claims:
+def authenticate(backend: Backend, request: sigv4.SignedRequest) -> Principal:
     signature = sigv4.Signature.of(request)
     if match := _ACCESS_KEY_ID.fullmatch(signature.access_key_id):
         tenant_id, key_id = match[1].lower(), match[2].lower()
@@ -25,7 +25,7 @@ def authenticate(backend: Backend, request: sigv4.SignedRequest) -> Claims:
         if len(found) == 2 and (key := decode(KeyRecord, found[key_at]).record).sigv4:
             secret = secret_access_key(decode(Tenant, found[tenant_at]).record, key)
             sigv4.verify(request, signature, secret, SERVICE, backend.now())
-            return Claims(tenant_id=tenant_id, actor=key_id, roles=frozenset(key.roles), expires_at=key.expires_at)
+            return Principal(tenant_id=tenant_id, actor=key_id, roles=frozenset(key.roles), expires_at=key.expires_at)
     raise UnauthenticatedError(
         "The access key is not one that this deployment issued, or it has been revoked. "
         "AWS credentials do not work here; get a key from `memsteward agentcore setup`."

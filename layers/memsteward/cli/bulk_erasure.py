@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memsteward.cli import output
 from memsteward.cli.bulk_run import NOBODY, NOT_DONE, Row, open_run, reporting
-from memsteward.cli.id_files import Entry
+from memsteward.cli.id_files import ListedUser
 from memsteward.client import Memsteward
 from memsteward.environment.private_files import private_file
 from memsteward.errors import LimitExceededError
@@ -40,7 +40,7 @@ def _poll(client: Memsteward, folder: Path, waiting: list[Row]) -> list[Row]:
 
 
 def erase_all(
-    client: Memsteward, entries: list[Entry], folder: Path, *, block: bool, timeout: int, as_json: bool
+    client: Memsteward, entries: list[ListedUser], folder: Path, *, block: bool, timeout: int, as_json: bool
 ) -> None:
     """Every request has a request id, so asking again erases nothing that the user has stored since."""
     run_id = open_run(folder, ["erase", client.whoami().tenant, entries, block])

@@ -11,7 +11,7 @@ from typing import IO
 
 from memsteward.cli import output
 from memsteward.cli.bulk_run import NOBODY, NOT_DONE, Row, open_run, reporting
-from memsteward.cli.id_files import Entry
+from memsteward.cli.id_files import ListedUser
 from memsteward.client import Memsteward
 from memsteward.domain.readable_export import render
 from memsteward.environment.private_files import private_file
@@ -58,7 +58,7 @@ def _export_one(client: Memsteward, path: Path) -> int:
     return write_export(records, path, html=True).total() if records else 0
 
 
-def export_all(client: Memsteward, entries: list[Entry], folder: Path, *, as_json: bool) -> None:
+def export_all(client: Memsteward, entries: list[ListedUser], folder: Path, *, as_json: bool) -> None:
     open_run(folder, ["export", client.whoami().tenant, entries, client.groups])
     rows: list[Row] = [{"user": e.user, "request_id": e.request_id, "result": NOT_DONE} for e in entries]
     with reporting(folder, rows, ("user", "result", "request_id", "records", "file", "page"), as_json):

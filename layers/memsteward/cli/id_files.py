@@ -23,7 +23,7 @@ _FENCED = re.compile(r"(\s*+)(```|~~~)\w*(\n.*\n)\2", re.DOTALL)
 Rows = list[tuple[int, list[str]]]
 
 
-class Entry(NamedTuple):
+class ListedUser(NamedTuple):
     user: str
     request_id: str | None
 
@@ -109,7 +109,7 @@ def _checked(cell: str) -> str:
     return check_id(cell)
 
 
-def read_ids(file: Path, column: str | None, encoding: str | None) -> list[Entry]:
+def read_ids(file: Path, column: str | None, encoding: str | None) -> list[ListedUser]:
     """All is read and checked first, so a damaged file starts nothing."""
     rows, users, requests = _table(file, _unfenced(read_text(file, encoding)), column)
     entries = []
@@ -118,7 +118,7 @@ def read_ids(file: Path, column: str | None, encoding: str | None) -> list[Entry
         with naming(f"{file}, line {line}"):
             if not user:
                 raise InvalidRequestError("the row has no user id.")
-            entries.append(Entry(_checked(user), _checked(request_id) if request_id else None))
+            entries.append(ListedUser(_checked(user), _checked(request_id) if request_id else None))
     if not entries:
         raise InvalidRequestError(f"{file} holds no ids.")
     distinct = list(dict.fromkeys(entries))

@@ -16,7 +16,7 @@ from memsteward.environment.extras import needing
 from memsteward.errors import InvalidRequestError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import IndexSpace, IndexState, Verdict, load_index_state
+from memsteward.kernel.indexes import CanaryScore, IndexSpace, IndexState, load_index_state
 from memsteward.workflows.erasure import tenants
 from memsteward.workflows.reindex import backfill, canaries, migration
 from memsteward.workflows.reindex.canaries import Canary
@@ -30,7 +30,7 @@ def _named(space: IndexSpace) -> str:
     return f"{space.name} ({space.embedder})"
 
 
-def _in_words(verdict: Verdict) -> str:
+def _in_words(verdict: CanaryScore) -> str:
     if not verdict.queries:
         return "there are no documents to ask about"
     outcome = "passed" if verdict.passed else "failed"
@@ -83,7 +83,7 @@ class Steps:
 
             migration.wait_until_built(self.backend, self.pause, report)
 
-    def compare(self, questions: Questions | None) -> Verdict:
+    def compare(self, questions: Questions | None) -> CanaryScore:
         if questions is None:
             verdict = migration.compare(self.backend, self.pause)
         else:
@@ -150,9 +150,9 @@ def open_steps(deployment: Deployment, *, working: bool) -> Iterator[Steps]:
         yield Steps(backend, time.sleep, is_local=folder is not None)
         return
     with needing("server"):
-        from memsteward.local.reindexing import standing_in
+        from memsteward.local.reindexing import in_place_of_server
         from memsteward.local.runner import Runner
 
     assert isinstance(backend.workflow, Runner)
-    with standing_in(backend.workflow, folder) as pause:
+    with in_place_of_server(backend.workflow, folder) as pause:
         yield Steps(backend, pause, is_local=True)

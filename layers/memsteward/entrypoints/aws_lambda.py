@@ -12,7 +12,7 @@ from memsteward.entrypoints.messages import Endpoint, Request, Response, problem
 from memsteward.entrypoints.routing import Router
 from memsteward.environment import start_up
 from memsteward.errors import MemstewardError
-from memsteward.kernel.caller import Claims
+from memsteward.kernel.caller import Principal
 from memsteward.kernel.faults import log_failure
 from memsteward.kernel.usage_reports import report_usage
 from memsteward.routes import ROUTES
@@ -78,7 +78,7 @@ def http_request(event: Event, path_parameters: Mapping[str, str]) -> Request:
         headers=event.get("headers") or {},
         body=base64.b64decode(body) if event.get("isBase64Encoded") else body.encode(errors="surrogatepass"),
         path_parameters=path_parameters,
-        claims=Claims.model_validate_json(granted["claims"]) if "claims" in granted else None,
+        principal=Principal.model_validate_json(granted["claims"]) if "claims" in granted else None,
     )
 
 

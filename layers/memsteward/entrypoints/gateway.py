@@ -39,9 +39,11 @@ def handle(
 
     def answer() -> Response:
         try:
-            claims = None if route.public else application.authenticate(request.headers.get("authorization", ""))
+            principal = None if route.public else application.authenticate(request.headers.get("authorization", ""))
         except Exception as error:
             return oauth.challenged(application, request, problem_response(error))
-        return rest.respond(application, route, replace(request, path_parameters=parameters, claims=claims), ENDPOINTS)
+        return rest.respond(
+            application, route, replace(request, path_parameters=parameters, principal=principal), ENDPOINTS
+        )
 
     return rest.observed(application, route, request.headers, answer, logged=logged)

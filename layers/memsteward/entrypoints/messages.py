@@ -16,7 +16,7 @@ from memsteward.errors import (
     TooLargeError,
     UnauthenticatedError,
 )
-from memsteward.kernel.caller import Caller, Claims
+from memsteward.kernel.caller import Caller, Principal
 from memsteward.kernel.conditions import Conditions, Idempotency
 from memsteward.kernel.faults import log_failure
 from memsteward.models.ids import check_id
@@ -65,14 +65,14 @@ class Request:
     body: bytes
     # These two are known once the request has been routed and authenticated.
     path_parameters: Mapping[str, str] = field(default_factory=dict)
-    claims: Claims | None = None
+    principal: Principal | None = None
 
     def caller(self, application: Application) -> Caller:
-        if self.claims is None:
+        if self.principal is None:
             raise UnauthenticatedError("Send the header `Authorization: Bearer <key>`.")
         listed = [group.strip() for group in self.headers.get("memory-groups", "").split(",")]
         groups = [_header_id("Memory-Groups", name) for name in listed if name]
-        return application.identify(self.claims, self._named("Memory-User"), groups, self._named("Memory-Agent"))
+        return application.identify(self.principal, self._named("Memory-User"), groups, self._named("Memory-Agent"))
 
     def _named(self, header: str) -> str | None:
         value = self.headers.get(header.lower())

@@ -19,7 +19,7 @@ _RENEWALS = 100
 
 
 def _acts_for_user(caller: Caller) -> bool:
-    return not (caller.claims.actor == SYSTEM or caller.has_role(OFFICER, SUPPORTING)) and caller.has_role(
+    return not (caller.principal.actor == SYSTEM or caller.has_role(OFFICER, SUPPORTING)) and caller.has_role(
         "agent", "user", "admin"
     )
 

@@ -36,14 +36,14 @@ class AuditRecord(Record):
 
 def _entry(call: Call, action: str, target: str, subject: str | None, label: str | None = None) -> Item:
     key = call.tenant.control("audit").key(f"{round(call.now * 1000):015d}-{random_id()}")
-    claims = call.caller.claims
+    principal = call.caller.principal
     record = AuditRecord(
         at=call.now,
         action=action,
-        actor=claims.actor,
+        actor=principal.actor,
         target=target,
         subject=subject,
-        actor_label=claims.label,
+        actor_label=principal.label,
         target_label=label,
     )
     return encode(key, record, ttl=int(call.now) + AUDIT_SECONDS)
@@ -62,7 +62,7 @@ def note_read(call: Call, action: str, target: str, subject: str | None = None) 
         transact(call, "shared", lambda transaction: note(transaction, action, target, subject))
     except DiskFullError:
         # A full disk must not keep people from their data. The log has the entry if the process ends first.
-        logger.warning("On a full disk, this audit entry waits: %s %s %s", call.caller.claims.actor, action, target)
+        logger.warning("On a full disk, this audit entry waits: %s %s %s", call.caller.principal.actor, action, target)
         call.backend.unwritten_audit.append(_entry(call, action, target, subject))
 
 
@@ -88,14 +88,14 @@ def is_officer(call: Call) -> bool:
     return call.caller.has_role("privacy") and not call.caller.has_role(*PERSONAL)
 
 
-def standing_in(call: Call) -> Call:
+def as_the_user(call: Call) -> Call:
     """An officer's call, with the user's own rights for this one operation. Anyone else's is returned as it is."""
     return with_users_rights(call, OFFICER) if is_officer(call) else call
 
 
 def with_users_rights(call: Call, *markers: str) -> Call:
-    claims = call.caller.claims.model_copy(update={"roles": call.caller.claims.roles | {"user", *markers}})
-    return replace(call, caller=replace(call.caller, claims=claims))
+    principal = call.caller.principal.model_copy(update={"roles": call.caller.principal.roles | {"user", *markers}})
+    return replace(call, caller=replace(call.caller, principal=principal))
 
 
 def note_stand_in(transaction: Transaction, action: str) -> None:

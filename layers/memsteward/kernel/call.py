@@ -35,7 +35,7 @@ class Call:
     def for_user(self, user_ref: str, root: Stored[Root] | None, user: str | None = None) -> Self:
         """The same credential, acting for a user of its tenant whose root has been read."""
         fence = Fence(self.backend, self.fence.stored_tenant, user_ref, root)
-        return replace(self, caller=Caller(self.caller.claims, user_ref, user=user), fence=fence)
+        return replace(self, caller=Caller(self.caller.principal, user_ref, user=user), fence=fence)
 
     def root_of(self, user_ref: str) -> Stored[Root] | None:
         """Read the root of any user of the tenant."""

@@ -17,7 +17,7 @@ OFFICER = "officer"
 SUPPORTING = "supporting"
 
 
-class Claims(BaseModel, frozen=True):
+class Principal(BaseModel, frozen=True):
     """What a credential says. It may come from the authorizer's cache, so it holds nothing that changes."""
 
     tenant_id: str
@@ -43,7 +43,7 @@ class Claims(BaseModel, frozen=True):
 class Caller:
     """A credential, together with the user and the groups that it acts for in one request."""
 
-    claims: Claims
+    principal: Principal
     # A keyed hash of the user's id, or None when the request names no user.
     user_ref: str | None = None
     groups: frozenset[str] = frozenset()
@@ -56,7 +56,7 @@ class Caller:
     def system(cls, tenant_id: str, user_ref: str | None = None, *, erasing: bool = False) -> Self:
         """The service itself, which has every role."""
         roles = frozenset([*ALL_ROLES, ERASER] if erasing else ALL_ROLES)
-        return cls(Claims(tenant_id=tenant_id, actor=SYSTEM, roles=roles), user_ref)
+        return cls(Principal(tenant_id=tenant_id, actor=SYSTEM, roles=roles), user_ref)
 
     def require_user(self) -> str:
         if self.user_ref is None:
@@ -64,7 +64,7 @@ class Caller:
         return self.user_ref
 
     def has_role(self, *roles: str) -> bool:
-        return not self.claims.roles.isdisjoint(roles)
+        return not self.principal.roles.isdisjoint(roles)
 
     def require_role(self, *roles: str) -> None:
         if not self.has_role(*roles):
@@ -72,12 +72,12 @@ class Caller:
 
     @property
     def knows_of_holds(self) -> bool:
-        return self.has_role("privacy") and self.claims.user_ref is None
+        return self.has_role("privacy") and self.principal.user_ref is None
 
     @property
     def supports(self) -> bool:
         """A credential that is bound to one user or one agent does not look across them, whatever its roles."""
-        return self.has_role("support") and self.claims.user_ref is None and self.claims.agent is None
+        return self.has_role("support") and self.principal.user_ref is None and self.principal.agent is None
 
     def in_groups(self, groups: list[str]) -> bool:
         return not groups or not self.groups.isdisjoint(groups)
@@ -85,7 +85,7 @@ class Caller:
     @property
     def sees_every_agent(self) -> bool:
         """The person does, with a link that no named agent made, unless they ask for one agent's data."""
-        return self.agent is None and self.claims.agent is None and self.has_role("user")
+        return self.agent is None and self.principal.agent is None and self.has_role("user")
 
     def lists(self, agent: str | None) -> bool:
         """Whether this caller's lists show what belongs to `agent`, or for None what belongs to no agent."""

@@ -28,7 +28,7 @@ class IdempotencyCheck:
         self._call = call
         area = call.areas.user_partition if owner == "user" else call.areas.shared
         # In the tenant's partition, callers' keys are kept apart by who sent them and for whom.
-        scope = agent_tag(call) if owner == "user" else f"{call.caller.claims.actor}#{call.caller.user_ref}"
+        scope = agent_tag(call) if owner == "user" else f"{call.caller.principal.actor}#{call.caller.user_ref}"
         self._key = area.within("once").key(call.tenant.ref(f"idempotency#{scope}", key))
         self._request = call.tenant.ref("request", request)
         self._lapsed: Stored[IdempotencyRecord] | None = None

@@ -16,7 +16,7 @@ class IndexSpace(NamedTuple):
     embedder: str
 
 
-class Verdict(NamedTuple):
+class CanaryScore(NamedTuple):
     """How many canary queries were asked, and for how many each index found an expected document."""
 
     queries: int = 0
@@ -37,7 +37,7 @@ class IndexState(Record):
     standby: IndexSpace | None = None
     # Whether the standby is still filling, is full, or is the index that served before a promotion.
     phase: Literal["building", "built", "promoted"] = "building"
-    verdict: Verdict | None = None
+    verdict: CanaryScore | None = None
     # Begun by a local server whose flags changed, and not by an operator.
     automatic: bool = False
     # No longer written to. Each is named here until it is seen to be gone, so that erasure still covers it.

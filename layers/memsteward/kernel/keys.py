@@ -20,16 +20,16 @@ class Areas:
 
     @property
     def root_key(self) -> Key:
-        return owners.root_key(self.caller.claims.tenant_id, self.caller.require_user())
+        return owners.root_key(self.caller.principal.tenant_id, self.caller.require_user())
 
     @property
     def shared(self) -> Area:
-        return owners.shared_area(self.caller.claims.tenant_id)
+        return owners.shared_area(self.caller.principal.tenant_id)
 
     @property
     def user_partition(self) -> Area:
         """The user's partition, whatever the roles: for export, erasure and keys."""
-        return owners.user_area(self.caller.claims.tenant_id, self.caller.require_user(), self.root.generation)
+        return owners.user_area(self.caller.principal.tenant_id, self.caller.require_user(), self.root.generation)
 
     @property
     def personal(self) -> Area:

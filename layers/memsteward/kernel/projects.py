@@ -96,13 +96,13 @@ def after_consent_ended(transaction: Transaction) -> None:
 
 def needs_grant(call: Call) -> bool:
     """A person's own credential does. An agent is trusted to say which project applies, and a maintainer edits all."""
-    return call.caller.claims.user_ref is not None and not call.caller.has_role("maintainer")
+    return call.caller.principal.user_ref is not None and not call.caller.has_role("maintainer")
 
 
 def reaches(call: Call, project_ref: str) -> bool:
     if not needs_grant(call):
         return True
-    if any(call.tenant.ref("project", project) == project_ref for project in call.caller.claims.projects):
+    if any(call.tenant.ref("project", project) == project_ref for project in call.caller.principal.projects):
         return True
     if not call.caller.groups:
         return False

@@ -18,8 +18,8 @@ def owner_key(backend: Backend, saved: Path) -> str:
         return tenants.create_tenant(backend, LOCAL_TENANT)
     try:
         key: str = json.loads(saved.read_bytes())["key"]
-        claims = authentication.authenticate(backend, f"Bearer {key}")
-        if claims.expires_at is None and claims.tenant_id == tenant.id:
+        principal = authentication.authenticate(backend, f"Bearer {key}")
+        if principal.expires_at is None and principal.tenant_id == tenant.id:
             return key
     except (OSError, ValueError, LookupError, TypeError, UnauthenticatedError):
         pass

@@ -71,7 +71,7 @@ def following_settings(backend: Backend, data_dir: Path, settings: Settings) -> 
 
 
 @contextmanager
-def standing_in(runner: Runner, data_dir: Path) -> Iterator[Pause]:
+def in_place_of_server(runner: Runner, data_dir: Path) -> Iterator[Pause]:
     """A pause that does the jobs whenever no server does. Only one process may: the embedded index has no leases."""
     lock = FileLock(data_dir / folder.LOCK_FILE)
 

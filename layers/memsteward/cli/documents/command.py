@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from memsteward.cli import output
-from memsteward.cli.documents.ids import Survey
+from memsteward.cli.documents.ids import FoundFiles
 from memsteward.cli.documents.loading import Loaded, Loader, Options
 from memsteward.cli.documents.progress import Bars
 from memsteward.client import Memsteward
@@ -33,11 +33,11 @@ def _show_progress(loaded: Loaded, number: int, total: int) -> None:
         output.warn(f"    warning: {warning}")
 
 
-def _skipped_types(survey: Survey) -> dict[str, int]:
+def _skipped_types(survey: FoundFiles) -> dict[str, int]:
     return dict(Counter(path.suffix.lower() or "no extension" for path in survey.skipped).most_common())
 
 
-def _summary(results: list[Loaded], survey: Survey, options: Options) -> str:
+def _summary(results: list[Loaded], survey: FoundFiles, options: Options) -> str:
     outcomes, statuses = Counter(r.outcome for r in results), Counter(r.status for r in results)
     summary = (", ".join(f"{number} {outcome}" for outcome, number in sorted(outcomes.items())) or "No files") + "."
     if options.dry_run:
@@ -55,7 +55,7 @@ def _summary(results: list[Loaded], survey: Survey, options: Options) -> str:
     return summary
 
 
-def _confirm_pruning(survey: Survey, yes: bool) -> None:
+def _confirm_pruning(survey: FoundFiles, yes: bool) -> None:
     for document in survey.doubtful:
         output.warn(f"Keeping {document.id}: it has no file, but may have come from elsewhere; see `docs delete`.")
     if survey.gone and not yes:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 
-from memsteward.cli.documents.ids import NamedFile, Survey, folders_above
+from memsteward.cli.documents.ids import FoundFiles, NamedFile, folders_above
 from memsteward.cli.documents.neighbours import Neighbours, Readers, is_within, narrowest, review_note
 from memsteward.cli.documents.renames import Renames, sha256_of
 from memsteward.client import Memsteward
@@ -16,7 +16,7 @@ class GroupChooser:
         self,
         client: Memsteward,
         stored: Mapping[str, Document],
-        survey: Survey,
+        survey: FoundFiles,
         renames: Renames,
         asked: list[str] | None,
     ) -> None:

@@ -31,7 +31,7 @@ class NamedFile(NamedTuple):
 
 
 @dataclass
-class Survey:
+class FoundFiles:
     files: list[NamedFile] = field(default_factory=list)
     # Each folder that the command named, followed by the folders above it.
     folders: list[list[str]] = field(default_factory=list)
@@ -86,8 +86,8 @@ class Surveyor:
         for document in stored.values():
             self._by_folder[document.folder].append(document)
 
-    def survey(self, paths: list[Path]) -> Survey:
-        survey, named, starts = Survey(), dict[str, NamedFile](), []
+    def survey(self, paths: list[Path]) -> FoundFiles:
+        survey, named, starts = FoundFiles(), dict[str, NamedFile](), []
         for path in paths:
             whole, files = _absolute(path), find_documents([path], survey.skipped)
             start = self._start(whole, [_absolute(file) for file in files])
@@ -166,7 +166,7 @@ class Surveyor:
     def _folder(self, start: _Start) -> str:
         return next(filter(None, start.folders), self._hash(start.path))
 
-    def _add_gone(self, survey: Survey, whole: Path, start: _Start, unclaimed: dict[str, Document]) -> None:
+    def _add_gone(self, survey: FoundFiles, whole: Path, start: _Start, unclaimed: dict[str, Document]) -> None:
         place = whole.relative_to(start.path)
         # A file system that ignores case still finds a file under the name that it had before.
         renamed = {file.id.casefold() for file in survey.files}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from memsteward.cli.documents.groups import GroupChooser
-from memsteward.cli.documents.ids import NamedFile, Survey, Surveyor
+from memsteward.cli.documents.ids import FoundFiles, NamedFile, Surveyor
 from memsteward.cli.documents.neighbours import Readers, is_within, review_note
 from memsteward.cli.documents.progress import Bars
 from memsteward.cli.documents.renames import Renames, find_renames, sha256_of
@@ -61,7 +61,7 @@ class Loader:
         self._client, self._reader, self._options, self._bars = client, reader, options, bars
         self._stored = {document.id: document for document in client.paginate(client.list_documents, limit=1000)}
 
-    def survey(self, paths: list[Path]) -> Survey:
+    def survey(self, paths: list[Path]) -> FoundFiles:
         return Surveyor(self._stored, self._options.root, self._has_text_of).survey(paths)
 
     def _has_text_of(self, path: Path, document: Document) -> bool:
@@ -70,7 +70,7 @@ class Loader:
         except UnreadableFileError:
             return False
 
-    def load(self, survey: Survey) -> Iterator[Loaded]:
+    def load(self, survey: FoundFiles) -> Iterator[Loaded]:
         """Several files at once. The results come in the files' order."""
         owners = {file.id: file.path for file in reversed(survey.files)}
         renames = find_renames(survey.gone, self._new_texts(survey), self._text_of)
@@ -83,7 +83,7 @@ class Loader:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _new_texts(self, survey: Survey) -> Iterator[tuple[str, str]]:
+    def _new_texts(self, survey: FoundFiles) -> Iterator[tuple[str, str]]:
         for named in survey.files:
             if named.id not in self._stored:
                 # `_load` reports why a file cannot be read.

@@ -1,4 +1,4 @@
-"""From a bearer token to its claims: the product's own keys, receipt tokens, and OIDC JWTs."""
+"""From a bearer token to its principal: the product's own keys, receipt tokens, and OIDC JWTs."""
 
 import hashlib
 import hmac
@@ -10,7 +10,7 @@ from memsteward.errors import UnauthenticatedError
 from memsteward.features.access.records import KeyRecord, key_key
 from memsteward.kernel import owners
 from memsteward.kernel.backend import Backend
-from memsteward.kernel.caller import Claims
+from memsteward.kernel.caller import Principal
 from memsteward.kernel.owners import Tenant, TenantName
 from memsteward.kernel.records import load
 from memsteward.models.admin import KeyRole
@@ -37,20 +37,20 @@ def find_tenant(backend: Backend, name: str) -> Tenant | None:
     return stored.record if stored else None
 
 
-def _key_claims(backend: Backend, tenant_id: str, key_id: str, secret: str) -> Claims | None:
+def _key_principal(backend: Backend, tenant_id: str, key_id: str, secret: str) -> Principal | None:
     read_at = backend.now()
     stored = load(backend.table, KeyRecord, key_key(tenant_id, key_id))
     if stored is None or not hmac.compare_digest(stored.record.secret_sha256, secret_hash(secret)):
         return None
-    fields = stored.record.model_dump(include=set(Claims.model_fields))
-    return Claims(tenant_id=tenant_id, actor=key_id, key_read_at=read_at, **fields)
+    fields = stored.record.model_dump(include=set(Principal.model_fields))
+    return Principal(tenant_id=tenant_id, actor=key_id, key_read_at=read_at, **fields)
 
 
-def _receipt_claims(backend: Backend, tenant_id: str, erasure_id: str, token: str) -> Claims | None:
+def _receipt_principal(backend: Backend, tenant_id: str, erasure_id: str, token: str) -> Principal | None:
     tenant = load(backend.table, Tenant, owners.tenant_key(tenant_id))
     if tenant is None or not hmac.compare_digest(receipt_token(tenant.record, erasure_id), token):
         return None
-    return Claims(tenant_id=tenant_id, actor=erasure_id, roles=frozenset({RECEIPT}))
+    return Principal(tenant_id=tenant_id, actor=erasure_id, roles=frozenset({RECEIPT}))
 
 
 def _names(claim: object) -> list[str]:
@@ -60,14 +60,14 @@ def _names(claim: object) -> list[str]:
     return [name for name in claim if isinstance(name, str)] if isinstance(claim, list) else []
 
 
-def _jwt_claims(backend: Backend, token: str, verified: Mapping[str, object]) -> Claims | None:
+def _jwt_principal(backend: Backend, token: str, verified: Mapping[str, object]) -> Principal | None:
     name, subject, expires_at = verified.get("tenant"), verified.get("sub"), verified.get("exp")
     tenant = find_tenant(backend, name) if isinstance(name, str) else None
     if tenant is None or not subject or not isinstance(subject, str) or not isinstance(expires_at, int | float):
         return None
     roles = frozenset(_names(verified.get("roles"))).intersection(get_args(KeyRole)) or frozenset({"user"})
     is_person = "user" in roles
-    return Claims(
+    return Principal(
         tenant_id=tenant.id,
         actor=tenant.ref("subject", subject),
         # Without a JWT's signature, which can be spelt in several ways.
@@ -80,19 +80,19 @@ def _jwt_claims(backend: Backend, token: str, verified: Mapping[str, object]) ->
     )
 
 
-def authenticate(backend: Backend, authorization: str) -> Claims:
+def authenticate(backend: Backend, authorization: str) -> Principal:
     scheme, _, token = authorization.strip().partition(" ")
-    token, claims = token.strip(), None
+    token, principal = token.strip(), None
     if scheme.lower() != "bearer":
         raise UnauthenticatedError("Send the header `Authorization: Bearer <key>`.")
     if match := _TOKEN.fullmatch(token):
         kind, tenant_id, name, secret = match.groups()
         if kind == "msk":
-            claims = _key_claims(backend, tenant_id, name, secret)
+            principal = _key_principal(backend, tenant_id, name, secret)
         else:
-            claims = _receipt_claims(backend, tenant_id, name, token)
+            principal = _receipt_principal(backend, tenant_id, name, token)
     elif backend.token_verifier:
-        claims = _jwt_claims(backend, token, backend.token_verifier.claims(token))
-    if claims is None:
+        principal = _jwt_principal(backend, token, backend.token_verifier.claims(token))
+    if principal is None:
         raise UnauthenticatedError("The credential is not valid; it may have been revoked.")
-    return claims
+    return principal

@@ -103,7 +103,7 @@ def change_consent(transaction: Transaction, body: ConsentInput, by: str) -> Con
         return _shown(call, root, history)
     root = changed(root, consent_changes=root.consent_changes + 1)
     change = ConsentChangeRecord.model_validate(
-        {"at": call.now, "notice": body.notice, "by": by, "actor": call.caller.claims.actor, **changes}
+        {"at": call.now, "notice": body.notice, "by": by, "actor": call.caller.principal.actor, **changes}
     )
     transaction.put(_history_area(call).key(f"{root.consent_changes:09d}"), change)
     transaction.put(call.areas.root_key, root, replaces=call.fence.stored_root)

@@ -120,10 +120,10 @@ def create_key(call: Call, body: KeyInput) -> ApiKey:
         if (body.ttl_seconds or 0) > LONGEST_AGENT_KEY_SECONDS:
             raise ForbiddenError(f"An agent's keys last at most {LONGEST_AGENT_KEY_SECONDS} seconds.")
         # A link that a named agent makes sees no more than that agent does.
-        agent = call.caller.claims.agent
+        agent = call.caller.principal.agent
         if body.agent not in (None, agent):
             raise ForbiddenError("Only an admin may make a key that names another agent.")
-        limits = {"agent": agent, "export_and_erase": body.export_and_erase and call.caller.claims.export_and_erase}
+        limits = {"agent": agent, "export_and_erase": body.export_and_erase and call.caller.principal.export_and_erase}
         body = body.model_copy(update={"ttl_seconds": body.ttl_seconds or AGENT_KEY_SECONDS, **limits})
     call, owner = _acting_for(call, body.user)
     return transact(
@@ -184,17 +184,17 @@ def revoke_current_key(call: Call) -> None:
 
     A JWT stops working here too. Only its issuer can end it elsewhere.
     """
-    claims = call.caller.claims
-    token_ref, expires_at = claims.token_ref, claims.expires_at
+    principal = call.caller.principal
+    token_ref, expires_at = principal.token_ref, principal.expires_at
     if token_ref is None or expires_at is None:
-        revoke_key(call, claims.actor)
+        revoke_key(call, principal.actor)
         return
 
     def plan(transaction: Transaction) -> None:
         until = max(call.tenant.tokens_revoked_until, expires_at)
         transaction.update(call.fence.stored_tenant, changed(call.tenant, tokens_revoked_until=until))
         transaction.add(Put(encode(token_key(call.tenant.id, token_ref), RevokedToken(), ttl=int(expires_at) + DAY)))
-        audit.note(transaction, "key.revoked", token_ref, claims.user_ref)
+        audit.note(transaction, "key.revoked", token_ref, principal.user_ref)
 
     transact(call, "shared", plan, no_answer)
 
@@ -219,16 +219,16 @@ def rotate_key(call: Call, key_id: str, body: RotationInput) -> ApiKey:
 
 def whoami(call: Call) -> Identity:
     """What the credential may do."""
-    roles = call.caller.claims.roles
+    roles = call.caller.principal.roles
     if SUPPORTING in roles:
         roles -= {"user", SUPPORTING}
     return Identity(
         tenant=call.tenant.name,
         roles=sorted(roles),
         groups=sorted(call.caller.groups),
-        projects=sorted(call.caller.claims.projects),
-        agent=call.caller.claims.agent,
+        projects=sorted(call.caller.principal.projects),
+        agent=call.caller.principal.agent,
         has_user=call.caller.user_ref is not None,
-        expires_at=optional_time(call.caller.claims.expires_at),
+        expires_at=optional_time(call.caller.principal.expires_at),
         agentcore_memories=sorted(call.tenant.agent_lifetimes) if call.caller.has_role("privacy") else [],
     )

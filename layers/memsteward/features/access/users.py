@@ -27,7 +27,7 @@ def list_users(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = No
     stays until they are erased. Users stored by an earlier release, and users who only ever use their own JWT, are
     counted in `unnamed` until then. Reads, and a privacy officer's own acts, do not count as activity.
     """
-    if call.caller.claims.user_ref is not None:
+    if call.caller.principal.user_ref is not None:
         raise ForbiddenError("A credential for one user cannot list the others.")
     after = paging.position_in(cursor, _Ref) if cursor is not None else None
     audit.note_read(call, "users.listed.continued" if cursor else "users.listed", call.tenant.id)

@@ -119,7 +119,7 @@ def _nearest(mark: Mark, found: Candidates) -> set[Sentence]:
     nearest = {sentence for sentence, nearness in of_sentences.items() if nearness >= least}
     for text, nearness in of_turns.items():
         if nearness >= least:
-            nearest.update(wording.standing_out(text, found.cosines, least=0))
+            nearest.update(wording.most_alike(text, found.cosines, least=0))
     return nearest
 
 
@@ -129,7 +129,7 @@ def _guesses(mark: Mark, found: Candidates, place: Place, follows: bool) -> dict
     guesses: dict[Sentence, Grounds] = {}
     is_short = len(text.sentences) <= matching.SHORT_TURN_SENTENCES
     if mark.withholds and is_short and wording.likeness(text.whole, found.cosine_of_turn(place)) >= ALIKE:
-        guesses = dict.fromkeys(wording.standing_out(text, found.cosines), "alike")
+        guesses = dict.fromkeys(wording.most_alike(text, found.cosines), "alike")
     for sentence in text.sentences:
         cosine = found.cosines.get(sentence.text)
         if cosine is None and not follows and wording.has_only_the_verb_in(sentence):
@@ -154,7 +154,7 @@ def _in_turns(call: Call, job: Inquiry, mark: Mark, found: Candidates) -> Iterat
         by_hashes = rules.by_hashes(mark, turn, text)
         own = _guesses(mark, found, place, place in following) | by_hashes
         if rules.is_cited(mark, turn):
-            own |= dict.fromkeys(mark.wording.standing_out(text, found.cosines) or text.sentences, "cited")
+            own |= dict.fromkeys(mark.wording.most_alike(text, found.cosines) or text.sentences, "cited")
         for each in text.sentences:
             cosine, grounds = found.cosines.get(each.text), own.get(each) or by_comparison.get(each)
             likeness = mark.wording.likeness(each, cosine)

@@ -189,7 +189,7 @@ class Marks:
         ids = {sentence: sentence_id(call, turn, sentence.text) for sentence in text.sentences}
         effects = {sentence: (ids[sentence], grounds) for sentence, grounds in found.items()}
         if is_cited and not any(finding.grounds == "cited" for finding in findings):
-            cited = mark.wording.standing_out(text, {}) if is_part else rules.cited_sentences(mark, text)
+            cited = mark.wording.most_alike(text, {}) if is_part else rules.cited_sentences(mark, text)
             effects |= {sentence: (ids[sentence], "cited") for sentence in cited}
         effects = {each: (id_, why) for each, (id_, why) in effects.items() if not mark.has_let_go(id_, why)}
         for finding in findings:

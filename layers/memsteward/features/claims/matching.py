@@ -275,7 +275,7 @@ class Wording(BaseModel):
         weights = {word: weight for word, weight in self.weights.items() if word not in hashes}
         return Wording(weights=weights, telling=[word for word in self.telling if word not in hashes], codes=self.codes)
 
-    def standing_out(self, text: Text, cosines: Mapping[str, float], least: float = DOUBTFUL) -> Sequence[Sentence]:
+    def most_alike(self, text: Text, cosines: Mapping[str, float], least: float = DOUBTFUL) -> Sequence[Sentence]:
         """Of a turn that states the claim, the sentences that do. It is empty if none stands out."""
         likeness = {each: self.likeness(each, cosines.get(each.text)) for each in text.sentences}
         best = max(likeness.values(), default=0)

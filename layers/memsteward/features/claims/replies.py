@@ -74,7 +74,7 @@ def repeating_a_source(mark: Mark, found: Candidates) -> Iterator[Sentence]:
         cited, reply = found.texts.get(place), found.texts.get(place.later(1))
         if not (cited and reply and rules.is_reply(found.turns[place.later(1)])):
             continue
-        if not mark.wording.standing_out(cited, found.cosines):
+        if not mark.wording.most_alike(cited, found.cosines):
             rare = {stem_of(term) for term in matching.claim_terms(cited.text) if found.frequencies.is_rare(term)}
             yield from (each for each in reply.sentences if not rare.isdisjoint(each.stems))
 

@@ -84,7 +84,7 @@ def can_state(mark: Mark, turn: Spoken, sentence: Sentence) -> bool:
 def cited_sentences(mark: Mark, text: Text) -> Sequence[Sentence]:
     if mark.by_turn:
         return text.sentences
-    return mark.wording.standing_out(text, {}) or text.sentences
+    return mark.wording.most_alike(text, {}) or text.sentences
 
 
 def _guessed(mark: Mark, turn: Spoken, text: Text) -> dict[Sentence, Grounds]:

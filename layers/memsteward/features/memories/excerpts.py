@@ -64,7 +64,7 @@ def rests_on_withheld(call: Call, sources: Sequence[Evidence], cited_at: float, 
     hashed = term_hash(call)
     wording = Wording.of(claim, hashed)
     for source, left in zip(sources, served, strict=True):
-        stating = wording.standing_out(Text(source.excerpt or "", hashed), {})
+        stating = wording.most_alike(Text(source.excerpt or "", hashed), {})
         is_whole = bool(source.excerpt) and source == left
         if is_whole or any(sentence.text in (left.excerpt or "") for sentence in stating):
             return False

@@ -220,7 +220,7 @@ def _content_fields(call: Call, content: _Content, incarnation: str) -> dict[str
 
 def _agents(call: Call, content: _Content) -> list[str]:
     """A key that names an agent cannot reach another's sessions."""
-    return [agent for agent in content.cited_agents if call.caller.claims.agent in (None, agent)]
+    return [agent for agent in content.cited_agents if call.caller.principal.agent in (None, agent)]
 
 
 def _seconds(call: Call, time: datetime | None) -> float | None:

@@ -90,7 +90,7 @@ def _require(call: Call, scope: Scope, key: str) -> tuple[ScopeView, Stored[Memo
 def _as_permitted(call: Call, scope: str) -> Call:
     """The role `privacy` may read, correct and forget a user's own memories, one at a time."""
     if scope == "user":
-        return audit.standing_in(call)
+        return audit.as_the_user(call)
     call.caller.require_role(*READERS)
     return call
 

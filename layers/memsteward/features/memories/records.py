@@ -210,10 +210,10 @@ def past_key(head: Stored[MemoryHead], version: int) -> Key:
 def readable_sources(call: Call, version: MemoryContent) -> list[Evidence]:
     """The person reads every source, and an agent only those in its own sessions."""
     caller = call.caller
-    if caller.claims.agent is None and caller.has_role("user"):
+    if caller.principal.agent is None and caller.has_role("user"):
         return version.sources
     # A call that works on a common memory has no agent, so the key's is asked for first.
-    reader = caller.claims.agent or caller.agent or ""
+    reader = caller.principal.agent or caller.agent or ""
     return [source for source in version.sources if source.agent == reader]
 
 

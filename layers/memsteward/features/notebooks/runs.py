@@ -24,7 +24,7 @@ def _show_run(result: dict[str, Any], notebook: Notebook) -> Run:
 
 
 def _opener(call: Call, run_id: str) -> str:
-    who = f"{call.caller.user_ref}#{call.root.erasures}" if call.caller.user_ref else call.caller.claims.actor
+    who = f"{call.caller.user_ref}#{call.root.erasures}" if call.caller.user_ref else call.caller.principal.actor
     return call.tenant.ref("run", f"{run_id}#{who}")[:12]
 
 

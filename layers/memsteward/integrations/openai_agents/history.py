@@ -27,7 +27,7 @@ def words_of(turn: Turn) -> str:
     return said_in({"role": turn.role, "content": turn.content})
 
 
-class Entry(BaseModel):
+class KeptItem(BaseModel):
     """An item of a rewritten start. If it repeats a turn, it lacks that turn's words, so that a delete reaches it."""
 
     # The item's JSON, split at the words.
@@ -35,7 +35,7 @@ class Entry(BaseModel):
     seq: int | None = None
 
     @classmethod
-    def of(cls, item: Mapping[str, Any], seq: int | None = None) -> "Entry":
+    def of(cls, item: Mapping[str, Any], seq: int | None = None) -> "KeptItem":
         if seq is None:
             return cls(around=[json.dumps(item)])
         words = json.dumps(said_in(item))
@@ -56,7 +56,7 @@ class Entry(BaseModel):
 class Start(BaseModel):
     # The entries stand in for the turns up to this one.
     up_to: int = 0
-    entries: list[Entry] = []
+    entries: list[KeptItem] = []
     # The digest of those turns as the model was shown them. A summary among the entries may repeat any of their words.
     shown: str = ""
 
@@ -130,7 +130,7 @@ class History:
         if end < len(held) and seqs[end] == start.up_to:
             # The question was waiting for its reply when the history was cleared.
             end += 1
-        entries = [*(entry for entry, _ in held), *map(Entry.of, items, seqs[len(held) :])]
+        entries = [*(entry for entry, _ in held), *map(KeptItem.of, items, seqs[len(held) :])]
         self._keep(Start(up_to=start.up_to, entries=entries[:end], shown=_digest_up_to(start.up_to, [*shown.values()])))
         return whole[end:]
 

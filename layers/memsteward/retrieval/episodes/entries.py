@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memsteward.retrieval.packing import term_hashes as term_hashes
+from memsteward.retrieval.packing import term_hashes
 from memsteward.text.analysis import analyse
 from memsteward.text.terms import terms
 from memsteward.version import ANALYSIS_VERSION

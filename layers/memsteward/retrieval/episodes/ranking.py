@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from memsteward.retrieval import relevance
 from memsteward.retrieval.arrays import Mask, Scores
 from memsteward.retrieval.episodes.index import EpisodeIndex
-from memsteward.retrieval.episodes.signals import Evidence, gather
+from memsteward.retrieval.episodes.signals import TurnSignals, gather
 from memsteward.retrieval.query import EmbeddedQuery
 
 # Log-odds that a turn is the one sought.
@@ -85,7 +85,7 @@ def _best(turns: NDArray[np.intp], odds: Scores, count: int) -> list[int]:
     return list(turns[odds[turns].argsort(kind="stable")[::-1][:count]].tolist())
 
 
-def _only_complete(evidence: Evidence, eligible: Mask, leader: int) -> list[int]:
+def _only_complete(evidence: TurnSignals, eligible: Mask, leader: int) -> list[int]:
     """The only turn with every word of the query is what was asked for, whatever its surroundings say."""
     complete: list[int] = np.flatnonzero(evidence.complete & eligible).tolist()
     if len(complete) != 1:
@@ -98,7 +98,7 @@ def _only_complete(evidence: Evidence, eligible: Mask, leader: int) -> list[int]
     return complete
 
 
-def _restatements(index: EpisodeIndex, evidence: Evidence, best: list[int]) -> list[int]:
+def _restatements(index: EpisodeIndex, evidence: TurnSignals, best: list[int]) -> list[int]:
     """The close rivals in which the leader's speaker returned to its subject, newest first."""
     leader, keywords = best[0], evidence.signals["keywords"]
 

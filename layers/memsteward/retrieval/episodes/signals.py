@@ -47,7 +47,7 @@ _ASKS_WHAT_YOU_SAID = re.compile(
 )
 
 
-class Evidence(NamedTuple):
+class TurnSignals(NamedTuple):
     signals: dict[str, Scores | Mask]
     # Keywords and meaning of the turn itself, from 0 to 1.
     match: Scores
@@ -76,7 +76,7 @@ class _Meaning(NamedTuple):
     cosines: Scores
 
 
-def gather(index: EpisodeIndex, query: EmbeddedQuery, now: float, present: Mask) -> Evidence:
+def gather(index: EpisodeIndex, query: EmbeddedQuery, now: float, present: Mask) -> TurnSignals:
     """Turns that are not `present` lend nothing to their neighbours."""
     words = {term_hashes(word)[0]: word for word in query_words(query.text, index.holds)}
     wanted = set(words)
@@ -114,7 +114,7 @@ def gather(index: EpisodeIndex, query: EmbeddedQuery, now: float, present: Mask)
         signals["date"] = closeness
         related |= closeness == 1
         strength += _NAMED_PERIOD * closeness
-    return Evidence(signals, match, related, keywords.complete, strength)
+    return TurnSignals(signals, match, related, keywords.complete, strength)
 
 
 def _keywords(index: EpisodeIndex, words: Sequence[QueryWord], present: Mask) -> _Keywords:

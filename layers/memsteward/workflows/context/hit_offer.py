@@ -93,14 +93,14 @@ class Repeats:
         self._session_id = session_id
 
     @cached_property
-    def _claims(self) -> dict[TurnId, list[str]]:
-        return {turn: repeats.claim(text) for turn, text in self._texts.items() if len(text) <= _LONGEST_REPEAT}
+    def _terms(self) -> dict[TurnId, list[str]]:
+        return {turn: repeats.content_terms(text) for turn, text in self._texts.items() if len(text) <= _LONGEST_REPEAT}
 
     @cached_property
     def _holders(self) -> dict[str, set[TurnId]]:
         holders: dict[str, set[TurnId]] = {}
-        for turn, claim in self._claims.items():
-            for term in claim:
+        for turn, terms in self._terms.items():
+            for term in terms:
                 holders.setdefault(term, set()).add(turn)
         return holders
 
@@ -113,9 +113,7 @@ class Repeats:
         return found
 
     def _restating(self, piece: Piece, record: MemoryHead) -> set[TurnId]:
-        memory, key = repeats.claim(piece.text), repeats.claim(piece.id)
-        cited = self._claims.keys() & {(source.session_id, source.seq) for source in record.sources}
+        memory, key = repeats.content_terms(piece.text), repeats.content_terms(piece.id)
+        cited = self._terms.keys() & {(source.session_id, source.seq) for source in record.sources}
         alike = min((self._holders.get(term, set()) for term in memory), key=len, default=set())
-        return {
-            turn for turn in cited | alike if repeats.restates(self._claims[turn], memory, key, cited=turn in cited)
-        }
+        return {turn for turn in cited | alike if repeats.restates(self._terms[turn], memory, key, cited=turn in cited)}

@@ -11,12 +11,12 @@ _FRAMING = frozenset(terms(" ".join([*COURTESIES, "remember note keep mind way b
 _REWORDED = 0.25
 
 
-def claim(text: str) -> list[str]:
+def content_terms(text: str) -> list[str]:
     return [term for term in terms(text) if term not in _FRAMING]
 
 
 def restates(turn: Sequence[str], memory: Sequence[str], key: Sequence[str], *, cited: bool) -> bool:
-    """All are `claim`s. Shared words prove nothing unless the memory cites the turn, since order changes a claim."""
+    """All are `content_terms`. Their order can change the meaning, so it counts unless the memory cites the turn."""
     if not memory:
         return False
     if cited:

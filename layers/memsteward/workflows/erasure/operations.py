@@ -143,7 +143,7 @@ def on_deletion_requested(backend: Backend, request: DeletionRequest, event_id: 
 
 def _may_see(caller: Caller, erasure: ErasureRecord) -> bool:
     if caller.has_role(RECEIPT):
-        return caller.claims.actor == erasure.id
+        return caller.principal.actor == erasure.id
     if caller.user_ref is None:
         return caller.has_role("privacy", "agent")
     return caller.user_ref == erasure.user_ref
@@ -183,7 +183,7 @@ def list_erasures(
 
 def lift_block(call: Call, erasure_id: str) -> None:
     """Let an erased and blocked user be written for again."""
-    if call.caller.claims.user_ref is not None:
+    if call.caller.principal.user_ref is not None:
         raise ForbiddenError("A credential for one user cannot lift a block.")
 
     def plan(transaction: Transaction) -> None:

@@ -56,7 +56,7 @@ def place_hold(call: Call, body: HoldInput) -> Hold:
     name_key = Vault(call.backend, call.tenant.id, user_ref).name_key
 
     def plan(transaction: Transaction) -> HoldRecord:
-        actor = call.caller.claims.actor
+        actor = call.caller.principal.actor
         hold = HoldRecord(
             id=random_id(), user_ref=user_ref, reference=body.reference, placed_at=call.now, placed_by=actor
         )

@@ -50,7 +50,7 @@ def get_overview(call: Call) -> Overview:
         overview.mandatory = _mandatory(call)
     if call.caller.has_role(SUPPORTING):
         return overview
-    overview.may_export_and_erase = call.caller.claims.export_and_erase and not call.caller.claims.agent
+    overview.may_export_and_erase = call.caller.principal.export_and_erase and not call.caller.principal.agent
     if overview.may_export_and_erase and (erasure_id := own_erasure_id(call)):
         overview.next_erasure_id, overview.next_receipt_token = erasure_id, receipt_token(call.tenant, erasure_id)
     return overview

@@ -11,7 +11,7 @@ from memsteward.features.documents import records, texts
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.documents.search import search_documents
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import IndexSpace, Verdict, index_state
+from memsteward.kernel.indexes import CanaryScore, IndexSpace, index_state
 from memsteward.kernel.query_embedding import embed_query
 from memsteward.kernel.records import Record, Stored, load, scan
 from memsteward.kernel.transaction import Job, Transaction, transact
@@ -52,7 +52,7 @@ class Comparison(Record):
     KIND = "reindex_comparison"
 
     round: str
-    verdict: Verdict
+    verdict: CanaryScore
 
 
 def _best(call: Call, space: IndexSpace, query: str) -> list[str]:
@@ -86,8 +86,8 @@ def ask_both(call: Call, active: IndexSpace, standby: IndexSpace, canaries: Sequ
     return outcomes
 
 
-def verdict_of(outcomes: Sequence[Outcome]) -> Verdict:
-    return Verdict(len(outcomes), sum(each.active for each in outcomes), sum(each.standby for each in outcomes))
+def verdict_of(outcomes: Sequence[Outcome]) -> CanaryScore:
+    return CanaryScore(len(outcomes), sum(each.active for each in outcomes), sum(each.standby for each in outcomes))
 
 
 def derived_canaries(call: Call) -> Iterator[Canary]:
@@ -107,7 +107,7 @@ def stored_comparison(call: Call) -> Stored[Comparison] | None:
 
 
 def compare_indexes(call: Call, job: Stored[CompareIndexes]) -> None:
-    state, verdict = index_state(call.backend), Verdict()
+    state, verdict = index_state(call.backend), CanaryScore()
     if state.standby and call.backend.open_index:
         verdict = verdict_of(ask_both(call, state.active, state.standby, list(derived_canaries(call))))
 

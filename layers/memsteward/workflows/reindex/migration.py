@@ -6,7 +6,7 @@ from memsteward.errors import ConflictError, InvalidRequestError, UnavailableErr
 from memsteward.features.documents.jobs import EmbedDocument
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.indexes import IndexSpace, IndexState, Verdict, embeds, index_state
+from memsteward.kernel.indexes import CanaryScore, IndexSpace, IndexState, embeds, index_state
 from memsteward.kernel.records import changed, random_id
 from memsteward.kernel.transaction import Transaction
 from memsteward.workflows.reindex import canaries
@@ -102,19 +102,19 @@ def _built(backend: Backend) -> tuple[IndexState, IndexSpace]:
     return state, space
 
 
-def compare(backend: Backend, pause: Pause) -> Verdict:
+def compare(backend: Backend, pause: Pause) -> CanaryScore:
     """Have the worker compare both indexes on queries that it derives from each tenant's documents."""
     (_, space), this_round = _built(backend), random_id()
     asked = every_tenant(backend)
     for call in asked:
         enqueue(call, CompareIndexes(round=this_round))
 
-    def look() -> Verdict | None:
+    def look() -> CanaryScore | None:
         jobs, ids = queued(backend, CompareIndexes), {call.tenant.id for call in asked}
         stored = [canaries.stored_comparison(call) for call in every_tenant(backend) if call.tenant.id in ids]
         verdicts = [each.record.verdict for each in stored if each and each.record.round == this_round]
         if len(verdicts) == len(stored):
-            return Verdict(*map(sum, zip(*verdicts, strict=True)))
+            return CanaryScore(*map(sum, zip(*verdicts, strict=True)))
         if not jobs:
             raise ConflictError("Someone else compared these indexes meanwhile. See `memsteward reindex status`.")
         if all_failing(jobs):

@@ -38,7 +38,7 @@ def list_projects(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None =
     rest = paging.resume(area.everything, cursor)
     found = {
         area.key(call.tenant.ref("project", project)).sort: ProjectRecord(id=project, groups=[], version=0)
-        for project in (call.caller.claims.projects if is_confined else set(_in_use(call)))
+        for project in (call.caller.principal.projects if is_confined else set(_in_use(call)))
     }
     for stored in scan(call.table, ProjectRecord, rest):
         groups = [group for group in stored.record.groups if not is_confined or group in call.caller.groups]

@@ -22,7 +22,7 @@ from memsteward.workflows.search import versions
 
 
 @dataclass(frozen=True)
-class Scope:
+class ScopeRead:
     area: Area
     memories: PendingRead[Memories]
 
@@ -32,9 +32,9 @@ class Sources:
     call: Call
     as_of: float | None
     # The user's memories. They are also read when only turns are searched, because they supersede turns.
-    own: Scope | None
+    own: ScopeRead | None
     # Those whose memories are searched.
-    scopes: tuple[Scope, ...]
+    scopes: tuple[ScopeRead, ...]
     # Each of these is None if the search has no use for it.
     marks: PendingRead[Marks] | None
     has_passages: PendingRead[bool] | None
@@ -97,5 +97,5 @@ def _consented(call: Call, kind: ConsentKind) -> Area | None:
     return call.areas.consented(kind) if call.caller.user_ref else None
 
 
-def _scope(call: Call, area: Area) -> Scope:
-    return Scope(area, read_ahead(call.backend.table, partial(readable_memories, call, area, retracted=True)))
+def _scope(call: Call, area: Area) -> ScopeRead:
+    return ScopeRead(area, read_ahead(call.backend.table, partial(readable_memories, call, area, retracted=True)))
