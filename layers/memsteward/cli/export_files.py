@@ -25,7 +25,8 @@ def _write_records(records: Iterable[ExportRecord], file: IO[bytes], as_json: bo
     file.write(b'{"items": [' if as_json else b"")
     for record in records:
         line = json.dumps({"type": record.type, "data": record.data}).encode()
-        file.write((b",\n" if counts else b"\n") + line if as_json else line + b"\n")
+        separator = b",\n" if counts else b"\n"
+        file.write(separator + line if as_json else line + b"\n")
         counts[record.type] += 1
     file.write(b"\n]}\n" if as_json else b"")
     file.flush()

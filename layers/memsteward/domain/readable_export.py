@@ -79,7 +79,9 @@ def _shown(value: Any, *, as_stored: bool = False) -> str:
     if isinstance(value, str):
         time = None if as_stored else _TIME.fullmatch(value)
         return _text(f"{time[1]} {time[2]}" if time else value)
-    return ("yes" if value else "no") if isinstance(value, bool) and not as_stored else json.dumps(value)
+    if isinstance(value, bool) and not as_stored:
+        return "yes" if value else "no"
+    return json.dumps(value)
 
 
 def _article(kind: str, data: dict[str, Any]) -> str:

@@ -152,9 +152,9 @@ def _reply(message: Json, headers: Mapping[str, str] | None, service: Service) -
             _check_envelope(method, params, meta, headers)
         result = (_without_handshake if stateless else _with_handshake)(method, params, service)
     except _RpcError as error:
+        status = 404 if error.code == METHOD_NOT_FOUND else 400
         # To a client with a handshake, 404 would mean that its session has ended.
-        status = 200 if not stateless else 404 if error.code == METHOD_NOT_FOUND else 400
-        return Reply(status, {"jsonrpc": "2.0", "id": message["id"], "error": error.error})
+        return Reply(status if stateless else 200, {"jsonrpc": "2.0", "id": message["id"], "error": error.error})
     return Reply(200, {"jsonrpc": "2.0", "id": message["id"], "result": result})
 
 

@@ -77,6 +77,9 @@ def _digits(number: Decimal, pattern: list[str]) -> str:
         # Telephone numbers and the like have text between their digits.
         digits, shown = list(whole), []
         for token in reversed(whole_pattern):
-            shown.append(_literal(token) if token not in _DIGITS else digits.pop() if digits else "")
+            if token not in _DIGITS:
+                shown.append(_literal(token))
+            elif digits:
+                shown.append(digits.pop())
         whole = "".join([*digits, *reversed(shown)])
     return f"{whole}.{fraction}" if fraction else whole

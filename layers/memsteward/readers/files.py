@@ -36,8 +36,9 @@ def find_documents(paths: Iterable[Path], skipped: list[Path] | None = None) -> 
     Any other path is passed on as it is, so that `read_document` says what is wrong with it.
     """
     found: dict[str, Path] = {}
+    skipped = [] if skipped is None else skipped
     for path in paths:
-        for file in sorted(_documents_under(path, [] if skipped is None else skipped)) if path.is_dir() else [path]:
+        for file in sorted(_documents_under(path, skipped)) if path.is_dir() else [path]:
             found.setdefault(os.path.realpath(file), file)
     return list(found.values())
 

@@ -57,7 +57,9 @@ def _article(page: BeautifulSoup) -> Tag:
     while waiting:
         tag, is_inside = waiting.pop()
         # A wrapper around the article can have any name, and may be hidden until a script has run.
-        share = 0.5 if id(tag) in around_heading else 0.8 if heading is None or _is_hidden(tag) else math.inf
+        share = 0.8 if heading is None or _is_hidden(tag) else math.inf
+        if id(tag) in around_heading:
+            share = 0.5
         if _is_furniture(tag, is_inside) and (_length(tag) < share * whole or _is_mostly_links(tag)):
             # The page's title often stands in its header.
             kept = [heading] if heading and is_title and id(tag) in around_heading else []

@@ -113,7 +113,8 @@ class Surveyor:
         A path outside it starts from its own name, so that an id does not depend on where a checkout lies.
         """
         usual = self._base if whole.is_relative_to(self._base) else whole.parent
-        others = [] if self._root else [*([whole] if whole.is_dir() else []), *whole.parents]
+        above = [whole, *whole.parents] if whole.is_dir() else whole.parents
+        others = [] if self._root else above
         for start in dict.fromkeys([usual, *others]):
             if folders := self._folders(start, whole, files, start == usual):
                 return _Start(start, folders)

@@ -160,7 +160,9 @@ class Loader:
         loaded.warnings += [warning for warning in document.warnings if not warning.startswith(NEEDS_REVIEW)]
         loaded.groups, loaded.reason = document.groups, readers.reason
         loaded.status = self._review(document, readers, loaded)
-        loaded.outcome = "added" if old is None else "unchanged" if old.version == document.version else "updated"
+        loaded.outcome = "added"
+        if old is not None:
+            loaded.outcome = "unchanged" if old.version == document.version else "updated"
         in_use = document.approved_groups
         if loaded.status == "draft" and in_use is not None and not is_within(in_use, document.groups):
             loaded.warnings.append(f"version {document.approved_version} keeps its readers until this is approved")

@@ -99,7 +99,7 @@ class MemoryOffer:
         """Relevance cannot see that satay has peanuts, so the user's own memories need none."""
         own = nearest[self._rest.where("scope", lambda scope: scope == "user")[nearest]]
         allowance = int(BACKGROUND_SHARE * self._request.budget)
-        # Those that are offered otherwise are among them, and the packing passes over what it has taken already.
+        # Those that are offered otherwise may be among the nearest, and must not use up the count.
         most = len(self.standing) + len(self.matching) + len(self.overflow) + allowance // _LEAST_TOKENS
         kept, _ = self._affordable(own[:most], allowance)
         return kept

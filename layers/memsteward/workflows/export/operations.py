@@ -69,11 +69,12 @@ def _spans(partition: Area, start: str) -> list[Range]:
     """What is left of the partition from `start` on. Sessions go first, because the rest may cite them."""
     sessions = partition.within("sessions").everything
     low, high = sessions.bounds
-    spans = [sessions, replace(partition.everything, before=low), replace(partition.everything, after=high)]
+    earlier, later = replace(partition.everything, before=low), replace(partition.everything, after=high)
     if not start:
-        return spans
-    first = 0 if sessions.holds(start) else 1 if start < low else 2
-    return [replace(spans[first], after=start), *spans[first + 1 :]]
+        return [sessions, earlier, later]
+    if sessions.holds(start):
+        return [replace(sessions, after=start), earlier, later]
+    return [replace(earlier, after=start), later] if start < low else [replace(later, after=start)]
 
 
 def _agent_of(call: Call, item: Item) -> str | None:
