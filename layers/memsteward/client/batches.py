@@ -6,23 +6,13 @@ from typing import Any, TypeVar
 from memsteward import limits
 from memsteward.client import Memsteward
 from memsteward.client.encoding import request_json
+from memsteward.domain.sequences import batched_by_size
 
 T = TypeVar("T")
 
 
 def in_batches(items: Iterable[T], most_items: int, most_bytes: int) -> Iterator[list[T]]:
-    """An item of more than `most_bytes` is a batch of its own."""
-    batch: list[T] = []
-    room = most_bytes
-    for item in items:
-        size = len(request_json(item)) + len(",")
-        if batch and (len(batch) == most_items or size > room):
-            yield batch
-            batch, room = [], most_bytes
-        batch.append(item)
-        room -= size
-    if batch:
-        yield batch
+    return batched_by_size(items, lambda item: len(request_json(item)) + len(","), most_bytes, most_items)
 
 
 def append_all(client: Memsteward, session_id: str, turns: Iterable[Mapping[str, Any]]) -> list[int]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from memsteward.models.admin import DAY
 from memsteward.retrieval.arrays import Scores
-from memsteward.text.dates import DAY
 
 # People tell of an event in the days after it more often than before it.
 _DAYS_BEFORE, _DAYS_AFTER = 1, 5

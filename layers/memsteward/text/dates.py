@@ -14,7 +14,6 @@ from memsteward.text.calendar_dates import NamedDays, calendar_dates
 from memsteward.text.normal_form import normalised
 from memsteward.text.relative_dates import relative_dates
 
-DAY = 86_400
 _MOST_PERIODS = 40
 _SINCE = re.compile(
     r"\b(?:since|seit|sinds|depuis|desde|с)(?: (?:the|last|early|late|mid|dem|der|le|la|el))?[ -]$", re.I

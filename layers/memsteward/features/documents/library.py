@@ -5,7 +5,7 @@ A small library never asks the index. A large one does, and turns to the table o
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +15,7 @@ import numpy as np
 
 from memsteward import jsontext
 from memsteward.domain.items import ConditionFailedError, Key
-from memsteward.domain.sequences import batched
+from memsteward.domain.sequences import batched, batched_by_size
 from memsteward.errors import MemstewardError, UnavailableError
 from memsteward.features.documents import copies
 from memsteward.features.documents.catalog import serving_documents
@@ -178,19 +178,6 @@ def _texts(call: Call, keys: Sequence[Key]) -> dict[Key, list[list[str]]]:
     return texts
 
 
-def _batches(documents: Sequence[Copied]) -> Iterator[list[Copied]]:
-    batch: list[Copied] = []
-    units = 0
-    for document in documents:
-        if batch and units + document.copy.units > _UNITS_PER_READ:
-            yield batch
-            batch, units = [], 0
-        batch.append(document)
-        units += document.copy.units
-    if batch:
-        yield batch
-
-
 def _read_segments(call: Call, documents: Sequence[Copied]) -> dict[Area, Segment]:
     """Each is kept, so that a load that ran out of time goes on with the next request."""
     payloads = _payloads(call, [key for document in documents for key in document.segment_keys])
@@ -208,7 +195,8 @@ def _load(call: Call, listing: Listing, deadline: float) -> Library:
     if known and known[0] == listing.documents:
         return known[1]
     segments = {each.area: cache.get(each.area) for each in listing.documents}
-    batches = list(_batches([each for each in listing.documents if segments[each.area] is None]))
+    unread = [each for each in listing.documents if segments[each.area] is None]
+    batches = list(batched_by_size(unread, lambda each: each.copy.units, _UNITS_PER_READ))
     for together in batched(batches, _READS_AT_ONCE):
         if time.monotonic() > deadline:
             raise UnavailableError("The library could not be read in time.")
