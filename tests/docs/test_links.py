@@ -39,6 +39,15 @@ def test_pages_that_the_code_names_exist():
     assert [(page, anchor) for page, anchor in named if not resolves(ROOT / page, anchor)] == []
 
 
+def test_source_files_that_the_guides_name_exist():
+    tops = ("layers", "functions", "infra", "scripts", "benchmarks", "examples", "tests")
+    files = [*ROOT.glob("*.py"), *(file for top in tops for file in (ROOT / top).rglob("*.py"))]
+    spans = {token.content for page in GUIDES for token in inline(page, "code_inline")}
+    named = {span for span in spans if re.fullmatch(r"[\w/]+\.py", span)}
+    assert named
+    assert [name for name in named if not any(file.match(name) for file in files)] == []
+
+
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
 def test_commands_named_in_sentences_exist(page):
     for words in (token.content.split() for token in inline(page, "code_inline")):
