@@ -336,7 +336,8 @@ def test_a_repeated_import_is_answered_without_keeping_a_refused_field(world, ad
     assert not world.stores("canary")
 
 
-def test_a_memory_that_release_0_1_revised_supersedes_its_turn_after_an_import(ada, elsewhere):
+@pytest.mark.parametrize("exported_by", ["0.1", "0.2"])
+def test_a_memory_that_release_0_1_revised_supersedes_its_turn_after_an_import(ada, elsewhere, exported_by):
     def served():
         return {hit["text"]: hit["superseded"] for hit in elsewhere.search("Berlin", types=["episode"])}
 
@@ -345,9 +346,12 @@ def test_a_memory_that_release_0_1_revised_supersedes_its_turn_after_an_import(a
     ada.remember("city", "Berlin", sources=[{"session_id": "s", "seq": 1}])
     ada.remember("city", "Lisbon")
     records = [record for record in exported(ada) if record["type"] != "mark"]
-    for record in records:
-        for added_since in ("claim", "valid_from", "valid_until", "stated_at"):
-            record["data"].pop(added_since, None)
+    for data in (record["data"] for record in records if "claim" in record["data"]):
+        if exported_by == "0.1":
+            for added_since in ("claim", "valid_from", "valid_until", "stated_at"):
+                del data[added_since]
+        else:
+            data["claim"] = f"{data['claim'].partition('-')[0]}-{data['version']}"
     elsewhere.post("/v1/import", {"records": records})
     assert served() == {"I live in Berlin": True}
     elsewhere.delete("/v1/memories/city")

@@ -26,7 +26,7 @@ from memsteward.features.memories.proposal_records import Effects, ProposalRecor
 from memsteward.features.memories.proposals import USER
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, PastMemory, WithheldFor, past_key
 from memsteward.features.memories.scope import ScopeView
-from memsteward.features.memories.upgrade import UNKNOWN_ID, agent_cited_by, named_and_dated
+from memsteward.features.memories.upgrade import UNKNOWN_ID, agent_cited_by, is_from_0_1, named_and_dated
 from memsteward.features.memories.upgrade_marks import upgrade_memories
 from memsteward.features.sessions.origins import Origin, living_origin, same_session
 from memsteward.features.sessions.records import turn_key
@@ -278,7 +278,7 @@ def import_version(transaction: Transaction, data: dict[str, Any]) -> str | None
     past = PastMemory(**fields, withheld_by=exported.withheld_by)
     transaction.put(past_key(head, past.version), past, payload, inline_bytes=heads.INLINE_BYTES)
     record = head.record
-    if exported.claim is None and past.sources:
+    if is_from_0_1(past.claim, past.version) and past.sources:
         # As in a head that release 0.1 stored, this has `upgrade_imported` write the marks that are missing.
         record = changed(record, past_ids=[UNKNOWN_ID, *record.past_ids])
     heads.save(transaction, view, head, history.with_past(record, past))
@@ -286,8 +286,9 @@ def import_version(transaction: Transaction, data: dict[str, Any]) -> str | None
 
 
 def upgrade_imported(call: Call, records: Sequence[ExportRecord]) -> None:
-    """An export of release 0.1 has no claims, and so no marks. They are written as for what it stored."""
-    if any(record.type == "memory_version" and "claim" not in record.data for record in records):
+    """Release 0.1 left no marks, and 0.2 exported its versions without any. They are written as for what it stored."""
+    versions = (record.data for record in records if record.type == "memory_version")
+    if any(not data.get("claim") or is_from_0_1(str(data["claim"]), data.get("version", 1)) for data in versions):
         upgrade_memories(call)
 
 
