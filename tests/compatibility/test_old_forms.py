@@ -103,3 +103,28 @@ def test_a_rejection_holds_by_whichever_hash_its_release_stored(local_world, has
     local_world.backend.language_model = ScriptedModel(json.dumps(entries))
     ada.say("s", *values)
     assert [each["value"] for each in ada.post("/v1/sessions/s/extract")["items"]] == [*proposed, "Keeps bees"]
+
+
+def as_mark_of_0_2(fields):
+    kept = {name: fields[name] for name in ("claim", "standing", "whole_memory", "served_from")}
+    wording = {"weights": fields["wording"]["weights"]}
+    return kept | {"wording": wording, "served_until": fields["at"], "reach": "lessons"}
+
+
+def test_a_claim_of_one_word_that_release_0_2_forgot_is_learnt_only_from_later_turns(local_world):
+    ada = local_world.user("ada")
+
+    def learnt_from(session):
+        entries = [{"key": f"k{seq}", "value": value, "seqs": [seq]} for seq, value in [(1, "Vegan"), (2, "Beekeeper")]]
+        local_world.backend.language_model = ScriptedModel(json.dumps(entries))
+        return [each["value"] for each in ada.post(f"/v1/sessions/{session}/extract")["items"]]
+
+    ada.say("earlier", "I am vegan", "I am a beekeeper")
+    local_world.pass_time(60)
+    ada.remember("diet", "Vegan")
+    ada.delete("/v1/memories/diet")
+    rewrite(local_world, ("mark",), as_mark_of_0_2)
+    assert learnt_from("earlier") == ["Beekeeper"]
+    local_world.pass_time(60)
+    ada.say("later", "I am vegan", "I am a beekeeper")
+    assert "Vegan" in learnt_from("later")
