@@ -19,9 +19,8 @@ _RENEWALS = 100
 
 
 def _acts_for_user(caller: Caller) -> bool:
-    return not (caller.principal.actor == SYSTEM or caller.has_role(OFFICER, SUPPORTING)) and caller.has_role(
-        "agent", "user", "admin"
-    )
+    is_staff = caller.principal.actor == SYSTEM or caller.has_role(OFFICER, SUPPORTING)
+    return not is_staff and caller.has_role("agent", "user", "admin")
 
 
 def _with_presence(call: Call) -> Root:

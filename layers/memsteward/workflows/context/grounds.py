@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from memsteward import jsontext
 from memsteward.domain.drawn_on import Reference
 from memsteward.features.claims.marks import Marks
-from memsteward.features.claims.records import WITHHOLDING
 from memsteward.features.documents import records as documents
 from memsteward.features.episodes.search import archived_at
 from memsteward.features.memories.entry import whole_texts
@@ -31,7 +30,7 @@ _MARKS_TOLD_APART = 8
 
 def withholdings(call: Call, marks: Marks) -> tuple[str, ...]:
     """Hashes, among which a new one appears when anything more of the user's is withheld."""
-    withholding = sorted((mark for mark in marks.all if mark.standing in WITHHOLDING), key=lambda m: (-m.at, m.claim))
+    withholding = sorted(marks.withholding, key=lambda mark: (-mark.at, mark.claim))
     texts = [mark.model_dump_json(exclude=_WITHHOLD_NOTHING) for mark in withholding]
     texts[_MARKS_TOLD_APART:] = ["".join(texts[_MARKS_TOLD_APART:])]
     return tuple(call.tenant.ref("withheld", text)[:10] for text in texts if text)

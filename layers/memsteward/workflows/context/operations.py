@@ -38,6 +38,14 @@ from memsteward.workflows.search.sources import Sources
 INDEX_WAIT_SECONDS = 2
 
 
+class Built(NamedTuple):
+    context: Context
+    session: SessionView | None
+    turns: list[RecentTurn]
+    references: frozenset[Reference]
+    memory_ages: list[float]
+
+
 def _interleaved(one: Sequence[Piece], other: Sequence[Piece]) -> list[Piece]:
     ranked = [*enumerate(one), *enumerate(other)]
     return [piece for _, piece in sorted(ranked, key=lambda pair: pair[0])]
@@ -132,7 +140,7 @@ def context(call: Call, body: ContextInput) -> Context:
     return built.context
 
 
-def _build_asked(call: Call, body: ContextInput) -> "Built":
+def _build_asked(call: Call, body: ContextInput) -> Built:
     if body.session_id is None:
         return build(call, body, sources_for(call, body), None)
     early = EarlyReads.start(call, body.session_id)
@@ -154,14 +162,6 @@ def _decoded(sealed: str | None) -> bytes:
         return b64decode(sealed or "", validate=True)
     except ValueError:
         raise InvalidRequestError("sealed: pass the `sealed` of a context unchanged.") from None
-
-
-class Built(NamedTuple):
-    context: Context
-    session: SessionView | None
-    turns: list[RecentTurn]
-    references: frozenset[Reference]
-    memory_ages: list[float]
 
 
 def project_of(call: Call, body: ContextInput, session: Head | None) -> str | None:

@@ -68,8 +68,8 @@ def erasure_key(tenant_id: str, erasure_id: str) -> Key:
 
 def own_erasure_id(call: Call) -> str | None:
     """The id of the erasure that a user's own key would start. Such a key can start only one, since it ends with it."""
-    claims = call.caller.principal
-    return call.tenant.ref("erasure", f"{claims.actor}#{claims.generation}")[:16] if claims.generation else None
+    key = call.caller.principal
+    return call.tenant.ref("erasure", f"{key.actor}#{key.generation}")[:16] if key.generation else None
 
 
 def show_erasure(erasure: ErasureRecord) -> Erasure:
