@@ -104,7 +104,6 @@ class Marks:
         stored = list(marks)
         final = {lineage_of(mark.claim): mark for mark in stored if mark.whole_memory}
         self.all = [_with_its_memory(mark, final.get(lineage_of(mark.claim))) for mark in stored]
-        self._forgotten_memories = set(final)
         self.withholding = [mark for mark in self.all if mark.withholds]
         self.withholds = bool(self.withholding)
         self._owners = {mark.owner for mark in self.all if mark.standing != "cited"}
@@ -333,17 +332,12 @@ class Marks:
         text = Text(turn.text, term_hash(call))
         return text.without(_sentences_of(text, barred))
 
-    def _bars_restating(self, mark: Mark) -> bool:
-        """Release 0.2 looked for a claim of one word in no other turn, and still did not learn it again."""
-        if mark.by_turn and len(mark.wording.weights) == 1:
-            return lineage_of(mark.claim) in self._forgotten_memories
-        return mark.standing == "forgotten" and mark.reach == "everything"
-
     def forgotten_since(self, call: Call, claim: str, stated_at: float) -> bool:
         """Whether a claim that was stated at this time was forgotten afterwards."""
         text = Text(claim, term_hash(call))
         for mark in self.all:
-            applies = self._bars_restating(mark) and stated_at < mark.stated_until
+            bars_learning = mark.standing == "forgotten" and (mark.reach == "everything" or mark.bars_learning)
+            applies = bars_learning and stated_at < mark.stated_until
             if not (applies and mark.binds(call.caller.agent)):
                 continue
             if text.naming(mark.phrases) or mark.wording.share(text.whole) == 1:

@@ -92,6 +92,8 @@ class Mark(Record):
     awaited: dict[str, int] = Field(default_factory=dict)
     # Whether its unit is the turn and not the sentence, and the later replies in a cited session count too.
     by_turn: bool = False
+    # Whether, once it is forgotten, no earlier turn may teach its wording again, whatever its `reach`.
+    bars_learning: bool = False
 
     findings: list[Finding] = Field(default_factory=list)
     # The ids of the sentences and memories that the judge released, and that the person restored.

@@ -32,4 +32,6 @@ def mark_to_schema_2(fields: dict[str, Any], item: Item) -> dict[str, Any]:
         "reach": "sources" if served_until is None or len(weights) < 2 else reach,
         "last_seqs": {place["session"]: place.get("up_to", _EVERY_TURN) for place in whole_sessions},
         "by_turn": True,
+        # It looked for a claim of one word in no other turn, and still did not learn it again.
+        "bars_learning": reach == "everything" and served_until is not None and len(weights) == 1,
     }

@@ -10,7 +10,7 @@ from memsteward.features.access.consent import KINDS
 from memsteward.features.checkpoints.operations import delete_checkpoints_again
 from memsteward.features.claims.ledger import noted_mark, with_names, without_names
 from memsteward.features.claims.marking import fitting, living_sessions, save_mark
-from memsteward.features.claims.records import WITHHOLDING, Mark, Place
+from memsteward.features.claims.records import Mark, Place
 from memsteward.features.documents import operations as documents
 from memsteward.features.documents import records as document_records
 from memsteward.features.documents.erased import erase_again
@@ -220,7 +220,7 @@ def _mark(call: Call, note: Deletion) -> None:
     def plan(transaction: Transaction) -> None:
         here = load(call.table, Mark, note.target)
         is_known = here and (here.record.at > copy.at or without_names(call, here.record) == copy)
-        if is_known or copy.standing not in WITHHOLDING:
+        if is_known or not copy.withholds:
             return
         mark = with_names(call, copy, _names(call))
         lost = _lost_places(call, mark, note.at)

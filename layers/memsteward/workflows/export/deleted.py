@@ -2,7 +2,6 @@
 
 from memsteward import jsontext
 from memsteward.features.claims.marks import read_marks
-from memsteward.features.claims.records import WITHHOLDING
 from memsteward.features.episodes.records import head_key, live_head
 from memsteward.features.memories.records import memory_key
 from memsteward.features.memories.scope import ScopeView
@@ -42,7 +41,7 @@ def _for_session(call: Call, session: _Session) -> str | None:
     key, area = session_key(call, session.id), call.areas.consented("episodes")
     episode_key = head_key(call, area or call.areas.user_partition, session.id)
     noted = [notes_on(call, key, "session_deleted"), notes_on(call, key, "turn_deleted"), notes_on(call, episode_key)]
-    withheld = (place for mark in read_marks(call).all if mark.standing in WITHHOLDING for place in mark.places)
+    withheld = (place for mark in read_marks(call).withholding for place in mark.places)
     if any(map(any, noted)) or any(place.session_id == session.id for place in withheld):
         return DELETED
     episode = live_head(call, episode_key)
