@@ -103,6 +103,11 @@ def test_every_new_kind_is_kept_and_can_be_read(release, tmp_path):
         assert {decode(KINDS[item.kind].record, item).record.KIND for item in items} == studio.NEW_KINDS
 
 
+def without_cursor_text(answer):
+    """A cursor is opaque and is not stored, so only its presence must last."""
+    return answer | {"next": bool(answer.get("next"))}
+
+
 @since_0_3
 @pytest.mark.parametrize("adapter", ["sqlite", "dynamodb"])
 def test_guesses_gifts_parts_and_usage_keep_their_meaning(release, adapter, tmp_path):
@@ -111,7 +116,10 @@ def test_guesses_gifts_parts_and_usage_keep_their_meaning(release, adapter, tmp_
         owner, mia, noor = (Caller(kept["key"], user) for user in (None, "mia", "noor"))
         assert owner.get("/v1/usage")["days"][0]["requests"] >= kept["usage"]["days"][0]["requests"] > 0
         for user, path, answer in kept["answers"]:
-            assert within(answer, Caller(kept["key"], user).get(path)) == answer, path
+            found = within(answer, Caller(kept["key"], user).get(path))
+            assert without_cursor_text(found) == without_cursor_text(answer), path
+        cursor = owner.get("/v1/documents/handbook")["next"]
+        assert owner.get(f"/v1/documents/handbook?cursor={cursor}")["text"] == studio.PARTS[1]
         studio.accept_tokens(world)
         assert Caller(studio.TOKEN).error("GET", "/v1/memories") == "unauthenticated"
 
