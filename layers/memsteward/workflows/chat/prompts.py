@@ -112,9 +112,9 @@ def make(call: Call, session: SessionView, body: ContextInput, own_part: str, ke
     if before and (before.setup, before.opened_to) != (setup, opened_to):
         before = None
 
+    withheld = withholdings(call, session.marks.result())
     frame, built = None, None
     if before and kept and before.deleted_turns == head.record.deleted_turns:
-        withheld = withholdings(call, session.marks.result())
         frame = frames.unsealed(Sealer(call, setup, withheld, session, project_ref), kept)
     if frame:
         opening = session.up_to(opened_to).earlier(frames.seqs_in(frame), body.budget_tokens)
@@ -128,7 +128,7 @@ def make(call: Call, session: SessionView, body: ContextInput, own_part: str, ke
         setup=setup,
         frame=frames.hash_of(call, frame),
         deleted_turns=head.record.deleted_turns,
-        withheld=withholdings(call, session.marks.result()),
+        withheld=withheld,
         thinking_after=before.thinking_after if before else head.record.last_seq,
         cut=cut,
     )
