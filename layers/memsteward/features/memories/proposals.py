@@ -32,9 +32,9 @@ def spelling_ref(call: Call, value: object) -> str:
     return call.tenant.ref("spelling", spelling(value))
 
 
-def suggests(call: Call, record: ProposalRecord, value: object) -> bool:
-    """Whether a pending or rejected proposal has this value."""
-    return record.spelling in (spelling_ref(call, value), upgrade.spelling_of_0_1(call, value))
+def spellings_of(call: Call, value: object) -> set[str]:
+    """Each `spelling` that a pending or rejected proposal with this value can have."""
+    return {spelling_ref(call, value), upgrade.spelling_of_0_1(call, value)}
 
 
 def show_proposal(call: Call, stored: Stored[ProposalRecord], value: Any) -> Proposal:
@@ -88,10 +88,11 @@ def is_only_for_its_user(view: ScopeView, stored: Stored[ProposalRecord]) -> boo
 
 def drop_pending(transaction: Transaction, view: ScopeView, head: Stored[MemoryHead]) -> None:
     """Remove the pending proposals of a memory that is being forgotten, since approving one would bring it back."""
-    call, value = transaction.call, value_of(transaction.call.table, head)
+    call = transaction.call
+    spellings = spellings_of(call, value_of(call.table, head))
     found = scan(call.table, ProposalRecord, proposals_area(view.area).heads)
     pending = (p for p in found if p.record.status == "pending" and p.record.agent == call.caller.agent)
-    same = (p for p in pending if p.record.key == head.record.key and suggests(call, p.record, value))
+    same = (p for p in pending if p.record.key == head.record.key and p.record.spelling in spellings)
     for proposal in islice(same, _MOST_DROPPED):
         transaction.retire(proposal)
 

@@ -84,17 +84,14 @@ class Suggester:
         call = self._transaction.call
         # A single word, a retraction or a merge says the same only under the same key.
         any_key = len(body.value.split()) > 1 and not (body.retracts or effects.merge_into)
+        spellings = proposals.spellings_of(call, body.value)
         for stored in self._earlier:
             record = stored.record
             # What had not ended when the person rejected a retraction may have ended since.
             may_recur = record.retracts and record.status == "rejected" and not effects.merge_into
             if record.retracts != body.retracts or record.effects.project != effects.project or may_recur:
                 continue
-            if (
-                record.scope == body.scope
-                and (any_key or record.key == body.key)
-                and proposals.suggests(call, record, body.value)
-            ):
+            if record.scope == body.scope and (any_key or record.key == body.key) and record.spelling in spellings:
                 return stored
         return None
 
