@@ -1,17 +1,16 @@
 """A job that its request does before answering, and that a worker finishes if the request cannot."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
 from memsteward.domain.items import ANY, ConditionFailedError, Delete, Put
 from memsteward.errors import MemstewardError
-from memsteward.kernel.call import Call
 from memsteward.kernel.caller import Caller
 from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.kernel.faults import log_failure
 from memsteward.kernel.records import Stored, encode, random_id
+from memsteward.kernel.registry import Work
 from memsteward.kernel.transaction import Job, Transaction, notify
 
 # Longer than a request can run, so the sweep finds only the jobs that were abandoned.
@@ -19,9 +18,7 @@ _LEFT_TO_REQUEST_SECONDS = 60
 J = TypeVar("J", bound=Job)
 
 
-def run_at_once(
-    transaction: Transaction, job: J, work: Callable[[Call, Stored[J]], float | None], name: str | None = None
-) -> None:
+def run_at_once(transaction: Transaction, job: J, work: Work[J], name: str | None = None) -> None:
     """Store the job, and call `work` after the commit. Unless that returns None, the job then goes to the queue."""
     call = transaction.call
     key = transaction.area.within("job", job.KIND).key(name or random_id())

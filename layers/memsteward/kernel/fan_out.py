@@ -8,18 +8,17 @@ from memsteward.errors import ErasureInProgressError, UserErasedError
 from memsteward.kernel import owners, registry
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Root
-from memsteward.kernel.records import Stored, changed, decode, scan
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.records import Stored, decode, scan
+from memsteward.kernel.transaction import Job, Transaction, Walk, transact
 
 _USERS_PER_RUN = 200
 
 
-class FanOut(Job):
+class FanOut(Walk):
     KIND = "fan_out"
 
     job_kind: str
     shard: str
-    after: str | None = None
     # Tells apart jobs of one kind that must not merge, and is their field `subject`.
     subject: str | None = None
 
@@ -39,21 +38,15 @@ def for_every_user(transaction: Transaction, job: type[Job], subject: str | None
         transaction.enqueue(FanOut(job_kind=job.KIND, shard=shard, subject=subject), name)
 
 
-def fan_out(call: Call, stored: Stored[FanOut]) -> None:
+def fan_out(call: Call, stored: Stored[FanOut]) -> FanOut | None:
     subject = stored.record.subject
-    job = registry.kind_of(call.backend, stored.record.job_kind).record.model_validate(
-        {"subject": subject} if subject else {}
-    )
+    kind = registry.kind_of(call.backend, stored.record.job_kind).record
+    job = kind.model_validate({"subject": subject} if subject else {})
     assert isinstance(job, Job)
-    roots = replace(owners.root_shard(call.tenant.id, stored.record.shard).everything, after=stored.record.after)
-    page = call.table.query(roots, limit=_USERS_PER_RUN)
-    for item in page.items:
+    shard = owners.root_shard(call.tenant.id, stored.record.shard)
+    roots, rest = stored.record.next_page(call.table, shard.everything, _USERS_PER_RUN)
+    for item in roots:
         user = call.for_user(item.key.sort, decode(Root, item))
         with suppress(ErasureInProgressError, UserErasedError):
             transact(user, "user", lambda transaction: transaction.enqueue(job, subject or "all"))
-    if page.resume:
-        transact(
-            call,
-            "shared",
-            lambda transaction: transaction.enqueue(changed(stored.record, after=page.resume, failures=0)),
-        )
+    return rest

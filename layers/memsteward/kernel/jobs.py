@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from memsteward.domain.items import DUE_SHARDS, TABLE_NAMES, ConditionFailedError, Delete, Key, TableName
@@ -14,6 +14,7 @@ from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.faults import log_failure, logger
 from memsteward.kernel.records import Stored, changed, put_over
+from memsteward.kernel.registry import Work
 from memsteward.kernel.transaction import Job, notify
 from memsteward.ports import Table
 
@@ -23,7 +24,6 @@ MOST_FAILURES = 30
 # The due time of a stopped job, which never comes. It keeps the stopped jobs together at the end of the due index.
 STOPPED = 10**11
 _SECONDS_PER_RUN = 60
-Work = Callable[[Call, Stored[Job]], float | None]
 
 
 class PostponedError(Exception):
@@ -76,7 +76,7 @@ def run(backend: Backend, key: Key) -> None:
         kind.expire(call, kind.decode(item))
 
 
-def _run_counted(call: Call, stored: Stored[Job], work: Work) -> None:
+def _run_counted(call: Call, stored: Stored[Job], work: Work[Job]) -> None:
     name = f"job {stored.item.kind}"
     with tracing.span(name, "CONSUMER", stored.record.traceparent), usage.counting(call.backend.note_usage) as used:
         usage.charge_to(call.tenant.id)
@@ -85,8 +85,8 @@ def _run_counted(call: Call, stored: Stored[Job], work: Work) -> None:
             logger.info("job", extra=used.fields)
 
 
-def _attempt(call: Call, stored: Stored[Job], work: Work) -> tuple[float | None, int]:
-    """The seconds until the next run, and the failures in a row. None means done, and infinity stopped."""
+def _attempt(call: Call, stored: Stored[Job], work: Work[Job]) -> tuple[float | Job | None, int]:
+    """What `work` answers, and the failures in a row. A wait of infinity means that the job is stopped."""
     try:
         return work(call, stored), 0
     except PostponedError as pause:
@@ -105,17 +105,17 @@ def _attempt(call: Call, stored: Stored[Job], work: Work) -> tuple[float | None,
     return min(LONGEST_RETRY_SECONDS, 2 ** min(failures, 10)), failures
 
 
-def _run_job(call: Call, stored: Stored[Job], work: Work) -> None:
+def _run_job(call: Call, stored: Stored[Job], work: Work[Job]) -> None:
     item = stored.item
-    delay, failures = _attempt(call, stored, work)
+    answer, failures = _attempt(call, stored, work)
+    job, delay = (answer, 0.0) if isinstance(answer, Job) else (stored.record, answer)
     # The condition fails if the job was enqueued again meanwhile, or erased; both must stand.
     with suppress(ConditionFailedError):
         if delay is None:
             call.table.write([Delete(item.key, item.revision)])
             return
         due = math.ceil(min(call.backend.now() + delay, STOPPED)) if delay else int(call.now)
-        job = changed(stored.record, failures=failures)
-        call.table.write([put_over(stored, item.key, job, due)])
+        call.table.write([put_over(stored, item.key, changed(job, failures=failures), due)])
         if not delay:
             notify(call.backend, [item.key])
         elif delay < LONGEST_RETRY_SECONDS and failures < 5:

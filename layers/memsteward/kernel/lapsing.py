@@ -1,11 +1,10 @@
 """Copying what a held user had stored with a native TTL before the hold. Later writes are copied as they are made."""
 
 import time
-from dataclasses import replace
 
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, changed, pages
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.records import Area, Stored, pages
+from memsteward.kernel.transaction import Transaction, Walk
 from memsteward.kernel.vault import Vault
 
 _ITEMS_PER_RUN = 1000
@@ -14,13 +13,12 @@ _ITEMS_AT_ONCE, _SOON_SECONDS = 5000, 30 * 86_400
 _REQUEST_SECONDS = 15
 
 
-class CopyLapsing(Job):
+class CopyLapsing(Walk):
     """It lies in the tenant's partition, so that the user's erasure does not end it."""
 
     KIND = "copy_lapsing"
 
     partition: str
-    after: str | None = None
 
     @classmethod
     def ask_for(cls, transaction: Transaction, user: Area) -> None:
@@ -45,10 +43,8 @@ def copy_at_once(call: Call, users: list[Area]) -> None:
                 return
 
 
-def copy_lapsing(call: Call, stored: Stored[CopyLapsing]) -> None:
-    job = stored.record
-    page = call.table.query(replace(Area(job.partition).everything, after=job.after), limit=_ITEMS_PER_RUN)
-    vault = _vault(call, job.partition)
-    vault.keep(item for item in page.items if item.ttl is not None)
-    if page.resume and vault.is_held():
-        transact(call, "shared", lambda transaction: transaction.enqueue(changed(job, after=page.resume, failures=0)))
+def copy_lapsing(call: Call, job: Stored[CopyLapsing]) -> CopyLapsing | None:
+    items, rest = job.record.next_page(call.table, Area(job.record.partition).everything, _ITEMS_PER_RUN)
+    vault = _vault(call, job.record.partition)
+    vault.keep(item for item in items if item.ttl is not None)
+    return rest if rest and vault.is_held() else None

@@ -14,9 +14,11 @@ from memsteward.errors import UnavailableError
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import R, Stored, decode
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.models.privacy import ExportRecord
 
+# Does a job. It returns None when done, the seconds after which to run it again (0 for at once), or its next step.
+Work = Callable[[Call, Stored[R]], float | Job | None]
 Exporter = Callable[[Call, Stored[Any]], Iterable[ExportRecord]]
 # Puts one exported record into a transaction of the user's, and returns None or the reason why it was left out.
 Importer = Callable[[Transaction, dict[str, Any]], str | None]
@@ -29,8 +31,7 @@ class Kind(Generic[R]):
     """One kind of stored record, and what is done with it."""
 
     record: type[R]
-    # Does a job. It returns None when done, or the seconds after which to run it again (0 for at once).
-    run: Callable[[Call, Stored[R]], float | None] | None = None
+    run: Work[R] | None = None
     # Handles an item whose due time has come, by removing it or by moving its due time on.
     expire: Callable[[Call, Stored[R]], None] | None = None
     # Says what an item in a user's partition adds to an export, which is nothing if it is no longer visible.

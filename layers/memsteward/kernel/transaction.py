@@ -4,7 +4,8 @@ import math
 import random
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, Literal, TypeVar
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
 from pydantic import BaseModel
 
@@ -20,6 +21,7 @@ from memsteward.domain.items import (
     Key,
     Operation,
     Put,
+    Range,
     fits,
 )
 from memsteward.environment import tracing
@@ -49,6 +51,7 @@ from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.vault import Vault
 from memsteward.kernel.witness import Witness, area_of, with_changes
 from memsteward.limits import KB
+from memsteward.ports import Table
 
 INLINE_BYTES = 32 * KB
 CHUNK_BYTES = 350 * KB
@@ -69,6 +72,17 @@ class Job(Record):
     failures: int = 0
     # The trace of the request that caused it.
     traceparent: str | None = None
+
+
+class Walk(Job):
+    """A job that goes through a range, a page in each run."""
+
+    after: str | None = None
+
+    def next_page(self, table: Table, span: Range, size: int) -> tuple[list[Item], Self | None]:
+        """The items for this run, and the job that goes on after them, if any are left."""
+        page = table.query(replace(span, after=self.after), limit=size)
+        return page.items, changed(self, after=page.resume) if page.resume else None
 
 
 class Purge(Job):

@@ -1,13 +1,10 @@
 """Removing keys, and applying changed settings to what is already stored."""
 
-from dataclasses import replace
-
 from memsteward.features.access.consent import KINDS
 from memsteward.features.access.operations import remove_key
 from memsteward.features.access.records import BringForward, DropEndedGrants, KeyPointer, KeyRecord, key_key
 from memsteward.kernel import registry
 from memsteward.kernel.call import Call
-from memsteward.kernel.expiry import owner_of_key
 from memsteward.kernel.projects import after_consent_ended
 from memsteward.kernel.purge import areas_within
 from memsteward.kernel.records import Area, Stored, changed, load
@@ -38,17 +35,15 @@ def erase_key(call: Call, pointer: Stored[KeyPointer]) -> float | None:
 _ITEMS_PER_RUN = 1000
 
 
-def bring_forward(call: Call, job: Stored[BringForward]) -> None:
-    owner, kinds = owner_of_key(job.key), registry.kinds(call.backend)
-    page = call.table.query(replace(Area(job.key.partition).everything, after=job.record.after), limit=_ITEMS_PER_RUN)
-    for item in page.items:
-        kind = kinds.get(item.kind)
+def bring_forward(call: Call, job: Stored[BringForward]) -> BringForward | None:
+    items, rest = job.record.next_page(call.table, Area(job.key.partition).everything, _ITEMS_PER_RUN)
+    for item in items:
+        kind = registry.kinds(call.backend).get(item.kind)
         if item.due and kind and kind.expire and issubclass(kind.record, Resource):
             stored = kind.decode(item)
             if stored.record.ends_at(call) < item.due - 1:
                 kind.expire(call, stored)
-    if page.resume:
-        transact(call, owner, lambda transaction: transaction.enqueue(BringForward(after=page.resume)))
+    return rest
 
 
 def drop_ended_grants(call: Call, _: Stored[DropEndedGrants]) -> None:

@@ -6,7 +6,7 @@ from memsteward.domain.items import Key
 from memsteward.kernel import owners
 from memsteward.kernel.owners import Pointer
 from memsteward.kernel.records import Record
-from memsteward.kernel.transaction import Job
+from memsteward.kernel.transaction import Job, Walk
 
 
 class KeyRecord(Record):
@@ -52,12 +52,10 @@ class KeyPointer(Pointer):
     user: str
 
 
-class BringForward(Job):
+class BringForward(Walk):
     """Moves a partition's due times up. Reads apply a shortening at once; this is for the sweep's sake."""
 
     KIND = "bring_forward"
-
-    after: str | None = None
 
 
 class ConsentChangeRecord(Record):

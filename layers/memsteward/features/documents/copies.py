@@ -6,7 +6,6 @@ names it only once it is whole.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from memsteward.domain.items import Key
 from memsteward.domain.sequences import batched
@@ -18,7 +17,7 @@ from memsteward.kernel.jobs import Run
 from memsteward.kernel.purge import areas_within
 from memsteward.kernel.records import Area, Record, Stored, changed, compressed, encode, pages, random_id, ref_of
 from memsteward.kernel.resources import parts
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.transaction import Job, Transaction, Walk, transact
 from memsteward.retrieval.index.segments import pack
 from memsteward.retrieval.library import segment_of
 from memsteward.retrieval.passages import IndexedDocument, Passage
@@ -39,12 +38,10 @@ class CopyPart(Record):
     KIND = "passage_copy"
 
 
-class CopyLibrary(Job):
+class CopyLibrary(Walk):
     """Copies what has no current copy, as after an upgrade or a change of embedder."""
 
     KIND = "copy_library"
-
-    after: str | None = None
 
 
 class CopyPassages(Job):
@@ -161,15 +158,14 @@ def drop_unwanted(call: Call, head: Head) -> None:
 
 
 def copy_library(call: Call, job: Stored[CopyLibrary]) -> None:
-    span = replace(records.documents_area(call).heads, after=job.record.after)
-    page = call.table.query(span, limit=_DOCUMENTS_PER_RUN)
-    refs = [ref_of(item.key) for item in page.items]
+    heads, rest = job.record.next_page(call.table, records.documents_area(call).heads, _DOCUMENTS_PER_RUN)
 
     def plan(transaction: Transaction) -> None:
-        for ref in refs:
+        for ref in (ref_of(head.key) for head in heads):
             transaction.enqueue(CopyPassages(ref=ref), ref)
-        if page.resume:
-            transaction.enqueue(CopyLibrary(after=page.resume), page.resume.rpartition("#")[2])
+        if rest:
+            # It gets a name of its own, or each search that asks for copies would send the walk back to its start.
+            transaction.enqueue(changed(rest, failures=0), str(rest.after).rpartition("#")[2])
 
     transact(call, "shared", plan)
 

@@ -11,11 +11,11 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace, index_state
 from memsteward.kernel.jobs import Run
 from memsteward.kernel.records import Stored, decode, load_many, pages, ref_of
-from memsteward.kernel.transaction import Job, transact
-from memsteward.workflows.reindex.coordination import DocumentWalk, enqueue_by_ref, every_tenant, next_documents
+from memsteward.kernel.transaction import Job, Walk, transact
+from memsteward.workflows.reindex.coordination import enqueue_by_ref, every_tenant, next_documents
 
 
-class Build(DocumentWalk):
+class Build(Walk):
     KIND = "reindex_build"
 
 
@@ -78,12 +78,13 @@ def _space_to_fill(backend: Backend) -> IndexSpace | None:
     return state.standby if backend.open_index and state.phase != "promoted" else None
 
 
-def build(call: Call, job: Stored[Build]) -> None:
+def build(call: Call, job: Stored[Build]) -> Walk | None:
     if (space := _space_to_fill(call.backend)) is None:
-        return
-    with next_documents(call, job) as heads:
-        times = _written_at(call, space, heads)
-        enqueue_by_ref(call, CopyDocument, [ref for ref, time in times.items() if time is None])
+        return None
+    heads, rest = next_documents(call, job.record)
+    times = _written_at(call, space, heads)
+    enqueue_by_ref(call, CopyDocument, [ref for ref, time in times.items() if time is None])
+    return rest
 
 
 def copy_document(call: Call, job: Stored[CopyDocument]) -> None:

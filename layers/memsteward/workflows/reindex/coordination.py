@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeVar
 
+from memsteward.domain.items import Key
 from memsteward.errors import ConflictError, NotFoundError
 from memsteward.features.documents.records import DocumentHead, Head, documents_area
 from memsteward.kernel import owners, registry
@@ -13,8 +13,8 @@ from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, IndexState, load_index_state
 from memsteward.kernel.owners import TenantName
-from memsteward.kernel.records import Stored, changed, decode, scan
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.records import Record, Stored, changed, decode, load, scan
+from memsteward.kernel.transaction import Job, Transaction, Walk, transact
 
 T = TypeVar("T")
 J = TypeVar("J", bound=Job)
@@ -76,38 +76,20 @@ def in_every_tenant(transaction: Transaction, job: type[Job]) -> None:
     transaction.enqueue(EveryTenant(job_kind=job.KIND), job.KIND)
 
 
-def next_tenant(call: Call, stored: Stored[EveryTenant]) -> None:
+def next_tenant(call: Call, stored: Stored[EveryTenant]) -> EveryTenant | None:
+    found = next(tenants_after(call.backend, stored.record.after), None)
+    if found is None:
+        return None
+    place, tenant = found
     job = registry.kind_of(call.backend, stored.record.job_kind).record()
     assert isinstance(job, Job)
-    if found := next(tenants_after(call.backend, stored.record.after), None):
-        enqueue(found[1], job)
-        continue_with(call, stored, changed(stored.record, after=found[0]))
+    enqueue(tenant, job)
+    return changed(stored.record, after=place)
 
 
-def continue_with(call: Call, stored: Stored[Job], job: Job) -> None:
-    """Replace a running job by its next step, unless it was meanwhile asked to begin again."""
-
-    def plan(transaction: Transaction) -> None:
-        current = call.table.get(stored.key)
-        if current and current.revision == stored.item.revision:
-            transaction.enqueue(changed(job, failures=0), stored.key.sort.rpartition("#")[2])
-
-    transact(call, "shared", plan)
-
-
-class DocumentWalk(Job):
-    """Goes through a tenant's documents, some in each run."""
-
-    after: str | None = None
-
-
-@contextmanager
-def next_documents(call: Call, job: Stored[DocumentWalk], size: int = 50) -> Iterator[list[Head]]:
-    """Once these have been dealt with, the job goes on after them."""
-    page = call.table.query(replace(documents_area(call).heads, after=job.record.after), limit=size)
-    yield [decode(DocumentHead, item) for item in page.items]
-    if page.resume:
-        continue_with(call, job, changed(job.record, after=page.resume))
+def next_documents(call: Call, walk: Walk, size: int = 50) -> tuple[list[Head], Walk | None]:
+    items, rest = walk.next_page(call.table, documents_area(call).heads, size)
+    return [decode(DocumentHead, item) for item in items], rest
 
 
 def enqueue_by_ref(call: Call, kind: Callable[..., Job], refs: Sequence[str]) -> None:
@@ -137,3 +119,15 @@ def wait_for(look: Callable[[], T | None], pause: Pause) -> T:
             return found
         # Looking reads a lot in a large deployment, so it gets a small share of the time.
         pause(max(0.5, 5 * (time.monotonic() - began)))
+
+
+def store_and_start(backend: Backend, key: Key, record: Record, job: type[Job] | None) -> None:
+    """Note a fact about the deployment, together with the job that it calls for in every tenant."""
+
+    def plan(transaction: Transaction) -> None:
+        transaction.put(key, record, replaces=load(backend.table, type(record), key))
+        if job:
+            in_every_tenant(transaction, job)
+
+    if host := host_tenant(backend):
+        transact(host, "shared", plan)

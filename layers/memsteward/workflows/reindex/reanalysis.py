@@ -7,9 +7,9 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.fan_out import for_every_user
 from memsteward.kernel.indexes import index_state
 from memsteward.kernel.records import Stored, changed, ref_of
-from memsteward.kernel.transaction import Job, transact
+from memsteward.kernel.transaction import Job, Walk, transact
 from memsteward.text.analysis import gains_terms
-from memsteward.workflows.reindex.coordination import continue_with, enqueue_by_ref, next_documents
+from memsteward.workflows.reindex.coordination import enqueue_by_ref, next_documents
 from memsteward.workflows.reindex.terms_version import ReanalyseTenant
 
 
@@ -20,22 +20,23 @@ class ReanalyseDocument(Job):
     part: int = 0
 
 
-def reanalyse_tenant(call: Call, job: Stored[ReanalyseTenant]) -> None:
+def reanalyse_tenant(call: Call, job: Stored[ReanalyseTenant]) -> Walk | None:
     if job.record.after is None:
         transact(call, "shared", lambda transaction: for_every_user(transaction, ReanalyseEpisodes))
-    with next_documents(call, job) as heads:
-        enqueue_by_ref(call, ReanalyseDocument, [ref_of(head.key) for head in heads])
+    heads, rest = next_documents(call, job.record)
+    enqueue_by_ref(call, ReanalyseDocument, [ref_of(head.key) for head in heads])
+    return rest
 
 
-def reanalyse_document(call: Call, job: Stored[ReanalyseDocument]) -> None:
+def reanalyse_document(call: Call, job: Stored[ReanalyseDocument]) -> ReanalyseDocument | None:
     """Plain English is left as it is, which saves embedding it again."""
     head, part = records.find_head(call, job.record.ref), job.record.part
     if head is None or call.backend.open_index is None:
-        return
+        return None
     versions = [version for version in head.record.indexed_versions if part < version.parts]
     for version in versions:
         if gains_terms(f"{version.title}\n{texts.read_part(call, head, version, part)}"):
             for space in index_state(call.backend).live:
                 write_part(call, space, head, version, part, needs_vectors=True)
-    if any(part + 1 < version.parts for version in versions):
-        continue_with(call, job, changed(job.record, part=part + 1))
+    has_more = any(part + 1 < version.parts for version in versions)
+    return changed(job.record, part=part + 1) if has_more else None

@@ -7,13 +7,11 @@ from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.jobs import PostponedError
 from memsteward.kernel.records import Record, Stored, load, ref_of
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Walk
 from memsteward.workflows.reindex.coordination import (
-    DocumentWalk,
     enqueue_by_ref,
-    host_tenant,
-    in_every_tenant,
     next_documents,
+    store_and_start,
 )
 
 _KEY = Key("control", "deployment", "search_endpoint")
@@ -27,7 +25,7 @@ class SearchEndpoint(Record):
     url: str
 
 
-class Refill(DocumentWalk):
+class Refill(Walk):
     KIND = "refill_index"
 
 
@@ -36,26 +34,19 @@ def refill_if_moved(backend: Backend) -> None:
     if url is None:
         return
     stored = load(backend.table, SearchEndpoint, _KEY)
-    if stored and stored.record.url == url:
-        return
-
-    def plan(transaction: Transaction) -> None:
-        transaction.put(_KEY, SearchEndpoint(url=url), replaces=load(backend.table, SearchEndpoint, _KEY))
-        if stored and url:
-            in_every_tenant(transaction, Refill)
-
-    if host := host_tenant(backend):
-        transact(host, "shared", plan)
+    if stored is None or stored.record.url != url:
+        store_and_start(backend, _KEY, SearchEndpoint(url=url), Refill if stored and url else None)
 
 
-def refill(call: Call, job: Stored[Refill]) -> None:
+def refill(call: Call, job: Stored[Refill]) -> Walk | None:
     wanted = load(call.table, SearchEndpoint, _KEY)
     if wanted and wanted.record.url != call.backend.search_endpoint:
         # A deployment updates its functions one by one, and this one would still write to the old endpoint.
         raise PostponedError(_DEPLOYING_SECONDS)
-    with next_documents(call, job, _DOCUMENTS_PER_RUN) as heads:
-        refs = [ref_of(head.key) for head in heads]
-        for ref in refs:
-            for ledger in ledgers(call, ref):
-                amend(call, ledger.key, written_at=None, complete=False, awaits_vectors=False)
-        enqueue_by_ref(call, records.Reconcile, refs)
+    heads, rest = next_documents(call, job.record, _DOCUMENTS_PER_RUN)
+    refs = [ref_of(head.key) for head in heads]
+    for ref in refs:
+        for ledger in ledgers(call, ref):
+            amend(call, ledger.key, written_at=None, complete=False, awaits_vectors=False)
+    enqueue_by_ref(call, records.Reconcile, refs)
+    return rest

@@ -14,7 +14,7 @@ from memsteward.kernel.indexes import IndexSpace, IndexState, index_state
 from memsteward.kernel.records import Stored, changed, decode
 from memsteward.kernel.transaction import Job, Transaction
 from memsteward.ports import DocumentIndex
-from memsteward.workflows.reindex.coordination import change_state, continue_with, tenants_after
+from memsteward.workflows.reindex.coordination import change_state, tenants_after
 
 # For leases taken just before, for clocks that differ, and for searches that began on the old index.
 _REMOTE_MARGIN_SECONDS, _EMBEDDED_MARGIN_SECONDS = 30, 2
@@ -58,21 +58,20 @@ def _clear_ledgers(call: Call, job: DropIndex, index: DocumentIndex | None) -> D
     return changed(job, after_ledger=page.resume, after_tenant=job.after_tenant if page.resume else place)
 
 
-def drop_index(call: Call, stored: Stored[DropIndex]) -> float | None:
+def drop_index(call: Call, stored: Stored[DropIndex]) -> float | DropIndex | None:
     backend, job = call.backend, stored.record
     if all(space.name != job.index for space in index_state(backend).retired):
         return None
     index = backend.open_index(job.index) if backend.open_index and not job.abandon else None
     if index and job.not_before is None:
         wait = index.write_seconds + (_REMOTE_MARGIN_SECONDS if index.write_seconds else _EMBEDDED_MARGIN_SECONDS)
-        continue_with(call, stored, changed(job, not_before=call.now + wait))
-    elif job.not_before and job.not_before > call.now:
+        return changed(job, not_before=call.now + wait)
+    if job.not_before and job.not_before > call.now:
         return job.not_before - call.now
-    elif index and not job.dropped:
+    if index and not job.dropped:
         index.drop()
-        continue_with(call, stored, changed(job, dropped=True, not_before=backend.now() + index.settle_seconds))
-    elif step := _clear_ledgers(call, job, index):
-        continue_with(call, stored, step)
-    else:
+        return changed(job, dropped=True, not_before=backend.now() + index.settle_seconds)
+    step = _clear_ledgers(call, job, index)
+    if step is None:
         change_state(backend, lambda _, s: changed(s, retired=tuple(r for r in s.retired if r.name != job.index)))
-    return None
+    return step

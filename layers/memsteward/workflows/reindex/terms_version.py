@@ -5,9 +5,9 @@ from contextlib import suppress
 from memsteward.domain.items import ABSENT, ConditionFailedError, Key, Put
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.records import Record, encode, load
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Walk
 from memsteward.version import ANALYSIS_VERSION
-from memsteward.workflows.reindex.coordination import DocumentWalk, host_tenant, in_every_tenant
+from memsteward.workflows.reindex.coordination import host_tenant, store_and_start
 
 _KEY = Key("control", "deployment", "terms")
 
@@ -18,7 +18,7 @@ class TermsVersion(Record):
     version: int = ANALYSIS_VERSION
 
 
-class ReanalyseTenant(DocumentWalk):
+class ReanalyseTenant(Walk):
     KIND = "reanalyse_tenant"
 
 
@@ -31,12 +31,5 @@ def note_new_deployment(backend: Backend) -> None:
 
 def migrate_if_outdated(backend: Backend) -> None:
     stored = load(backend.table, TermsVersion, _KEY)
-    if stored and stored.record.version >= ANALYSIS_VERSION:
-        return
-
-    def plan(transaction: Transaction) -> None:
-        transaction.put(_KEY, TermsVersion(), replaces=load(backend.table, TermsVersion, _KEY))
-        in_every_tenant(transaction, ReanalyseTenant)
-
-    if host := host_tenant(backend):
-        transact(host, "shared", plan)
+    if stored is None or stored.record.version < ANALYSIS_VERSION:
+        store_and_start(backend, _KEY, TermsVersion(), ReanalyseTenant)

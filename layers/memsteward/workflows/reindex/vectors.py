@@ -6,9 +6,8 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.fan_out import for_every_user
 from memsteward.kernel.indexes import active_embedder
 from memsteward.kernel.purge import areas_within
-from memsteward.kernel.records import Stored
+from memsteward.kernel.records import Stored, changed
 from memsteward.kernel.transaction import Job, Transaction, transact
-from memsteward.workflows.reindex.coordination import continue_with
 
 
 class ReembedTenant(Job):
@@ -23,15 +22,16 @@ class ReembedUser(Job):
     KIND = "reembed_user"
 
 
-def reembed_tenant(call: Call, job: Stored[ReembedTenant]) -> None:
+def reembed_tenant(call: Call, job: Stored[ReembedTenant]) -> ReembedTenant | None:
     if active_embedder(call.backend) is None:
-        return
+        return None
     if job.record.after is None:
         transact(call, "shared", lambda transaction: for_every_user(transaction, ReembedUser))
-    scopes = call.areas.shared.within("memories")
-    if scope := next(areas_within(call.table, scopes, job.record.after), None):
-        transact(call, "shared", lambda transaction: ask_for_vectors(transaction, scope))
-        continue_with(call, job, ReembedTenant(after=scope.prefix + "~"))
+    scope = next(areas_within(call.table, call.areas.shared.within("memories"), job.record.after), None)
+    if scope is None:
+        return None
+    transact(call, "shared", lambda transaction: ask_for_vectors(transaction, scope))
+    return changed(job.record, after=scope.prefix + "~")
 
 
 def reembed_user(call: Call, _: Stored[ReembedUser]) -> None:
