@@ -2,15 +2,10 @@
 
 from collections.abc import Callable
 
-from memsteward.domain.items import Key
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, load
+from memsteward.kernel.records import Stored
 from memsteward.kernel.resources import H, alive
-from memsteward.kernel.transaction import Owner, Transaction, transact
-
-
-def owner_of_key(key: Key) -> Owner:
-    return "user" if key.partition.startswith("user#") else "shared"
+from memsteward.kernel.transaction import Transaction, revisit
 
 
 def expire(
@@ -21,13 +16,12 @@ def expire(
 ) -> None:
     """Remove a resource if it has ended; otherwise note when it now will, and tell its catalog of the new revision."""
 
-    def plan(transaction: Transaction) -> None:
-        stored = load(call.table, type(due.record), due.key)
-        if alive(call, stored) and stored:
+    def plan(transaction: Transaction, stored: Stored[H]) -> None:
+        if alive(call, stored):
             transaction.update(stored, stored.record, due=stored.record.ends_at(call))
             if touch_catalog:
                 touch_catalog(transaction)
-        elif stored:
+        else:
             remove(transaction, stored)
 
-    transact(call, owner_of_key(due.key), plan)
+    revisit(call, due, plan)

@@ -13,13 +13,14 @@ from memsteward.domain.items import ABSENT, ANY, Check, ConditionFailedError, De
 from memsteward.domain.sequences import batched
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.fence import Fence
+from memsteward.kernel.owners import user_of
 from memsteward.kernel.records import revision_of
 from memsteward.kernel.vault import BATCH_ITEMS, Vault, is_bookkeeping
 
 
 def _owner(key: Key) -> str | None:
     """The ref of the user in whose partition an item lies, unless it is only bookkeeping."""
-    return key.partition.split("#")[2] if key.partition.startswith("user#") and not is_bookkeeping(key) else None
+    return None if is_bookkeeping(key) else user_of(key.partition)
 
 
 def _lapses(operation: Operation) -> Item | None:

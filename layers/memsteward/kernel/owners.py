@@ -183,6 +183,11 @@ def user_area(tenant_id: str, user_ref: str, generation: str) -> Area:
     return Area(f"user#{tenant_id}#{user_ref}#{generation}")
 
 
+def user_of(partition: str) -> str | None:
+    """The ref of the user whose partition this is, if it is a user's."""
+    return partition.split("#")[2] if partition.startswith("user#") else None
+
+
 def vault(tenant_id: str, user_ref: str) -> Area:
     """What legal holds have kept of a user, from all their generations. Only a hold's export reads it."""
     return Area(f"vault#{tenant_id}#{user_ref}")

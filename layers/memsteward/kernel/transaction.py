@@ -4,6 +4,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, ClassVar, Literal, Self, TypeVar
 
@@ -32,7 +33,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.caller import ERASER
 from memsteward.kernel.faults import log_failure
 from memsteward.kernel.idempotency import IdempotencyCheck
-from memsteward.kernel.owners import Pointer, Root
+from memsteward.kernel.owners import Pointer, Root, user_of
 from memsteward.kernel.records import (
     Area,
     R,
@@ -41,6 +42,7 @@ from memsteward.kernel.records import (
     Stored,
     changed,
     encode,
+    load,
     owner_of,
     parts_of,
     put_over,
@@ -370,6 +372,29 @@ def transact(
         back_off(attempt)
         call.fence.reload()
     raise ThrottledError("Too many concurrent writes to the same thing. Retry in a moment.")
+
+
+def owner_of_key(key: Key) -> Owner:
+    return "user" if user_of(key.partition) else "shared"
+
+
+def revisit(call: Call, seen: Stored[R], plan: Callable[[Transaction, Stored[R]], object]) -> None:
+    """Run `plan` on an item as it is now, in a transaction of its owner's, unless the item has gone."""
+
+    def if_present(transaction: Transaction) -> None:
+        if stored := load(call.table, type(seen.record), seen.key):
+            plan(transaction, stored)
+
+    transact(call, owner_of_key(seen.key), if_present)
+
+
+def try_once(call: Call, owner: Owner, plan: Callable[[Transaction], None]) -> None:
+    """For a job that a read asks for. The read has its answer either way, and a later one asks again."""
+    with suppress(ConditionFailedError, MemstewardError):
+        _require_open(call, owner)
+        transaction = Transaction(call, owner)
+        plan(transaction)
+        transaction.commit()
 
 
 def no_answer(_: dict[str, Any]) -> None:

@@ -7,7 +7,6 @@ outdated file lacks, and needs no state of its own that a crash could lose.
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from memsteward.adapters.sqlite_index import SqliteIndex
@@ -20,8 +19,8 @@ from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.faults import logger
 from memsteward.kernel.indexes import load_index_state
-from memsteward.kernel.records import Stored, changed, load, scan
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.records import Stored, changed, scan
+from memsteward.kernel.transaction import Transaction, revisit
 from memsteward.retrieval.passages import DocumentQuery, IndexedDocument, PassageHit
 from memsteward.workflows.reindex.coordination import every_tenant
 
@@ -38,10 +37,9 @@ def _document_of(ledger: Key) -> str:
     return ledger.sort.split("#")[1]
 
 
-def _index_again(key: Key, transaction: Transaction) -> None:
-    if ledger := load(transaction.call.table, Ledger, key):
-        transaction.update(ledger, changed(ledger.record, complete=False, awaits_vectors=False))
-        records.ask_to_reconcile(transaction, _document_of(key))
+def _index_again(transaction: Transaction, ledger: Stored[Ledger]) -> None:
+    transaction.update(ledger, changed(ledger.record, complete=False, awaits_vectors=False))
+    records.ask_to_reconcile(transaction, _document_of(ledger.key))
 
 
 class FolderIndex(SqliteIndex):
@@ -82,7 +80,7 @@ class FolderIndex(SqliteIndex):
             if self._file.identity() == file:
                 return hits
 
-    def _lost(self, call: Call) -> Iterator[Key]:
+    def _lost(self, call: Call) -> Iterator[Stored[Ledger]]:
         """The ledgers of the revisions that were written, are still wanted, and are not there."""
         held = self.revisions(call.tenant.id)
         for ledger in ledgers_of(call, self._name):
@@ -93,7 +91,7 @@ class FolderIndex(SqliteIndex):
             if revision not in self.revisions(call.tenant.id, ref):
                 head = records.visible_head(call, records.load_head(call, ref))
                 if revision in wanted_revisions(head):
-                    yield ledger.key
+                    yield ledger
 
     def repair(self) -> None:
         """Queue the lost documents for indexing. While the file stays the same, it mostly returns at once."""
@@ -105,9 +103,9 @@ class FolderIndex(SqliteIndex):
             return
         file, lost = self._file.identity(), 0
         for call in every_tenant(self._backend):
-            for key in self._lost(call):
+            for ledger in self._lost(call):
                 self._whole.pop(call.tenant.id, None)
-                transact(call, "shared", partial(_index_again, key))
+                revisit(call, ledger, _index_again)
                 lost += 1
         self._compared, self._compared_at = file, time.monotonic()
         if lost:

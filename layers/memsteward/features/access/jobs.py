@@ -9,15 +9,11 @@ from memsteward.kernel.projects import after_consent_ended
 from memsteward.kernel.purge import areas_within
 from memsteward.kernel.records import Area, Stored, changed, load
 from memsteward.kernel.resources import Resource
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction, revisit, transact
 
 
 def expire_key(call: Call, due: Stored[KeyRecord]) -> None:
-    def plan(transaction: Transaction) -> None:
-        if stored := load(call.table, KeyRecord, due.key):
-            remove_key(transaction, stored)
-
-    transact(call, "shared", plan)
+    revisit(call, due, remove_key)
 
 
 def erase_key(call: Call, pointer: Stored[KeyPointer]) -> float | None:

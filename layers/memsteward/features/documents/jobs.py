@@ -14,7 +14,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, index_state, load_index_state
 from memsteward.kernel.jobs import PostponedError, Run
 from memsteward.kernel.records import Stored, changed, load, ref_of
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.transaction import Job, Transaction, revisit, transact
 from memsteward.retrieval.passages import IndexedDocument
 
 # Time to begin a write after its lease was taken; a job that finds itself later than this starts over.
@@ -68,16 +68,15 @@ def _take_lease(call: Call, ref: str, lease: Ledger) -> _Lease | None:
 def _note_written(call: Call, ref: str, lease: _Lease, *, complete: bool) -> None:
     """The write has landed, so its lease ends early, unless another has been taken since."""
 
-    def plan(transaction: Transaction) -> None:
-        if ledger := load(call.table, Ledger, lease.ledger.key):
-            now, is_ours = call.backend.now(), ledger.item.revision == lease.ledger.item.revision
-            until = max(now, lease.earlier_until) if is_ours else ledger.record.lease_until
-            written = changed(ledger.record, written_at=now, lease_until=until)
-            transaction.update(ledger, changed(written, complete=complete, awaits_vectors=not complete))
-            if not complete:
-                ask_to_embed(transaction, ref, written.index)
+    def plan(transaction: Transaction, ledger: Stored[Ledger]) -> None:
+        now, is_ours = call.backend.now(), ledger.item.revision == lease.ledger.item.revision
+        until = max(now, lease.earlier_until) if is_ours else ledger.record.lease_until
+        written = changed(ledger.record, written_at=now, lease_until=until)
+        transaction.update(ledger, changed(written, complete=complete, awaits_vectors=not complete))
+        if not complete:
+            ask_to_embed(transaction, ref, written.index)
 
-    transact(call, "shared", plan)
+    revisit(call, lease.ledger, plan)
 
 
 def _write(call: Call, space: IndexSpace, document: IndexedDocument, *, complete: bool) -> bool:

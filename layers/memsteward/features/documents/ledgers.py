@@ -4,8 +4,8 @@ from memsteward.domain.items import Key
 from memsteward.features.documents.records import Version
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import index_state
-from memsteward.kernel.records import Record, Stored, changed, load, load_many, scan
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.records import Record, Stored, changed, load_many, scan
+from memsteward.kernel.transaction import revisit
 
 
 class Ledger(Record):
@@ -44,9 +44,5 @@ def progress(call: Call, ref: str, approved: Version | None) -> float | None:
     return sum(ledger is not None and ledger.written_at is not None for ledger in each) / len(each)
 
 
-def amend(call: Call, key: Key, **fields: object) -> None:
-    def plan(transaction: Transaction) -> None:
-        if ledger := load(call.table, Ledger, key):
-            transaction.update(ledger, changed(ledger.record, **fields))
-
-    transact(call, "shared", plan)
+def amend(call: Call, ledger: Stored[Ledger], **fields: object) -> None:
+    revisit(call, ledger, lambda transaction, now: transaction.update(now, changed(now.record, **fields)))

@@ -14,9 +14,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from memsteward import jsontext
-from memsteward.domain.items import ConditionFailedError, Key
+from memsteward.domain.items import Key
 from memsteward.domain.sequences import batched, batched_by_size
-from memsteward.errors import MemstewardError, UnavailableError
+from memsteward.errors import UnavailableError
 from memsteward.features.documents import copies
 from memsteward.features.documents.catalog import serving_documents
 from memsteward.features.documents.records import TableCopy, documents_area
@@ -24,7 +24,7 @@ from memsteward.kernel.background import in_background
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace
 from memsteward.kernel.records import Area, decompressed
-from memsteward.kernel.transaction import Transaction
+from memsteward.kernel.transaction import try_once
 from memsteward.kernel.witness import OvertakenError, until_consistent
 from memsteward.retrieval.index.segments import Segment, unpack
 from memsteward.retrieval.library import Library
@@ -116,10 +116,7 @@ def prepare(call: Call, space: IndexSpace) -> Listing:
         probe = DocumentQuery(call.tenant.id, (), "wake", None, 1, _WAKING_SECONDS)
         in_background(call.backend.require_index(space.name).search, probe)
     if not (listing.is_whole and listing.has_vectors_of(space)) and _is_time_to(call, "copy the library"):
-        with suppress(ConditionFailedError, MemstewardError):
-            transaction = Transaction(call, "shared")
-            transaction.enqueue(copies.CopyLibrary(), "all")
-            transaction.commit()
+        try_once(call, "shared", lambda transaction: transaction.enqueue(copies.CopyLibrary(), "all"))
     return listing
 
 

@@ -9,9 +9,9 @@ from memsteward.features.documents.records import DocumentHead, Head, Version
 from memsteward.kernel import audit, deletions, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import etag_matches
-from memsteward.kernel.records import changed, load, random_id, ref_of
+from memsteward.kernel.records import changed, random_id, ref_of
 from memsteward.kernel.resources import finite
-from memsteward.kernel.transaction import Transaction, no_answer, transact
+from memsteward.kernel.transaction import Transaction, no_answer, revisit, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, Seq, as_time, optional_time
 from memsteward.models.documents import ApprovalInput, Document, DocumentStatus
 
@@ -226,11 +226,10 @@ def delete_document(call: Call, document_id: str) -> None:
 
 
 def expire_document(call: Call, due: Head) -> None:
-    def plan(transaction: Transaction) -> None:
-        if stored := load(call.table, DocumentHead, due.key):
-            if record := records.unexpired(call, stored.record):
-                records.save(transaction, stored, stored.key, record)
-            else:
-                records.remove(transaction, stored)
+    def plan(transaction: Transaction, head: Head) -> None:
+        if record := records.unexpired(call, head.record):
+            records.save(transaction, head, head.key, record)
+        else:
+            records.remove(transaction, head)
 
-    transact(call, "shared", plan)
+    revisit(call, due, plan)

@@ -26,7 +26,7 @@ def _remove(call: Call, ledger: Stored[Ledger], now: float, shown_in: Callable[[
         return record.deleted_at + index.settle_seconds - now
     if record.deleted_at is None or record.revision in shown_in(record.index):
         index.delete(record.revision, record.passages)
-        amend(call, ledger.key, deleted_at=call.backend.now())
+        amend(call, ledger, deleted_at=call.backend.now())
         # An index that still shows them after a second deletion is not asked again at once.
         return index.settle_seconds if record.deleted_at is None else max(index.settle_seconds, 1)
     transact(call, "shared", lambda transaction: transaction.add(Delete(ledger.key)))

@@ -13,7 +13,7 @@ from memsteward.kernel.owners import USER_FORMAT, Pointer, Root, require_writabl
 from memsteward.kernel.purge import RETRY_SECONDS, is_empty, purge_some
 from memsteward.kernel.records import Area, Stored, changed, encode, load, load_many, random_id
 from memsteward.kernel.resources import parts
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction, revisit, transact
 from memsteward.kernel.witness import stale_notes
 from memsteward.models.admin import DAY
 
@@ -110,14 +110,13 @@ def erase_document(call: Call, pointer: Stored[DocumentPointer]) -> float | None
     return removal.remove_strays(call, ref) if wait is None else wait
 
 
-def expire_pointer(call: Call, pointer: Stored[DocumentPointer]) -> None:
-    def plan(transaction: Transaction) -> None:
-        if current := load(call.table, DocumentPointer, pointer.key):
-            entries, head = ledgers(call, current.record.ref), records.load_head(call, current.record.ref)
-            leaving = any(ledger.record.revision not in records.wanted_revisions(head) for ledger in entries)
-            if leaving or names_owner(call, head, current):
-                transaction.update(current, current.record, due=call.now + _RECHECK_SECONDS)
-            else:
-                transaction.delete(current)
+def expire_pointer(call: Call, due: Stored[DocumentPointer]) -> None:
+    def plan(transaction: Transaction, pointer: Stored[DocumentPointer]) -> None:
+        entries, head = ledgers(call, pointer.record.ref), records.load_head(call, pointer.record.ref)
+        leaving = any(ledger.record.revision not in records.wanted_revisions(head) for ledger in entries)
+        if leaving or names_owner(call, head, pointer):
+            transaction.update(pointer, pointer.record, due=call.now + _RECHECK_SECONDS)
+        else:
+            transaction.delete(pointer)
 
-    transact(call, "user", plan)
+    revisit(call, due, plan)

@@ -17,8 +17,8 @@ from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn
 from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import MOST_TEXTS, embed_some
 from memsteward.kernel.indexes import active_embedder, embeds
-from memsteward.kernel.records import Area, Stored, changed, decode, load, pages, scan
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.records import Area, Stored, changed, decode, pages, scan
+from memsteward.kernel.transaction import Job, Transaction, revisit, transact
 from memsteward.kernel.witness import OvertakenError
 from memsteward.ports import Embedder
 from memsteward.retrieval.episodes.entries import TurnEntry, TurnPlace, embedded_part
@@ -143,10 +143,9 @@ def _remove_withdrawn(call: Call, head: Stored[EpisodeHead]) -> None:
             call.table.delete_many([key for spill in spills if spill for key in spill.keys(head.key.partition)])
             call.table.delete_many([item.key for item in page])
 
-    def plan(transaction: Transaction) -> None:
-        now = load(call.table, EpisodeHead, head.key)
-        if now and now.record.incarnation == head.record.incarnation:
+    def plan(transaction: Transaction, now: Stored[EpisodeHead]) -> None:
+        if now.record.incarnation == head.record.incarnation:
             left = tuple(span for span in now.record.withdrawn if span not in done)
             transaction.update(now, changed(now.record, withdrawn=left))
 
-    transact(call, "user", plan)
+    revisit(call, head, plan)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from functools import partial
 
-from memsteward.domain.items import Key
 from memsteward.features.memories import cascade, history
 from memsteward.features.memories.gifts import RECHECK_SECONDS, Contribution, Given, follow, has_gift, pointers
 from memsteward.features.memories.records import Evidence, project_area
@@ -14,7 +13,7 @@ from memsteward.kernel.projects import RecheckContributions
 from memsteward.kernel.purge import RETRY_SECONDS
 from memsteward.kernel.records import Stored, changed, load, ref_of, value_of
 from memsteward.kernel.resources import alive
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction, revisit, transact
 from memsteward.kernel.witness import stale_notes
 from memsteward.models.admin import DAY
 from memsteward.models.common import as_time
@@ -64,18 +63,15 @@ def withdraw(call: Call, pointer: Stored[Contribution]) -> None:
         deletions.note(transaction, pointer)
 
     transact(call, "shared", plan)
-    transact(call, "user", partial(_recheck, pointer.key))
+    revisit(call, pointer, _recheck)
 
 
 def _is_in_index(call: Call, pointer: Contribution) -> bool:
     return call.table.get(stale_notes(project_area(call, pointer.project_ref)).key(pointer.memory_ref)) is not None
 
 
-def _recheck(key: Key, transaction: Transaction) -> None:
+def _recheck(transaction: Transaction, pointer: Stored[Contribution]) -> None:
     call = transaction.call
-    pointer = load(call.table, Contribution, key)
-    if pointer is None:
-        return
     if follow(call, pointer):
         transaction.update(pointer, pointer.record, due=call.now + RECHECK_SECONDS)
     elif _is_in_index(call, pointer.record):
@@ -91,7 +87,7 @@ def _stands(call: Call, pointer: Stored[Contribution]) -> bool:
 
 def expire_pointer(call: Call, pointer: Stored[Contribution]) -> None:
     if _stands(call, pointer):
-        transact(call, "user", partial(_recheck, pointer.key))
+        revisit(call, pointer, _recheck)
     else:
         withdraw(call, pointer)
 
@@ -104,12 +100,9 @@ def withdraw_ended(call: Call, _: Stored[RecheckContributions] | None = None) ->
     projects.note_taken_back(call, ended)
 
 
-def _keep_sources(pointer: Stored[Contribution], sources: list[Evidence], transaction: Transaction) -> None:
-    current = load(transaction.call.table, Contribution, pointer.key)
-    if current:
-        removed = [source for source in pointer.record.sources if source not in sources]
-        left = [source for source in current.record.sources if source not in removed]
-        transaction.update(current, changed(current.record, sources=left))
+def _drop_sources(removed: list[Evidence], transaction: Transaction, pointer: Stored[Contribution]) -> None:
+    left = [source for source in pointer.record.sources if source not in removed]
+    transaction.update(pointer, changed(pointer.record, sources=left))
 
 
 def apply_tombstones(call: Call, view: ScopeView) -> None:
@@ -120,7 +113,8 @@ def apply_tombstones(call: Call, view: ScopeView) -> None:
             if left is None:
                 withdraw(call, pointer)
             elif left.sources != pointer.record.sources:
-                transact(call, "user", partial(_keep_sources, pointer, left.sources))
+                removed = [source for source in pointer.record.sources if source not in left.sources]
+                revisit(call, pointer, partial(_drop_sources, removed))
 
 
 def erase_contribution(call: Call, pointer: Stored[Contribution]) -> float | None:

@@ -23,8 +23,8 @@ from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.projects import contributions_area
-from memsteward.kernel.records import Stored, changed, load, ref_of, scan, value_of
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.records import Stored, changed, ref_of, scan, value_of
+from memsteward.kernel.transaction import Transaction, revisit, transact
 from memsteward.models.forgetting import Grounds
 from memsteward.ports import Embedder
 from memsteward.retrieval.query import EmbeddedQuery
@@ -180,10 +180,9 @@ def release(call: Call, claim: str, refs: Collection[str] | None = None) -> None
             transact(call, "user", partial(_release, claim, entry))
 
 
-def _drop(proposal: Stored[ProposalRecord], transaction: Transaction) -> None:
-    stored = load(transaction.call.table, ProposalRecord, proposal.key)
-    if stored and stored.record.status == "pending":
-        transaction.retire(stored)
+def _drop(transaction: Transaction, proposal: Stored[ProposalRecord]) -> None:
+    if proposal.record.status == "pending":
+        transaction.retire(proposal)
 
 
 def drop_proposals(call: Call, job: Inquiry, mark: Mark) -> None:
@@ -196,4 +195,4 @@ def drop_proposals(call: Call, job: Inquiry, mark: Mark) -> None:
             continue
         text = Text(claim_text(record.key, value_of(call.table, proposal)), hashed)
         if _assess(job, mark, wording, text, {}, retells=False)[1]:
-            transact(call, "user", partial(_drop, proposal))
+            revisit(call, proposal, _drop)

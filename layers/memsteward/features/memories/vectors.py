@@ -8,10 +8,9 @@ from memsteward.features.memories.entry import MemoryEntry
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import embed_some
-from memsteward.kernel.expiry import owner_of_key
 from memsteward.kernel.indexes import active_embedder, embeds
 from memsteward.kernel.records import Area, Stored, changed
-from memsteward.kernel.transaction import Job, Transaction, transact
+from memsteward.kernel.transaction import Job, Transaction, owner_of_key, transact
 from memsteward.retrieval.byte_vectors import as_field
 
 _BATCH, _BATCH_BYTES = 32, 1_000_000

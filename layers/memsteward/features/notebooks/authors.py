@@ -17,7 +17,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.conditions import NO_CONDITIONS
 from memsteward.kernel.deletions import Deletion
 from memsteward.kernel.records import Area, Record, Stored, changed, load, random_id, ref_of, scan
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction, revisit, transact
 from memsteward.models.admin import DAY
 from memsteward.models.notebooks import NotebookScope
 from memsteward.routes import PERSONAL
@@ -112,11 +112,10 @@ def follow_marks(call: Call) -> None:
 
 
 def expire_author(call: Call, due: Stored[Author]) -> None:
-    def plan(transaction: Transaction) -> None:
-        stored = load(call.table, Author, due.key)
-        if stored and _book(call, stored).head:
-            transaction.update(stored, stored.record, due=call.now + _RECHECK_SECONDS)
-        elif stored:
-            transaction.delete(stored)
+    def plan(transaction: Transaction, author: Stored[Author]) -> None:
+        if _book(call, author).head:
+            transaction.update(author, author.record, due=call.now + _RECHECK_SECONDS)
+        else:
+            transaction.delete(author)
 
-    transact(call, "user", plan)
+    revisit(call, due, plan)

@@ -1,9 +1,6 @@
 """Items' vectors. They follow the writes by a job, and lie in the item, so they go when it goes."""
 
-from contextlib import suppress
-
 from memsteward import jsontext
-from memsteward.errors import ErasureInProgressError, ThrottledError, UnavailableError, UserErasedError
 from memsteward.features.store import records
 from memsteward.features.store.cache import ItemEntry, Items, living_items, with_values
 from memsteward.features.store.records import EmbedItems, ItemRecord
@@ -14,7 +11,7 @@ from memsteward.kernel.indexes import active_embedder
 from memsteward.kernel.portability import under_consent
 from memsteward.kernel.records import Area, Stored, changed, load
 from memsteward.kernel.resources import alive
-from memsteward.kernel.transaction import transact
+from memsteward.kernel.transaction import transact, try_once
 from memsteward.retrieval.byte_vectors import as_field
 
 _EMBEDDED_CHARACTERS = 4000
@@ -56,6 +53,4 @@ def embed_items(call: Call, job: Stored[EmbedItems]) -> float | None:
 def ask_for_overdue_vectors(call: Call, area: Area, items: Items, model: str) -> None:
     """Items from before there was an embedder, or from another one, get their vectors once they are searched."""
     if (_lacking_vectors(items, model).column("updated_at") < call.now - _OVERDUE_SECONDS).any():
-        # The search has its answer either way, and the next one asks again.
-        with suppress(ErasureInProgressError, UserErasedError, ThrottledError, UnavailableError):
-            transact(call, "user", lambda transaction: records.ask_for_vectors(transaction, area))
+        try_once(call, "user", lambda transaction: records.ask_for_vectors(transaction, area))

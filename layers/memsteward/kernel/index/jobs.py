@@ -12,7 +12,6 @@ from memsteward.domain.expiry import BACKSTOP_SECONDS
 from memsteward.domain.items import ABSENT, MAX_ITEM_BYTES, ConditionFailedError, Delete, Item
 from memsteward.kernel import registry
 from memsteward.kernel.call import Call
-from memsteward.kernel.expiry import owner_of_key
 from memsteward.kernel.index.blocks import Heads, Segments
 from memsteward.kernel.index.entry import LIFE, E
 from memsteward.kernel.index.records import Listed, Manifest, StoredSegment, manifest_key, read_segments, segments_area
@@ -20,7 +19,7 @@ from memsteward.kernel.index.selection import Selection
 from memsteward.kernel.index.snapshot import keep_segments, load_segments, read_manifest
 from memsteward.kernel.portability import under_consent
 from memsteward.kernel.records import Area, Stored, changed, load, load_many, random_id, ref_of, revision_of, scan
-from memsteward.kernel.transaction import Transaction, UpdateIndex, transact
+from memsteward.kernel.transaction import Transaction, UpdateIndex, owner_of_key, transact
 from memsteward.kernel.witness import Stale, Witness, note_stale, short, stale_notes
 from memsteward.limits import MB
 from memsteward.retrieval.index.postings import Postings

@@ -2,23 +2,21 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Generic
 
 import numpy as np
 
-from memsteward.domain.items import ABSENT, ConditionFailedError, Item
+from memsteward.domain.items import ABSENT, Item
 from memsteward.domain.sequences import batched
-from memsteward.errors import MemstewardError, UnavailableError
+from memsteward.errors import UnavailableError
 from memsteward.kernel.call import Call
-from memsteward.kernel.expiry import owner_of_key
 from memsteward.kernel.index.blocks import Heads, Segments
 from memsteward.kernel.index.entry import E
 from memsteward.kernel.index.records import Manifest, manifest_key, read_segments
 from memsteward.kernel.records import Area, Stored, items_in, load, pages, ref_of
-from memsteward.kernel.transaction import Transaction
+from memsteward.kernel.transaction import owner_of_key, try_once
 from memsteward.kernel.witness import STALE_SECONDS, Witness, is_large, short, stale_notes, until_consistent
 from memsteward.limits import MB
 from memsteward.retrieval.arrays import Places
@@ -67,12 +65,9 @@ class Snapshot(Generic[E]):
 
 
 def _ask_for_index(call: Call, kind: type[E], area: Area) -> None:
-    """Best effort, in one try: the read has its answer either way, and a later one asks again."""
     if not call.table.is_rewriting():
-        with suppress(ConditionFailedError, MemstewardError):
-            transaction = Transaction(call, owner_of_key(manifest_key(area)))
-            transaction.update_index(area, kind.CATALOG.KIND)
-            transaction.commit()
+        owner = owner_of_key(manifest_key(area))
+        try_once(call, owner, lambda transaction: transaction.update_index(area, kind.CATALOG.KIND))
 
 
 def read_manifest(call: Call, kind: type[E], area: Area, catalog: Witness) -> Stored[Manifest] | None:

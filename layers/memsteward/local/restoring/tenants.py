@@ -139,7 +139,7 @@ class _Comparison:
             known = load(self.own, Deletion, noted.key)
             if known and (known.item.revision == noted.item.revision or known.record.at > noted.record.at):
                 continue
-            if repeat(self.backend, self.tenant_id, noted.record):
+            if repeat(self.backend, noted.record):
                 self.own.write([Put(noted.item)])
 
     def deletion(self) -> Iterator[Change]:

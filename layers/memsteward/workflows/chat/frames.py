@@ -10,7 +10,7 @@ from memsteward.features.sessions.exchange import KeptFrame
 from memsteward.features.sessions.records import Head
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, load, payloads
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction, revisit
 from memsteward.workflows.context.sealing import Quoted, Sealer
 
 # The frame of a loop that has been abandoned goes this long after its last step.
@@ -63,9 +63,7 @@ def keep(
 
 
 def expire(call: Call, due: Stored[KeptFrame]) -> None:
-    def plan(transaction: Transaction) -> None:
-        if (stored := load(call.table, KeptFrame, due.key)) is None:
-            return
+    def plan(transaction: Transaction, stored: Stored[KeptFrame]) -> None:
         head = records.session_of(call, due.key)
         ends_at = head.record.life.renewed_at + KEPT_SECONDS if head else 0
         if ends_at > call.now:
@@ -73,4 +71,4 @@ def expire(call: Call, due: Stored[KeptFrame]) -> None:
         else:
             transaction.delete(stored)
 
-    transact(call, "user", plan)
+    revisit(call, due, plan)

@@ -37,10 +37,11 @@ from memsteward.kernel import deletions, registry
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Action, Deletion
+from memsteward.kernel.jobs import call_for
 from memsteward.kernel.portability import under_consent
 from memsteward.kernel.projects import ProjectRecord
 from memsteward.kernel.records import Stored, area_of_head, changed, load, load_many, ref_of, scan
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.transaction import Transaction, owner_of_key, transact
 from memsteward.workflows.forgetting.operations import delete_again
 
 # For what none of its restored groups may read. A maintainer then sets the right ones.
@@ -61,7 +62,7 @@ def _on_target(change: Callable[[Transaction, Stored[Any], Deletion], None], cal
         if stored := _target(call, note):
             change(transaction, stored, note)
 
-    transact(call, "user" if call.caller.user_ref else "shared", plan)
+    transact(call, owner_of_key(note.target), plan)
 
 
 def _remove(transaction: Transaction, stored: Stored[Any], _: Deletion) -> None:
@@ -252,13 +253,10 @@ _REPEATS: dict[Action, Callable[[Call, Deletion], None]] = {
 }
 
 
-def repeat(backend: Backend, tenant_id: str, note: Deletion) -> bool:
+def repeat(backend: Backend, note: Deletion) -> bool:
     """False if the note's owner has been erased since."""
-    user_ref = note.partition.split("#")[2] if note.partition.startswith("user#") else None
-    call = Call.internal(backend, tenant_id, user_ref)
-    if call is None or call.tenant.closed:
-        return False
-    if user_ref and call.areas.user_partition.partition != note.partition:
+    call = call_for(backend, note.target)
+    if call is None:
         return False
     # What has expired meanwhile is not found.
     with suppress(NotFoundError):

@@ -168,9 +168,6 @@ def take_back_erased_gifts(backend: Backend) -> None:
 def repeat_deletions(backend: Backend) -> int:
     """In this process, for a data table that no worker knows yet. Its jobs wait there for the sweep."""
     take_back_erased_gifts(backend)
-    areas = {entry.record.id: deletions.of_tenant(entry.record.id) for entry in _directory(backend)}
-    return sum(
-        repeat(backend, tenant_id, noted.record)
-        for tenant_id, area in areas.items()
-        for noted in scan(backend.table, deletions.Deletion, area.everything)
-    )
+    areas = [deletions.of_tenant(entry.record.id) for entry in _directory(backend)]
+    notes = (noted for area in areas for noted in scan(backend.table, deletions.Deletion, area.everything))
+    return sum(repeat(backend, noted.record) for noted in notes)

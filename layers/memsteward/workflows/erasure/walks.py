@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import get_args
 
-from memsteward.domain.items import Key, Put
+from memsteward.domain.items import Put
 from memsteward.errors import ErasureInProgressError, UserErasedError
 from memsteward.features.access.operations import pointer_key, revoke
 from memsteward.features.access.records import KeyRecord
@@ -25,8 +25,8 @@ from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.lapsing import CopyLapsing
 from memsteward.kernel.owners import Root
 from memsteward.kernel.purge import areas_within, is_empty
-from memsteward.kernel.records import Area, R, Stored, encode, load, scan
-from memsteward.kernel.transaction import Transaction, transact
+from memsteward.kernel.records import Area, R, Stored, encode, scan
+from memsteward.kernel.transaction import revisit, transact
 from memsteward.kernel.usage_reports import usage_area
 from memsteward.kernel.vault import Vault
 from memsteward.workflows.erasure import ledger, parking, partitions
@@ -167,7 +167,10 @@ def _restored_user(progress: Progress, root: Stored[Root], user: Area, place: st
 
 
 def _wake_parked(progress: Progress, _place: str) -> None:
-    """The job of a release may have been lost with the restore. One that is still held parks again."""
+    """The job of a release may have been lost with the restore. One that is still held parks again.
+
+    The sweep starts them, since an erasure's own steps may start no other.
+    """
     call = progress.call
     for entry in scan(call.table, ErasureReference, ledger.parked_area(call.tenant.id).everything):
         if (erasure := ledger.load_erasure(call, entry.record.id)) and ledger.is_parked(erasure):
@@ -177,14 +180,9 @@ def _wake_parked(progress: Progress, _place: str) -> None:
 def _revoke_untied_keys(progress: Progress, _place: str) -> None:
     """A user's key that is newer than the backup has lost its pointer, so their erasure would not find it."""
     call = progress.call
-
-    def plan(at: Key, transaction: Transaction) -> None:
-        if stored := load(call.table, KeyRecord, at):
-            revoke(transaction, stored)
-
     for key in scan(call.table, KeyRecord, call.tenant.control("keys").everything):
         if (pointer := pointer_key(call, key.record)) and call.table.get(pointer) is None:
-            transact(call, "shared", partial(plan, key.key))
+            revisit(call, key, revoke)
 
 
 def _erase_again(progress: Progress, area: Area, place: str) -> float | None:
@@ -195,7 +193,7 @@ def _erase_again(progress: Progress, area: Area, place: str) -> float | None:
 
 
 def _repeat(call: Call, noted: Stored[Deletion], _place: str) -> None:
-    repeat(call.backend, call.tenant.id, noted.record)
+    repeat(call.backend, noted.record)
 
 
 def _replay(progress: Progress) -> Places:

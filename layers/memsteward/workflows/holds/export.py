@@ -16,7 +16,7 @@ from memsteward.domain.items import Item, Key
 from memsteward.errors import MemstewardError
 from memsteward.kernel import audit, paging, registry
 from memsteward.kernel.call import Call
-from memsteward.kernel.owners import Pointer
+from memsteward.kernel.owners import Pointer, user_of
 from memsteward.kernel.records import (
     Area,
     Record,
@@ -118,7 +118,7 @@ class _Reader:
             return []
         kept = original(copy)
         # An item with a native TTL is copied while it is still there, and was then exported with the stored ones.
-        stored = self._call.table.get(kept.key) if kept.key.partition.startswith("user#") else None
+        stored = self._call.table.get(kept.key) if user_of(kept.key.partition) else None
         if stored and (stored.fields, stored.payload) == (kept.fields, kept.payload):
             return []
         return [self.record(kept, copy.record.at)]

@@ -47,6 +47,6 @@ def refill(call: Call, job: Stored[Refill]) -> Walk | None:
     refs = [ref_of(head.key) for head in heads]
     for ref in refs:
         for ledger in ledgers(call, ref):
-            amend(call, ledger.key, written_at=None, complete=False, awaits_vectors=False)
+            amend(call, ledger, written_at=None, complete=False, awaits_vectors=False)
     enqueue_by_ref(call, records.Reconcile, refs)
     return rest
