@@ -8,7 +8,7 @@ from memsteward.agentcore.models import ActorId, ListSessions, Page
 from memsteward.agentcore.records import EventRecord, Json, MemoryResource, events_area, require_resource
 from memsteward.agentcore.resources import page_of
 from memsteward.domain.items import Range
-from memsteward.features.sessions.records import Head, SessionHead
+from memsteward.features.sessions.records import Head, SessionHead, sessions_area
 from memsteward.kernel import owners, paging
 from memsteward.kernel.agents import agent_tag
 from memsteward.kernel.call import Call
@@ -57,7 +57,7 @@ def own_heads(user: Call, area: Area) -> Range:
 
 
 def own_sessions(user: Call) -> Range:
-    return own_heads(user, user.areas.personal.within("sessions"))
+    return own_heads(user, sessions_area(user))
 
 
 def living_sessions(user: Call) -> Iterator[Head]:

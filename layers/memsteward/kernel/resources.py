@@ -52,11 +52,15 @@ def alive(call: Call, stored: Stored[H] | None) -> Stored[H] | None:
     return stored if stored and stored.record.ends_at(call) > call.now else None
 
 
-def living_owner(call: Call, kind: type[H], part: Key) -> Stored[H] | None:
-    """The resource that a part hangs on, unless it has ended or another has taken its key."""
-    key, incarnation = owner_of(part)
+def living(call: Call, kind: type[H], key: Key, incarnation: str) -> Stored[H] | None:
+    """A resource, unless it has ended or another has taken its key."""
     head = alive(call, load(call.table, kind, key))
     return head if head and head.record.incarnation == incarnation else None
+
+
+def living_owner(call: Call, kind: type[H], part: Key) -> Stored[H] | None:
+    """The resource that a part hangs on."""
+    return living(call, kind, *owner_of(part))
 
 
 def parts(head: Stored[Resource]) -> Area:

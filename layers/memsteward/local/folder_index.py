@@ -13,7 +13,7 @@ from memsteward.adapters.sqlite_index import SqliteIndex
 from memsteward.domain.items import Key
 from memsteward.errors import UnavailableError
 from memsteward.features.documents import records
-from memsteward.features.documents.ledgers import Ledger
+from memsteward.features.documents.ledgers import Ledger, ledgers_area
 from memsteward.features.documents.records import wanted_revisions
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
@@ -29,7 +29,7 @@ _COMPARE_SECONDS = 600
 
 
 def ledgers_of(call: Call, index: str) -> Iterator[Stored[Ledger]]:
-    every = scan(call.table, Ledger, call.areas.shared.within("ledger").everything)
+    every = scan(call.table, Ledger, ledgers_area(call).everything)
     return (ledger for ledger in every if ledger.record.index == index)
 
 

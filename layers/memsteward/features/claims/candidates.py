@@ -22,7 +22,7 @@ from memsteward.features.sessions.records import Head, read_turns
 from memsteward.features.sessions.spoken import Spoken
 from memsteward.kernel.agents import agent_tag, tag_of
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, decode, get_packed, payloads
+from memsteward.kernel.records import Area, decode, decode_optional, get_packed
 from memsteward.kernel.resources import alive
 from memsteward.models.forgetting import Grounds
 from memsteward.retrieval.arrays import Mask
@@ -223,10 +223,9 @@ def _read_archived(call: Call, area: Area, index: EpisodeIndex, positions: Itera
     found = {}
     for position, key in keys.items():
         head = heads[names[position]]
-        if head and key in items:
-            turn = decode(EpisodeTurn, items[key])
-            if episodes.is_served(call, head.record, turn.record):
-                found[position] = episodes.as_spoken(head.record, turn.record, payloads(call.table, [turn])[0].decode())
+        turn = head and episodes.read_spoken(call, head.record, decode_optional(EpisodeTurn, items.get(key)))
+        if turn:
+            found[position] = turn
     return found
 
 

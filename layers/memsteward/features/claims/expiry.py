@@ -6,10 +6,10 @@ from collections.abc import Callable
 from memsteward.domain.items import Delete
 from memsteward.features.claims.marking import REVIEW_SECONDS, as_each_agent, every_session, living_sessions
 from memsteward.features.claims.records import Mark, MarksToken, lineage_of, marks_area, renew_token, token_key
-from memsteward.features.episodes.records import EpisodeHead, head_key, live_head
+from memsteward.features.episodes.records import find_episode, stored_episodes
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, load, scan
+from memsteward.kernel.records import Area, Stored, load
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Transaction, transact
 
@@ -23,10 +23,8 @@ def _first_conversation(call: Call) -> float:
     began, read_at = call.backend.cache.get(key) or (math.inf, -math.inf)
     if call.now - read_at < _REUSED_SECONDS:
         return float(began)
-    area = call.areas.consented("episodes")
     times = [head.record.cap.renewed_at for head in every_session(call)]
-    if area:
-        times += [head.record.said_from for head in scan(call.table, EpisodeHead, area.heads) if alive(call, head)]
+    times += [head.record.said_from for head in stored_episodes(call) if alive(call, head)]
     first = min(times, default=math.inf)
     call.backend.cache.put(key, (first, call.now), 256)
     return first
@@ -38,9 +36,9 @@ def _has_turns(call: Call, mark: Mark) -> bool:
     latest_start = mark.at + call.tenant.settings.lifetimes.session_idle_seconds
     if mark.reach != "sources" and mark.standing != "cited" and _first_conversation(call) <= latest_start:
         return True
-    area, names = call.areas.consented("episodes"), {place.session_id for place in mark.places}
-    keys = (head_key(each, area, name) for each in as_each_agent(call, mark) for name in names) if area else ()
-    return bool(living_sessions(call, mark, mark.places)) or any(live_head(call, key) for key in keys)
+    names = {place.session_id for place in mark.places}
+    episodes = (find_episode(each, name) for each in as_each_agent(call, mark) for name in names)
+    return bool(living_sessions(call, mark, mark.places)) or any(episodes)
 
 
 def _has_several(call: Call, area: Area) -> bool:

@@ -7,18 +7,20 @@ from pydantic import Field
 
 from memsteward.domain import summaries as rules
 from memsteward.domain.items import Key
+from memsteward.domain.sequences import batched
 from memsteward.domain.summaries import Stretch
 from memsteward.features.claims.gathering import gather
 from memsteward.features.claims.ledger import note_mark
 from memsteward.features.claims.marks import Marks
 from memsteward.features.claims.records import Finding, Mark, Place, marks_area, renew_token
 from memsteward.features.claims.writings import Wanted
+from memsteward.features.episodes.records import stored_episodes
 from memsteward.features.sessions import records, summaries
 from memsteward.features.sessions.records import Head, SessionHead
 from memsteward.kernel.at_once import run_at_once
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Stored, changed, decode, load, load_many, scan
-from memsteward.kernel.resources import alive
+from memsteward.kernel.resources import alive, living
 from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.retrieval.query import EmbeddedQuery
 
@@ -74,8 +76,7 @@ def living_sessions(call: Call, mark: Mark, places: Collection[Place]) -> dict[s
 
 
 def _withdraw_summary(key: Key, incarnation: str, seqs: Sequence[int], transaction: Transaction) -> None:
-    head = alive(transaction.call, load(transaction.call.table, SessionHead, key))
-    if head and head.record.incarnation == incarnation:
+    if head := living(transaction.call, SessionHead, key, incarnation):
         transaction.update(head, summaries.withdraw(transaction, head, head.record, seqs))
 
 
@@ -83,8 +84,8 @@ def review_summaries(call: Call, job: Stored[ReviewSummaries]) -> None:
     """One that is being made needs nothing, since it is stored only if no mark was written meanwhile."""
     for sort, (incarnation, seqs) in job.record.turns.items():
         key = call.areas.user_partition.key(sort)
-        for start in range(0, len(seqs), _STRETCHES_PER_WRITE):
-            transact(call, "user", partial(_withdraw_summary, key, incarnation, seqs[start:][:_STRETCHES_PER_WRITE]))
+        for batch in batched(seqs, _STRETCHES_PER_WRITE):
+            transact(call, "user", partial(_withdraw_summary, key, incarnation, batch))
 
 
 def _first_of_each_stretch(head: Head, places: Collection[Place]) -> list[int]:
@@ -142,11 +143,6 @@ def drop_if_unneeded(transaction: Transaction, claim: str) -> None:
         renew_token(transaction)
 
 
-def _has_episodes(call: Call) -> bool:
-    area = call.areas.consented("episodes")
-    return bool(area and call.table.query(area.heads, limit=1).items)
-
-
 def _last_seqs(mark: Mark, sessions: Sequence[Head]) -> dict[str, int]:
     if mark.stated_until < mark.at:
         return {}
@@ -176,7 +172,9 @@ def put_mark(transaction: Transaction, mark: Mark, *, outdates_summaries: bool =
     if mark.reach != "sources":
         sessions, _ = some_sessions(call)
         mark = changed(mark, last_seqs=_last_seqs(mark, sessions))
-        is_needed = is_needed or bool(sessions) or _has_episodes(call) or _may_affect_a_writing(call, mark, [])
+        is_needed = (
+            is_needed or bool(sessions) or any(stored_episodes(call, size=1)) or _may_affect_a_writing(call, mark, [])
+        )
     if not is_needed:
         return None
     before = old.record if old else Mark(claim=mark.claim, standing="cited")

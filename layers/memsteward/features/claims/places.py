@@ -13,7 +13,7 @@ from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SentTurn, TurnRecord
 from memsteward.features.sessions.spoken import Spoken, spoken
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, load_many, payloads, value_of
+from memsteward.kernel.records import Stored, load_many, value_of
 
 
 def with_tool_output(head: Head, turn: SentTurn) -> Spoken:
@@ -36,14 +36,11 @@ def _from_sessions(call: Call, mark: Mark, places: Collection[Place]) -> dict[Pl
 def read_places(call: Call, mark: Mark, places: Collection[Place]) -> dict[Place, Spoken]:
     """A turn that no longer exists is left out."""
     found = _from_sessions(call, mark, places)
-    area = call.areas.consented("episodes")
-    if area is None:
-        return found
 
     @cache
     def episodes_named(name: str) -> list[Stored[EpisodeHead]]:
-        keys = (episodes.head_key(each, area, name) for each in as_each_agent(call, mark))
-        return [head for head in (episodes.live_head(call, key) for key in keys) if head]
+        heads = (episodes.find_episode(each, name) for each in as_each_agent(call, mark))
+        return list(filter(None, heads))
 
     scanned = set()
     for place in places:
@@ -51,13 +48,11 @@ def read_places(call: Call, mark: Mark, places: Collection[Place]) -> dict[Place
             continue
         for head in episodes_named(place.session_id):
             if head.record.session == place.session:
-                copy = copy_of(call, head, place.session, place.seq)
-                if copy and episodes.is_served(call, head.record, copy.record):
-                    text = payloads(call.table, [copy])[0].decode()
-                    found[place] = episodes.as_spoken(head.record, copy.record, text)
+                if turn := episodes.read_spoken(call, head.record, copy_of(call, head, place.session, place.seq)):
+                    found[place] = turn
             elif head.key not in scanned:
                 # Only the turns of an episode's latest session can be found by their number.
                 scanned.add(head.key)
-                turns = {Place.of(turn): turn for _, turn in episodes.archived_turns(call, head)}
+                turns = {Place.of(said): said for _, said in episodes.archived_turns(call, head)}
                 found = {each: turns[each] for each in places if each in turns} | found
     return found

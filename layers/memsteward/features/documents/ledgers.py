@@ -4,7 +4,7 @@ from memsteward.domain.items import Key
 from memsteward.features.documents.records import Version
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import index_state
-from memsteward.kernel.records import Record, Stored, changed, load_many, scan
+from memsteward.kernel.records import Area, Record, Stored, changed, load_many, scan
 from memsteward.kernel.transaction import revisit
 
 
@@ -23,12 +23,16 @@ class Ledger(Record):
     deleted_at: float | None = None
 
 
+def ledgers_area(call: Call) -> Area:
+    return call.areas.shared.within("ledger")
+
+
 def ledger_key(call: Call, ref: str, index: str, revision: str) -> Key:
-    return call.areas.shared.within("ledger", ref, index).key(revision)
+    return ledgers_area(call).within(ref, index).key(revision)
 
 
 def ledgers(call: Call, ref: str) -> list[Stored[Ledger]]:
-    return list(scan(call.table, Ledger, call.areas.shared.within("ledger", ref).everything))
+    return list(scan(call.table, Ledger, ledgers_area(call).within(ref).everything))
 
 
 def by_part(call: Call, ref: str, index: str, version: Version) -> list[Ledger | None]:

@@ -7,6 +7,7 @@ from memsteward import jsontext
 from memsteward.domain.sequences import batched
 from memsteward.features.documents import library, records
 from memsteward.features.documents.catalog import admitted_documents
+from memsteward.features.documents.ledgers import ledgers_area
 from memsteward.features.documents.library import Listing
 from memsteward.features.documents.records import DocumentHead
 from memsteward.kernel.call import Call
@@ -27,7 +28,7 @@ _OVERFETCH = 3
 
 def has_passages(call: Call) -> bool:
     """Whether any index holds something of this tenant. Asking a sleeping collection would wake it, at a price."""
-    return not is_empty(call.table, call.areas.shared.within("ledger"))
+    return not is_empty(call.table, ledgers_area(call))
 
 
 def search_documents(

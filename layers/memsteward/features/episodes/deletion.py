@@ -17,7 +17,7 @@ def delete_episode(call: Call, episode_id: str) -> None:
     """Delete an episode, with its terms and vectors. Archiving its session again adds only later turns."""
 
     def plan(transaction: Transaction) -> None:
-        _, head = require_episode(call, episode_id)
+        head = require_episode(call, episode_id)
         remove(transaction, head)
         deletions.note(transaction, head)
         session = find_session(call, episode_id)

@@ -5,7 +5,7 @@ from memsteward.features.episodes.records import EpisodeHead, index_name, requir
 from memsteward.kernel import paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import active_embedder
-from memsteward.kernel.records import Area, Stored
+from memsteward.kernel.records import Area, Stored, area_of_head
 from memsteward.kernel.resources import alive
 from memsteward.kernel.witness import until_consistent
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time
@@ -26,8 +26,8 @@ def list_episodes(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None =
 
 def get_episode(call: Call, episode_id: str) -> Episode:
     """Read an episode."""
-    area, head = require_episode(call, episode_id)
-    return shown(call, head, unindexed(call, area))
+    head = require_episode(call, episode_id)
+    return shown(call, head, unindexed(call, area_of_head(head.key)))
 
 
 def unindexed(call: Call, area: Area) -> set[str]:

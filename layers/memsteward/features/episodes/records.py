@@ -113,10 +113,17 @@ def as_spoken(head: EpisodeHead, turn: EpisodeTurn, text: str) -> Spoken:
     )
 
 
+def read_spoken(call: Call, head: EpisodeHead, turn: Stored[EpisodeTurn] | None) -> Spoken | None:
+    """None for a turn that is missing, deleted or expired."""
+    if turn is None or not is_served(call, head, turn.record):
+        return None
+    return as_spoken(head, turn.record, payloads(call.table, [turn])[0].decode())
+
+
 def archived_turns(call: Call, head: Stored[EpisodeHead]) -> Iterator[tuple[Stored[EpisodeTurn], Spoken]]:
     for turn in scan(call.table, EpisodeTurn, turns_of(head.key, head.record.incarnation).everything):
-        if is_served(call, head.record, turn.record):
-            yield turn, as_spoken(head.record, turn.record, payloads(call.table, [turn])[0].decode())
+        if said := read_spoken(call, head.record, turn):
+            yield turn, said
 
 
 def read_turns(call: Call, keys: Sequence[Key]) -> Iterator[tuple[Key, EpisodeTurn, str]]:
@@ -135,10 +142,20 @@ def live_head(call: Call, key: Key) -> Stored[EpisodeHead] | None:
     return alive(call, load(call.table, EpisodeHead, key))
 
 
-def require_episode(call: Call, episode_id: str) -> tuple[Area, Stored[EpisodeHead]]:
+def find_episode(call: Call, episode_id: str) -> Stored[EpisodeHead] | None:
     area = call.areas.consented("episodes")
-    if area and (head := live_head(call, head_key(call, area, episode_id))):
-        return area, head
+    return live_head(call, head_key(call, area, episode_id)) if area else None
+
+
+def stored_episodes(call: Call, size: int | None = None) -> Iterator[Stored[EpisodeHead]]:
+    """Those of every agent, living or not. They are read `size` at a time."""
+    if area := call.areas.consented("episodes"):
+        yield from scan(call.table, EpisodeHead, area.heads, size=size)
+
+
+def require_episode(call: Call, episode_id: str) -> Stored[EpisodeHead]:
+    if head := find_episode(call, episode_id):
+        return head
     raise NotFoundError("There is no such episode; it may have expired.")
 
 

@@ -3,13 +3,12 @@
 from memsteward.features.memories import contributions, marks
 from memsteward.features.memories.cache import stored_memories, under_tombstones
 from memsteward.features.memories.cascade import apply_to_memory
-from memsteward.features.memories.proposal_records import ProposalRecord, proposals_area
 from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.scope import ApplyTombstones, ScopeView
 from memsteward.features.memories.upgrade_marks import write_missing_marks
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import expire
-from memsteward.kernel.records import Stored, area_of_head, scan
+from memsteward.kernel.records import Stored, area_of_head
 from memsteward.kernel.transaction import Transaction, transact
 
 
@@ -23,7 +22,7 @@ def apply_tombstones(call: Call, _: Stored[ApplyTombstones] | None = None) -> fl
         for entry in stored[under_tombstones(stored, view)].entries():
             if apply_to_memory(transaction, view, entry.head):
                 return 0
-        for proposal in scan(call.table, ProposalRecord, proposals_area(view.area).heads):
+        for proposal in view.proposals():
             if view.tombstones_on(proposal.record.sources):
                 transaction.retire(proposal)
                 return 0

@@ -16,7 +16,7 @@ from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel import guards, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
-from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, scan, value_of
+from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, value_of
 from memsteward.kernel.resources import alive, finite
 from memsteward.kernel.transaction import Transaction, json_field, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
@@ -90,8 +90,7 @@ def drop_pending(transaction: Transaction, view: ScopeView, head: Stored[MemoryH
     """Remove the pending proposals of a memory that is being forgotten, since approving one would bring it back."""
     call = transaction.call
     spellings = spellings_of(call, value_of(call.table, head))
-    found = scan(call.table, ProposalRecord, proposals_area(view.area).heads)
-    pending = (p for p in found if p.record.status == "pending" and p.record.agent == call.caller.agent)
+    pending = (p for p in view.proposals() if p.record.status == "pending" and p.record.agent == call.caller.agent)
     same = (p for p in pending if p.record.key == head.record.key and p.record.spelling in spellings)
     for proposal in islice(same, _MOST_DROPPED):
         transaction.retire(proposal)

@@ -4,7 +4,7 @@ The catalog tells a warm process whether its copy is current. It also holds the 
 job has rewritten the memories that cite those turns.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Self, TypeVar
 
@@ -14,11 +14,11 @@ from memsteward.domain.items import Key
 from memsteward.errors import ThrottledError
 from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.memories import upgrade
-from memsteward.features.memories.proposal_records import ProposalRecord
+from memsteward.features.memories.proposal_records import ProposalRecord, proposals_area
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, memory_key
 from memsteward.features.memories.tombstones import Spared, Tombstone
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, changed, load, load_many
+from memsteward.kernel.records import Area, Stored, changed, load, load_many, scan
 from memsteward.kernel.resources import alive
 from memsteward.kernel.transaction import Job, Transaction
 from memsteward.kernel.witness import Witness
@@ -95,6 +95,10 @@ class ScopeView:
         if head and head.record.is_taken_back(self.call.tenant):
             return alive(self.call, head)
         return self.visible(head)
+
+    def proposals(self) -> Iterator[Stored[ProposalRecord]]:
+        """Every stored one, visible or not, oldest first."""
+        return scan(self.call.table, ProposalRecord, proposals_area(self.area).heads)
 
     def is_waiting(self, proposal: Stored[ProposalRecord]) -> bool:
         """Whether it is pending, and has neither expired nor lost a source."""

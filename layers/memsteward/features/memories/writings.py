@@ -7,13 +7,13 @@ from memsteward.features.claims.gathering import read_each
 from memsteward.features.claims.writings import Gathered, Wanted, Writing
 from memsteward.features.memories import history, past_claims, proposals
 from memsteward.features.memories.cache import Memories, visible_memories
-from memsteward.features.memories.proposal_records import ProposalRecord, proposals_area
+from memsteward.features.memories.proposal_records import ProposalRecord
 from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.search import rank
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import under_consent
-from memsteward.kernel.records import Stored, scan
+from memsteward.kernel.records import Stored
 
 
 def of_memory(view: ScopeView, call: Call, stored: Stored[MemoryHead]) -> Iterator[Writing]:
@@ -33,8 +33,7 @@ def _revised(view: ScopeView) -> Memories:
 
 
 def _proposals_and_histories(call: Call, view: ScopeView, revised: Memories) -> list[Writing]:
-    proposed = scan(call.table, ProposalRecord, proposals_area(view.area).heads)
-    writings = [writing for each in proposed for writing in of_proposal(view, call, each)]
+    writings = [writing for each in view.proposals() for writing in of_proposal(view, call, each)]
     return writings + read_each(call, partial(of_memory, view), [entry.head for entry in revised.entries()])
 
 

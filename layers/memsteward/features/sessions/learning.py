@@ -10,7 +10,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import expire
 from memsteward.kernel.keys import ConsentKind
 from memsteward.kernel.records import changed, load
-from memsteward.kernel.resources import alive
+from memsteward.kernel.resources import alive, living
 from memsteward.kernel.transaction import Job, Transaction, transact
 
 
@@ -34,8 +34,7 @@ class Archive(SessionJob):
 
 
 def session_of_job(call: Call, job: SessionJob) -> Head | None:
-    head = alive(call, load(call.table, SessionHead, call.areas.personal.key(job.session)))
-    return head if head and head.record.incarnation == job.incarnation else None
+    return living(call, SessionHead, call.areas.personal.key(job.session), job.incarnation)
 
 
 def progress_of(call: Call, record: SessionHead, kind: ConsentKind) -> Progress | None:

@@ -17,7 +17,7 @@ from memsteward.features.sessions.exchange import Exchange
 from memsteward.kernel.agents import Owned, own_ref
 from memsteward.kernel.call import Call
 from memsteward.kernel.owners import Tenant
-from memsteward.kernel.records import Record, Stored, changed, decode_optional, load, random_id, scan, value_of
+from memsteward.kernel.records import Area, Record, Stored, changed, decode_optional, load, random_id, scan, value_of
 from memsteward.kernel.resources import Resource, alive, backstop, living_owner, parts
 from memsteward.kernel.transaction import Transaction
 
@@ -185,8 +185,17 @@ def said_at(turn: SentTurn) -> float:
     return min(datetime.fromisoformat(sent["occurred_at"]).timestamp(), stored.record.appended_at)
 
 
+def sessions_area(call: Call) -> Area:
+    return call.areas.personal.within("sessions")
+
+
+def stored_sessions(call: Call) -> Iterator[Head]:
+    """Those of every agent, living or not."""
+    return scan(call.table, SessionHead, sessions_area(call).heads)
+
+
 def session_key(call: Call, session_id: str) -> Key:
-    return call.areas.personal.within("sessions").head(own_ref(call, "session", session_id))
+    return sessions_area(call).head(own_ref(call, "session", session_id))
 
 
 def find_session(call: Call, session_id: str) -> Head | None:

@@ -17,7 +17,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.daily_calls import take_call
 from memsteward.kernel.faults import logger
 from memsteward.kernel.records import load, revision_of
-from memsteward.kernel.resources import alive
+from memsteward.kernel.resources import living
 from memsteward.kernel.transaction import Transaction
 from memsteward.ports import LanguageModel
 from memsteward.providers import messages
@@ -136,10 +136,8 @@ def fold(
 
 def unchanged_since(call: Call, read: Head) -> Head | None:
     """The head as it is now, if a summary made from what it held when `read` is still true."""
-    head = alive(call, load(call.table, SessionHead, read.key))
-    if head is None or head.record.incarnation != read.record.incarnation:
-        return None
-    return head if head.record.summary_epoch == read.record.summary_epoch else None
+    head = living(call, SessionHead, read.key, read.record.incarnation)
+    return head if head and head.record.summary_epoch == read.record.summary_epoch else None
 
 
 def marks_revision(call: Call) -> str:

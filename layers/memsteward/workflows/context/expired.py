@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from memsteward.features.episodes.records import EpisodeHead
+from memsteward.features.episodes.records import stored_episodes
 from memsteward.features.memories.cache import for_caller, stored_memories, unexpired
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import scan
 from memsteward.kernel.resources import alive
 from memsteward.models.common import as_time
 from memsteward.models.retrieval import NotRecalled
@@ -33,8 +32,6 @@ def expired_memories(call: Call, most: int) -> Iterator[NotRecalled]:
 
 def expired_episodes(call: Call) -> Iterator[NotRecalled]:
     """Those that the sweep has not deleted yet."""
-    if (area := call.areas.consented("episodes")) is None:
-        return
-    for head in islice(scan(call.table, EpisodeHead, area.heads), _MOST_EPISODES_READ):
+    for head in islice(stored_episodes(call), _MOST_EPISODES_READ):
         if head.record.agent == call.caller.agent and not alive(call, head):
             yield _expired("episode", head.record.id, head.record.ends_at(call))

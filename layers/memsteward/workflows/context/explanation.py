@@ -9,10 +9,10 @@ from memsteward.features.episodes.records import EpisodeHead, head_key
 from memsteward.features.memories.cache import no_memories
 from memsteward.features.memories.proposals import list_proposals
 from memsteward.features.memories.search import memory_hits, rank
-from memsteward.features.sessions.records import SessionHead
+from memsteward.features.sessions.records import stored_sessions
 from memsteward.kernel.call import Call
 from memsteward.kernel.keys import ConsentKind
-from memsteward.kernel.records import load_many, scan
+from memsteward.kernel.records import load_many
 from memsteward.kernel.resources import alive
 from memsteward.models.retrieval import ALL_TYPES, ContextInput, Explanation, Hit, NotRecalled
 from memsteward.retrieval.filters import Filter
@@ -120,7 +120,7 @@ def _unarchived(call: Call, current: str | None) -> Iterator[NotRecalled]:
     """The other sessions that have turns which no episode holds, latest first. `seq` is the first such turn."""
     if (area := call.areas.consented("episodes")) is None:
         return
-    heads = islice(scan(call.table, SessionHead, call.areas.personal.within("sessions").heads), _MOST_SESSIONS_READ)
+    heads = islice(stored_sessions(call), _MOST_SESSIONS_READ)
     own = [head.record for head in heads if alive(call, head) and head.record.agent == call.caller.agent]
     sessions = {head_key(call, area, s.id): s for s in own if s.turn_count and s.id != current}
     episodes = load_many(call.table, EpisodeHead, sessions)

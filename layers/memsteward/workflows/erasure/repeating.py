@@ -17,7 +17,7 @@ from memsteward.features.documents.erased import erase_again
 from memsteward.features.documents.folders import FolderGroups
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.episodes.deletion import delete_episode
-from memsteward.features.episodes.records import EpisodeHead
+from memsteward.features.episodes.records import EpisodeHead, stored_episodes
 from memsteward.features.memories import contributions, heads, siblings
 from memsteward.features.memories.cache import stored_memories
 from memsteward.features.memories.decisions import reject_proposal
@@ -30,7 +30,7 @@ from memsteward.features.notebooks.authors import cut_again
 from memsteward.features.notebooks.entries import EntryRecord
 from memsteward.features.notebooks.operations import remove_entry
 from memsteward.features.notebooks.records import Book, Members, NotebookHead
-from memsteward.features.sessions.records import SessionHead, TurnRecord, turn_key
+from memsteward.features.sessions.records import SessionHead, TurnRecord, stored_sessions, turn_key
 from memsteward.features.sessions.scratch import clear_again
 from memsteward.features.store import records as store
 from memsteward.kernel import deletions, registry
@@ -40,7 +40,7 @@ from memsteward.kernel.deletions import Action, Deletion
 from memsteward.kernel.jobs import call_for
 from memsteward.kernel.portability import under_consent
 from memsteward.kernel.projects import ProjectRecord
-from memsteward.kernel.records import Stored, area_of_head, changed, load, load_many, ref_of, scan
+from memsteward.kernel.records import Stored, area_of_head, changed, load, load_many, ref_of
 from memsteward.kernel.transaction import Transaction, owner_of_key, transact
 from memsteward.workflows.forgetting.operations import delete_again
 
@@ -204,11 +204,8 @@ def _lost_places(call: Call, mark: Mark, noted_at: float) -> set[Place]:
 
 def _names(call: Call) -> set[str]:
     """The ids of the sessions and agents that the user's data has."""
-    found: list[SessionHead | EpisodeHead] = []
-    found += (head.record for head in scan(call.table, SessionHead, call.areas.personal.within("sessions").heads))
-    if area := call.areas.consented("episodes"):
-        found += (head.record for head in scan(call.table, EpisodeHead, area.heads))
-    names = {name for head in found for name in (head.id, head.agent)}
+    found: list[Stored[SessionHead | EpisodeHead]] = [*stored_sessions(call), *stored_episodes(call)]
+    names = {name for head in found for name in (head.record.id, head.record.agent)}
     for entry in stored_memories(call, ScopeView.of_user(call)).entries():
         memory = entry.head.record
         names.update([memory.agent, *memory.cited_agents, *(source.session_id for source in memory.sources)])

@@ -14,7 +14,7 @@ from memsteward.errors import ErasureInProgressError, UserErasedError
 from memsteward.features.access.operations import pointer_key, revoke
 from memsteward.features.access.records import KeyRecord
 from memsteward.features.documents import records
-from memsteward.features.documents.ledgers import Ledger
+from memsteward.features.documents.ledgers import Ledger, ledgers_area
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.memories import contributions
 from memsteward.kernel import deletions, owners
@@ -99,7 +99,7 @@ def _remove_strays(progress: Progress, place: str) -> float | None:
     """Reads every index again, once the last write can be seen there, and deletes what no document wants."""
     call, waits = progress.call, []
     progress.reach(place)
-    entries = [stored.record for stored in scan(call.table, Ledger, call.areas.shared.within("ledger").everything)]
+    entries = [stored.record for stored in scan(call.table, Ledger, ledgers_area(call).everything)]
     serving = [space.name for space in index_state(call.backend).spaces] if call.backend.open_index else []
     closed = call.tenant.closed
     for name in {*serving, *(entry.index for entry in entries)}:
@@ -126,7 +126,7 @@ def _whole_tenant(progress: Progress) -> Places:
         yield place, partial(_after_erasure, progress, erasure, area)
     for place, root, area in _roots(progress):
         yield place, partial(_close_user, progress, root, area)
-    for place, entry in _remaining(progress, _PASSAGES, Ledger, call.areas.shared.within("ledger")):
+    for place, entry in _remaining(progress, _PASSAGES, Ledger, ledgers_area(call)):
         yield place, partial(_delete_passages, progress, entry.record)
     yield _STRAYS, partial(_remove_strays, progress)
     for place, area in (

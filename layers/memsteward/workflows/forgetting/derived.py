@@ -8,10 +8,15 @@ from memsteward.features.claims.matching import Wording, claim_text
 from memsteward.features.claims.records import term_hash
 from memsteward.features.claims.words import Sentence
 from memsteward.features.episodes.deletion import copy_of
-from memsteward.features.episodes.records import EpisodeTurn, archived_turns, head_key, live_head, origin_of
+from memsteward.features.episodes.records import (
+    EpisodeTurn,
+    archived_turns,
+    find_episode,
+    origin_of,
+)
 from memsteward.features.memories import contributions, gifts, history
 from memsteward.features.memories.cache import may_cite, stored_memories
-from memsteward.features.memories.proposal_records import ProposalRecord, proposals_area
+from memsteward.features.memories.proposal_records import ProposalRecord
 from memsteward.features.memories.proposals import is_visible
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead
 from memsteward.features.memories.scope import ScopeView
@@ -22,7 +27,7 @@ from memsteward.features.notebooks.entries import LearntFrom
 from memsteward.features.sessions import records
 from memsteward.features.sessions.spoken import spoken
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, ref_of, scan, value_of
+from memsteward.kernel.records import Stored, ref_of, value_of
 from memsteward.kernel.resources import alive
 from memsteward.models.forgetting import Cascade, CascadedEntry, CascadedMemory
 
@@ -38,8 +43,7 @@ class Derived:
         self.keeps_memories = call.areas.consented("memories") is not None
         self.view = ScopeView.of_user(call)
         self.session = records.find_session(call, session_id)
-        episodes = call.areas.consented("episodes")
-        self.episode = live_head(call, head_key(call, episodes, session_id)) if episodes else None
+        self.episode = find_episode(call, session_id)
 
     @cached_property
     def _citing(self) -> list[tuple[Stored[MemoryHead], list[Stored[MemoryContent]]]]:
@@ -61,8 +65,7 @@ class Derived:
         if not self.keeps_memories:
             return []
         call, view = self._call, self.view
-        found = scan(call.table, ProposalRecord, proposals_area(view.area).heads)
-        return [p for p in found if p.record.agent == call.caller.agent and is_visible(call, view, p)]
+        return [p for p in view.proposals() if p.record.agent == call.caller.agent and is_visible(call, view, p)]
 
     @cached_property
     def given(self) -> list[gifts.Given]:

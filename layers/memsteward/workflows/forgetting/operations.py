@@ -7,7 +7,7 @@ from typing import Any
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError, ThrottledError, UnavailableError
 from memsteward.features.episodes import deletion
-from memsteward.features.episodes.records import EpisodeHead, head_key, live_head, origin_of
+from memsteward.features.episodes.records import EpisodeHead, head_key, origin_of
 from memsteward.features.memories import contributions
 from memsteward.features.memories.cache import may_cite, stored_memories
 from memsteward.features.memories.cascade import apply_to_memory
@@ -21,7 +21,7 @@ from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Deletion
 from memsteward.kernel.records import load
-from memsteward.kernel.resources import alive, etag_of
+from memsteward.kernel.resources import alive, etag_of, living
 from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import Seq
 from memsteward.models.forgetting import Cascade
@@ -112,8 +112,8 @@ def _noted_conversation(call: Call, note: Deletion) -> records.SessionHead | Epi
     if episode_named is None or note.details["keep_archive"]:
         return None
     sort, incarnation = episode_named
-    episode = live_head(call, call.areas.personal.key(sort))
-    if episode is None or episode.record.incarnation != incarnation:
+    episode = living(call, EpisodeHead, call.areas.personal.key(sort), incarnation)
+    if episode is None:
         return None
     copy = deletion.copy_of(call, episode, None, seq) if seq else None
     if seq and not (copy and origin_of(episode.record, copy.record)[0] in note.details["sessions"]):
@@ -124,8 +124,8 @@ def _noted_conversation(call: Call, note: Deletion) -> records.SessionHead | Epi
 def _bury(note: Deletion, transaction: Transaction) -> None:
     """For the memories that cite a session which has ended."""
     call, details = transaction.call, note.details
-    view, living = ScopeView.of_user(call), alive(call, load(call.table, records.SessionHead, note.target))
-    ended = [session for session in details["sessions"] if not (living and living.record.incarnation == session)]
+    view, head = ScopeView.of_user(call), alive(call, load(call.table, records.SessionHead, note.target))
+    ended = [session for session in details["sessions"] if not (head and head.record.incarnation == session)]
     if view.stored_catalog and ended and may_cite(stored_memories(call, view), ended).any():
         view.add_tombstones(transaction, [Tombstone(each, details["seq"], details["cascade"], NEVER) for each in ended])
 

@@ -49,15 +49,15 @@ _MOST_SHOWN = 100
 
 def _still_said(call: Call, marks: Marks, mark: Mark) -> list[ArchivedTurn]:
     doubtful = [finding for finding in mark.findings if finding.doubtful]
-    area, turns = call.areas.consented("episodes"), read_places(call, mark, {finding.place for finding in doubtful})
+    turns = read_places(call, mark, {finding.place for finding in doubtful})
     offered = {}
     for finding in doubtful:
         turn = turns.get(finding.place)
-        if area is None or turn is None or not call.caller.lists(turn.agent):
+        if turn is None or not call.caller.lists(turn.agent):
             continue
         served = sentences(marks.served_text(call, turn))
         texts = [text for text in served if sentence_id(call, turn, text) == finding.id]
-        head = episodes.live_head(call, episodes.head_key(call.as_agent(turn.agent), area, turn.session_id))
+        head = episodes.find_episode(call.as_agent(turn.agent), turn.session_id)
         copy = copy_of(call, head, turn.session, turn.seq) if head and texts else None
         if copy and finding.place not in offered:
             offered[finding.place] = ArchivedTurn(
@@ -150,7 +150,7 @@ def withhold_turns(call: Call, episode_id: str, body: WithholdInput) -> None:
     """Keep archived turns out of search, contexts, summaries and learning for good. The transcript stays as it is."""
 
     def plan(transaction: Transaction) -> None:
-        _, head = episodes.require_episode(call, episode_id)
+        head = episodes.require_episode(call, episode_id)
         turns = episodes.turns_of(head.key, head.record.incarnation)
         keys = {seq: episodes.turn_key(turns, seq) for seq in body.seqs}
         found, findings = load_many(call.table, EpisodeTurn, keys.values()), []

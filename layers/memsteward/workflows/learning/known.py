@@ -11,7 +11,7 @@ from memsteward.errors import ThrottledError, UnavailableError
 from memsteward.features.memories import proposals
 from memsteward.features.memories.cache import Memories, in_project, readable_memories, sharing_keys
 from memsteward.features.memories.entry import IN_VALUE, SHOWN_CHARACTERS, MemoryEntry, checksum
-from memsteward.features.memories.proposal_records import ProposalRecord, proposals_area
+from memsteward.features.memories.proposal_records import ProposalRecord
 from memsteward.features.memories.records import org_area, project_area
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.search import rank
@@ -22,7 +22,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.embedding import may_embed_query
 from memsteward.kernel.indexes import active_embedder
 from memsteward.kernel.query_embedding import EMBEDDED_CHARACTERS, embed_query
-from memsteward.kernel.records import Stored, scan, value_of
+from memsteward.kernel.records import Stored, value_of
 from memsteward.retrieval.index.matching import overlaps
 from memsteward.retrieval.query import EmbeddedQuery
 from memsteward.text.terms import terms
@@ -52,7 +52,7 @@ def earlier_proposals(call: Call, view: ScopeView) -> list[Stored[ProposalRecord
     """The pending and rejected proposals of the call's agent, oldest first."""
     return [
         stored
-        for stored in scan(call.table, ProposalRecord, proposals_area(view.area).heads)
+        for stored in view.proposals()
         if stored.record.status != "approved"
         and stored.record.agent == call.caller.agent
         and proposals.is_visible(call, view, stored)

@@ -51,7 +51,7 @@ def list_openings(
     call: Call, of: Conversations = "sessions", limit: Limit = DEFAULT_LIMIT, cursor: str | None = None
 ) -> Listing[Opening]:
     """List what the user said first in each session or episode. The text is empty if they said nothing at first."""
-    area = call.areas.personal.within("sessions") if of == "sessions" else call.areas.consented("episodes")
+    area = sessions.sessions_area(call) if of == "sessions" else call.areas.consented("episodes")
     if area is None:
         return Listing(items=[])
     kind: Any = sessions.SessionHead if of == "sessions" else episodes.EpisodeHead

@@ -5,16 +5,15 @@ from itertools import islice
 from memsteward.features.access.authentication import receipt_token
 from memsteward.features.access.operations import whoami
 from memsteward.features.memories.cache import readable_memories
-from memsteward.features.memories.proposal_records import ProposalRecord, proposals_area
 from memsteward.features.memories.proposals import is_visible
 from memsteward.features.memories.records import org_area, project_area
 from memsteward.features.memories.scope import ScopeView
-from memsteward.features.sessions.records import SessionHead
+from memsteward.features.sessions.records import stored_sessions
 from memsteward.features.store.owners import store_owners
 from memsteward.kernel import projects
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
-from memsteward.kernel.records import Area, scan
+from memsteward.kernel.records import Area
 from memsteward.kernel.resources import alive
 from memsteward.models.overview import Overview, PolicyKey
 from memsteward.routes import PERSONAL
@@ -25,7 +24,7 @@ _SESSIONS_READ = 1000
 
 
 def _mandatory(call: Call) -> list[PolicyKey]:
-    heads = islice(scan(call.table, SessionHead, call.areas.personal.within("sessions").heads), _SESSIONS_READ)
+    heads = islice(stored_sessions(call), _SESSIONS_READ)
     refs = {h.record.project_ref for h in heads if alive(call, h) and call.caller.lists(h.record.agent)}
     areas = [org_area(call), *(project_area(call, ref) for ref in refs if ref and projects.reaches(call, ref))]
     policy = (scope[scope.column("mandatory")] for scope in (readable_memories(call, area) for area in areas))
@@ -34,8 +33,8 @@ def _mandatory(call: Call) -> list[PolicyKey]:
 
 
 def _pending(call: Call, memories: Area) -> int:
-    view, proposals = ScopeView.read(call, memories), scan(call.table, ProposalRecord, proposals_area(memories).heads)
-    return sum(stored.record.status == "pending" and is_visible(call, view, stored) for stored in proposals)
+    view = ScopeView.read(call, memories)
+    return sum(stored.record.status == "pending" and is_visible(call, view, stored) for stored in view.proposals())
 
 
 def get_overview(call: Call) -> Overview:

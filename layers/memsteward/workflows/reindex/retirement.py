@@ -8,7 +8,7 @@ moment before that, an erasure still finds and verifies it.
 from dataclasses import replace
 
 from memsteward.errors import UnavailableError
-from memsteward.features.documents.ledgers import Ledger
+from memsteward.features.documents.ledgers import Ledger, ledgers_area
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace, IndexState, index_state
 from memsteward.kernel.records import Stored, changed, decode
@@ -49,7 +49,7 @@ def _clear_ledgers(call: Call, job: DropIndex, index: DocumentIndex | None) -> D
     if index and job.after_ledger is None and index.revisions(tenant.tenant.id):
         index.drop()
         raise UnavailableError("The dropped index still shows passages.")
-    span = replace(tenant.areas.shared.within("ledger").everything, after=job.after_ledger)
+    span = replace(ledgers_area(tenant).everything, after=job.after_ledger)
     page = call.table.query(span, limit=_LEDGERS_PER_RUN)
     if keys := [item.key for item in page.items if decode(Ledger, item).record.index == job.index]:
         if index is None and not job.abandon:

@@ -104,8 +104,8 @@ def find_turns(sources: Sources, query: EmbeddedQuery, depth: Depth, conditions:
     """Withheld turns are left out here, so that they take no place and lend no score to their neighbours."""
     if sources.marks is None:
         return []
-    if sources.as_of is not None and (conditions.until is None or sources.as_of < conditions.until):
-        conditions = replace(conditions, until=sources.as_of)
+    if sources.as_of is not None:
+        conditions = replace(conditions, until=min(sources.as_of, conditions.until))
     return search_episodes(
         sources.call, query, depth, conditions, partial(_is_withheld, sources, distinct_stems(query.text))
     )

@@ -14,7 +14,7 @@ from memsteward.features.claims.marks import Marks, read_marks
 from memsteward.features.claims.messages import cut_text, without_withheld
 from memsteward.features.claims.places import with_tool_output
 from memsteward.features.claims.writings import PLACEHOLDER, written
-from memsteward.features.episodes.records import EpisodeHead, archived_turns, head_key, live_head
+from memsteward.features.episodes.records import EpisodeHead, archived_turns, find_episode
 from memsteward.features.episodes.turn_text import is_recalled
 from memsteward.features.sessions import records
 from memsteward.features.sessions.records import Head, SentTurn
@@ -67,8 +67,7 @@ def _deleted_at(call: Call, session_id: str, head: Head | None) -> float | None:
 
 def _earlier_episode(call: Call, session_id: str, head: Head | None) -> Stored[EpisodeHead] | None:
     """The episode, if it has turns of an earlier session of this id. A history can outlive its session."""
-    area = call.areas.consented("episodes")
-    episode = live_head(call, head_key(call, area, session_id)) if area else None
+    episode = find_episode(call, session_id)
     is_same = episode and head and episode.record.session == head.record.incarnation
     return None if episode and is_same and not episode.record.earlier_turns else episode
 

@@ -46,7 +46,7 @@ def get_session(call: Call, session_id: str) -> Session:
 
 def list_sessions(call: Call, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None) -> Listing[Session]:
     """List the user's sessions, in no particular order."""
-    span = call.areas.personal.within("sessions").heads
+    span = records.sessions_area(call).heads
 
     def entries() -> Iterator[tuple[str, Session]]:
         for page in pages(call.table, paging.resume(span, cursor), size=max(limit + 1, 50)):

@@ -4,7 +4,12 @@ from memsteward.features.claims.marks import Effect, Marks, read_marks
 from memsteward.features.claims.messages import without_withheld
 from memsteward.features.claims.places import with_tool_output
 from memsteward.features.claims.records import RESTORABLE
-from memsteward.features.episodes.records import EpisodeTurn, as_spoken, is_served, require_episode, turns_of
+from memsteward.features.episodes.records import (
+    EpisodeTurn,
+    read_spoken,
+    require_episode,
+    turns_of,
+)
 from memsteward.features.sessions import turns
 from memsteward.features.sessions.records import Head, SentTurn
 from memsteward.features.sessions.spoken import Spoken
@@ -13,7 +18,7 @@ from memsteward.kernel import paging
 from memsteward.kernel.background import read_ahead
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
-from memsteward.kernel.records import Stored, payloads
+from memsteward.kernel.records import Stored
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, Seq, as_time
 from memsteward.models.episodes import EpisodeMessage
 from memsteward.models.sessions import Turn, WithheldSentence
@@ -70,17 +75,16 @@ def list_episode_turns(
     call: Call, episode_id: str, limit: Limit = DEFAULT_LIMIT, cursor: str | None = None
 ) -> Listing[EpisodeMessage]:
     """List an episode's turns, oldest first. Each names its withheld sentences."""
-    _, head = require_episode(call, episode_id)
+    head = require_episode(call, episode_id)
     marks = read_marks(call)
 
     def show(stored: Stored[EpisodeTurn]) -> EpisodeMessage | None:
-        turn = stored.record
-        if not is_served(call, head.record, turn):
+        turn, said = stored.record, read_spoken(call, head.record, stored)
+        if said is None:
             return None
-        text = payloads(call.table, [stored])[0].decode()
-        withheld = [each for each, _ in withheld_in(call, marks, as_spoken(head.record, turn, text))]
+        text, withheld = said.text, [each for each, _ in withheld_in(call, marks, said)]
         if call.caller.has_role(SUPPORTING):
-            text, withheld = marks.served_text(call, as_spoken(head.record, turn, text)), []
+            text, withheld = marks.served_text(call, said), []
         time = as_time(turn.occurred_at)
         return EpisodeMessage(
             seq=turn.seq, role=turn.role, name=turn.name, text=text, occurred_at=time, withheld=withheld
