@@ -71,9 +71,6 @@ class EpisodeHead(Resource, Owned):
     def shows(self, seq: int) -> bool:
         return not any(first <= seq <= last for first, last in self.withdrawn)
 
-    def session_of(self, turn: "EpisodeTurn") -> str | None:
-        return turn.session or (self.default_session if turn.seq >= self.default_from else None)
-
 
 class EpisodeTurn(Record):
     """Its payload is the text."""
@@ -84,7 +81,7 @@ class EpisodeTurn(Record):
     seq: int
     # Its number in the session that it came from.
     source_seq: int = 0
-    # The incarnation of that session. An imported turn may have none. Read it with `EpisodeHead.session_of`.
+    # The incarnation of that session. An imported turn may have none. Read it with `origin_of`.
     session: str | None = None
     role: str
     name: str | None = None
@@ -103,7 +100,7 @@ def is_served(call: Call, head: EpisodeHead, turn: EpisodeTurn) -> bool:
 
 def origin_of(head: EpisodeHead, turn: EpisodeTurn) -> tuple[str, int]:
     """The incarnation of the session that a turn came from, and its seq there."""
-    session = head.session_of(turn)
+    session = upgrade.session_of(head, turn)
     return (session, turn.source_seq) if session else (UNTRACED + head.incarnation, turn.seq)
 
 

@@ -26,7 +26,7 @@ from memsteward.features.memories.proposal_records import Effects, ProposalRecor
 from memsteward.features.memories.proposals import USER
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, PastMemory, WithheldFor, past_key
 from memsteward.features.memories.scope import ScopeView
-from memsteward.features.memories.upgrade import UNKNOWN_ID, agent_cited_by, is_from_0_1, named_and_dated
+from memsteward.features.memories.upgrade import UNKNOWN_ID, agent_cited_by, is_from_0_1, named_and_dated, version_of
 from memsteward.features.memories.upgrade_marks import upgrade_memories
 from memsteward.features.sessions.origins import Origin, living_origin, same_session
 from memsteward.features.sessions.records import turn_key
@@ -162,7 +162,7 @@ def export_version(call: Call, past: Stored[PastMemory]) -> Iterator[ExportRecor
     head = view.find_at(key)
     if head and head.record.incarnation == incarnation:
         data = operations.version_fields(call, content, value_of(call.table, past))
-        data |= _provenance(call, head.record, history.upgraded(content, head.record))
+        data |= _provenance(call, head.record, version_of(head.record, content))
         if content.withheld_by:
             data["withheld_by"] = {claim: list(why) for claim, why in content.withheld_by.items()}
         yield ExportRecord(type="memory_version", data=data | {"created_at": as_time(head.record.created_at)})

@@ -1,10 +1,8 @@
 """A memory's versions in time. Each holds from its `valid_from` until the next one's, unless it was retracted."""
 
-from collections.abc import Sequence
 from zlib import crc32
 
 from memsteward import limits
-from memsteward.domain.expiry import BEFORE_ANY_DATE
 from memsteward.features.claims.marking import drop_if_unneeded
 from memsteward.features.memories import upgrade
 from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory
@@ -17,16 +15,6 @@ from memsteward.kernel.transaction import Transaction
 _MOST_SESSIONS = limits.SOURCES * limits.MEMORY_HISTORY
 
 
-def upgraded(past: PastMemory, head: MemoryHead) -> PastMemory:
-    """A version does not name its memory's agent, so its `UPGRADES` cannot do what the head's do."""
-    agent = upgrade.agent_cited_by(head.agent, head.cited_agents)
-    sources, retracted_by = (
-        [source._replace(agent=agent) if source.agent is None else source for source in cited]
-        for cited in (past.sources, past.retracted_by)
-    )
-    return changed(past, sources=sources, retracted_by=retracted_by)
-
-
 def past_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[PastMemory]]:
     """As stored, whatever the tombstones say, and the latest to hold first."""
     if head.record.version == 1:
@@ -34,7 +22,7 @@ def past_versions(call: Call, head: Stored[MemoryHead]) -> list[Stored[PastMemor
     found = scan(call.table, PastMemory, parts(head).within("version").everything)
     # A query can see part of a transaction that is replacing this head.
     earlier = [past for past in found if past.record.version < head.record.version]
-    earlier = [Stored(past.item, upgraded(past.record, head.record)) for past in earlier]
+    earlier = [Stored(past.item, upgrade.version_of(head.record, past.record)) for past in earlier]
     return sorted(earlier, key=lambda past: (past.record.valid_from, past.record.version), reverse=True)
 
 
@@ -53,22 +41,12 @@ def timeline(call: Call, view: ScopeView, head: Stored[MemoryHead]) -> list[Stor
     return versions
 
 
-def history_start(head: MemoryHead, earlier: Sequence[MemoryContent]) -> float:
-    """From when the stored versions tell what held."""
-    if head.history_from is not None:
-        return head.history_from
-    if head.version <= limits.MEMORY_HISTORY:
-        return BEFORE_ANY_DATE
-    first_write = min(version.updated_at for version in [head, *earlier])
-    return upgrade.history_start(first_write, head.valid_from, (version.valid_from for version in earlier))
-
-
 def version_at(call: Call, view: ScopeView, head: Stored[MemoryHead], time: float) -> Stored[MemoryContent] | None:
     """None if no version held then, or if the history no longer tells which."""
     versions: list[Stored[MemoryContent]] = [head]
     if time < head.record.valid_from:
         versions = timeline(call, view, head)
-        if time < history_start(head.record, [version.record for version in versions[1:]]):
+        if time < upgrade.history_start(head.record, [version.record for version in versions[1:]]):
             return None
     found = next((version for version in versions if version.record.valid_from <= time), None)
     return found if found and (found.record.valid_until is None or time < found.record.valid_until) else None
@@ -76,7 +54,7 @@ def version_at(call: Call, view: ScopeView, head: Stored[MemoryHead], time: floa
 
 def begins_at(call: Call, head: Stored[MemoryHead]) -> float:
     """The time before which versions were dropped; `BEFORE_ANY_DATE` if none was."""
-    return history_start(head.record, [past.record for past in past_versions(call, head)])
+    return upgrade.history_start(head.record, [past.record for past in past_versions(call, head)])
 
 
 def as_past(content: MemoryContent) -> PastMemory:
@@ -99,7 +77,7 @@ def make_room(transaction: Transaction, head: Stored[MemoryHead], added: MemoryC
     if head.record.version < limits.MEMORY_HISTORY:
         return head.record.history_from
     earlier = past_versions(transaction.call, head)
-    start = history_start(head.record, [past.record for past in earlier])
+    start = upgrade.history_start(head.record, [past.record for past in earlier])
     if len(earlier) < limits.MEMORY_HISTORY - 1 or added.valid_from < start:
         return start
     *others, oldest = earlier

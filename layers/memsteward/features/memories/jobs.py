@@ -50,6 +50,6 @@ def expire_memory(call: Call, due: Stored[MemoryHead]) -> None:
         if view.stored_catalog:
             view.save(transaction)
 
-    if due.record.scope == "user" and call.root.needs_upgrade:
-        write_missing_marks(call, due)
+    # The sweep can come before the user's first request, and their marks are made from what it removes.
+    write_missing_marks(call, due)
     expire(call, due, remove, touch_catalog)

@@ -3,14 +3,18 @@
 The records build on this module. The one step that builds on the records therefore lies apart, in `upgrade_marks`.
 """
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
-from memsteward import jsontext
+from memsteward import jsontext, limits
+from memsteward.domain.expiry import BEFORE_ANY_DATE
 from memsteward.domain.items import Item
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import owner_of
+from memsteward.kernel.records import changed, owner_of
 from memsteward.text.terms import terms
+
+if TYPE_CHECKING:
+    from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory
 
 Fields = dict[str, Any]
 # Among `past_ids`, it stands for the ids of the sessions that a version of release 0.1 cites.
@@ -68,6 +72,16 @@ def version_to_schema_2(fields: Fields, item: Item) -> Fields:
     return named_and_dated(fields, owner_of(item.key)[1])
 
 
+def version_of(head: "MemoryHead", past: "PastMemory") -> "PastMemory":
+    """The rest of a version's upgrade, which needs its memory's agent."""
+    agent = agent_cited_by(head.agent, head.cited_agents)
+    sources, retracted_by = (
+        [source._replace(agent=agent) if source.agent is None else source for source in cited]
+        for cited in (past.sources, past.retracted_by)
+    )
+    return changed(past, sources=sources, retracted_by=retracted_by)
+
+
 def put_result(result: Fields) -> Fields:
     """What answers a repeated `put_memory`. Release 0.1 noted no `valid_from`."""
     return {"valid_from": result["updated_at"]} | result
@@ -83,7 +97,12 @@ def name_in_catalog(claim: str, version: int, updated_at: float) -> str:
     return f"{updated_at}-{version}" if is_from_0_1(claim, version) else claim
 
 
-def history_start(first_write: float, current_from: float, earlier_from: Iterable[float]) -> float:
-    """For a full history of release 0.2, which dropped the versions that were written first, and noted nothing."""
+def history_start(head: "MemoryHead", earlier: Sequence["MemoryContent"]) -> float:
+    """From when the stored versions tell what held. Release 0.2 dropped the first written, and noted nothing."""
+    if head.history_from is not None:
+        return head.history_from
+    if head.version <= limits.MEMORY_HISTORY:
+        return BEFORE_ANY_DATE
     # What it dropped began no later than the first write that is left, so only what began after that is certain.
-    return min([current_from, *(start for start in earlier_from if start >= first_write)])
+    first_write = min(version.updated_at for version in [head, *earlier])
+    return min([head.valid_from, *(each.valid_from for each in earlier if each.valid_from >= first_write)])

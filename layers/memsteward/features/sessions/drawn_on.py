@@ -6,7 +6,7 @@ It stands for later replies too, until a prompt holds something else. `drawn_on_
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -22,7 +22,6 @@ from memsteward.kernel.records import (
     Stored,
     changed,
     compressed,
-    decode,
     decompressed,
     items_in,
     payloads,
@@ -55,13 +54,9 @@ def unpacked(call: Call, stored: Stored[DrawnOnRecord]) -> DrawnOn:
     return DrawnOn(stored.record.after_seq, stored.record.at, frozenset(map(Reference.from_row, rows)), stored)
 
 
-def _records_in(call: Call, span: Range, size: int) -> Iterator[DrawnOn]:
+def _records_in(call: Call, span: Range, size: int, most: int | None = None) -> Iterator[DrawnOn]:
     items = items_in(call.table, span, size=size, descending=True)
-    for item in items:
-        if item.kind == DrawnOnRecord.KIND:
-            yield unpacked(call, decode(DrawnOnRecord, item))
-        else:
-            yield from upgrade.as_records(chain([item], items))
+    return upgrade.as_records(items, DrawnOnRecord, partial(unpacked, call), most)
 
 
 def newest_first(call: Call, head: Head, *, before_seq: int | None = None, size: int = 100) -> Iterator[DrawnOn]:
@@ -72,9 +67,9 @@ def newest_first(call: Call, head: Head, *, before_seq: int | None = None, size:
     return _records_in(call, span, size)
 
 
-def for_memories_used(call: Call, head: Head, size: int) -> Iterator[DrawnOn]:
-    """As `newest_first`, for a reader who needs only the memories and their order."""
-    return _records_in(call, upgrade.with_used_list(head, _area(head).everything), size)
+def for_memories_used(call: Call, head: Head, most: int) -> Iterator[DrawnOn]:
+    """The latest `most` records, for a reader who needs only the memories and their order."""
+    return _records_in(call, upgrade.with_used_list(head, _area(head).everything), most, most)
 
 
 def latest(call: Call, head: Head) -> DrawnOn | None:

@@ -4,14 +4,15 @@ These items go with their sessions, so they are turned as they are read and neve
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from memsteward.domain.drawn_on import DrawnOn, Reference
 from memsteward.domain.items import Item, Range
 from memsteward.features.sessions.records import Head
-from memsteward.kernel.records import Record, decode, decompressed
+from memsteward.kernel.records import R, Record, Stored, decode, decompressed
 from memsteward.kernel.resources import parts
 from memsteward.models.common import ContextPart
 
@@ -77,10 +78,20 @@ def with_used_list(head: Head, records: Range) -> Range:
     return replace(parts(head).everything, after=parts(head).key("memories").sort, before=end)
 
 
-def as_records(newest_first: Iterable[Item]) -> list[DrawnOn]:
+def _from_old_items(items: list[Item]) -> list[DrawnOn]:
     """The old list names all the memories that the old notes do, and in the order of use, so it stands for them."""
-    items = list(newest_first)
     for item in items:
         if item.kind == UsedList.KIND:
             return _from_used_list(item)
     return _from_notes([item for item in items if item.kind == PartNote.KIND])
+
+
+def as_records(
+    newest_first: Iterator[Item], kind: type[R], unpacked: Callable[[Stored[R]], DrawnOn], most: int | None
+) -> Iterator[DrawnOn]:
+    """Of today's `kind`, only the first `most` are read. The old items sort after those."""
+    for item in islice(newest_first, most):
+        if item.kind == kind.KIND:
+            yield unpacked(decode(kind, item))
+        else:
+            yield from _from_old_items([item, *newest_first])

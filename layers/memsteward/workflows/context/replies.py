@@ -120,9 +120,6 @@ def _uses(call: Call, head: Head) -> list[_Use]:
     for age, record in enumerate(drawn_on.for_memories_used(call, head, _RECORDS_READ)):
         for each in record.of_type("memory"):
             found.setdefault((each.sort, each.numbers), _Use(each, record.at, age))
-        # The limit saves reads, so it does not cut short the many records that one old item becomes.
-        if record.stored and age + 1 == _RECORDS_READ:
-            break
     return list(found.values())[:_MOST_USED]
 
 
