@@ -11,6 +11,8 @@ from memsteward.client.tools import MemoryTools
 from memsteward.domain.items import Delete, Put
 from memsteward.errors import NotFoundError
 from memsteward.testing import Deployment
+from memsteward.workflows.erasure.tenants import replay_erasures
+from tests.support.privacy import restore, snapshot
 
 DAY = 86_400
 NEW_YEAR = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
@@ -374,3 +376,26 @@ def test_memories_that_an_earlier_release_revised_or_disputed_reach_their_turns(
     ada.post("/v1/memories/job/reaffirm")
     ada.delete("/v1/memories/city")
     assert served() == {"I am a welder": False}
+
+
+@pytest.mark.parametrize("is_forgotten", [False, True])
+def test_a_backup_from_before_a_users_upgrade_is_upgraded_again(local_world, is_forgotten):
+    def served():
+        return {hit["text"]: hit["superseded"] for hit in ada.search("Berlin", types=["episode"])}
+
+    world, ada = local_world, local_world.user("ada")
+    ada.say("s", "I live in Berlin")
+    ada.post("/v1/sessions/s/archive")
+    ada.remember("city", "Berlin", sources=turn("s", 1))
+    ada.remember("city", "Lisbon")
+    world.settle()
+    as_an_earlier_release_wrote_it(world)
+    backup = snapshot(world)
+    if is_forgotten:
+        ada.delete("/v1/memories/city")
+    expected = {} if is_forgotten else {"I live in Berlin": True}
+    assert served() == expected
+    restore(world, backup)
+    replay_erasures(world.backend)
+    world.settle()
+    assert served() == expected
