@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
+from memsteward.domain.sequences import batched_by_size
 from memsteward.retrieval.passage_ranking import PassageId, page_terms, passage_terms
 from memsteward.retrieval.passages import DocumentQuery, IndexedDocument
 
@@ -78,15 +79,7 @@ def delete_actions(revision: str, passage_count: int) -> Iterator[str]:
 
 
 def bulk_bodies(actions: Iterable[str]) -> Iterator[bytes]:
-    body = bytearray()
-    for action in actions:
-        encoded = action.encode()
-        if body and len(body) + len(encoded) > _BULK_BYTES:
-            yield bytes(body)
-            body.clear()
-        body += encoded
-    if body:
-        yield bytes(body)
+    return map(b"".join, batched_by_size(map(str.encode, actions), len, _BULK_BYTES))
 
 
 def access_filter(query: DocumentQuery) -> list[Json]:

@@ -11,14 +11,7 @@ from memsteward.agentcore import filters, jobs, records
 from memsteward.agentcore.actors import for_actor
 from memsteward.agentcore.event_turns import EVENT_ID, new_event_id, part_name, turns_of, with_content
 from memsteward.agentcore.models import ActorId, BranchFilter, CreateEvent, IngestData, ListEvents, NewContent, Payload
-from memsteward.agentcore.records import (
-    MAIN_BRANCH,
-    BranchPoint,
-    EventRecord,
-    Json,
-    MemoryResource,
-    require_resource,
-)
+from memsteward.agentcore.records import MAIN_BRANCH, BranchPoint, EventRecord, Json, MemoryResource, require_resource
 from memsteward.agentcore.resources import once, page_of, why_nothing_is_learnt, without_none
 from memsteward.errors import InvalidRequestError, NotFoundError
 from memsteward.features.claims.marks import Marks, read_marks

@@ -5,13 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from memsteward.agentcore.actors import own_heads, own_sessions
-from memsteward.agentcore.records import (
-    DeletedResource,
-    DeleteEventTurns,
-    EventRecord,
-    PurgeResource,
-    deleted_area,
-)
+from memsteward.agentcore.records import DeletedResource, DeleteEventTurns, EventRecord, PurgeResource, deleted_area
 from memsteward.domain.items import Key
 from memsteward.errors import NotFoundError
 from memsteward.features.episodes.deletion import copy_of, delete_episode, withdraw

@@ -1,7 +1,7 @@
 """Reads that run side by side, so that independent ones share a round trip."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from functools import partial
 from threading import Lock
@@ -22,34 +22,24 @@ class PendingRead(Generic[T]):
     work that was still queued, none would ever finish. So nobody waits for a read that has not begun.
     """
 
-    _value: T
-
     def __init__(self, read: Callable[[], T]) -> None:
-        self._read, self._begun, self._unfinished = read, Lock(), Lock()
-        self._unfinished.acquire()
-        self._error: BaseException | None = None
+        self._read, self._begun = read, Lock()
+        self._outcome: Future[T] = Future()
 
     def run_unless_begun(self) -> None:
         if self._begun.acquire(blocking=False):
             try:
-                self._value = self._read()
+                self._outcome.set_result(self._read())
             except BaseException as error:
-                self._error = error
-            self._unfinished.release()
+                self._outcome.set_exception(error)
 
     def wait(self, seconds: float) -> bool:
         """Whether it has finished within this time."""
-        has_finished = self._unfinished.acquire(timeout=seconds)
-        if has_finished:
-            self._unfinished.release()
-        return has_finished
+        return bool(wait([self._outcome], seconds).done)
 
     def result(self) -> T:
         self.run_unless_begun()
-        with self._unfinished:
-            if self._error is not None:
-                raise self._error
-            return self._value
+        return self._outcome.result()
 
 
 def in_background(read: Callable[..., T], *arguments: Any) -> PendingRead[T]:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from itertools import chain
 
 from memsteward.domain.items import Check, ConditionFailedError, Delete, Item, Key, Operation, Put
+from memsteward.domain.sequences import batched_by_size
 from memsteward.errors import ThrottledError
 from memsteward.kernel import owners
 from memsteward.kernel.backend import Backend
@@ -19,7 +20,7 @@ from memsteward.kernel.records import Area, Record, Stored, encode, load, pages
 from memsteward.limits import KB, MB
 from memsteward.ports import Table
 
-# What is left of a transaction's limits beside its checks and the item that fills a batch.
+# What is left of a transaction's limits beside its checks.
 BATCH_ITEMS, _BATCH_BYTES = 90, 3 * MB
 _ATTEMPTS = 25
 _WORTH_A_READ = 32 * KB
@@ -125,15 +126,10 @@ class Vault:
 
     def keep(self, items: Iterable[Item], along: Sequence[Operation] = ()) -> None:
         """Copy these items, unless the user is under no hold."""
-        batch: dict[Key, Put] = {}
-        size = 0
-        for copy in map(self._copy, filter(is_evidence, items)):
-            batch[copy.key], size = Put(copy), size + copy.size
-            if len(batch) + len(along) >= BATCH_ITEMS or size > _BATCH_BYTES:
-                self._write_if_held([*along, *batch.values()])
-                batch, size = {}, 0
-        if batch:
-            self._write_if_held([*along, *batch.values()])
+        copies = map(self._copy, filter(is_evidence, items))
+        for batch in batched_by_size(copies, lambda copy: copy.size, _BATCH_BYTES, BATCH_ITEMS - len(along)):
+            puts = {copy.key: Put(copy) for copy in batch}
+            self._write_if_held([*along, *puts.values()])
 
     def keep_shared(self, head: Item, parts: Area, about: set[str]) -> None:
         """Copy a shared resource as it is, and tell the erasures of the other users that it is about."""

@@ -6,7 +6,7 @@ each transaction that writes it also notes in it which revisions of the area's h
 Once the area has an index, the same transaction leaves a `Stale` note for each of those heads.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import ClassVar, TypeVar
@@ -15,6 +15,7 @@ from memsteward.domain.items import ABSENT, Check, ConditionFailedError, Delete,
 from memsteward.errors import UnavailableError
 from memsteward.kernel.records import Area, Record, Stored, changed, encode, ref_of, revision_of
 from memsteward.limits import MB
+from memsteward.ports import Table
 
 # Enough to tell two revisions of one item apart, and it keeps the catalog small.
 _DIGITS = 8
@@ -38,6 +39,14 @@ def until_consistent(read: Callable[[], T]) -> T:
         with suppress(OvertakenError):
             return read()
     raise UnavailableError("The data is changing too fast to be read. Try again.")
+
+
+def get_all(table: Table, keys: Sequence[Key]) -> dict[Key, Item]:
+    """Immutable items that an earlier read has named. Raises `OvertakenError` if one has been replaced since."""
+    found = table.get_many(keys) if keys else {}
+    if len(found) < len(keys):
+        raise OvertakenError("The data changed while it was being read. Try again.")
+    return found
 
 
 class Witness(Record):

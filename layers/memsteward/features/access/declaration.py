@@ -1,10 +1,6 @@
 """What access control stores."""
 
-from memsteward.features.access import (
-    export,
-    jobs,
-    records,
-)
+from memsteward.features.access import export, jobs, records
 from memsteward.kernel.logged_usage import UsagePosition
 from memsteward.kernel.portability import not_portable
 from memsteward.kernel.projects import ProjectRecord

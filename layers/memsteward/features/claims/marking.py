@@ -7,7 +7,7 @@ from pydantic import Field
 
 from memsteward.domain import summaries as rules
 from memsteward.domain.items import Key
-from memsteward.domain.sequences import batched
+from memsteward.domain.sequences import batched, batched_by_size
 from memsteward.domain.summaries import Stretch
 from memsteward.features.claims.gathering import gather
 from memsteward.features.claims.ledger import note_mark
@@ -105,13 +105,11 @@ def _outdate_summaries(transaction: Transaction, mark: Mark, places: Collection[
 
 def fitting(findings: Iterable[Finding]) -> list[Finding]:
     """The first ones, as many as a mark has room for."""
-    kept, room = [], _FINDINGS_BYTES
-    for finding in findings:
-        room -= _BYTES_PER_FINDING + len(finding.place.session_id.encode())
-        if room < 0:
-            break
-        kept.append(finding)
-    return kept
+
+    def size(finding: Finding) -> int:
+        return _BYTES_PER_FINDING + len(finding.place.session_id.encode())
+
+    return next(batched_by_size(findings, size, _FINDINGS_BYTES), [])
 
 
 def save_mark(transaction: Transaction, old: Stored[Mark] | None, mark: Mark, outdated: Collection[Place] = ()) -> None:

@@ -25,7 +25,7 @@ from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace
 from memsteward.kernel.records import Area, decompressed
 from memsteward.kernel.transaction import try_once
-from memsteward.kernel.witness import OvertakenError, until_consistent
+from memsteward.kernel.witness import OvertakenError, get_all, until_consistent
 from memsteward.retrieval.index.segments import Segment, unpack
 from memsteward.retrieval.library import Library
 from memsteward.retrieval.passage_ranking import fuse, with_cosines
@@ -159,28 +159,21 @@ def _search_table(
     return with_cosines(hits, cosines)
 
 
-def _payloads(call: Call, keys: Sequence[Key]) -> dict[Key, bytes]:
-    found = call.table.get_many(keys) if keys else {}
-    if len(found) < len(keys):
-        raise OvertakenError("A document was replaced while it was being read. Try again.")
-    return {key: item.payload for key, item in found.items()}
-
-
 def _texts(call: Call, keys: Sequence[Key]) -> dict[Key, list[list[str]]]:
     cache = call.backend.cache
     texts = {key: cache.get(key) for key in keys}
-    for key, payload in _payloads(call, [key for key, known in texts.items() if known is None]).items():
-        texts[key] = decompressed(payload)
-        cache.put(key, texts[key], 10 * len(payload))
+    for key, item in get_all(call.table, [key for key, known in texts.items() if known is None]).items():
+        texts[key] = decompressed(item.payload)
+        cache.put(key, texts[key], 10 * len(item.payload))
     return texts
 
 
 def _read_segments(call: Call, documents: Sequence[Copied]) -> dict[Area, Segment]:
     """Each is kept, so that a load that ran out of time goes on with the next request."""
-    payloads = _payloads(call, [key for document in documents for key in document.segment_keys])
+    items = get_all(call.table, [key for document in documents for key in document.segment_keys])
     segments = {}
     for document in documents:
-        parts = [unpack(payloads[key]) for key in document.segment_keys]
+        parts = [unpack(items[key].payload) for key in document.segment_keys]
         segments[document.area] = segment = parts[0] if len(parts) == 1 else Segment.joined(parts)
         call.backend.cache.put(document.area, segment, segment.nbytes + 2000)
     return segments

@@ -20,7 +20,7 @@ from memsteward.errors import LimitExceededError
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import Area, Record, Stored, decode, load, random_id
 from memsteward.kernel.transaction import Transaction, transact
-from memsteward.kernel.witness import OvertakenError, Witness
+from memsteward.kernel.witness import OvertakenError, Witness, get_all
 from memsteward.limits import KB
 from memsteward.retrieval.episodes.entries import TurnEntry
 from memsteward.retrieval.episodes.segments import TurnSegment, pack, unpack
@@ -68,9 +68,7 @@ def read_catalog(call: Call, area: Area) -> tuple[Stored[Catalog] | None, Catalo
 def read_segments(call: Call, area: Area, wanted: Sequence[Listed]) -> list[TurnSegment]:
     """Raises `OvertakenError` if one has been replaced since its catalog was read."""
     keys = [area.within("segment").key(listed.id) for listed in wanted]
-    found = call.table.get_many(keys) if keys else {}
-    if len(found) < len(keys):
-        raise OvertakenError("The episodes changed while they were read. Try again.")
+    found = get_all(call.table, keys)
     return [unpacked(found[key]) for key in keys]
 
 

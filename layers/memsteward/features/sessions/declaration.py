@@ -1,13 +1,6 @@
 """What sessions store."""
 
-from memsteward.features.sessions import (
-    export,
-    jobs,
-    learning,
-    origins,
-    records,
-    scratch,
-)
+from memsteward.features.sessions import export, jobs, learning, origins, records, scratch
 from memsteward.kernel.registry import Feature, Kind
 
 FEATURE = Feature(

@@ -4,12 +4,7 @@ import hashlib
 from collections.abc import Sequence
 
 from memsteward.features.claims.marks import Marks
-from memsteward.features.claims.writings import (
-    OUTDATED,
-    Cut,
-    cut_value,
-    shows_name,
-)
+from memsteward.features.claims.writings import OUTDATED, Cut, cut_value, shows_name
 from memsteward.features.store.records import ItemRecord
 from memsteward.kernel.call import Call
 from memsteward.models.store import StoreItem

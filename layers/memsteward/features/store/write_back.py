@@ -4,15 +4,7 @@ from typing import Any
 
 from memsteward import jsontext, limits
 from memsteward.features.claims.marks import read_marks
-from memsteward.features.claims.writings import (
-    OUTDATED,
-    PLACEHOLDER,
-    Cut,
-    cut_value,
-    field_names,
-    spaced,
-    statements,
-)
+from memsteward.features.claims.writings import OUTDATED, PLACEHOLDER, Cut, cut_value, field_names, spaced, statements
 from memsteward.features.store import withholding
 from memsteward.features.store.records import ItemRecord
 from memsteward.kernel.call import Call
