@@ -6,8 +6,8 @@ from itertools import islice
 from memsteward.features.memories import heads
 from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.scope import ScopeView
-from memsteward.kernel.records import random_id
-from memsteward.kernel.transaction import json_field, transact
+from memsteward.kernel.records import json_field, random_id
+from memsteward.kernel.transaction import transact
 
 
 def _put_memories(batch, transaction):

@@ -7,9 +7,10 @@ from dataclasses import replace
 from memsteward.errors import ErasureInProgressError, UserErasedError
 from memsteward.kernel import owners, registry
 from memsteward.kernel.call import Call
+from memsteward.kernel.jobs import Walk
 from memsteward.kernel.owners import Root
 from memsteward.kernel.records import Stored, decode, scan
-from memsteward.kernel.transaction import Job, Transaction, Walk, transact
+from memsteward.kernel.transaction import Job, Transaction, transact
 
 _USERS_PER_RUN = 200
 

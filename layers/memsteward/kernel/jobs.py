@@ -5,8 +5,10 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Self
 
-from memsteward.domain.items import DUE_SHARDS, TABLE_NAMES, ConditionFailedError, Delete, Key, TableName
+from memsteward.domain.items import DUE_SHARDS, TABLE_NAMES, ConditionFailedError, Delete, Item, Key, Range, TableName
 from memsteward.environment import tracing
 from memsteward.errors import MemstewardError
 from memsteward.kernel import registry, usage
@@ -31,6 +33,17 @@ class PostponedError(Exception):
 
     def __init__(self, seconds: float, *, progressed: bool = False) -> None:
         self.seconds, self.progressed = seconds, progressed
+
+
+class Walk(Job):
+    """A job that goes through a range, a page in each run."""
+
+    after: str | None = None
+
+    def next_page(self, table: Table, span: Range, size: int) -> tuple[list[Item], Self | None]:
+        """The items for this run, and the job that goes on after them, if any are left."""
+        page = table.query(replace(span, after=self.after), limit=size)
+        return page.items, changed(self, after=page.resume) if page.resume else None
 
 
 class Run:

@@ -3,8 +3,9 @@
 import time
 
 from memsteward.kernel.call import Call
+from memsteward.kernel.jobs import Walk
 from memsteward.kernel.records import Area, Stored, pages
-from memsteward.kernel.transaction import Transaction, Walk
+from memsteward.kernel.transaction import Transaction
 from memsteward.kernel.vault import Vault
 
 _ITEMS_PER_RUN = 1000

@@ -275,5 +275,10 @@ def decompressed(payload: bytes) -> list[list[Any]]:
     return jsontext.loads(zlib.decompress(payload)) if payload else []
 
 
+def json_field(value: object) -> str:
+    """Callers' JSON inside a record is text, so that no parser on the way can alter it."""
+    return jsontext.dumps(value).decode()
+
+
 def value_of(table: Table, stored: Stored[Record]) -> Any:
     return jsontext.loads(payloads(table, [stored])[0])

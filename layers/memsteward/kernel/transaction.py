@@ -5,12 +5,10 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 from pydantic import BaseModel
 
-from memsteward import jsontext
 from memsteward.domain.items import (
     ABSENT,
     ANY,
@@ -22,7 +20,6 @@ from memsteward.domain.items import (
     Key,
     Operation,
     Put,
-    Range,
     fits,
 )
 from memsteward.environment import tracing
@@ -53,7 +50,6 @@ from memsteward.kernel.resources import Resource, parts
 from memsteward.kernel.vault import Vault
 from memsteward.kernel.witness import Witness, area_of, with_changes
 from memsteward.limits import KB
-from memsteward.ports import Table
 
 INLINE_BYTES = 32 * KB
 CHUNK_BYTES = 350 * KB
@@ -74,17 +70,6 @@ class Job(Record):
     failures: int = 0
     # The trace of the request that caused it.
     traceparent: str | None = None
-
-
-class Walk(Job):
-    """A job that goes through a range, a page in each run."""
-
-    after: str | None = None
-
-    def next_page(self, table: Table, span: Range, size: int) -> tuple[list[Item], Self | None]:
-        """The items for this run, and the job that goes on after them, if any are left."""
-        page = table.query(replace(span, after=self.after), limit=size)
-        return page.items, changed(self, after=page.resume) if page.resume else None
 
 
 class Purge(Job):
@@ -404,11 +389,6 @@ def no_answer(_: dict[str, Any]) -> None:
 def replay_fields(answer: BaseModel, *names: str) -> dict[str, Any]:
     """An answer's numbers, etags and times. With the repeated request they give the first answer again."""
     return answer.model_dump(mode="json", include={"version", "etag", "updated_at", "expires_at", *names})
-
-
-def json_field(value: object) -> str:
-    """Callers' JSON inside a record is text, so that no parser on the way can alter it."""
-    return jsontext.dumps(value).decode()
 
 
 def earlier_result(call: Call, owner: Owner) -> dict[str, Any] | None:

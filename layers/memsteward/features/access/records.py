@@ -4,9 +4,10 @@ from pydantic import Field
 
 from memsteward.domain.items import Key
 from memsteward.kernel import owners
+from memsteward.kernel.jobs import Walk
 from memsteward.kernel.owners import Pointer
 from memsteward.kernel.records import Record
-from memsteward.kernel.transaction import Job, Walk
+from memsteward.kernel.transaction import Job
 
 
 class KeyRecord(Record):

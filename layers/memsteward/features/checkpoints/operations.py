@@ -10,8 +10,8 @@ from memsteward.features.checkpoints.records import Addressed, CheckpointBody, C
 from memsteward.features.sessions.records import Head, SessionHead, find_session, save_session
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, decode_optional, items_in, load, load_many, scan
-from memsteward.kernel.transaction import Transaction, earlier_result, json_field, no_answer, transact
+from memsteward.kernel.records import Stored, changed, decode_optional, items_in, json_field, load, load_many, scan
+from memsteward.kernel.transaction import Transaction, earlier_result, no_answer, transact
 from memsteward.models.checkpoints import CheckpointAddress, CheckpointDeletion, CheckpointInput, CheckpointWriteInput
 
 # With the pointers of 25 namespaces and the bookkeeping, this stays within one transaction.

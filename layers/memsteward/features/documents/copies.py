@@ -13,11 +13,11 @@ from memsteward.features.documents import records, texts, vectors
 from memsteward.features.documents.records import Head, TableCopy, Version
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import index_state
-from memsteward.kernel.jobs import Run
+from memsteward.kernel.jobs import Run, Walk
 from memsteward.kernel.purge import areas_within
 from memsteward.kernel.records import Area, Record, Stored, changed, compressed, encode, pages, random_id, ref_of
 from memsteward.kernel.resources import parts
-from memsteward.kernel.transaction import Job, Transaction, Walk, transact
+from memsteward.kernel.transaction import Job, Transaction, transact
 from memsteward.retrieval.index.segments import pack
 from memsteward.retrieval.library import segment_of
 from memsteward.retrieval.passages import IndexedDocument, Passage

@@ -12,9 +12,9 @@ from memsteward.features.documents.records import DocumentHead, DocumentText, He
 from memsteward.features.documents.subjects import SubjectFence
 from memsteward.features.documents.uploads import Upload
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import changed, random_id
+from memsteward.kernel.records import changed, json_field, random_id
 from memsteward.kernel.resources import etag_of
-from memsteward.kernel.transaction import Transaction, json_field, no_answer, replay_fields, transact
+from memsteward.kernel.transaction import Transaction, no_answer, replay_fields, transact
 from memsteward.models.documents import NEEDS_REVIEW, Document, DocumentInput, DocumentPartInput
 from memsteward.retrieval.passages import Lead
 

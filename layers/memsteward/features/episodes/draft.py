@@ -11,9 +11,9 @@ from memsteward.features.episodes.search import label_for
 from memsteward.features.episodes.turn_text import sendable
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Area, Stored, changed, encode, load, parts_of, random_id
+from memsteward.kernel.records import Area, Stored, changed, encode, json_field, load, parts_of, random_id
 from memsteward.kernel.resources import alive
-from memsteward.kernel.transaction import Transaction, json_field
+from memsteward.kernel.transaction import Transaction
 from memsteward.limits import KB
 from memsteward.retrieval.episodes.entries import TurnEntry, entry_for
 

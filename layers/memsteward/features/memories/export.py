@@ -33,8 +33,8 @@ from memsteward.features.sessions.records import turn_key
 from memsteward.kernel import guards
 from memsteward.kernel.call import Call
 from memsteward.kernel.portability import DIFFERS, EXISTS, EXPIRED, carried_life, compared, not_portable, under_consent
-from memsteward.kernel.records import Stored, changed, load, owner_of, random_id, value_of
-from memsteward.kernel.transaction import Transaction, json_field
+from memsteward.kernel.records import Stored, changed, json_field, load, owner_of, random_id, value_of
+from memsteward.kernel.transaction import Transaction
 from memsteward.models.common import Id, Json, Metadata, Output, Seconds, Seq, Time, as_time, optional_time, validated
 from memsteward.models.memories import MemoryInput, MemoryKind, MemorySource, ProposalStatus, ScopeName
 from memsteward.models.privacy import ExportRecord

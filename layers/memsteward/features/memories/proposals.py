@@ -16,9 +16,9 @@ from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel import guards, paging
 from memsteward.kernel.call import Call
 from memsteward.kernel.caller import SUPPORTING
-from memsteward.kernel.records import Area, Stored, changed, load, random_id, ref_of, value_of
+from memsteward.kernel.records import Area, Stored, changed, json_field, load, random_id, ref_of, value_of
 from memsteward.kernel.resources import alive, finite
-from memsteward.kernel.transaction import Transaction, json_field, transact
+from memsteward.kernel.transaction import Transaction, transact
 from memsteward.models.common import DEFAULT_LIMIT, Limit, Listing, as_time, optional_time
 from memsteward.models.memories import MemoryInput, MemorySource, Proposal, ProposalInput, ProposalStatus
 

@@ -14,8 +14,8 @@ from memsteward.features.memories.records import Evidence, Gift, MemoryHead, Sco
 from memsteward.features.memories.scope import ScopeView
 from memsteward.kernel import deletions, guards
 from memsteward.kernel.call import Call
-from memsteward.kernel.records import Stored, changed, random_id, value_of
-from memsteward.kernel.transaction import Transaction, json_field
+from memsteward.kernel.records import Stored, changed, json_field, random_id, value_of
+from memsteward.kernel.transaction import Transaction
 from memsteward.models.memories import MemoryInput, MemorySource
 
 

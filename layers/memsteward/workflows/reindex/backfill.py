@@ -9,9 +9,9 @@ from memsteward.features.documents.records import DocumentHead, Head, Version
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import IndexSpace, index_state
-from memsteward.kernel.jobs import Run
+from memsteward.kernel.jobs import Run, Walk
 from memsteward.kernel.records import Stored, decode, load_many, pages, ref_of
-from memsteward.kernel.transaction import Job, Walk, transact
+from memsteward.kernel.transaction import Job, transact
 from memsteward.workflows.reindex.coordination import enqueue_by_ref, every_tenant, next_documents
 
 

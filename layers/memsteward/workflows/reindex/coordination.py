@@ -12,9 +12,10 @@ from memsteward.kernel import owners, registry
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
 from memsteward.kernel.indexes import INDEX_STATE_KEY, IndexSpace, IndexState, load_index_state
+from memsteward.kernel.jobs import Walk
 from memsteward.kernel.owners import TenantName
 from memsteward.kernel.records import Record, Stored, changed, decode, load, scan
-from memsteward.kernel.transaction import Job, Transaction, Walk, transact
+from memsteward.kernel.transaction import Job, Transaction, transact
 
 T = TypeVar("T")
 J = TypeVar("J", bound=Job)

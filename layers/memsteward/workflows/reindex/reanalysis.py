@@ -6,8 +6,9 @@ from memsteward.features.episodes.reanalysis import ReanalyseEpisodes
 from memsteward.kernel.call import Call
 from memsteward.kernel.fan_out import for_every_user
 from memsteward.kernel.indexes import index_state
+from memsteward.kernel.jobs import Walk
 from memsteward.kernel.records import Stored, changed, ref_of
-from memsteward.kernel.transaction import Job, Walk, transact
+from memsteward.kernel.transaction import Job, transact
 from memsteward.text.analysis import gains_terms
 from memsteward.workflows.reindex.coordination import enqueue_by_ref, next_documents
 from memsteward.workflows.reindex.terms_version import ReanalyseTenant

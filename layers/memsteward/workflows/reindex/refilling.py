@@ -5,9 +5,8 @@ from memsteward.features.documents import records
 from memsteward.features.documents.ledgers import amend, ledgers
 from memsteward.kernel.backend import Backend
 from memsteward.kernel.call import Call
-from memsteward.kernel.jobs import PostponedError
+from memsteward.kernel.jobs import PostponedError, Walk
 from memsteward.kernel.records import Record, Stored, load, ref_of
-from memsteward.kernel.transaction import Walk
 from memsteward.workflows.reindex.coordination import (
     enqueue_by_ref,
     next_documents,

@@ -4,8 +4,8 @@ from contextlib import suppress
 
 from memsteward.domain.items import ABSENT, ConditionFailedError, Key, Put
 from memsteward.kernel.backend import Backend
+from memsteward.kernel.jobs import Walk
 from memsteward.kernel.records import Record, encode, load
-from memsteward.kernel.transaction import Walk
 from memsteward.version import ANALYSIS_VERSION
 from memsteward.workflows.reindex.coordination import host_tenant, store_and_start
 
