@@ -7,7 +7,8 @@ from itertools import count
 
 import pytest
 
-from memsteward.errors import NotFoundError
+from memsteward.errors import NotFoundError, UnauthenticatedError
+from memsteward.kernel.daily_calls import take_call
 from memsteward.workflows.erasure import progress, tenant_wide, tenants
 from tests.support.faults import ALWAYS, Crash, Faulty, faulty_index, faulty_table
 from tests.support.privacy import COUNTS, filled, in_files, is_signed, restore, snapshot
@@ -375,3 +376,15 @@ def test_a_replay_purges_withdrawn_consents_deleted_tenants_and_stray_passages(w
     assert not world.stores(WORD)
     assert_gone(world, operation)
     assert read(world, operation).receipt == receipt
+
+
+def test_a_model_call_that_is_counted_late_leaves_nothing_in_a_deleted_tenant(world):
+    populate(world)
+    call = tenants.operator_call(world.backend, "doomed")
+    user_ref = call.tenant.ref("user", "ada")
+    late = call.for_user(user_ref, call.root_of(user_ref))
+    operation = tenants.delete_tenant(world.backend, "doomed")
+    world.settle()
+    with pytest.raises(UnauthenticatedError):
+        take_call(late, "summary", 10)
+    assert_gone(world, operation)

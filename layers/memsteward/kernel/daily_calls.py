@@ -35,7 +35,7 @@ def take_call(call: Call, purpose: Literal["learning", "summary"], most: int, *,
         needed = 1 if finishing else by_user + 1
         if most - by_tenant < needed:
             return False
-        transaction.check(call.fence.stored_tenant.key, call.fence.stored_tenant)
+        # The user's root fences both, since a tenant's deletion closes every root before it empties what is shared.
         for key, old, calls in zip(keys, stored, counts, strict=True):
             transaction.put(key, CallCount(day=today, calls=calls + 1), replaces=old, ttl=(today + 2) * DAY)
         return True
