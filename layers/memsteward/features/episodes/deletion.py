@@ -4,7 +4,6 @@ from memsteward.domain.items import Key
 from memsteward.features.episodes.catalog import IndexEdit
 from memsteward.features.episodes.jobs import compact_later
 from memsteward.features.episodes.records import EpisodeHead, EpisodeTurn, require_episode, turns_between, turns_of
-from memsteward.features.episodes.upgrade import session_of
 from memsteward.features.sessions.records import find_session
 from memsteward.kernel import deletions
 from memsteward.kernel.call import Call
@@ -80,7 +79,7 @@ def copy_of(call: Call, head: Stored[EpisodeHead], session: str | None, source_s
     is_repeated = session == record.session and source_seq <= record.repeated
     if found is None and (session is None or is_repeated):
         turns = scan(call.table, EpisodeTurn, turns_of(head.key, record.incarnation).everything, descending=True)
-        found = next((t for t in turns if session_of(record, t.record) and t.record.source_seq == source_seq), None)
+        found = next((t for t in turns if record.session_of(t.record) and t.record.source_seq == source_seq), None)
     return found if found and record.shows(found.record.seq) else None
 
 

@@ -71,6 +71,9 @@ class EpisodeHead(Resource, Owned):
     def shows(self, seq: int) -> bool:
         return not any(first <= seq <= last for first, last in self.withdrawn)
 
+    def session_of(self, turn: "EpisodeTurn") -> str | None:
+        return turn.session or (self.default_session if turn.seq >= self.default_from else None)
+
 
 class EpisodeTurn(Record):
     """Its payload is the text."""
@@ -81,7 +84,7 @@ class EpisodeTurn(Record):
     seq: int
     # Its number in the session that it came from.
     source_seq: int = 0
-    # The incarnation of that session. An imported turn may have none. Read it with `origin_of`.
+    # The incarnation of that session. An imported turn may have none. Read it with `EpisodeHead.session_of`.
     session: str | None = None
     role: str
     name: str | None = None
@@ -100,7 +103,7 @@ def is_served(call: Call, head: EpisodeHead, turn: EpisodeTurn) -> bool:
 
 def origin_of(head: EpisodeHead, turn: EpisodeTurn) -> tuple[str, int]:
     """The incarnation of the session that a turn came from, and its seq there."""
-    session = upgrade.session_of(head, turn)
+    session = head.session_of(turn)
     return (session, turn.source_seq) if session else (UNTRACED + head.incarnation, turn.seq)
 
 

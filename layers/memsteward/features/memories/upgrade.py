@@ -1,10 +1,10 @@
 """The forms in which earlier releases stored memories.
 
-The records build on this module. The one step that builds on the records therefore lies apart, in `upgrade_marks`.
+The records build on this module, so it cannot name their types. The one step that writes lies in `upgrade_marks`.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memsteward import jsontext, limits
 from memsteward.domain.expiry import BEFORE_ANY_DATE
@@ -12,9 +12,6 @@ from memsteward.domain.items import Item
 from memsteward.kernel.call import Call
 from memsteward.kernel.records import changed, owner_of
 from memsteward.text.terms import terms
-
-if TYPE_CHECKING:
-    from memsteward.features.memories.records import MemoryContent, MemoryHead, PastMemory
 
 Fields = dict[str, Any]
 # Among `past_ids`, it stands for the ids of the sessions that a version of release 0.1 cites.
@@ -72,7 +69,7 @@ def version_to_schema_2(fields: Fields, item: Item) -> Fields:
     return named_and_dated(fields, owner_of(item.key)[1])
 
 
-def version_of(head: "MemoryHead", past: "PastMemory") -> "PastMemory":
+def version_of(head: Any, past: Any) -> Any:
     """The rest of a version's upgrade, which needs its memory's agent."""
     agent = agent_cited_by(head.agent, head.cited_agents)
     sources, retracted_by = (
@@ -97,12 +94,13 @@ def name_in_catalog(claim: str, version: int, updated_at: float) -> str:
     return f"{updated_at}-{version}" if is_from_0_1(claim, version) else claim
 
 
-def history_start(head: "MemoryHead", earlier: Sequence["MemoryContent"]) -> float:
+def history_start(head: Any, earlier: Sequence[Any]) -> float:
     """From when the stored versions tell what held. Release 0.2 dropped the first written, and noted nothing."""
     if head.history_from is not None:
-        return head.history_from
+        return float(head.history_from)
     if head.version <= limits.MEMORY_HISTORY:
         return BEFORE_ANY_DATE
     # What it dropped began no later than the first write that is left, so only what began after that is certain.
     first_write = min(version.updated_at for version in [head, *earlier])
-    return min([head.valid_from, *(each.valid_from for each in earlier if each.valid_from >= first_write)])
+    starts: list[float] = [head.valid_from, *(each.valid_from for each in earlier if each.valid_from >= first_write)]
+    return min(starts)
