@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from functools import cache
@@ -37,6 +38,17 @@ SLOW = (
     "tests/client/test_random_chats.py",
     "tests/client/test_typescript.py",
 )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What the tests import lives as long as the process, so the garbage collector need never look at it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -5,10 +5,12 @@ import copy
 import json
 import threading
 from contextlib import contextmanager
+from functools import cache
 from types import SimpleNamespace
 from unittest import mock
 
 import boto3
+import moto.core.responses
 import moto.dynamodb.models
 from botocore import UNSIGNED
 from botocore.config import Config
@@ -51,7 +53,15 @@ def _snapshot(thing):
     return table
 
 
+def _all_items(table):
+    """moto sorts the whole table for each query, by objects that are slow to compare. Our keys are all text."""
+    items = (item for partition in table.items.values() for item in partition.values())
+    return sorted(items, key=lambda item: (item.hash_key.value, item.range_key.value))
+
+
 _ITEM_OPERATIONS = {"GetItem", "BatchGetItem", "Query", "Scan"}
+# moto inspects its handler's class again for each request.
+_method_names = cache(moto.core.responses.method_names_from_class)
 _serialize = DynamoResult.execute_result
 
 
@@ -75,6 +85,8 @@ def sound_moto():
     with (
         mock.patch.object(DynamoHandler, "call_action", call_action),
         mock.patch.object(DynamoResult, "execute_result", _serialize_items),
+        mock.patch.object(moto.core.responses, "method_names_from_class", _method_names),
+        mock.patch.object(Table, "all_items", _all_items),
         mock.patch.object(moto.dynamodb.models, "copy", SimpleNamespace(deepcopy=_snapshot, copy=copy.copy)),
     ):
         yield

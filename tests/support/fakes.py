@@ -2,11 +2,23 @@
 
 import math
 import zlib
+from functools import lru_cache
+
+import numpy as np
 
 from memsteward.errors import UnavailableError
 from memsteward.text.terms import terms
 
 START = 1_800_000_000.0
+
+
+@lru_cache(maxsize=20_000)
+def _signs(word, dimensions):
+    state, signs = zlib.crc32(word.encode()), []
+    for _ in range(dimensions):
+        state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
+        signs.append(1.0 if state >> 63 else -1.0)
+    return np.array(signs, np.float32)
 
 
 class HashEmbedder:
@@ -24,13 +36,8 @@ class HashEmbedder:
         return [self._vector(text) for text in texts]
 
     def _vector(self, text):
-        vector = [0.0] * self.dimensions
-        for term in terms(text) or ["empty"]:
-            meaning = next((group[0] for group in self.SYNONYMS if term in group), term)
-            state = zlib.crc32(meaning.encode())
-            for place in range(self.dimensions):
-                state = (state * 6364136223846793005 + 1442695040888963407) % 2**64
-                vector[place] += 1.0 if state >> 63 else -1.0
+        meanings = (next((group[0] for group in self.SYNONYMS if term in group), term) for term in terms(text))
+        vector = sum(_signs(meaning, self.dimensions) for meaning in list(meanings) or ["empty"]).tolist()
         length = math.hypot(*vector) or 1.0
         return [part / length for part in vector]
 
