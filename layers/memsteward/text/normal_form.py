@@ -4,10 +4,10 @@ import re
 import unicodedata
 from typing import Literal
 
-# Normalising sorts each run of combining marks, in time that grows with the square of its length. No mark is ASCII or
-# a space, so only long runs of other characters are cut, and only before a mark (UAX 15 allows 30 in a row).
+# Normalising sorts each run of combining marks, in time that grows with the square of its length. No mark is ASCII, a
+# space or an ideograph, so only long runs of other characters are cut, before a mark (UAX 15 allows 30 in a row).
 _MOST_MARKS = 30
-_LONG_RUN = re.compile(rf"[^\x00-\x7f\s]{{{_MOST_MARKS + 1},}}")
+_LONG_RUN = re.compile(rf"[^\x00-\x7f\s\u4e00-\u9fff]{{{_MOST_MARKS + 1},}}")
 
 
 def _stream_safe(run: re.Match[str]) -> str:
