@@ -399,3 +399,20 @@ def test_a_backup_from_before_a_users_upgrade_is_upgraded_again(local_world, is_
     replay_erasures(world.backend)
     world.settle()
     assert served() == expected
+
+
+def test_a_replay_does_not_date_an_old_dispute_anew(local_world):
+    world, ada = local_world, local_world.user("ada")
+    ada.say("s", "I am a baker")
+    ada.remember("job", "Is a baker", sources=turn("s", 1))
+    ada.remember("job", "Works as a welder")
+    ada.post("/v1/memories/job/dispute")
+    as_an_earlier_release_wrote_it(world)
+    ada.delete("/v1/sessions/s")
+    world.pass_time(30 * DAY, steps=3)
+    ada.say("later", "I work as a welder")
+    ada.post("/v1/sessions/later/archive")
+    world.pass_time(60)
+    replay_erasures(world.backend)
+    world.settle()
+    assert [hit["text"] for hit in ada.search("welder", types=["episode"])] == ["I work as a welder"]

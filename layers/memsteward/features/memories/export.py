@@ -27,7 +27,7 @@ from memsteward.features.memories.proposals import USER
 from memsteward.features.memories.records import Evidence, MemoryContent, MemoryHead, PastMemory, WithheldFor, past_key
 from memsteward.features.memories.scope import ScopeView
 from memsteward.features.memories.upgrade import UNKNOWN_ID, agent_cited_by, is_from_0_1, named_and_dated, version_of
-from memsteward.features.memories.upgrade_marks import upgrade_memories
+from memsteward.features.memories.upgrade_marks import mark_all_revisions
 from memsteward.features.sessions.origins import Origin, living_origin, same_session
 from memsteward.features.sessions.records import turn_key
 from memsteward.kernel import guards
@@ -289,7 +289,7 @@ def upgrade_imported(call: Call, records: Sequence[ExportRecord]) -> None:
     """Release 0.1 left no marks, and 0.2 exported its versions without any. They are written as for what it stored."""
     versions = (record.data for record in records if record.type == "memory_version")
     if any(not data.get("claim") or is_from_0_1(str(data["claim"]), data.get("version", 1)) for data in versions):
-        upgrade_memories(call)
+        mark_all_revisions(call)
 
 
 def import_proposal(transaction: Transaction, data: dict[str, Any]) -> str | None:

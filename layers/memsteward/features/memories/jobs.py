@@ -5,7 +5,7 @@ from memsteward.features.memories.cache import stored_memories, under_tombstones
 from memsteward.features.memories.cascade import apply_to_memory
 from memsteward.features.memories.records import MemoryHead
 from memsteward.features.memories.scope import ApplyTombstones, ScopeView
-from memsteward.features.memories.upgrade_marks import write_missing_marks
+from memsteward.features.memories.upgrade_marks import mark_revisions
 from memsteward.kernel.call import Call
 from memsteward.kernel.expiry import expire
 from memsteward.kernel.records import Stored, area_of_head
@@ -51,5 +51,5 @@ def expire_memory(call: Call, due: Stored[MemoryHead]) -> None:
             view.save(transaction)
 
     # The sweep can come before the user's first request, and their marks are made from what it removes.
-    write_missing_marks(call, due)
+    mark_revisions(call, due)
     expire(call, due, remove, touch_catalog)

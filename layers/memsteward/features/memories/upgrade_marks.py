@@ -1,4 +1,8 @@
-"""Writing the marks that release 0.1 did not, once for each user, before their first request is served."""
+"""Writing the marks that release 0.1 did not, before a user's first request is served.
+
+A revision's mark has the revision's date, so it can be written again after an import or a restore. A dispute has no
+date, so its mark is written only once.
+"""
 
 from collections.abc import Iterator
 from functools import partial
@@ -16,10 +20,8 @@ from memsteward.kernel.records import Stored, changed, scan, value_of
 from memsteward.kernel.transaction import Transaction, transact
 
 
-def _missing_marks(call: Call, head: Stored[MemoryHead]) -> Iterator[Mark]:
+def _marks_of_revisions(call: Call, head: Stored[MemoryHead]) -> Iterator[Mark]:
     record = head.record
-    if record.disputed and is_from_0_1(record.claim, record.version):
-        yield marks.present_mark(call, record, value_of(call.table, head))
     for later, past in pairwise(history.stored_versions(call, head)):
         if not (is_from_0_1(past.record.claim, past.record.version) and past.record.sources):
             continue
@@ -37,19 +39,27 @@ def _add_mark(mark: Mark, transaction: Transaction) -> None:
         put_mark(transaction, mark, outdates_summaries=False)
 
 
-def write_missing_marks(call: Call, head: Stored[MemoryHead]) -> None:
-    """Release 0.1 left no marks when it disputed or revised a memory."""
+def _heads(call: Call) -> Iterator[Stored[MemoryHead]]:
+    if area := call.areas.consented("memories"):
+        yield from scan(call.table, MemoryHead, area.heads)
+
+
+def _mark_dispute(call: Call, head: Stored[MemoryHead]) -> None:
     record = head.record
-    was_disputed = record.disputed and record.sources and is_from_0_1(record.claim, record.version)
-    if was_disputed or UNKNOWN_ID in record.past_ids:
-        for mark in _missing_marks(call, head):
+    cites_turns = record.sources or UNKNOWN_ID in record.past_ids
+    if record.disputed and cites_turns and is_from_0_1(record.claim, record.version):
+        transact(call, "user", partial(_add_mark, marks.present_mark(call, record, value_of(call.table, head))))
+
+
+def mark_revisions(call: Call, head: Stored[MemoryHead]) -> None:
+    if UNKNOWN_ID in head.record.past_ids:
+        for mark in _marks_of_revisions(call, head):
             transact(call, "user", partial(_add_mark, mark))
 
 
-def upgrade_memories(call: Call) -> None:
-    if area := call.areas.consented("memories"):
-        for head in scan(call.table, MemoryHead, area.heads):
-            write_missing_marks(call, head)
+def mark_all_revisions(call: Call) -> None:
+    for head in _heads(call):
+        mark_revisions(call, head)
 
 
 def _note_format(transaction: Transaction) -> None:
@@ -62,6 +72,8 @@ def upgrade_user(call: Call) -> None:
     service = Call.internal(call.backend, call.tenant.id, call.caller.user_ref)
     if service is None:
         return
-    upgrade_memories(service)
+    for head in _heads(service):
+        _mark_dispute(service, head)
+        mark_revisions(service, head)
     transact(service, "user", _note_format)
     call.fence.reload()

@@ -26,7 +26,7 @@ from memsteward.features.memories.operations import forget
 from memsteward.features.memories.proposal_records import ProposalRecord
 from memsteward.features.memories.records import MemoryHead, Scope, WithheldFor
 from memsteward.features.memories.scope import ScopeView
-from memsteward.features.memories.upgrade_marks import write_missing_marks
+from memsteward.features.memories.upgrade_marks import mark_revisions
 from memsteward.features.notebooks.authors import cut_again
 from memsteward.features.notebooks.entries import EntryRecord
 from memsteward.features.notebooks.operations import remove_entry
@@ -99,7 +99,7 @@ def _delete(call: Call, note: Deletion) -> None:
     call = call.as_agent(getattr(stored.record, "agent", None))
     if isinstance(stored.record, MemoryHead):
         # The backup may be older than the user's upgrade.
-        write_missing_marks(call, stored)
+        mark_revisions(call, stored)
     if isinstance(stored.record, EpisodeHead):
         delete_episode(call, stored.record.id)
     elif isinstance(stored.record, ProposalRecord):

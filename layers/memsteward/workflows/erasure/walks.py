@@ -17,7 +17,7 @@ from memsteward.features.documents import records
 from memsteward.features.documents.ledgers import Ledger, ledgers_area
 from memsteward.features.documents.records import DocumentHead
 from memsteward.features.memories import contributions
-from memsteward.features.memories.upgrade_marks import upgrade_memories
+from memsteward.features.memories.upgrade_marks import mark_all_revisions
 from memsteward.kernel import deletions, owners
 from memsteward.kernel.call import Call
 from memsteward.kernel.deletions import Deletion
@@ -166,7 +166,7 @@ def _restored_user(progress: Progress, root: Stored[Root], user: Area, place: st
         # It can also bring back what the user gave to a project under a consent that has ended.
         contributions.withdraw_ended(as_user)
         # The root is not restored, so it may count memories as upgraded that are now as they were before.
-        upgrade_memories(as_user)
+        mark_all_revisions(as_user)
     return _withdrawn(progress, root, user, place)
 
 
