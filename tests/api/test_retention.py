@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from memsteward.kernel.owners import ROOT_SHARDS
 from memsteward.workflows.retention import sweep
 
 DAY = 86_400
@@ -97,6 +98,20 @@ def test_shortening_applies_to_existing_data_and_lengthening_revives_nothing(wor
     world.pass_time(5 * DAY)
     assert not world.stores("third words")
     assert sorted(hit["id"] for hit in ada.search("words stays")) == ["new", "policy"]
+
+
+def test_shortening_reaches_users_and_items_beyond_the_first_page(local_world, monkeypatch):
+    monkeypatch.setattr("memsteward.kernel.fan_out._USERS_PER_RUN", 1)
+    monkeypatch.setattr("memsteward.features.access.jobs._ITEMS_PER_RUN", 2)
+    # There are more users than shards, so some shard has a second page.
+    for number in range(len(ROOT_SHARDS) + 1):
+        for session in ("a", "b", "c"):
+            local_world.user(f"user{number}").say(session, "first words")
+    local_world.pass_time(3600)
+    assert local_world.stores("first words")
+    lifetimes(local_world, session_idle_seconds=600)
+    local_world.settle()
+    assert not local_world.stores("first words")
 
 
 def test_shortening_the_hard_cap_ends_a_busy_session(world, ada):
